@@ -1,0 +1,103 @@
+"""Approves, denies and answers tool requests. The follower delivers what is recorded here."""
+
+from django.utils import timezone
+
+from dashboard import bus
+from dashboard.actions.errors import Conflict, Invalid, NotFound
+from dashboard.store import audit
+from dashboard.store.audit import Actor
+from dashboard.store.changes import changing
+from dashboard.store.models import Delivery, RequestState, ToolRequest
+from dashboard.store.transactions import announce
+from dashboard.trace.fields import Json, encode, storable
+from dashboard.trace.requests import Kind
+
+MAX_REASON_LENGTH = 4_000
+MAX_RESULT_LENGTH = 100_000
+
+_PAST_TENSE = {"allow": "approved", "deny": "denied"}
+
+
+class AlreadyDecided(Conflict):
+    def __init__(self, request: ToolRequest) -> None:
+        self.request = request
+        if decider := request.decided_by:
+            who = decider["name"] if decider["type"] == "outside" else f"by {decider['name']}"
+            super().__init__(f"This call was already {_PAST_TENSE.get(request.result, 'answered')} {who}.")
+        else:
+            super().__init__("This call no longer waits for an answer.")
+
+
+def decide(actor: Actor, session_id: str, call_id: str, result: str, reason: str = "") -> ToolRequest:
+    """Allows or denies a call. Only a denial can tell the agent its reason; an approval's stays in the audit."""
+    if result not in _PAST_TENSE:
+        raise Invalid('The result must be "allow" or "deny".')
+    reason = _typed(reason, "reason", MAX_REASON_LENGTH).strip()
+    request = _find(session_id, call_id, Kind.CONFIRMATION)
+    if result == "allow" and request.input_omitted:
+        raise Invalid("This call's input is past the size limit and cannot be shown, so it can only be denied.")
+    reply: Json = {"type": "user.tool_confirmation", "tool_use_id": call_id, "result": result}
+    if result == "deny" and reason:
+        reply["deny_message"] = reason
+    return _claim(actor, request, reply, result=result, reason=reason)
+
+
+def answer(actor: Actor, session_id: str, call_id: str, text: str, is_error: bool = False) -> ToolRequest:
+    """Gives a custom tool's call its result."""
+    text = _typed(text, "result", MAX_RESULT_LENGTH)
+    if not text.strip():
+        raise Invalid("The result is empty. Type what the tool should return.")
+    reply = {
+        "type": "user.custom_tool_result",
+        "custom_tool_use_id": call_id,
+        "content": [{"type": "text", "text": text}],
+        "is_error": is_error,
+    }
+    request = _find(session_id, call_id, Kind.RESULT)
+    return _claim(actor, request, reply, result="error" if is_error else "ok", text=text)
+
+
+def _typed(text: str, name: str, limit: int) -> str:
+    text = text.replace("\r\n", "\n")  # Browsers send every line break of a form this way.
+    if len(text) > limit:
+        raise Invalid(f"The {name} has {len(text):,} characters; the limit is {limit:,}.")
+    return storable(text)
+
+
+def _find(session_id: str, call_id: str, kind: Kind) -> ToolRequest:
+    requests = ToolRequest.objects.filter(session_id=storable(session_id), call_id=storable(call_id))
+    by_kind = {request.kind: request for request in requests.select_related("session")}
+    if not by_kind:
+        raise NotFound("This session has no such request.")
+    if kind not in by_kind:
+        needed = "an approval or a denial, not a result" if kind is Kind.RESULT else "a result, not an approval"
+        raise Invalid(f"This call needs {needed}.")
+    request = by_kind[kind]
+    if request.session.imported:
+        raise Conflict("This session was imported from a file, so nothing can be sent to it.")
+    if request.is_open and request.due_at is None:
+        raise Conflict("This session's history is still being read, and may already hold the answer. Try again soon.")
+    return request
+
+
+def _claim(actor: Actor, request: ToolRequest, reply: Json, **details: str) -> ToolRequest:
+    with changing(request.session_id) as session:
+        won = ToolRequest.objects.filter(pk=request.pk, state=RequestState.PENDING).update(
+            state=RequestState.SENDING,
+            raw_decision=encode(reply),
+            decider_type=actor.type,
+            decider_name=actor.name,
+            decider_detail=actor.detail,
+            decided_at=timezone.now(),
+            delivery=Delivery.UNSENT,
+            first_sent_at=None,
+            sent_event_id="",
+            problem="",
+            change=session.change,
+        )
+        request.refresh_from_db()
+        if not won:
+            raise AlreadyDecided(request)
+        audit.record_request(actor, "request.decided", request, **details)
+        announce(bus.DECISIONS, bus.INBOX)
+    return request

@@ -1,0 +1,74 @@
+"""Hints that something changed. A hint may be lost, so every listener also checks the database on a timer."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+INBOX = "inbox"
+"""A request entered the inbox or changed."""
+SESSIONS = "sessions"
+"""Some session changed."""
+SYNC = "sync"
+"""What we know of the follower and the API changed."""
+WORK = "work"
+"""A session may need following, or following in another way."""
+DECISIONS = "decisions"
+"""A decision waits to be delivered."""
+ACCESS = "access"
+"""Someone logged out, was disabled or changed role."""
+
+Listener = Callable[[Any], None]
+
+_listeners: defaultdict[str, dict[Listener, asyncio.AbstractEventLoop]] = defaultdict(dict)
+
+
+def session_topic(session_id: str) -> str:
+    return f"session:{session_id}"
+
+
+def publish(topic: str, payload: Any = None) -> None:
+    """Calls the topic's listeners, each on its own event loop. Safe from any thread."""
+    for listener, loop in tuple(_listeners.get(topic, {}).items()):
+        with suppress(RuntimeError):  # Its loop has closed.
+            loop.call_soon_threadsafe(listener, payload)
+
+
+@contextmanager
+def listening(topic: str, listener: Listener) -> Iterator[None]:
+    _listeners[topic][listener] = asyncio.get_running_loop()
+    try:
+        yield
+    finally:
+        del _listeners[topic][listener]
+        if not _listeners[topic]:
+            del _listeners[topic]
+
+
+class Alarm:
+    """Wakes one task. Any number of rings while that task is busy count as one."""
+
+    def __init__(self) -> None:
+        self._rung = asyncio.Event()
+
+    def ring(self, _payload: Any = None) -> None:
+        self._rung.set()
+
+    async def wait(self, at_most: float | None = None) -> bool:
+        """Returns whether it rang, as opposed to the time running out."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(at_most):
+                await self._rung.wait()
+        rang = self._rung.is_set()
+        self._rung.clear()
+        return rang
+
+
+@contextmanager
+def alarm_on(*topics: str) -> Iterator[Alarm]:
+    alarm = Alarm()
+    with ExitStack() as stack:
+        for topic in topics:
+            stack.enter_context(listening(topic, alarm.ring))
+        yield alarm

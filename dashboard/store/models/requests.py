@@ -1,0 +1,136 @@
+import json
+from functools import cached_property
+from typing import Any
+
+from django.db import models
+
+from dashboard.store.models.sessions import Session
+from dashboard.trace.events import OMITTED
+from dashboard.trace.fields import Json, label, mapping
+
+
+class RequestState(models.TextChoices):
+    PENDING = "pending"
+    SENDING = "sending", "Decided here, and not yet in the API's log"
+    ANSWERED = "answered"
+    CLOSED = "closed", "Stopped waiting without an answer"
+
+
+OPEN_STATES = (RequestState.PENDING, RequestState.SENDING)
+
+
+class Delivery(models.TextChoices):
+    """How far our own decision has got."""
+
+    UNSENT = "unsent", "The API does not have it"
+    IN_FLIGHT = "in_flight"
+    UNKNOWN = "unknown", "No reply came, so the API may have it"
+    ACCEPTED = "accepted"
+
+
+class ToolRequestQuerySet(models.QuerySet["ToolRequest"]):
+    def open(self) -> "ToolRequestQuerySet":
+        return self.filter(state__in=OPEN_STATES)
+
+    def inbox(self) -> "ToolRequestQuerySet":
+        """Everything that waits for a person, oldest first."""
+        return self.open().filter(in_inbox=True).order_by("opened_at", "pk")
+
+    def known(self) -> "ToolRequestQuerySet":
+        """Leaves out the open requests that are still held back from the inbox."""
+        return self.exclude(state__in=OPEN_STATES, in_inbox=False)
+
+
+class ToolRequest(models.Model):
+    """A tool call that waits, or once waited, for a confirmation or for a custom tool's result."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="requests", db_index=False)
+    call_id = models.TextField()
+    kind = models.TextField()
+    thread_id = models.TextField(help_text="Empty for the coordinator.")
+    agent_name = models.TextField()
+    tool_name = models.TextField()
+    raw_call = models.TextField(help_text="The tool-use event, in ASCII-escaped JSON.")
+    opened_at = models.DateTimeField()
+    change = models.BigIntegerField(default=0)
+
+    state = models.TextField(choices=RequestState, default=RequestState.PENDING)
+    in_inbox = models.BooleanField(
+        default=False, help_text="False while its answer may be in history not yet read, and until `due_at`."
+    )
+    due_at = models.DateTimeField(null=True, help_text="When it enters the inbox, once it is known to wait.")
+
+    # The outcome, as the API's log has it.
+    ended_at = models.DateTimeField(null=True)
+    closure = models.TextField(default="", help_text="A `trace.requests.Closure`, if closed.")
+    raw_answer = models.TextField(default="{}", help_text="The answer that counted, if answered.")
+    answered_here = models.BooleanField(default=False, help_text="That answer is our decision.")
+    ran = models.TextField(default="", help_text="`ok` or `error`, once an allowed call has its result.")
+    audited = models.TextField(default="", help_text="The outcome that the audit already has.")
+
+    # Our decision. It stays after a failed delivery, so that nothing typed is lost.
+    raw_decision = models.TextField(default="{}", help_text="The event to send, in ASCII-escaped JSON.")
+    decider_type = models.TextField(default="")
+    decider_name = models.TextField(default="")
+    decider_detail = models.TextField(default="")
+    decided_at = models.DateTimeField(null=True)
+    delivery = models.TextField(choices=Delivery, default=Delivery.UNSENT)
+    first_sent_at = models.DateTimeField(null=True)
+    sent_event_id = models.TextField(default="")
+    problem = models.TextField(default="", help_text="Why the decision has not arrived.")
+
+    objects = ToolRequestQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["session", "call_id", "kind"], name="request_once")]
+        indexes = [
+            models.Index(fields=["state", "opened_at"], name="request_by_state"),
+            models.Index(fields=["session", "state"], name="request_of_session_by_state"),
+            models.Index(fields=["session", "change"], name="request_by_change"),
+            models.Index(fields=["opened_at"], name="request_by_age"),
+        ]
+
+    @cached_property
+    def call(self) -> Json:
+        return json.loads(self.raw_call)
+
+    @property
+    def input(self) -> Any:
+        return self.call.get("input")
+
+    @property
+    def input_omitted(self) -> bool:
+        """The call was past the size limit. Nobody can have read it, so it can only be denied."""
+        return "input" in mapping(self.call.get(OMITTED))
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in OPEN_STATES
+
+    @property
+    def decision(self) -> Json:
+        return json.loads(self.raw_decision)
+
+    @property
+    def answer(self) -> Json:
+        """The reply that counted, or the one on its way. Empty while pending and once closed."""
+        return self.decision if self.state == RequestState.SENDING else json.loads(self.raw_answer)
+
+    @property
+    def result(self) -> str:
+        """`allow` or `deny` for a confirmation, `ok` or `error` for a custom tool's result, or empty."""
+        answer = self.answer
+        if answer.get("type") == "user.custom_tool_result":
+            return "error" if answer.get("is_error") else "ok"
+        return label(answer.get("result"))
+
+    @property
+    def reason(self) -> str:
+        reason = self.answer.get("deny_message")
+        return reason if isinstance(reason, str) else ""
+
+    @property
+    def decided_by(self) -> dict[str, str] | None:
+        if self.state == RequestState.SENDING or self.answered_here:
+            return {"type": self.decider_type, "name": self.decider_name}
+        return {"type": "outside", "name": "outside Threadboard"} if self.state == RequestState.ANSWERED else None

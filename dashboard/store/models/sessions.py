@@ -1,0 +1,160 @@
+"""The mirror of the API's sessions, threads and logs.
+
+A field that ends in `_stamp`, like an event's `position`, holds microseconds on the API's clock.
+"""
+
+import json
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from django.db import models
+
+from dashboard.trace import events
+from dashboard.trace.fields import Json, from_stamp
+from dashboard.trace.status import State, Status
+
+RECENT = timedelta(minutes=10)
+
+
+class Mirrored(models.Model):
+    raw = models.TextField(default="{}", help_text="As the API last sent it, in ASCII-escaped JSON.")
+    change = models.BigIntegerField(default=0, help_text="The session's change number when this row last changed.")
+
+    class Meta:
+        abstract = True
+
+    @cached_property
+    def data(self) -> Json:
+        return json.loads(self.raw)
+
+
+class Worker(Mirrored):
+    """What a session and a thread have in common."""
+
+    agent_name = models.TextField(default="")
+    status = models.TextField(default=Status.IDLE)
+    state = models.TextField(default=State.IDLE)
+    waiting = models.IntegerField(default=0, help_text="Open requests in the inbox.")
+    cost_cents = models.BigIntegerField(default=0)
+    created_at = models.DateTimeField()
+    archived_at = models.DateTimeField(null=True)
+
+    reported_status = models.TextField(default=Status.IDLE, help_text="The API's last word, which `status` corrects.")
+    status_stamp = models.BigIntegerField(default=0)
+    status_heard_at = models.DateTimeField(null=True, help_text="When an event last reported the status.")
+    stop_reason = models.TextField(default="")
+    stop_stamp = models.BigIntegerField(default=0)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def state_words(self) -> str:
+        return State(self.state).words
+
+
+class Backlog(models.IntegerChoices):
+    """What is left to read of a session. The highest goes first: only an unread open log can hide a request."""
+
+    NOTHING = 0
+    THREADS = 1
+    ENDED_LOG = 2
+    OPEN_LOG = 3
+
+
+class Session(Worker):
+    id = models.TextField(primary_key=True)
+    title = models.TextField(default="")
+    title_stamp = models.BigIntegerField(default=0)
+    budget_cents = models.BigIntegerField(null=True)
+    active_at = models.DateTimeField(help_text="The time of its newest event, or of its last update.")
+    deleted_at = models.DateTimeField(null=True)
+    imported = models.BooleanField(default=False, help_text="Came from a file: never followed, never answered.")
+    event_count = models.IntegerField(default=0)
+    error_count = models.IntegerField(default=0)
+    newest_stamp = models.BigIntegerField(default=0)
+    rested_stamp = models.BigIntegerField(default=0, help_text="When its last turn ended.")
+
+    fingerprint = models.TextField(default="", help_text="Changes whenever the session list shows activity.")
+    backlog = models.SmallIntegerField(choices=Backlog, default=Backlog.OPEN_LOG)
+    read_stamp = models.BigIntegerField(default=0, help_text="The primary log is complete up to here.")
+    behind_since = models.DateTimeField(null=True, help_text="Since when it may hold a request that we have not seen.")
+    woke_at = models.DateTimeField(null=True, help_text="When the session list last showed that it is new or active.")
+    watched_until = models.DateTimeField(null=True, help_text="Someone has its page open.")
+    problem = models.TextField(default="", help_text="Why its last read failed.")
+    retry_at = models.DateTimeField(null=True)
+    follower = models.TextField(default="", help_text="Who holds its lease.")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["-active_at", "-id"], name="session_by_activity"),
+            models.Index(fields=["-created_at", "-id"], name="session_by_creation"),
+            models.Index(fields=["state"], name="session_by_state"),
+            models.Index(fields=["-backlog", "-active_at"], name="session_by_backlog"),
+            models.Index(fields=["follower"], name="session_by_follower"),
+            models.Index(fields=["behind_since"], name="session_behind"),
+            models.Index(fields=["woke_at"], name="session_woke"),
+            models.Index(fields=["watched_until"], name="session_watched"),
+        ]
+
+    @staticmethod
+    def is_live(now: datetime) -> models.Q:
+        """The sessions to keep a stream on. One that was active a moment ago may wake and ask between two polls."""
+        recently = now - RECENT
+        may_act = models.Q(active_at__gt=recently) | models.Q(woke_at__gt=recently) | models.Q(watched_until__gt=now)
+        at_work = models.Q(state__in=(State.WAITING, State.RUNNING, State.RETRYING))
+        return (at_work | may_act) & ~models.Q(status=Status.TERMINATED) & models.Q(imported=False)
+
+    @property
+    def name(self) -> str:
+        return self.title or (f"Untitled {self.agent_name} session" if self.agent_name else self.id)
+
+
+class Thread(Worker):
+    """A row exists from the first event that names the thread; `raw` follows with the thread list."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="threads", db_index=False)
+    thread_id = models.TextField()
+    is_child = models.BooleanField(default=False)
+    read_stamp = models.BigIntegerField(default=-1, help_text="Its `status_stamp` when its log was last read.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["session", "thread_id"], name="thread_once")]
+
+    @property
+    def key(self) -> str:
+        """The `thread_id` that its events and requests carry."""
+        return self.thread_id if self.is_child else events.PRIMARY
+
+
+class Event(Mirrored):
+    """One event of one log. A log's order is (`position`, `id`)."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="events", db_index=False)
+    log = models.TextField(help_text="The child thread whose log gave it, or empty for the primary.")
+    event_id = models.TextField()
+    type = models.TextField()
+    category = models.TextField()
+    position = models.BigIntegerField()
+    thread_id = models.TextField(help_text="Whose it is, or whom it is about. Empty for the coordinator.")
+    call_id = models.TextField(help_text="Joins a tool call, its confirmation and its result.")
+    is_error = models.BooleanField()
+    is_copy = models.BooleanField(help_text="Another log gave the same event first.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["event_id", "session", "log"], name="event_once_per_log")]
+        indexes = [
+            models.Index(fields=["session", "position", "id"], name="event_in_order"),
+            models.Index(fields=["session", "thread_id", "position", "id"], name="event_of_thread"),
+            models.Index(fields=["session", "category", "position", "id"], name="event_of_category"),
+            models.Index(fields=["session", "change"], name="event_by_change"),
+            models.Index(fields=["session", "call_id"], name="event_of_call"),
+        ]
+
+    @cached_property
+    def parsed(self) -> events.Event:
+        return events.Event.read(self.log, self.data)
+
+    @property
+    def at(self) -> datetime | None:
+        return None if self.position == events.QUEUED else from_stamp(self.position)

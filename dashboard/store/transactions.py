@@ -1,0 +1,54 @@
+"""How to write, and how to reach the database from async code."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from typing import ParamSpec, TypeVar
+
+from django.db import DatabaseError, InterfaceError, connection, connections, transaction
+
+from dashboard import bus
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# SQLite's own wait for the write lock sleeps for up to 100 ms between tries; a click should not.
+_sqlite_writer = threading.RLock()
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """A write transaction. Keep it short, and never call the network inside it."""
+    with _sqlite_writer if connection.vendor == "sqlite" else nullcontext(), transaction.atomic():
+        yield
+
+
+def announce(*topics: str) -> None:
+    """Publishes once the transaction has committed: store, then publish."""
+    for topic in topics:
+        transaction.on_commit(partial(bus.publish, topic))
+
+
+class DatabaseThread:
+    """Runs queries in order on a thread of its own, so that they stall neither the loop nor Django's shared thread."""
+
+    def __init__(self, name: str) -> None:
+        self._executor = ThreadPoolExecutor(1, thread_name_prefix=name)
+
+    async def run(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return await asyncio.wrap_future(self._executor.submit(_reconnecting, partial(function, *args, **kwargs)))
+
+    async def close(self) -> None:
+        await self.run(connections.close_all)
+        self._executor.shutdown()
+
+
+def _reconnecting(function: Callable[[], T]) -> T:
+    try:
+        return function()
+    except (DatabaseError, InterfaceError):
+        connection.close()  # It may be broken; the next query opens a new one.
+        raise

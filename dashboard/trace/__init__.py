@@ -1,0 +1,1 @@
+"""The event vocabulary and the state that follows from it. Pure: no Django, no I/O."""

@@ -1,0 +1,69 @@
+"""Reads fields of upstream JSON, any of which may be absent, null or of a type that we do not expect."""
+
+import json
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+Json = dict[str, Any]
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_LONGEST_LABEL = 500
+
+
+def encode(value: Any) -> str:
+    """ASCII-escaped JSON: the one form in which every database keeps NUL and lone surrogates."""
+    return json.dumps(value, separators=(",", ":"))
+
+
+def storable(text: str) -> str:
+    """The text, with the characters that a database or UTF-8 refuses written as escapes."""
+    return _UNSTORABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def label(value: Any) -> str:
+    """An id, name or other short string, fit for an indexed column. Anything else is empty."""
+    return storable(value[:_LONGEST_LABEL]) if isinstance(value, str) else ""
+
+
+def mapping(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def sequence(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def text_of(content: Any) -> str:
+    """The text blocks of a message or a result, joined."""
+    if isinstance(content, str):
+        return content
+    texts = (mapping(block).get("text") for block in sequence(content))
+    return "\n\n".join(text for text in texts if isinstance(text, str))
+
+
+def cents(money: Any) -> int | None:
+    """`{"amount": "187", "currency": "USD"}` is 187 cents."""
+    amount = str(mapping(money).get("amount"))
+    return int(amount) if re.fullmatch("[0-9]{1,15}", amount) else None
+
+
+def moment(value: Any) -> datetime | None:
+    try:
+        parsed = datetime.fromisoformat(value)
+    except (TypeError, ValueError):
+        return None
+    if not 1971 <= parsed.year < 9000:
+        return None
+    return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+
+
+def to_stamp(when: datetime) -> int:
+    """Microseconds since the epoch. Neighbouring events are often 1 µs apart, and their strings do not sort."""
+    return (when - _EPOCH) // _MICROSECOND
+
+
+def from_stamp(stamp: int) -> datetime:
+    return _EPOCH + stamp * _MICROSECOND

@@ -1,0 +1,107 @@
+"""What sessions and threads are doing, in the API's four statuses and in the words that people need."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+from dashboard.trace import dialect
+from dashboard.trace.events import PRIMARY, Category, Event
+from dashboard.trace.fields import label
+
+
+class Status(StrEnum):
+    IDLE = "idle"
+    RUNNING = "running"
+    RESCHEDULING = "rescheduling"
+    TERMINATED = "terminated"
+
+
+BUSY = (Status.RUNNING, Status.RESCHEDULING)
+
+
+class State(StrEnum):
+    WAITING = "waiting"
+    RUNNING = "running"
+    RETRYING = "retrying"
+    BLOCKED = "blocked"
+    IDLE = "idle"
+    FINISHED = "finished"
+    OUT_OF_BUDGET = "out_of_budget"
+    REFUSED = "refused"
+    FAILED = "failed"
+    ENDED = "ended"
+    ARCHIVED = "archived"
+    DELETED = "deleted"
+
+    @property
+    def words(self) -> str:
+        return _WORDS.get(self, self.replace("_", " ").capitalize())
+
+
+_WORDS = {State.WAITING: "Waiting for approval", State.BLOCKED: "Waiting for a tool", State.DELETED: "Deleted upstream"}
+_STATUS_OF_SUFFIX = {
+    "running": Status.RUNNING,
+    "idle": Status.IDLE,
+    "rescheduled": Status.RESCHEDULING,
+    "terminated": Status.TERMINATED,
+}
+_STATE_OF_STOP_REASON = {
+    "end_turn": State.FINISHED,
+    "requires_action": State.BLOCKED,
+    "budget_reached": State.OUT_OF_BUDGET,
+    "retries_exhausted": State.FAILED,
+    "refusal": State.REFUSED,
+}
+
+
+def reported_status(event: Event) -> Status | None:
+    """The status that an event reports for `event.thread_id`, or for the session if that is `PRIMARY`.
+
+    A `session.status_idle` in a child's log is about that child alone.
+    """
+    return _STATUS_OF_SUFFIX.get(event.type.rpartition("_")[2]) if event.category is Category.STATUS else None
+
+
+@dataclass(frozen=True)
+class Mention:
+    thread_id: str
+    agent_name: str
+    is_child: bool
+
+
+def mentions(event: Event) -> Iterator[Mention]:
+    """The threads that an event proves to exist. The coordinator reports its own status under a thread id too."""
+    data = event.data
+    if event.thread_id != PRIMARY and (event.log != PRIMARY or event.category is not Category.OTHER):
+        only_children = event.type == "session.thread_created" or event.category is Category.CALL
+        only_children = only_children or event.category is Category.CONFIRMATION
+        yield Mention(event.thread_id, label(data.get("agent_name")), is_child=event.log != PRIMARY or only_children)
+    if event.category is Category.DELEGATION and (other := dialect.recipient(data) or dialect.sender(data)):
+        name = label(data.get("to_agent_name") or data.get("from_agent_name"))
+        yield Mention(other, name, is_child=event.log == PRIMARY)
+
+
+def thread_status(reported: str, reported_at: int, session_status: str, session_rested_at: int) -> str:
+    """A thread that fails sends the session no idle event, so the end of the session's turn ends its work."""
+    if reported in BUSY and session_status == Status.TERMINATED:
+        return Status.TERMINATED
+    return Status.IDLE if reported in BUSY and reported_at < session_rested_at else reported
+
+
+def session_status(reported: str, any_thread_busy: bool) -> str:
+    """After a subagent's approval, the session's last word is "idle" while that subagent works."""
+    return Status.RUNNING if reported == Status.IDLE and any_thread_busy else reported
+
+
+def state(status: str, stop_reason: str, *, waiting: int, archived: bool, deleted: bool = False) -> State:
+    if deleted:
+        return State.DELETED
+    if archived:
+        return State.ARCHIVED
+    if waiting:
+        return State.WAITING
+    if status == Status.IDLE:
+        return _STATE_OF_STOP_REASON.get(stop_reason, State.IDLE)
+    if status == Status.TERMINATED:
+        return State.FAILED if stop_reason == "retries_exhausted" else State.ENDED
+    return State.RETRYING if status == Status.RESCHEDULING else State.RUNNING
