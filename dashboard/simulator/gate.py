@@ -1,0 +1,130 @@
+"""What every request passes first: the record, injected faults, the key and the required headers."""
+
+import asyncio
+import contextvars
+import json
+import logging
+import time
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import parse_qs
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from dashboard.simulator.faults import Faults
+from dashboard.simulator.streams import CutConnection
+from dashboard.simulator.wire import ApiError, encode, new_id
+
+BETA = "managed-agents-2026-04-01"
+VERSIONS = ("2023-06-01", "2026-10-21")
+MAX_BODY_BYTES = 32 * 1024 * 1024
+MAX_RECORDS = 20_000
+
+# ASGI can only cut a connection by leaving the response unfinished, which uvicorn logs as the app's mistake.
+_cut_on_purpose = contextvars.ContextVar("cut_on_purpose", default=False)
+logging.getLogger("uvicorn.error").addFilter(lambda _: not _cut_on_purpose.get())
+
+
+@dataclass
+class Received:
+    method: str
+    path: str
+    query: dict[str, list[str]]
+    headers: dict[str, str]
+    at: float
+    body: Any = None
+    status: int | None = None  # None until the response starts
+
+
+def json_response(body: object, status: int = 200) -> Response:
+    return Response(body if isinstance(body, bytes) else encode(body), status, media_type="application/json")
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, faults: Faults, api_key: str | None) -> None:
+        self.api_key = api_key
+        self.recording = True
+        self.records: deque[Received] = deque(maxlen=MAX_RECORDS)
+        self._app = app
+        self._faults = faults
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        try:
+            await self._handle(Request(scope, receive), send)
+        except (CutConnection, ClientDisconnect):
+            _cut_on_purpose.set(True)
+        except asyncio.CancelledError:  # The server is stopping.
+            _cut_on_purpose.set(True)
+            raise
+
+    async def _handle(self, request: Request, send: Send) -> None:
+        scope, request_id = request.scope, new_id("req")
+        query = parse_qs(scope["query_string"].decode("latin-1"), keep_blank_values=True)
+        record = Received(request.method, scope["path"], query, dict(request.headers), time.monotonic())
+        is_api = not record.path.startswith("/_sim/")
+        dropping = False
+
+        async def respond(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                record.status = message["status"]
+                message["headers"] = [*message["headers"], (b"request-id", request_id.encode())]
+                if dropping:
+                    # A status line must go out before ASGI lets go. This one promises a body that never comes.
+                    await send({**message, "headers": [(b"content-length", b"1")]})
+                    raise CutConnection
+            await send(message)
+
+        raw = await request.body()
+        problem = _parse_body(record, raw)
+        scope["received"] = record
+        retry_after = None
+        try:
+            if is_api:
+                if self.recording:
+                    self.records.append(record)
+                if delay := self._faults.take("delay", record.method, record.path):
+                    await asyncio.sleep(delay.seconds or 0)
+                if (refusal := self._faults.take("refuse", record.method, record.path)) and refusal.error:
+                    retry_after = refusal.seconds
+                    raise refusal.error.with_traceback(None)
+                self._check_headers(record)
+                dropping = self._faults.take("drop_reply", record.method, record.path) is not None
+            elif "origin" in record.headers:
+                raise ApiError(403, "The controls need no key, so they are closed to web pages")
+            if problem:
+                raise problem
+            await self._app(scope, request.receive, respond)
+        except ApiError as error:
+            response = json_response(error.envelope(request_id), error.status)
+            if retry_after is not None:
+                response.headers["retry-after"] = f"{retry_after:g}"
+            await response(scope, request.receive, respond)
+
+    def _check_headers(self, record: Received) -> None:
+        headers = record.headers
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        key = headers.get("x-api-key") or (token if scheme.lower() == "bearer" else "")
+        if not key or self.api_key not in (None, key):
+            raise ApiError(401, "The API key is missing or invalid")
+        if headers.get("anthropic-version") not in VERSIONS:
+            raise ApiError(400, f"anthropic-version: header must be one of {', '.join(VERSIONS)}")
+        betas = [beta.strip() for beta in headers.get("anthropic-beta", "").split(",")]
+        needs_beta = not record.path.startswith("/v1/files") or "scope_id" in record.query
+        if needs_beta and BETA not in betas:
+            raise ApiError(404, "Not found")
+
+
+def _parse_body(record: Received, raw: bytes) -> ApiError | None:
+    if len(raw) > MAX_BODY_BYTES:
+        return ApiError(413, "The request body is larger than 32 MB")
+    try:
+        record.body = json.loads(raw) if raw else None
+    except (ValueError, RecursionError):
+        return ApiError(400, "The request body is not valid JSON")
+    return None

@@ -1,0 +1,238 @@
+"""The API's routes."""
+
+import bisect
+import itertools
+from collections.abc import Awaitable, Callable
+
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from dashboard.simulator import catalog, inbound, sessions
+from dashboard.simulator.gate import Received, json_response
+from dashboard.simulator.model import Entry, Session
+from dashboard.simulator.paging import TIME_FILTERS, Query, make_cursor, page_body, page_of
+from dashboard.simulator.views import agent_view, session_log, session_view, thread_view
+from dashboard.simulator.wire import ApiError, Json, checked, encode, parse_stamp
+from dashboard.simulator.world import World, creation_order
+
+PAGING = ("limit", "page")
+STATUSES = ("idle", "running", "rescheduling", "terminated")
+SESSION_FILTERS = ("statuses[]", "agent_id", "agent_version", "deployment_id", "memory_store_id", "include_archived")
+
+
+def api_routes(world: World) -> list[Route]:
+    session, thread = "/sessions/{sid}", "/sessions/{sid}/threads/{tid}"
+    table: list[tuple[str, str, Callable[..., object]]] = [
+        ("GET", "/sessions", list_sessions),
+        ("POST", "/sessions", create_session),
+        ("GET", session, get_session),
+        ("POST", session, update_session),
+        ("DELETE", session, delete_session),
+        ("POST", f"{session}/archive", archive_session),
+        ("GET", f"{session}/events", list_events),
+        ("POST", f"{session}/events", send_events),
+        ("GET", f"{session}/stream" if world.preview else f"{session}/events/stream", open_stream),
+        ("GET", f"{session}/threads", list_threads),
+        ("GET", thread, get_thread),
+        ("POST", f"{thread}/archive", archive_thread),
+        ("GET", f"{thread}/events", list_thread_events),
+        ("GET", f"{thread}/stream", open_stream),
+        ("GET", "/agents", list_agents),
+        ("POST", "/agents", create_agent),
+        ("GET", "/agents/{agent_id}", get_agent),
+        ("GET", "/agents/{agent_id}/versions", list_agent_versions),
+        ("GET", "/environments", list_environments),
+        ("POST", "/environments", create_environment),
+        ("GET", "/environments/{environment_id}", get_environment),
+        ("GET", "/files", list_files),
+        ("GET", "/files/{file_id}", get_file),
+        ("GET", "/files/{file_id}/content", download_file),
+    ]
+    return [Route(f"/v1{path}", _endpoint(world, handler), methods=[method]) for method, path, handler in table]
+
+
+def _endpoint(world: World, handler: Callable[..., object]) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        with world.change():
+            result = handler(world, request.scope["received"], **request.path_params)
+            return result if isinstance(result, Response) else json_response(result)
+
+    return endpoint
+
+
+def list_sessions(world: World, request: Received) -> bytes:
+    query = Query(request.query, *PAGING, "order", *SESSION_FILTERS, *TIME_FILTERS)
+    order, limit = query.order or "desc", query.number("limit", 1000) or 20
+    keep = _session_filter(query)
+    # The position is a sort key, not an index: sessions are deleted, and back-dated ones land in the middle.
+    cursor = query.cursor(order, int, str, bool)
+    if cursor and not query.in_period(cursor[0]):
+        raise ApiError(400, "page: the created_at filter excludes the cursor's position")
+    backwards = bool(cursor and cursor[2])
+    everything, key = world.by_creation, (cursor[0], cursor[1]) if cursor else None
+    if (order == "asc") != backwards:
+        indexes = range(bisect.bisect_right(everything, key, key=creation_order) if key else 0, len(everything))
+    else:
+        end = bisect.bisect_left(everything, key, key=creation_order) if key else len(everything)
+        indexes = range(end - 1, -1, -1)
+    found = list(itertools.islice(filter(keep, map(everything.__getitem__, indexes)), limit + 1))
+    more, rows = len(found) > limit, found[:limit]
+    if backwards:
+        rows.reverse()
+    has_next, has_previous = (True, more) if backwards else (more, cursor is not None)
+    return page_body(
+        (session_view(world, session) for session in rows),
+        next_page=make_cursor(order, *creation_order(rows[-1]), False) if rows and has_next else None,
+        prev_page=make_cursor(order, *creation_order(rows[0]), True) if rows and has_previous else None,
+    )
+
+
+def _session_filter(query: Query) -> Callable[[Session], bool]:
+    statuses, archived_too = query.many("statuses[]", *STATUSES) or set(STATUSES), query.flag("include_archived")
+    agent_id, version = query.get("agent_id"), query.number("agent_version")
+    if version and not agent_id:
+        raise ApiError(400, "agent_version: needs agent_id")
+    if query.get("deployment_id") or query.get("memory_store_id"):
+        return lambda _: False  # No simulated session has either.
+    return lambda session: (
+        session.status in statuses
+        and (archived_too or session.archived_at is None)
+        and agent_id in (None, session.agent["id"])
+        and version in (None, session.agent["version"])
+        and query.in_period(session.created_at)
+    )
+
+
+def create_session(world: World, request: Received) -> bytes:
+    return session_view(world, sessions.create(world, request.body))
+
+
+def get_session(world: World, request: Received, sid: str) -> bytes:
+    return session_view(world, world.session(sid))
+
+
+def update_session(world: World, request: Received, sid: str) -> bytes:
+    sessions.update(world, world.session(sid), request.body)
+    return get_session(world, request, sid)
+
+
+def archive_session(world: World, request: Received, sid: str) -> bytes:
+    sessions.archive(world, world.session(sid))
+    return get_session(world, request, sid)
+
+
+def delete_session(world: World, request: Received, sid: str) -> Json:
+    sessions.delete(world, world.session(sid))
+    return {"id": sid, "type": "session_deleted"}
+
+
+def list_events(world: World, request: Received, sid: str) -> bytes:
+    query = Query(request.query, *PAGING, "order", "types[]", *TIME_FILTERS)
+    types = query.many("types[]")
+
+    def keep(entry: Entry) -> bool:
+        return (not types or entry.type in types) and query.in_period(entry.micros)
+
+    return page_of(session_log(world.session(sid)), query, lambda entry: entry.body, keep)
+
+
+def send_events(world: World, request: Received, sid: str) -> Json:
+    session = world.session(sid)
+    return {"data": inbound.receive(world, session, checked(request.body, "body", {"events": list})["events"])}
+
+
+def open_stream(world: World, request: Received, sid: str, tid: str | None = None) -> Response:
+    previews = Query(request.query, "event_deltas[]").many("event_deltas[]", "agent.message", "agent.thinking")
+    return world.streams.open(sid, world.locate(sid, tid)[1].id, previews)
+
+
+def list_threads(world: World, request: Received, sid: str) -> bytes:
+    session, query = world.session(sid), Query(request.query, *PAGING, "statuses[]")
+    statuses = query.many("statuses[]", *STATUSES) or set(STATUSES)
+    return page_of(
+        list(session.threads.values()),
+        query,
+        lambda thread: encode(thread_view(world, session, thread)),
+        lambda thread: thread.status in statuses,
+    )
+
+
+def get_thread(world: World, request: Received, sid: str, tid: str) -> Json:
+    return thread_view(world, *world.locate(sid, tid))
+
+
+def archive_thread(world: World, request: Received, sid: str, tid: str) -> Json:
+    sessions.archive_thread(world, *world.locate(sid, tid))
+    return get_thread(world, request, sid, tid)
+
+
+def list_thread_events(world: World, request: Received, sid: str, tid: str) -> bytes:
+    return page_of(world.locate(sid, tid)[1].log, Query(request.query, *PAGING), lambda entry: entry.body)
+
+
+def _catalog_page(items: list[Json], query: Query, max_limit: int = 100) -> bytes:
+    def keep(item: Json) -> bool:
+        return query.in_period(parse_stamp(item["created_at"]))
+
+    return page_of(items, query, encode, keep, order="desc", default_limit=20, max_limit=max_limit)
+
+
+def list_agents(world: World, request: Received) -> bytes:
+    query = Query(request.query, *PAGING, "include_archived", "created_at[gte]", "created_at[lte]")
+    return _catalog_page([agent_view(world, agent) for agent in world.agents.values()], query)
+
+
+def create_agent(world: World, request: Received) -> Json:
+    return agent_view(world, catalog.create_agent(world, request.body))
+
+
+def get_agent(world: World, request: Received, agent_id: str) -> Json:
+    return agent_view(world, catalog.find_agent(world, agent_id, Query(request.query, "version").number("version")))
+
+
+def list_agent_versions(world: World, request: Received, agent_id: str) -> bytes:
+    return _catalog_page([agent_view(world, catalog.find_agent(world, agent_id))], Query(request.query, *PAGING))
+
+
+def list_environments(world: World, request: Received) -> bytes:
+    return _catalog_page(list(world.environments.values()), Query(request.query, *PAGING, "include_archived"))
+
+
+def create_environment(world: World, request: Received) -> Json:
+    return catalog.create_environment(world, request.body)
+
+
+def get_environment(world: World, request: Received, environment_id: str) -> Json:
+    return catalog.find_environment(world, environment_id)
+
+
+def list_files(world: World, request: Received) -> bytes:
+    query = Query(request.query, *PAGING, "scope_id", "ids[]")
+    scope, ids = query.get("scope_id"), query.many("ids[]")
+    if ids and (len(ids) > 100 or query.get("page") or query.get("limit")):
+        raise ApiError(400, "ids[]: at most 100, and not together with page or limit")
+    files = [file for session in world.by_creation if scope in (None, session.id) for file in session.files]
+    rows = [_file_metadata(file) for file in files if not ids or file["id"] in ids]
+    return page_body(map(encode, rows)) if ids else _catalog_page(rows, query, max_limit=1000)
+
+
+def get_file(world: World, request: Received, file_id: str) -> Json:
+    return _file_metadata(_find_file(world, file_id))
+
+
+def download_file(world: World, request: Received, file_id: str) -> Response:
+    file = _find_file(world, file_id)
+    return Response(file["text"].encode(errors="replace"), media_type=file["mime_type"])
+
+
+def _file_metadata(file: Json) -> Json:
+    return {key: value for key, value in file.items() if key != "text"}
+
+
+def _find_file(world: World, file_id: str) -> Json:
+    for session in world.by_creation:
+        for file in session.files:
+            if file["id"] == file_id:
+                return file
+    raise ApiError(404, f"File not found: {file_id}")
