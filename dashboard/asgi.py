@@ -1,0 +1,32 @@
+"""Pages, the live socket and the follower, as one ASGI application. Django must be set up before the import."""
+
+from contextlib import nullcontext
+
+from channels.auth import AuthMiddlewareStack
+from channels.routing import ProtocolTypeRouter
+from django.core.handlers.asgi import ASGIHandler
+from starlette.datastructures import Headers
+from starlette.routing import Router
+from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
+
+from dashboard.follower import following
+from dashboard.web.consumer import LiveConsumer
+from dashboard.web.middleware import is_own_origin
+
+_live = AuthMiddlewareStack(LiveConsumer.as_asgi())
+
+
+async def _socket(scope: Scope, receive: Receive, send: Send) -> None:
+    headers = Headers(scope=scope)
+    is_welcome = scope["path"] == "/ws/" and is_own_origin(headers.get("origin", ""), headers.get("host", ""))
+    await (_live if is_welcome else WebSocketClose())(scope, receive, send)
+
+
+def build(*, follow: bool) -> ASGIApp:
+    # Django and Channels have no lifespan handler; Starlette's runs a block for as long as the server.
+    lifespan = Router(lifespan=lambda _app: following() if follow else nullcontext())
+    return ProtocolTypeRouter({"http": ASGIHandler(), "websocket": _socket, "lifespan": lifespan})
+
+
+application = build(follow=False)

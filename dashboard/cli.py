@@ -1,0 +1,43 @@
+"""The `threadboard` script. Django's own commands work through it too, but are not listed."""
+
+import os
+import sys
+from importlib.metadata import version
+
+import django
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line, get_commands
+
+from dashboard.management import COMMANDS
+
+
+def main() -> None:
+    command = sys.argv[1] if len(sys.argv) > 1 else "--help"
+    if command in ("-h", "--help") or sys.argv[1:] == ["help"]:
+        print(_usage())
+    elif command in ("--version", "version"):
+        print(version("threadboard"))
+    else:
+        try:
+            _run(command)
+        except ImproperlyConfigured as error:
+            sys.exit(str(error))
+        except KeyboardInterrupt:
+            sys.exit(130)
+
+
+def _run(command: str) -> None:
+    os.umask(0o077)  # The database holds whatever the agents have read.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "dashboard.settings"
+    os.environ["THREADBOARD_DEMO"] = "1" if command == "demo" else ""
+    django.setup()
+    if command != "help" and command not in get_commands():
+        sys.exit(f"There is no command {command!r}. Try one of: {', '.join(COMMANDS)}.")
+    execute_from_command_line()
+
+
+def _usage() -> str:
+    commands = "\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items())
+    return (
+        f"usage: threadboard COMMAND [options]\n\n{commands}\n\n`threadboard COMMAND --help` lists a command's options."
+    )

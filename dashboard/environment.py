@@ -1,0 +1,133 @@
+"""Reads settings as people type them. A bad value raises one line that names the setting and repeats no secret."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import SplitResult, urlsplit
+
+import dotenv
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+_ENGINES = ("django.db.backends.sqlite3", "django.db.backends.postgresql")
+
+
+class Environment:
+    def __init__(self, values: dict[str, str]) -> None:
+        self._values = values
+
+    @classmethod
+    def load(cls) -> "Environment":
+        """The process's environment, over the `.env` file of the working folder."""
+        return cls(_read_file() | _filled(dict(os.environ)))
+
+    @classmethod
+    def for_demo(cls) -> "Environment":
+        """Nothing that belongs to a real workspace: not its key, its database or the address in its `.env`."""
+        from_file = {name: value for name, value in _read_file().items() if name == "THREADBOARD_DATA_DIR"}
+        kept = ("THREADBOARD_DATA_DIR", "THREADBOARD_URL", "THREADBOARD_DIALECT")
+        return cls(from_file | _filled({name: os.environ.get(name) for name in kept}))
+
+    def text(self, name: str, default: str = "") -> str:
+        return self._values.get(name, default)
+
+    def header(self, name: str) -> str:
+        """A value for an HTTP header. A client that refused it would quote it in the error."""
+        value = self.text(name)
+        if not re.fullmatch("[!-~]*", value):
+            raise ImproperlyConfigured(f"{name} has a space or a character outside ASCII in it. Copy it again.")
+        return value
+
+    def words(self, name: str) -> list[str]:
+        words = self.text(name).replace(",", " ").split()
+        if not all(word.isascii() and word.isprintable() for word in words):
+            raise ImproperlyConfigured(f"{name} has a character outside ASCII in it.")
+        return words
+
+    def count(self, name: str, default: int, least: int) -> int:
+        value = self.text(name, str(default))
+        if not re.fullmatch("[0-9]{1,9}", value) or int(value) < least:
+            raise ImproperlyConfigured(f"{name} must be a whole number, {least} or more, not {value!r}.")
+        return int(value)
+
+    def choice(self, name: str, choices: Sequence[str]) -> str:
+        """The first choice is the default."""
+        value = self.text(name, choices[0])
+        if value.lower() not in choices:
+            raise ImproperlyConfigured(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+        return value.lower()
+
+    def folder(self, name: str, default: str) -> Path:
+        return Path(os.path.expanduser(self.text(name, default))).absolute()
+
+    def base_url(self, name: str, default: str) -> str:
+        return _web_address(name, self.text(name, default)).geturl().rstrip("/")
+
+    def origin(self, name: str) -> str:
+        """The address as a browser writes it in an Origin header, or empty."""
+        if not self.text(name):
+            return ""
+        address = _web_address(name, self.text(name))
+        if address.path.strip("/") or "@" in address.netloc:
+            raise ImproperlyConfigured(f"{name} takes only a scheme, a host and a port. Give Threadboard its own host.")
+        host = (address.hostname or "").encode("idna").decode()
+        port = "" if address.port in (None, _DEFAULT_PORTS[address.scheme]) else f":{address.port}"
+        return f"{address.scheme}://{bracketed(host)}{port}"
+
+    def database(self, name: str, default_file: Path) -> dict[str, Any]:
+        database: dict[str, Any] = {"ENGINE": _ENGINES[0], "NAME": default_file}
+        if url := self.text(name):
+            refusal = ImproperlyConfigured(
+                f"{name} must look like postgres://user:password@host/name or sqlite:///file."
+            )
+            if url.partition("://")[0] not in environ.Env.DB_SCHEMES:
+                raise refusal
+            try:
+                database = environ.Env.db_url_config(url)
+            except ValueError:
+                raise refusal from None
+            if database.get("ENGINE") not in _ENGINES or database.get("NAME") in ("", ":memory:"):
+                raise refusal
+        if database["ENGINE"] == _ENGINES[0]:
+            database["OPTIONS"] = {
+                "transaction_mode": "IMMEDIATE",
+                "timeout": 30,
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            }
+        # Under ASGI each request has a thread of its own, so a kept connection would never be used again.
+        return database | {"CONN_MAX_AGE": 0}
+
+
+def bracketed(host: str) -> str:
+    """A host as it is written in a URL."""
+    return f"[{host}]" if ":" in host else host
+
+
+def _read_file() -> dict[str, str]:
+    try:
+        return _filled(dotenv.dotenv_values(".env", encoding="utf-8-sig", interpolate=False))
+    except UnicodeError:
+        raise ImproperlyConfigured("The .env file is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise ImproperlyConfigured(f"Cannot read the .env file: {error.strerror}.") from None
+
+
+def _filled(values: dict[str, str | None]) -> dict[str, str]:
+    # `docker run --env-file` and cmd.exe pass quotes through.
+    bare = {name: re.sub(r"""^(["'])(.*)\1$""", r"\2", (value or "").strip()) for name, value in values.items()}
+    return {name: value for name, value in bare.items() if value}
+
+
+def _web_address(name: str, value: str) -> SplitResult:
+    refusal = ImproperlyConfigured(f"{name} must be an address that starts with http:// or https://.")
+    try:
+        address = urlsplit(value)
+        is_whole = address.scheme in _DEFAULT_PORTS and address.port != 0 and (address.hostname or "").encode("idna")
+    except ValueError:
+        raise refusal from None
+    if not is_whole or address.query or address.fragment or re.search(r"[\s*]", value):
+        raise refusal
+    return address

@@ -1,0 +1,11 @@
+"""The commands of `threadboard`, and what they share."""
+
+# Apart from the commands, so that listing them needs no settings and creates no data folder.
+COMMANDS = {
+    "demo": "Try Threadboard on simulated sessions, with no key.",
+    "serve": "Run the web server, and follow the workspace's sessions.",
+    "follow": "Follow the workspace's sessions, with no web server.",
+    "simulate": "Run the simulated API alone.",
+    "add_user": "Add a person.",
+    "add_token": "Print a new API token for a person.",
+}

@@ -1,0 +1,33 @@
+import sys
+from getpass import getpass
+from typing import Any
+
+from django.core.management import CommandParser
+
+from dashboard.actions import people
+from dashboard.management.base import Refusal, ThreadboardCommand
+from dashboard.store.models import Role
+
+
+class Command(ThreadboardCommand):
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("name")
+        parser.add_argument("--role", required=True, choices=Role.values)
+        parser.add_argument("--password-stdin", action="store_true", help="read the password from standard input")
+
+    def handle(self, *, name: str, role: str, password_stdin: bool, **_options: Any) -> None:
+        password = sys.stdin.readline().rstrip("\r\n") if password_stdin else _ask_password()
+        user = people.add_user(people.COMMAND_LINE, name, role, password)
+        self.say(f"Added {user.username} as {user.role}.")
+
+
+def _ask_password() -> str:
+    if not sys.stdin.isatty():
+        raise Refusal("There is no terminal to ask for the password. Pipe it in, with --password-stdin.")
+    try:
+        password, again = getpass(), getpass("Password again: ")
+    except EOFError:
+        raise Refusal("No password was given.") from None
+    if password != again:
+        raise Refusal("The two passwords differ.")
+    return password

@@ -1,0 +1,44 @@
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandParser
+
+from dashboard.actions import people
+from dashboard.management import serving
+from dashboard.management.base import Refusal, ThreadboardCommand
+from dashboard.management.following import sole_follower
+from dashboard.simulator import Simulator, SimulatorServer
+from dashboard.web import access
+
+
+class Command(ThreadboardCommand):
+    def add_arguments(self, parser: CommandParser) -> None:
+        serving.add_address_arguments(parser)
+
+    def handle(self, *, host: str, port: int, **_options: Any) -> None:
+        if not settings.THREADBOARD_DEMO:
+            raise Refusal("Start the demo with `threadboard demo`, which gives it a data folder of its own.")
+        with serving.listen(host, port) as listener, sole_follower(), _simulated_api():
+            people.ensure_demo_admin()
+            lines = serving.admit_address(listener)
+            lines.append(f"The sessions are simulated, and kept in {settings.DATA_DIR}")
+            lines.append(f"Open the demo: {serving.link(listener, access.demo_path())}")
+            serving.serve(listener, follow=True, on_ready=lambda: self.say("\n".join(lines)))
+
+
+@contextmanager
+def _simulated_api() -> Iterator[None]:
+    key = secrets.token_urlsafe()
+    dialect = "preview" if settings.THREADBOARD_DIALECT == "preview" else "current"
+    simulator = Simulator(dialect=dialect, api_key=key, state_file=settings.DATA_DIR / "simulator.json")
+    simulator.start_demo()
+    server = SimulatorServer(simulator, port=0)
+    server.start()
+    settings.ANTHROPIC_BASE_URL, settings.ANTHROPIC_API_KEY = server.url, key
+    try:
+        yield
+    finally:
+        server.stop()

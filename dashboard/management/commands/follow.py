@@ -1,0 +1,26 @@
+import asyncio
+import signal
+from typing import Any
+
+from django.db import connections
+
+from dashboard.follower import following
+from dashboard.management.base import Refusal, ThreadboardCommand
+from dashboard.management.following import has_key, sole_follower
+
+
+class Command(ThreadboardCommand):
+    def handle(self, **_options: Any) -> None:
+        if not has_key():
+            raise Refusal("There is nothing to follow without a key. Set ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN.")
+        connections.close_all()
+        with sole_follower():
+            asyncio.run(self._follow_until_stopped())
+
+    async def _follow_until_stopped(self) -> None:
+        loop, stopped = asyncio.get_running_loop(), asyncio.Event()
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, lambda *_: loop.call_soon_threadsafe(stopped.set))
+        async with following():
+            self.say("Threadboard is following the workspace's sessions.")
+            await stopped.wait()

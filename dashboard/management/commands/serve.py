@@ -1,0 +1,28 @@
+from contextlib import nullcontext
+from typing import Any
+
+from django.core.management import CommandParser
+
+from dashboard.actions import people
+from dashboard.management import serving
+from dashboard.management.base import ThreadboardCommand
+from dashboard.management.following import has_key, sole_follower
+from dashboard.web import access
+
+
+class Command(ThreadboardCommand):
+    def add_arguments(self, parser: CommandParser) -> None:
+        serving.add_address_arguments(parser)
+        parser.add_argument("--no-follow", action="store_true", help="leave following to another process")
+
+    def handle(self, *, host: str, port: int, no_follow: bool, **_options: Any) -> None:
+        follow = has_key() and not no_follow
+        with serving.listen(host, port) as listener, sole_follower() if follow else nullcontext():
+            lines = serving.admit_address(listener)
+            if not (follow or no_follow):
+                lines.append("No API key is set, so it serves stored history only. Set ANTHROPIC_API_KEY to follow.")
+            if not people.admin_exists():
+                lines.append(
+                    f"Create the first admin (this link works once): {serving.link(listener, access.setup_path())}"
+                )
+            serving.serve(listener, follow=follow, on_ready=lambda: self.say("\n".join(lines)))

@@ -1,0 +1,93 @@
+"""Runs the web server."""
+
+import os
+import signal
+import socket
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
+
+import uvicorn
+from django.conf import settings
+from django.db import connections
+
+from dashboard import asgi
+from dashboard.environment import bracketed
+from dashboard.management.base import Refusal
+
+_LOOPBACK_OF_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+_LARGEST_SOCKET_MESSAGE = 16 * 1024  # Browsers only say what they watch.
+
+
+def port_number(text: str) -> int:
+    if not (text.isdecimal() and int(text) <= 65535):
+        raise ArgumentTypeError("must be a number from 0 to 65535")
+    return int(text)
+
+
+def add_address_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
+    parser.add_argument("--port", type=port_number, default=8000, help="0 picks a free one (default: %(default)s)")
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family, _, _, _, address = socket.getaddrinfo(host, port, socket.AF_INET6 if ":" in host else socket.AF_INET)[0]
+        listener = socket.create_server(address, family=family)
+    except (socket.gaierror, UnicodeError):
+        raise Refusal(f"Cannot listen on {host!r}: there is no such host.") from None
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise Refusal(f"Cannot listen on {host} port {port}: {cause}. Choose another --port or --host.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def admit_address(listener: socket.socket) -> list[str]:
+    """Lets browsers use the address that we listen on. Returns the lines that say where we are."""
+    host, port = listener.getsockname()[:2]
+    local_host = bracketed(_LOOPBACK_OF_WILDCARD.get(host, host))
+    settings.ALLOWED_HOSTS.append(local_host)
+    lines = [f"Threadboard is listening on http://{local_host}:{port}"]
+    if settings.THREADBOARD_URL:
+        lines.append(f"Its public address is {settings.THREADBOARD_URL}")
+    elif host in _LOOPBACK_OF_WILDCARD:
+        lines.append("To reach it from another machine, set THREADBOARD_URL to the address that people will use.")
+    return lines
+
+
+def link(listener: socket.socket, path: str) -> str:
+    host, port = listener.getsockname()[:2]
+    return (settings.THREADBOARD_URL or f"http://{bracketed(_LOOPBACK_OF_WILDCARD.get(host, host))}:{port}") + path
+
+
+def serve(listener: socket.socket, *, follow: bool, on_ready: Callable[[], None]) -> None:
+    """Returns after SIGTERM or Ctrl-C."""
+    config = uvicorn.Config(
+        asgi.build(follow=follow),
+        lifespan="on",
+        ws_max_size=_LARGEST_SOCKET_MESSAGE,
+        ws_per_message_deflate=False,
+        log_config=None,
+        access_log=False,  # It would hold the links that sign in.
+        server_header=False,
+        timeout_graceful_shutdown=3,
+    )
+    server = _Server(config, on_ready)
+    # uvicorn raises the signal again once it has stopped, which by default would skip our callers' clean-up.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, server.handle_exit)
+    connections.close_all()
+    server.run([listener])
+    if not server.started:
+        raise Refusal("The server could not start; the log above says why.")
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, on_ready: Callable[[], None]) -> None:
+        super().__init__(config)
+        self._on_ready = on_ready
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        if self.started:
+            self._on_ready()

@@ -1,0 +1,133 @@
+"""Django's settings, from the environment or a `.env` file in the working folder. See docs/settings.md."""
+
+import os
+from datetime import timedelta
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import platformdirs
+
+from dashboard.data_folder import read_secret
+from dashboard.environment import Environment, bracketed
+
+# Set by `threadboard demo`, which also points the API settings at its simulator.
+THREADBOARD_DEMO = os.environ.get("THREADBOARD_DEMO") == "1"
+_env = Environment.for_demo() if THREADBOARD_DEMO else Environment.load()
+
+ANTHROPIC_API_KEY = _env.header("ANTHROPIC_API_KEY")
+ANTHROPIC_AUTH_TOKEN = _env.header("ANTHROPIC_AUTH_TOKEN")
+ANTHROPIC_BASE_URL = _env.base_url("ANTHROPIC_BASE_URL", "https://api.anthropic.com")
+THREADBOARD_DIALECT = _env.choice("THREADBOARD_DIALECT", ("auto", "current", "preview"))
+THREADBOARD_EXTRA_BETAS = _env.words("THREADBOARD_EXTRA_BETAS")
+THREADBOARD_WORKSPACE_ID = _env.header("THREADBOARD_WORKSPACE_ID")
+THREADBOARD_READS_PER_MINUTE = _env.count("THREADBOARD_READS_PER_MINUTE", 1200 if THREADBOARD_DEMO else 300, least=1)
+THREADBOARD_MAX_STREAMS = _env.count("THREADBOARD_MAX_STREAMS", 500, least=0)
+THREADBOARD_URL = _env.origin("THREADBOARD_URL")
+
+DATA_DIR = _env.folder("THREADBOARD_DATA_DIR", platformdirs.user_data_dir("threadboard"))
+if THREADBOARD_DEMO:
+    DATA_DIR /= "demo"
+DATABASES = {"default": _env.database("DATABASE_URL", DATA_DIR / "threadboard.sqlite3")}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+SECRET_KEY = read_secret(DATA_DIR)
+
+DEBUG = False
+USE_I18N = False
+USE_TZ = True
+TIME_ZONE = "UTC"
+ROOT_URLCONF = "dashboard.urls"
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "axes",
+    "django_htmx",
+    "dashboard",
+    "dashboard.store",
+    "dashboard.web",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "dashboard.web.middleware.PageHeadersMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "dashboard.web.middleware.ExactOriginCsrfMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "dashboard.web.middleware.SignInMiddleware",
+    "axes.middleware.AxesMiddleware",
+]
+
+# A wheel carries both folders inside the package; a checkout has them beside it.
+_package = Path(__file__).resolve().parent
+_assets = _package if (_package / "templates").is_dir() else _package.parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_assets / "templates"],
+        "APP_DIRS": True,  # Django wraps these loaders in its cached one.
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "dashboard.web.chrome.context",
+            ]
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_assets / "static"]
+SERVESTATIC_USE_FINDERS = True
+SERVESTATIC_ALLOW_ALL_ORIGINS = False
+
+# Loopback is always allowed, for health checks and for proxies that do not pass the host on.
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
+if THREADBOARD_URL:
+    ALLOWED_HOSTS.append(bracketed(urlsplit(THREADBOARD_URL).hostname or ""))
+    CSRF_TRUSTED_ORIGINS = [THREADBOARD_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = THREADBOARD_URL.startswith("https:")
+# Cookies ignore the port, so the demo and a real server on one host need different names.
+_cookie = "threadboard_demo" if THREADBOARD_DEMO else "threadboard"
+SESSION_COOKIE_NAME = f"{_cookie}_session"
+CSRF_COOKIE_NAME = f"{_cookie}_csrf"
+CSRF_COOKIE_HTTPONLY = True
+CSRF_FAILURE_VIEW = "dashboard.web.refusals.stale_form"
+SECURE_REFERRER_POLICY = "same-origin"
+
+AUTH_USER_MODEL = "store.User"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword", "NumericPassword", "UserAttributeSimilarity")
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
+LOGIN_REDIRECT_URL = "inbox"
+
+# By name and address together: behind a proxy, everyone may share one address.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_LOCKOUT_CALLABLE = "dashboard.web.refusals.locked_out"
+AXES_DISABLE_ACCESS_LOG = True
+AXES_ENABLE_ADMIN = False
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"safe": {"()": "dashboard.logs.SafeFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "safe"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "dashboard": {"level": "INFO"},
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+        # The page that refuses an unknown host says what to do; Django's traceback points at the wrong setting.
+        "django.security.DisallowedHost": {"level": "CRITICAL"},
+        "axes": {"level": "ERROR"},
+    },
+}

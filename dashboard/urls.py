@@ -1,0 +1,15 @@
+from django.urls import include, path
+
+from dashboard.web import access, health, refusals
+
+urlpatterns = [
+    path("healthz", health.alive),
+    path("readyz", health.ready),
+    path("login/", access.sign_in, name="login"),
+    path("logout/", access.sign_out, name="logout"),
+    path("setup/", access.setup, name="setup"),
+    path("demo/", access.demo, name="demo"),
+    path("", include("dashboard.web.urls")),
+]
+
+handler400 = refusals.bad_request

@@ -1,0 +1,68 @@
+"""What holds for every page: who may ask, from where, and what the browser may do with the answer."""
+
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponseBase, HttpResponseForbidden
+from django.http.request import split_domain_port, validate_host
+from django.middleware.csrf import CsrfViewMiddleware
+from django.utils.deprecation import MiddlewareMixin
+from django_htmx.http import HttpResponseClientRedirect
+
+from dashboard.web.refusals import stale_form
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "X-Frame-Options": "DENY",
+}
+
+
+def is_own_origin(origin: str, host: str) -> bool:
+    """Scheme, host and port must all match: cookies are shared with every other port of the same host."""
+    if settings.THREADBOARD_URL:
+        return origin == settings.THREADBOARD_URL
+    return origin == f"http://{host}" and validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS)
+
+
+class PageHeadersMiddleware(MiddlewareMixin):
+    def process_response(self, request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:
+        for name, value in _HEADERS.items():
+            response[name] = value
+        return response
+
+
+class ExactOriginCsrfMiddleware(CsrfViewMiddleware):
+    """Behind a TLS proxy, Django alone would also trust the plain-HTTP twin of our address."""
+
+    def process_view(
+        self, request: HttpRequest, callback: Any, callback_args: tuple[Any, ...], callback_kwargs: dict[str, Any]
+    ) -> HttpResponseForbidden | None:
+        origin = request.headers.get("Origin")
+        is_checked = request.method not in ("GET", "HEAD") and not getattr(callback, "csrf_exempt", False)
+        if is_checked and origin is not None and not is_own_origin(origin, request.get_host()):
+            return stale_form(request)
+        return super().process_view(request, callback, callback_args, callback_kwargs)
+
+
+class SignInMiddleware(LoginRequiredMiddleware):
+    def handle_no_permission(self, request: HttpRequest, view_func: Callable[..., HttpResponseBase]) -> Any:
+        if not request.headers.get("HX-Request"):
+            return super().handle_no_permission(request, view_func)
+        # htmx would follow a redirect and swap the sign-in page into a fragment.
+        return HttpResponseClientRedirect(redirect_to_login(_page_of(request)).url)
+
+
+def _page_of(fragment_request: HttpRequest) -> str:
+    try:
+        page = urlsplit(fragment_request.headers.get("HX-Current-URL", "/"))
+    except ValueError:
+        return "/"
+    return page._replace(scheme="", netloc="").geturl()
