@@ -64,7 +64,7 @@ class Query:
             raise ApiError(400, "page: invalid cursor")
         if made_for != order:
             raise ApiError(400, "page: the cursor was made for another order")
-        return position
+        return list(position)
 
 
 def make_cursor(order: str, *position: object) -> str:

@@ -34,7 +34,7 @@ def open_session(
 
 def create(world: World, body: object) -> Session:
     fields = checked(body, "body", {"agent": (str, dict), "environment_id": str}, CREATE_FIELDS)
-    reference = {"type": "agent", "id": fields["agent"]} if isinstance(fields["agent"], str) else fields["agent"]
+    reference: Json = {"type": "agent", "id": fields["agent"]} if isinstance(fields["agent"], str) else fields["agent"]
     type_of(reference, "agent", "agent")
     checked(reference, "agent", {"type": str, "id": str}, {"version": int})
     agent = catalog.find_agent(world, reference["id"], reference.get("version"))
