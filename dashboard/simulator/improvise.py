@@ -28,18 +28,18 @@ def acknowledgement() -> list[Json]:
 
 def turn(session: Session) -> list[Json]:
     """The coordinator's answer to a message that finds it with nothing left to do."""
-    children = [child for child in session.children if child.status != "terminated"]
+    children = [child for child in session.children if child.status != "terminated" and not child.is_advisor]
     closing: list[Json] = [{"wait": True}, {"say": "Here is what came back.\n\n{replies}"}]
     if children:
         child = children[0]
-        # A follow-up only looks, so that it ends without another approval.
-        looks = [step for step in LOOKING if _permission(child.agent, step) == "allow"][:1]
-        script = [*looks, {"report": "I looked again with the follow-up in mind, and my findings still hold."}]
+        script = _second_look(child.agent, "report")
         return [
             {"say": f"I will take this back to {child.name}, which already has the context."},
             {"follow_up": child.name, "message": "A follow-up has come in: {message}", "script": script},
             *closing,
         ]
+    if session.from_scenario:
+        return _second_look(session.primary.agent, "say")
     if session.roster:
         delegations = [
             {"delegate": member["id"], "message": "Do your part of this: {message}", "script": _work(member, "report")}
@@ -48,6 +48,12 @@ def turn(session: Session) -> list[Json]:
         names = ", ".join(member["name"] for member in session.roster)
         return [{"say": f"I will hand this to the team: {names}."}, *delegations, *closing]
     return _work(session.primary.agent, "say")
+
+
+def _second_look(agent: Json, ending: str) -> list[Json]:
+    """A follow-up only looks, so that it ends without another approval."""
+    looks = [step for step in LOOKING if _permission(agent, step) == "allow"][:1]
+    return [*looks, {ending: "I looked again with the follow-up in mind, and my findings still hold."}]
 
 
 def _work(agent: Json, ending: str) -> list[Json]:

@@ -36,8 +36,7 @@ class Player:
             self.wake()
 
     def schedule(self, delay: float) -> None:
-        self.thread.timer += 1
-        timer = self.thread.timer
+        self.thread.timer = timer = new_id("step")
         self.world.mark_changed(self.session)
         self.world.clock.after(delay, lambda: self._advance(timer))
 
@@ -50,14 +49,16 @@ class Player:
     def halt(self) -> None:
         """Drop the script and whatever is in flight."""
         thread = self.thread
-        thread.timer += 1
+        thread.timer = None
         if thread.request:
             self._end_request(None)
         calls.abandon_calls(self.world, self.session, thread)
         thread.steps, thread.owes_reply = [], False
 
-    def _advance(self, timer: int) -> None:
+    def _advance(self, timer: str) -> None:
         if timer == self.thread.timer and self.session.id in self.world.sessions:
+            self.thread.timer = None
+            self.world.mark_changed(self.session)
             delay = self._step()
             if delay is not None:
                 self.schedule(delay)

@@ -65,7 +65,7 @@ class Thread:
     open_calls: list[str] = field(default_factory=list)
     inbox: list[Json] = field(default_factory=list)  # messages from other threads, logged when consumed
     owes_reply: bool = False
-    timer: int = 0  # raised to cancel the pending step
+    timer: str | None = None  # names the pending step, so that clearing it cancels that step
     log: list[Entry] = field(default_factory=list)
 
     @property
@@ -105,6 +105,7 @@ class Session:
     metadata: Json = field(default_factory=dict)
     vault_ids: list[str] = field(default_factory=list)
     async_tools: bool = False
+    from_scenario: bool = False
     budget_cents: int | None = None
     active: Stopwatch = field(default_factory=Stopwatch)
     calls: dict[str, Call] = field(default_factory=dict)

@@ -34,7 +34,7 @@ def play(world: World, name: str, title: str | None = None) -> Session:
     agent = _team_agent(world, scenario["agent"])
     session = sessions.open_session(world, agent, _environment(world)["id"], title or scenario["title"])
     session.metadata, session.budget_cents = {"scenario": name}, scenario.get("budget_cents")
-    session.primary.steps = steps
+    session.primary.steps, session.from_scenario = steps, True
     Player(world, session, session.primary).wake()
     world.write(session, session.primary, {"type": "user.message", "content": text_blocks(scenario["prompt"])})
     return session

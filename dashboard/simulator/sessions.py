@@ -120,7 +120,7 @@ def archive(world: World, session: Session, *, force: bool = False) -> None:
         return
     session.status, session.archived_at = "terminated", world.touch(session)
     for thread in session.threads.values():
-        thread.timer += 1
+        thread.timer = None
         thread.open_calls, thread.steps, thread.request = [], [], None
         turns.set_status(world, session, thread, "terminated")
     # The stream tells of it, and the history does not.
@@ -161,7 +161,7 @@ def resume_all(world: World) -> None:
             if stopwatch.since is not None:
                 stopwatch.total, stopwatch.since = stopwatch.read(session.updated_at), world.clock.now
         for thread in session.threads.values():
-            if thread.busy and thread.timer:
+            if thread.timer:
                 Player(world, session, thread).schedule(1)
         if session.queued:
             inbound.schedule_queue(world, session)

@@ -16,7 +16,8 @@ def set_status(world: World, session: Session, thread: Thread, status: str) -> N
         statuses = {each.status for each in session.threads.values()}
         session.status = next((each for each in ("running", "rescheduling") if each in statuses), "idle")
     session.active.set_running(session.busy, world.clock.now)
-    thread.updated_at = world.touch(session)
+    thread.updated_at = max(thread.updated_at, world.clock.now)
+    world.mark_changed(session)
 
 
 def report_status(world: World, session: Session, thread: Thread, change: str, **fields: Json) -> None:
@@ -75,7 +76,7 @@ def _report_usage(world: World, session: Session) -> None:
 
 
 def create_child(world: World, session: Session, agent: Json) -> Thread:
-    now = world.touch(session)
+    now = world.clock.now
     child = Thread(new_id("sthr"), agent, session.primary.id, now, now)
     session.threads[child.id] = child
     event = {"type": "session.thread_created", "session_thread_id": child.id, "agent_name": child.name}
