@@ -6,8 +6,8 @@ from dashboard import bus
 from dashboard.actions.errors import Conflict, Invalid, NotFound
 from dashboard.store import audit
 from dashboard.store.audit import Actor
-from dashboard.store.changes import changing
 from dashboard.store.models import Delivery, RequestState, ToolRequest
+from dashboard.store.revisions import revising_one
 from dashboard.store.transactions import announce
 from dashboard.trace.fields import Json, encode, storable
 from dashboard.trace.requests import Kind
@@ -81,7 +81,7 @@ def _find(session_id: str, call_id: str, kind: Kind) -> ToolRequest:
 
 
 def _claim(actor: Actor, request: ToolRequest, reply: Json, **details: str) -> ToolRequest:
-    with changing(request.session_id) as session:
+    with revising_one(request.session_id) as revision:
         won = ToolRequest.objects.filter(pk=request.pk, state=RequestState.PENDING).update(
             state=RequestState.SENDING,
             raw_decision=encode(reply),
@@ -93,7 +93,7 @@ def _claim(actor: Actor, request: ToolRequest, reply: Json, **details: str) -> T
             first_sent_at=None,
             sent_event_id="",
             problem="",
-            change=session.change,
+            change=revision.change,
         )
         request.refresh_from_db()
         if not won:

@@ -65,3 +65,15 @@ def mark_watched(session_id: str) -> None:
     with writing():
         Session.objects.filter(pk=session_id).update(watched_until=timezone.now() + timedelta(seconds=WATCH_SECONDS))
         announce(bus.WORK)
+
+
+def report(follower: str, **fields: object) -> None:
+    """Updates the `Workspace` row, if this follower still is the one that polls."""
+    with writing():
+        Workspace.objects.filter(discoverer=follower).update(**fields)
+        announce(bus.SYNC)
+
+
+def remember_dialect(dialect: str) -> None:
+    with writing():
+        Workspace.objects.update(dialect=dialect)

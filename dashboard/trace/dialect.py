@@ -41,6 +41,13 @@ def sender(message: Json) -> str:
     return label(message.get("from_session_thread_id") or message.get("from_thread_id"))
 
 
+def thread_set_to_work(event: Json) -> str:
+    """The preview has no event for a thread that runs; creating one, or writing to it, is the only sign."""
+    if event.get("type") == "session.thread_created" and "agent_name" not in event:
+        return label(event.get("session_thread_id"))
+    return label(event.get("to_thread_id"))
+
+
 def answered_call(reply: Json) -> str:
     return label(reply.get("custom_tool_use_id") or reply.get("mcp_tool_use_id") or reply.get("tool_use_id"))
 

@@ -54,12 +54,16 @@ _STATE_OF_STOP_REASON = {
 }
 
 
-def reported_status(event: Event) -> Status | None:
-    """The status that an event reports for `event.thread_id`, or for the session if that is `PRIMARY`.
+def reported_status(event: Event) -> tuple[str, Status] | None:
+    """The thread that an event reports on (`PRIMARY` for the session itself), and its status.
 
     A `session.status_idle` in a child's log is about that child alone.
     """
-    return _STATUS_OF_SUFFIX.get(event.type.rpartition("_")[2]) if event.category is Category.STATUS else None
+    if event.category is Category.STATUS and (status := _STATUS_OF_SUFFIX.get(event.type.rpartition("_")[2])):
+        return None if event.thread_id == PRIMARY and "thread" in event.type else (event.thread_id, status)
+    if event.log == PRIMARY and (thread_id := dialect.thread_set_to_work(event.data)):
+        return thread_id, Status.RUNNING
+    return None
 
 
 @dataclass(frozen=True)
@@ -73,9 +77,8 @@ def mentions(event: Event) -> Iterator[Mention]:
     """The threads that an event proves to exist. The coordinator reports its own status under a thread id too."""
     data = event.data
     if event.thread_id != PRIMARY and (event.log != PRIMARY or event.category is not Category.OTHER):
-        only_children = event.type == "session.thread_created" or event.category is Category.CALL
-        only_children = only_children or event.category is Category.CONFIRMATION
-        yield Mention(event.thread_id, label(data.get("agent_name")), is_child=event.log != PRIMARY or only_children)
+        is_child = event.log != PRIMARY or event.type == "session.thread_created" or bool(event.call_id)
+        yield Mention(event.thread_id, label(data.get("agent_name")), is_child)
     if event.category is Category.DELEGATION and (other := dialect.recipient(data) or dialect.sender(data)):
         name = label(data.get("to_agent_name") or data.get("from_agent_name"))
         yield Mention(other, name, is_child=event.log == PRIMARY)

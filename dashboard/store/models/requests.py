@@ -82,7 +82,7 @@ class ToolRequest(models.Model):
     objects = ToolRequestQuerySet.as_manager()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["session", "call_id", "kind"], name="request_once")]
+        constraints = [models.UniqueConstraint(fields=["call_id", "session", "kind"], name="request_once")]
         indexes = [
             models.Index(fields=["state", "opened_at"], name="request_by_state"),
             models.Index(fields=["session", "state"], name="request_of_session_by_state"),

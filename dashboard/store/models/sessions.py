@@ -67,6 +67,7 @@ class Session(Worker):
     title = models.TextField(default="")
     title_stamp = models.BigIntegerField(default=0)
     budget_cents = models.BigIntegerField(null=True)
+    budget_stamp = models.BigIntegerField(default=0)
     active_at = models.DateTimeField(help_text="The time of its newest event, or of its last update.")
     deleted_at = models.DateTimeField(null=True)
     imported = models.BooleanField(default=False, help_text="Came from a file: never followed, never answered.")

@@ -1,0 +1,5 @@
+"""Mirrors the workspace into the database and delivers decisions, whether or not a browser is open."""
+
+from dashboard.follower.service import following
+
+__all__ = ["following"]

@@ -1,0 +1,122 @@
+"""Delivers recorded decisions, one at a time in each session.
+
+The API has no idempotency key, so nothing is sent again until its log shows that the last try did not arrive.
+"""
+
+import asyncio
+import json
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from dashboard import bus
+from dashboard.follower import reading
+from dashboard.follower.context import Context
+from dashboard.follower.tasks import Jobs, keep_trying
+from dashboard.store import deliveries
+from dashboard.store.deliveries import Decision
+from dashboard.store.models import Delivery
+from dashboard.store.revisions import LeaseLost
+from dashboard.store.transactions import DatabaseThread
+from dashboard.upstream.backoff import Backoff
+from dashboard.upstream.budget import Priority
+from dashboard.upstream.errors import ApiError
+
+_MOST_REFUSALS = 4
+_MOST_LOST_TRIES = 6
+_TIME_TO_LAND = 1
+"""A request whose reply was lost may still be on its way into the log."""
+_ECHO_PATIENCE = 120
+
+
+class Courier:
+    def __init__(self, context: Context) -> None:
+        # A thread of its own, so that a decision does not queue behind a sweep's queries.
+        self._context = replace(context, database=DatabaseThread("courier"))
+        self._holds_lease = lambda: context.holds_lease
+        self._run = self._context.database.run
+
+    async def run(self) -> None:
+        try:
+            await keep_trying(self._dispatch, "Delivering decisions")
+        finally:
+            await self._context.database.close()
+
+    async def _dispatch(self) -> None:
+        with bus.alarm_on(bus.DECISIONS) as alarm:
+            async with Jobs(on_done=alarm.ring) as sends, Jobs() as echoes:
+                while True:
+                    # Taken before the query, so that its result is newer than all that these tasks wrote.
+                    sends.pop_finished()
+                    echoes.pop_finished()
+                    outstanding = await self._run(deliveries.outstanding, self._context.id)
+                    for decision in outstanding:
+                        if decision.delivery == Delivery.ACCEPTED:
+                            echoes.ensure(decision, partial(self._await_echo, decision))
+                        else:
+                            sends.ensure(decision.session_id, partial(self._deliver, decision))
+                    echoes.keep_only(outstanding)
+                    await alarm.wait(1)
+
+    async def _deliver(self, decision: Decision) -> None:
+        follower, backoff = self._context.id, Backoff()
+        may_have_arrived = must_check = decision.delivery != Delivery.UNSENT
+        refusals = lost_tries = 0
+        problem = ""
+        while await self._run(deliveries.is_outstanding, decision):
+            try:
+                if must_check:
+                    await reading.read_answers(self._context, decision.session_id, lambda: Priority.DECISION)
+            except ApiError as error:
+                if may_have_arrived:
+                    await self._run(deliveries.failed, decision, follower, str(error), may_have_arrived=True)
+                    await backoff.pause(error)
+                    continue
+            if refusals >= _MOST_REFUSALS or lost_tries >= _MOST_LOST_TRIES:
+                return await self._run(deliveries.give_back, decision, follower, problem)
+            if not await self._run(deliveries.begin, decision, follower):
+                return
+            try:
+                event_id = await self._send(decision)
+            except ApiError as error:
+                problem = str(error)
+                may_have_arrived |= error.may_have_arrived
+                must_check = may_have_arrived or error.is_refusal
+                refusals += error.is_refusal
+                lost_tries += error.may_have_arrived
+                await self._note(deliveries.failed, decision, problem, may_have_arrived=may_have_arrived)
+                await asyncio.sleep(_TIME_TO_LAND if error.may_have_arrived else 0)
+                await backoff.pause(error)
+            else:
+                return await self._note(deliveries.accepted, decision, event_id)
+
+    async def _send(self, decision: Decision) -> str:
+        if not self._holds_lease():
+            raise ApiError("The follower could not renew its lease.", may_have_arrived=False)
+        return await self._context.api.reply(decision.session_id, decision.thread_id, json.loads(decision.raw_reply))
+
+    async def _note(self, step: Callable[..., None], decision: Decision, *args: object, **kwargs: object) -> None:
+        """What the API answered is known only here, so it is kept until the database takes it."""
+
+        async def write() -> None:
+            with suppress(LeaseLost):
+                await self._run(step, decision, self._context.id, *args, **kwargs)
+
+        await keep_trying(write, "Recording a delivery")
+
+    async def _await_echo(self, decision: Decision) -> None:
+        """The stream nearly always brings the echo first, and this task is then cancelled."""
+        backoff, patient_until = Backoff(first=1.5, longest=20), time.monotonic() + _ECHO_PATIENCE
+        while True:
+            await backoff.pause()
+            if not await self._run(deliveries.is_outstanding, decision):
+                return
+            read = partial(reading.read_answers, self._context, decision.session_id, lambda: Priority.LIVE)
+            await keep_trying(read, "Looking for a decision's echo", longest_pause=20)
+            if not await self._run(deliveries.is_next_in_thread, decision):
+                patient_until = time.monotonic() + _ECHO_PATIENCE
+            elif time.monotonic() > patient_until:
+                problem = "The API accepted the decision, but its log does not show it."
+                return await self._run(deliveries.give_back, decision, self._context.id, problem)

@@ -1,0 +1,123 @@
+"""Finds sessions and notices their activity. The API has no stream of all sessions, and no list by last update."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from django.utils import timezone
+
+from dashboard.bus import Alarm
+from dashboard.follower.context import Context
+from dashboard.follower.tasks import Jobs, explain
+from dashboard.store import plans, snapshots, sync
+from dashboard.trace.fields import label, mapping
+from dashboard.trace.status import BUSY
+from dashboard.upstream.backoff import Backoff
+from dashboard.upstream.budget import Priority
+from dashboard.upstream.errors import ApiError
+
+_POLL_PACE = 0.25, 2
+_SWEEP_PACE = 0.3, 4
+_ARCHIVE_PACE = 0.02, 600
+"""Each is a share of the read budget, and the shortest interval in seconds."""
+_POLL_MAY_TAKE = timedelta(seconds=15)
+
+
+class Discovery:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._problems: dict[str, str] = {}
+        self._unlisted: set[str] = set()
+        self._found_unlisted = Alarm()
+
+    async def run(self) -> None:
+        async with Jobs() as jobs:
+            jobs.ensure("poll", partial(self._repeat, self._poll, "Polling sessions"))
+            jobs.ensure("sweep", partial(self._repeat, self._sweep, "Sweeping sessions"))
+            jobs.ensure("archive", partial(self._repeat, self._sweep_archive, "Listing archived sessions"))
+            jobs.ensure("unlisted", partial(self._repeat, self._look_for_unlisted, "Looking for a session"))
+            await self._report_problems()
+
+    async def _poll(self) -> float:
+        """The newest sessions and the running ones. Like each round here, returns the interval to the next."""
+        api = self._context.api
+        await self._record(api.sessions(lambda: Priority.POLL, archived=True), most_pages=1)
+        _, pages = await self._record(api.sessions(lambda: Priority.POLL, statuses=BUSY))
+        interval = self._context.budget.interval(1 + pages, *_POLL_PACE)
+        now = timezone.now()
+        await self._report(synced_at=now, overdue_at=now + timedelta(seconds=interval) + _POLL_MAY_TAKE)
+        return interval
+
+    async def _sweep(self) -> float:
+        """Every session that is not archived: an old one can wake, ask and be idle again between two polls."""
+        expected = await self._context.database.run(plans.unended_sessions)
+        listed, pages = await self._record(self._context.api.sessions(lambda: Priority.SWEEP))
+        await self._report(swept_at=timezone.now())
+        self._unlisted = expected - listed
+        self._found_unlisted.ring()
+        return self._context.budget.interval(pages, *_SWEEP_PACE)
+
+    async def _sweep_archive(self) -> float:
+        _, pages = await self._record(self._context.api.sessions(lambda: Priority.CHILD, archived=True))
+        return self._context.budget.interval(pages, *_ARCHIVE_PACE)
+
+    async def _look_for_unlisted(self) -> float:
+        """A 404 alone does not prove a deletion; a 404 for a session that a good sweep lacked does."""
+        await self._found_unlisted.wait()
+        while self._unlisted:
+            session_id, asked_at = self._unlisted.pop(), timezone.now()
+            try:
+                session = await self._context.api.session(session_id, lambda: Priority.CHILD)
+            except ApiError as error:
+                if error.status == 404:
+                    await self._context.database.run(snapshots.record_deletion, session_id)
+            else:
+                await self._context.database.run(snapshots.record_sessions, [session], asked_at)
+        return 0
+
+    async def _record(self, pages: AsyncIterator[list[Any]], most_pages: int | None = None) -> tuple[set[str], int]:
+        listed: set[str] = set()
+        count, asked_at = 0, timezone.now()
+        async for page in pages:
+            sessions = [mapping(item) for item in page]
+            await self._context.database.run(snapshots.record_sessions, sessions, asked_at)
+            listed.update(label(session.get("id")) for session in sessions)
+            count, asked_at = count + 1, timezone.now()
+            if count == most_pages:
+                break
+        return listed, count
+
+    async def _repeat(self, one_round: Callable[[], Awaitable[float]], doing: str) -> None:
+        backoff, failed_before = Backoff(longest=5), False
+        while True:
+            began = time.monotonic()
+            try:
+                interval = await one_round()
+            except Exception as error:
+                problem = explain(error, doing)
+                # One dropped request, made good half a second later, is not worth a banner.
+                if failed_before or (isinstance(error, ApiError) and error.is_refusal):
+                    self._problems[doing] = problem
+                failed_before = True
+                await backoff.pause(error)
+            else:
+                self._problems.pop(doing, None)
+                backoff.reset()
+                failed_before = False
+                await asyncio.sleep(began + interval - time.monotonic())
+
+    async def _report_problems(self) -> None:
+        budget, reported = self._context.budget, None
+        await self._report(overdue_at=timezone.now() + _POLL_MAY_TAKE)
+        while True:
+            problem = budget.pause_cause if budget.paused_for else next(iter(self._problems.values()), "")
+            if problem != reported:
+                await self._report(problem=problem)
+                reported = problem
+            await asyncio.sleep(0.25)
+
+    async def _report(self, **fields: object) -> None:
+        await self._context.database.run(sync.report, self._context.id, **fields)

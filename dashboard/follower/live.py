@@ -1,0 +1,115 @@
+"""Follows a session that is at work, or may be at any moment: its primary log, its threads and their logs."""
+
+import asyncio
+import time
+from functools import partial
+
+from dashboard.bus import Alarm
+from dashboard.follower import reading
+from dashboard.follower.context import Context
+from dashboard.follower.logs import LogFollower, Rank
+from dashboard.follower.roster import Roster
+from dashboard.follower.tasks import Jobs, keep_trying
+from dashboard.store import progress
+from dashboard.store.plans import SessionPlan
+from dashboard.trace.events import PRIMARY
+from dashboard.trace.status import State
+from dashboard.upstream.budget import Priority
+from dashboard.upstream.errors import ApiError
+
+_THREAD_LIST_GAP = 3
+_THREAD_LIST_INTERVAL = 60
+_LONGEST_PAUSE = 120
+
+
+class LiveSession:
+    def __init__(self, context: Context, roster: Roster, plan: SessionPlan) -> None:
+        self._context = context
+        self._roster = roster
+        self._plan = plan
+        self._replanned = Alarm()
+        self._threads_changed = Alarm()
+        self._primary_read = asyncio.Event()
+        self._fingerprint_seen_at = time.monotonic()
+        self._primary = LogFollower(
+            context, plan.id, PRIMARY, read=self._read_primary, urgency=self._urgency, rank=self._rank
+        )
+
+    def replan(self, plan: SessionPlan) -> None:
+        before, self._plan = self._plan, plan
+        if plan.fingerprint != before.fingerprint:
+            # A running session changes at every poll. That needs no read while its stream keeps up.
+            keeping_up = plan.state == State.RUNNING and self._primary.heard_at > self._fingerprint_seen_at
+            self._fingerprint_seen_at = time.monotonic()
+            if not keeping_up:
+                self._primary.read_soon()
+        if plan.threads != before.threads:
+            self._replanned.ring()
+        if _outline(plan) != _outline(before) or (plan.fingerprint != before.fingerprint and not plan.is_at_work):
+            self._threads_changed.ring()
+
+    async def run(self) -> None:
+        async with Jobs() as own, Jobs() as children:
+            own.ensure("primary", partial(self._roster.follow, self._primary))
+            await self._primary_read.wait()
+            own.ensure("threads", partial(keep_trying, self._list_threads, "Listing threads", _LONGEST_PAUSE))
+            while True:
+                for thread in self._plan.threads:
+                    if thread.is_child and thread.is_at_work:
+                        children.ensure(thread.id, partial(self._follow_child, thread.id), "follow")
+                    elif thread.is_unread:
+                        read = partial(keep_trying, partial(self._read_child, thread.id), "Reading", _LONGEST_PAUSE)
+                        children.ensure(thread.id, read, thread.status_stamp)
+                    else:
+                        children.drop(thread.id)
+                await self._replanned.wait()
+
+    async def _read_primary(self) -> int:
+        try:
+            news = await reading.read_primary(self._context, self._plan.id, self._urgency)
+        except Exception as error:
+            problem = str(error) if isinstance(error, ApiError) else f"It could not be stored ({type(error).__name__})."
+            await self._context.database.run(progress.read_failed, self._plan.id, problem, self._context.id)
+            raise
+        self._primary_read.set()
+        return news
+
+    async def _list_threads(self) -> None:
+        """Only this list shows each thread's cost, and that a failed child has stopped."""
+        while True:
+            await reading.read_threads(self._context, self._plan.id, self._child_urgency)
+            await asyncio.sleep(_THREAD_LIST_GAP)
+            while not await self._threads_changed.wait(_THREAD_LIST_INTERVAL):
+                if any(thread.is_child and thread.state == State.RUNNING for thread in self._plan.threads):
+                    break
+
+    async def _follow_child(self, thread_id: str) -> None:
+        log = LogFollower(
+            self._context,
+            self._plan.id,
+            thread_id,
+            read=partial(self._read_child, thread_id),
+            urgency=self._child_urgency,
+            rank=lambda: Rank.WATCHED_CHILD if self._plan.is_watched else Rank.CHILD,
+        )
+        await self._roster.follow(log)
+
+    async def _read_child(self, thread_id: str) -> int:
+        thread = next(thread for thread in self._plan.threads if thread.id == thread_id)
+        return await reading.read_child(self._context, self._plan.id, thread, self._child_urgency)
+
+    def _urgency(self) -> Priority:
+        plan = self._plan
+        return Priority.LIVE if plan.is_at_work or plan.has_woken or plan.is_watched else Priority.HISTORY
+
+    def _child_urgency(self) -> Priority:
+        if self._plan.is_watched:
+            return Priority.WATCHED
+        return Priority.CHILD if self._urgency() is Priority.LIVE else Priority.HISTORY
+
+    def _rank(self) -> Rank:
+        return Rank.WORKING_SESSION if self._plan.is_at_work or self._plan.is_watched else Rank.RESTING_SESSION
+
+
+def _outline(plan: SessionPlan) -> tuple[bool, frozenset[tuple[str, bool]]]:
+    return plan.state == State.RUNNING, frozenset((thread.id, thread.is_at_work) for thread in plan.threads)

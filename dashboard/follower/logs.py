@@ -1,0 +1,130 @@
+"""Follows one log: open the stream, list the history, upsert; again after any disconnect, and on a timer."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from enum import IntEnum
+
+from dashboard.bus import Alarm
+from dashboard.follower.context import Context
+from dashboard.follower.tasks import Jobs, explain
+from dashboard.store.ingest import Batch
+from dashboard.trace.events import PREVIEW_TYPES, Event
+from dashboard.upstream.backoff import Backoff
+from dashboard.upstream.budget import Urgency
+
+logger = logging.getLogger(__name__)
+
+_STEADY_AFTER = 60
+_STREAM_MAY_TRAIL_BY = 1
+
+
+class Rank(IntEnum):
+    """Who gets a stream first when there are not enough."""
+
+    WORKING_SESSION = 0
+    WATCHED_CHILD = 1
+    CHILD = 2
+    RESTING_SESSION = 3
+
+
+class LogFollower:
+    def __init__(
+        self,
+        context: Context,
+        session_id: str,
+        log: str,
+        *,
+        read: Callable[[], Awaitable[int]],
+        urgency: Urgency,
+        rank: Callable[[], Rank],
+    ) -> None:
+        """`read` lists the log to its end, and returns how many events were news."""
+        self._context = context
+        self._session_id = session_id
+        self._log = log
+        self._read = read
+        self._urgency = urgency
+        self._due = Alarm()
+        self._stream = Jobs()
+        self._opened_at: float | None = None
+        self._caught_up_from = 0.0
+        self.rank = rank
+        self.has_slot = False
+        self.heard_at = 0.0
+        self.rested_since: float | None = time.monotonic()
+        """When its last read ended; None while one is under way."""
+
+    @property
+    def is_streaming(self) -> bool:
+        return self._opened_at is not None
+
+    def read_soon(self) -> None:
+        self._due.ring()
+
+    def give_slot(self, has_slot: bool) -> None:
+        self.has_slot = has_slot
+        if has_slot:
+            self._stream.ensure("stream", self._keep_streaming)
+        else:
+            self._stream.drop("stream")
+
+    async def run(self) -> None:
+        backoff = Backoff(longest=30)
+        async with self._stream:
+            while True:
+                await self._due.wait()
+                try:
+                    await self._reconcile()
+                    backoff.reset()
+                except Exception as error:
+                    explain(error, f"Reading {self._name}")
+                    await backoff.pause(error)
+                    self.read_soon()
+
+    async def _reconcile(self) -> None:
+        began = time.monotonic()
+        streamed_throughout = self._opened_at is not None and self._opened_at < self._caught_up_from
+        self.rested_since = None
+        news = await self._read()
+        self.rested_since, self._caught_up_from = time.monotonic(), began
+        if news and streamed_throughout:
+            await asyncio.sleep(_STREAM_MAY_TRAIL_BY)
+            if self.heard_at < began and self.has_slot:
+                logger.warning("The stream of %s is open but missed events; opening it again", self._name)
+                self._stream.drop("stream")
+                self.give_slot(True)
+
+    async def _keep_streaming(self) -> None:
+        backoff = Backoff(first=0.25)
+        while True:
+            began, failure = time.monotonic(), None
+            try:
+                await self._relay()
+            except Exception as error:
+                explain(failure := error, f"Streaming {self._name}")
+            if self.heard_at > began or time.monotonic() > began + _STEADY_AFTER:
+                backoff.reset()
+            await backoff.pause(failure)
+
+    async def _relay(self) -> None:
+        async with self._context.api.stream(self._session_id, self._log, self._urgency) as frames:
+            opened_at = self._opened_at = time.monotonic()
+            try:
+                self.read_soon()  # Streams have no replay.
+                async for frame in frames:
+                    if frame is None:
+                        logger.warning("A frame of %s cannot be read; listing the log instead", self._name)
+                        self.read_soon()
+                    elif frame.get("type") not in PREVIEW_TYPES:
+                        self.heard_at = time.monotonic()
+                        event = Event.read(self._log, frame)
+                        await self._context.writer.put(Batch(self._session_id, [event], is_live=True))
+            finally:
+                if self._opened_at == opened_at:
+                    self._opened_at = None
+
+    @property
+    def _name(self) -> str:
+        return f"{self._session_id} {self._log}".strip()

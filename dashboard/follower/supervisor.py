@@ -1,0 +1,71 @@
+"""Takes leases on the sessions that need work, and keeps the right task running for each."""
+
+import asyncio
+import time
+from functools import partial
+
+from dashboard import bus
+from dashboard.follower import history
+from dashboard.follower.context import Context
+from dashboard.follower.live import LiveSession
+from dashboard.follower.roster import Roster
+from dashboard.follower.tasks import Jobs, keep_trying
+from dashboard.store import leases, plans, requests
+from dashboard.store.plans import SessionPlan
+from dashboard.upstream.budget import Priority
+
+_HISTORY_SLOTS = 6
+_TICK = 0.5
+
+
+class Supervisor:
+    def __init__(self, context: Context, max_streams: int) -> None:
+        self._context = context
+        self._roster = Roster(context.budget, max_streams)
+        self._alarm = bus.Alarm()
+        self._jobs = Jobs(on_done=self._alarm.ring)
+        self._plans: dict[str, SessionPlan] = {}
+        self._live: dict[str, LiveSession] = {}
+        self._finished: set[str] = set()
+
+    async def run(self) -> None:
+        with bus.listening(bus.WORK, self._alarm.ring):
+            async with self._jobs:
+                while True:
+                    began = time.monotonic()
+                    await keep_trying(self._review, "Planning")
+                    # With many sessions, hints never stop; planning then takes a tenth of the time at most.
+                    await asyncio.sleep(min(9 * (time.monotonic() - began), 1))
+                    await self._alarm.wait(_TICK)
+
+    async def _review(self) -> None:
+        self._finished.update(self._jobs.pop_finished())
+        self._plans = await self._context.database.run(self._lease_and_plan)
+        self._finished.clear()
+        self._jobs.keep_only(self._plans)
+        self._live = {key: self._following(plan) for key, plan in self._plans.items() if plan.is_live}
+        for key, plan in self._plans.items():
+            if plan.is_live:
+                self._jobs.ensure(key, self._live[key].run, self._live[key])
+            else:
+                step = partial(history.read_next_step, self._context, plan, partial(self._history_urgency, key))
+                self._jobs.ensure(key, step)
+        self._roster.review()
+
+    def _lease_and_plan(self) -> dict[str, SessionPlan]:
+        requests.admit_due()
+        leases.release(self._context.id, self._finished)
+        reading = sum(not plan.is_live and key not in self._finished for key, plan in self._plans.items())
+        leases.claim(self._context.id, _HISTORY_SLOTS - reading)
+        return plans.of_follower(self._context.id, self._plans)
+
+    def _following(self, plan: SessionPlan) -> LiveSession:
+        session = self._live.get(plan.id) or LiveSession(self._context, self._roster, plan)
+        session.replan(plan)
+        return session
+
+    def _history_urgency(self, session_id: str) -> Priority:
+        plan = self._plans.get(session_id)
+        if plan and plan.is_watched:
+            return Priority.WATCHED
+        return Priority.CHILD if plan and plan.has_woken else Priority.HISTORY

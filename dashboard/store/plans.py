@@ -1,0 +1,89 @@
+"""What a follower needs to know of its sessions to decide what to read."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from django.db.models import Case, Q, When
+from django.utils import timezone
+
+from dashboard.store.models import Session, Thread
+from dashboard.store.models.sessions import RECENT
+from dashboard.trace.status import State, Status
+
+_AT_WORK = (State.RUNNING, State.RETRYING, State.WAITING, State.BLOCKED)
+
+
+@dataclass(frozen=True, slots=True)
+class ThreadPlan:
+    id: str
+    is_child: bool
+    state: str
+    status_stamp: int
+    read_stamp: int
+
+    @property
+    def is_at_work(self) -> bool:
+        return self.state in _AT_WORK
+
+    @property
+    def is_unread(self) -> bool:
+        return self.is_child and self.read_stamp != self.status_stamp
+
+
+@dataclass(frozen=True, slots=True)
+class SessionPlan:
+    id: str
+    change: int
+    state: str
+    backlog: int
+    fingerprint: str
+    is_live: bool
+    has_woken: bool
+    is_watched: bool
+    threads: tuple[ThreadPlan, ...]
+
+    @property
+    def is_at_work(self) -> bool:
+        return self.state in _AT_WORK
+
+
+def of_follower(follower: str, previous: Mapping[str, SessionPlan]) -> dict[str, SessionPlan]:
+    """Threads are loaded again only for the sessions that changed since `previous`."""
+    now = timezone.now()
+    rows = list(
+        Session.objects.filter(follower=follower).values_list(
+            "pk",
+            "change",
+            "state",
+            "backlog",
+            "fingerprint",
+            _whether(Session.is_live(now)),
+            _whether(Q(woke_at__gt=now - RECENT)),
+            _whether(Q(watched_until__gt=now)),
+        )
+    )
+    changed = {row[0] for row in rows if row[0] not in previous or previous[row[0]].change != row[1]}
+    threads = threads_of(changed)
+    return {
+        row[0]: SessionPlan(*row, tuple(threads[row[0]]) if row[0] in changed else previous[row[0]].threads)
+        for row in rows
+    }
+
+
+def threads_of(session_ids: Collection[str]) -> defaultdict[str, list[ThreadPlan]]:
+    threads = defaultdict(list)
+    fields = ("session_id", "thread_id", "is_child", "state", "status_stamp", "read_stamp")
+    for row in Thread.objects.filter(session_id__in=session_ids).values_list(*fields):
+        threads[row[0]].append(ThreadPlan(*row[1:]))
+    return threads
+
+
+def unended_sessions() -> set[str]:
+    """The sessions that a sweep is expected to list."""
+    sessions = Session.objects.filter(imported=False)
+    return set(sessions.exclude(reported_status=Status.TERMINATED).values_list("pk", flat=True))
+
+
+def _whether(condition: Q) -> Case:
+    return Case(When(condition, then=True), default=False)

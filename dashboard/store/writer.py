@@ -1,0 +1,84 @@
+"""The one writer of events. It commits whatever has queued up while it was busy, with no timer."""
+
+import asyncio
+import logging
+from collections import deque
+
+from django.db import OperationalError
+
+from dashboard.store.ingest import Batch, ingest
+from dashboard.store.revisions import LeaseLost
+from dashboard.store.transactions import DatabaseThread
+
+logger = logging.getLogger(__name__)
+
+_GROUP_SIZE = 400
+"""Events per commit. A decision waits for at most one such transaction."""
+_MAX_QUEUED = 5_000
+
+_Job = tuple[Batch, asyncio.Future[int] | None]
+
+
+class Writer:
+    def __init__(self, follower: str) -> None:
+        self._follower = follower
+        self._thread = DatabaseThread("writer")
+        self._live: deque[_Job] = deque()
+        self._history: deque[_Job] = deque()
+        self._has_work = asyncio.Event()
+        self._has_room = asyncio.Event()
+
+    async def put(self, batch: Batch) -> None:
+        """Queues streamed events. Should they be lost here, the next read of their log finds them."""
+        while len(self._live) >= _MAX_QUEUED:
+            self._has_room.clear()
+            await self._has_room.wait()
+        self._live.append((batch, None))
+        self._has_work.set()
+
+    async def store(self, batch: Batch) -> int:
+        """Commits listed events, in turns with the streamed ones. Returns how many were news."""
+        news, step = 0, _GROUP_SIZE // 2
+        for start in range(0, len(batch.events), step):
+            done = asyncio.get_running_loop().create_future()
+            self._history.append((Batch(batch.session_id, batch.events[start : start + step]), done))
+            self._has_work.set()
+            news += await done
+        return news
+
+    async def run(self) -> None:
+        try:
+            while True:
+                await self._has_work.wait()
+                await self._commit(self._next_group())
+        finally:
+            await self._thread.close()
+
+    def _next_group(self) -> list[_Job]:
+        listed = [self._history.popleft()] if self._history else []
+        room = _GROUP_SIZE - sum(len(batch.events) for batch, _ in listed)
+        streamed = [self._live.popleft() for _ in range(min(room, len(self._live)))]
+        self._has_room.set()
+        if not self._live and not self._history:
+            self._has_work.clear()
+        return streamed + listed
+
+    async def _commit(self, group: list[_Job]) -> None:
+        try:
+            counts = await self._thread.run(ingest, [batch for batch, _ in group], self._follower)
+        except Exception as error:
+            if len(group) > 1 and not isinstance(error, OperationalError):
+                for job in group:  # One session's fault must not cost the others their events.
+                    await self._commit([job])
+                return
+            logger.error("Could not store events of %s: %r", group[0][0].session_id, error)
+            for _, done in group:
+                if done and not done.done():
+                    done.set_exception(error)
+            return
+        for (batch, done), count in zip(group, counts, strict=True):
+            if done and not done.done():
+                if count is None:
+                    done.set_exception(LeaseLost(batch.session_id))
+                else:
+                    done.set_result(count)

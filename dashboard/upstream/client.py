@@ -1,0 +1,156 @@
+"""HTTP: credentials, paging, streams and errors. It retries nothing; the caller knows what is safe to repeat."""
+
+import asyncio
+import json
+import logging
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Sequence
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+from httpx_sse import EventSource
+
+from dashboard.trace.fields import Json, encode, label, mapping, sequence
+from dashboard.upstream.budget import Priority, ReadBudget, Urgency
+from dashboard.upstream.errors import ApiError
+
+logger = logging.getLogger(__name__)
+
+BETA = "managed-agents-2026-04-01"
+_PAUSE_WITHOUT_RETRY_AFTER = 30
+_SHORTEST_REAL_KEY = 20
+
+
+@dataclass(frozen=True)
+class Connection:
+    base_url: str
+    api_key: str = field(default="", repr=False)
+    auth_token: str = field(default="", repr=False)
+    extra_betas: Sequence[str] = ()
+    workspace_id: str = ""
+    timeout: float = 20
+    stream_silence: float = 80
+    """Three missed keepalives."""
+
+    @property
+    def headers(self) -> dict[str, str]:
+        headers = {"anthropic-version": "2023-06-01", "anthropic-beta": ",".join([BETA, *self.extra_betas])}
+        headers |= {"x-api-key": self.api_key} if self.api_key else {"authorization": f"Bearer {self.auth_token}"}
+        return headers | ({"anthropic-workspace-id": self.workspace_id} if self.workspace_id else {})
+
+
+def route(*parts: str) -> str:
+    """A path under `/v1`, from parts that may be opaque ids."""
+    return "/v1/" + "/".join(quote(part, safe="") for part in parts)
+
+
+class Client:
+    def __init__(self, connection: Connection, budget: ReadBudget) -> None:
+        self.budget = budget
+        self._connection = connection
+        self._secret = connection.api_key or connection.auth_token
+        self._ssl = httpx.create_ssl_context()
+        self._reads = self._new_http(connection.timeout)
+        self._commands = self._new_http(connection.timeout)
+
+    async def close(self) -> None:
+        await self._reads.aclose()
+        await self._commands.aclose()
+
+    async def get(self, path: str, urgency: Urgency, params: Json | None = None) -> Json:
+        async with self.budget.read(urgency):
+            http = self._commands if urgency() is Priority.DECISION else self._reads
+            with _as_api_errors():
+                return self._body(await http.get(path, params=params))
+
+    async def pages(self, path: str, urgency: Urgency, params: Json) -> AsyncIterator[list[Any]]:
+        cursors = set()
+        while True:
+            body = await self.get(path, urgency, params)
+            if not isinstance(body.get("data"), list):
+                raise ApiError("The API's list has no data. Is ANTHROPIC_BASE_URL right?")
+            yield sequence(body["data"])
+            if not (cursor := body.get("next_page")):
+                return
+            if encode(cursor) in cursors:
+                raise ApiError("The API's list repeats a page.")
+            cursors.add(encode(cursor))
+            params = {**params, "page": cursor}
+
+    async def post(self, path: str, body: Json) -> Json:
+        with _as_api_errors():
+            headers = {"content-type": "application/json"}
+            return self._body(await self._commands.post(path, content=encode(body), headers=headers))
+
+    @asynccontextmanager
+    async def stream(self, path: str, urgency: Urgency, params: Json) -> AsyncIterator[AsyncIterator[Json | None]]:
+        """Entered once the stream is open. Its items are its frames, with None for one that cannot be read."""
+        async with AsyncExitStack() as stack:
+            async with self.budget.read(urgency):
+                # A client to each stream: one pool of hundreds of connections slows every request in it.
+                http = await stack.enter_async_context(self._new_http(self._connection.stream_silence))
+                request = http.stream("GET", path, params=params, headers={"accept": "text/event-stream"})
+                with _as_api_errors():
+                    async with asyncio.timeout(self._connection.timeout):
+                        response = await stack.enter_async_context(request)
+                        if not response.is_success:
+                            await response.aread()
+                            self._body(response)
+            frames = self._frames(response)
+            stack.push_async_callback(frames.aclose)
+            yield frames
+
+    async def _frames(self, response: httpx.Response) -> AsyncGenerator[Json | None, None]:
+        with _as_api_errors():
+            async with aclosing(EventSource(response).aiter_sse()) as frames:
+                async for frame in frames:
+                    if not frame.data or frame.event == "ping":
+                        continue
+                    data = self._parse(frame.data)
+                    if frame.event == "error" or (data and data.get("type") == "error" and "id" not in data):
+                        raise ApiError(
+                            f"The stream failed: {label(mapping(mapping(data).get('error')).get('message'))}"
+                        )
+                    if data != {"type": "ping"}:
+                        yield data
+
+    def _new_http(self, read_timeout: float) -> httpx.AsyncClient:
+        return httpx.AsyncClient(
+            base_url=self._connection.base_url,
+            headers=self._connection.headers,
+            verify=self._ssl,
+            timeout=httpx.Timeout(read_timeout, connect=5),
+        )
+
+    def _body(self, response: httpx.Response) -> Json:
+        if response.is_success:
+            if (body := self._parse(response.text)) is None:
+                raise ApiError("The API's answer is not JSON that we can read.")
+            return body
+        error = ApiError.from_response(response, self._parse(response.text.replace(self._secret, "[key]")) or {})
+        request = response.request
+        logger.warning("%s %s: %s [request-id %s]", request.method, request.url.path, error, error.request_id or "none")
+        if error.status == 429 and request.method == "GET":
+            pause = _PAUSE_WITHOUT_RETRY_AFTER if error.retry_after is None else error.retry_after
+            self.budget.pause(pause, str(error))
+        raise error
+
+    def _parse(self, text: str) -> Json | None:
+        # An agent that prints its environment must not put our key in a table.
+        if len(self._secret) >= _SHORTEST_REAL_KEY:
+            text = text.replace(self._secret, "[key]")
+        try:
+            value = json.loads(text)
+        except (ValueError, RecursionError):
+            return None
+        return value if isinstance(value, dict) else None
+
+
+@contextmanager
+def _as_api_errors() -> Iterator[None]:
+    try:
+        yield
+    except (httpx.HTTPError, TimeoutError) as error:
+        raise ApiError.from_transport(error) from None

@@ -1,0 +1,84 @@
+"""The API's session routes, in whichever dialect the server speaks."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any
+
+from dashboard.trace.dialect import Dialect, is_preview_only
+from dashboard.trace.events import PRIMARY
+from dashboard.trace.fields import Json, from_stamp, label, mapping, sequence
+from dashboard.upstream.budget import Urgency
+from dashboard.upstream.client import Client, route
+from dashboard.upstream.errors import ApiError
+
+
+class SessionsApi:
+    def __init__(self, client: Client, dialect: Dialect, *, adapts: bool) -> None:
+        """With `adapts`, `dialect` is only where to start."""
+        self.client = client
+        self._routes = dialect
+        self._adapts = adapts
+        self._seen_preview_spelling = False
+
+    @property
+    def dialect(self) -> Dialect:
+        return Dialect.PREVIEW if self._seen_preview_spelling else self._routes
+
+    def sessions(
+        self, urgency: Urgency, *, statuses: Sequence[str] = (), archived: bool = False
+    ) -> AsyncIterator[list[Any]]:
+        """Pages of sessions, newest first."""
+        params = {"limit": 100, "statuses[]": list(statuses)} | ({"include_archived": "true"} if archived else {})
+        return self._pages(route("sessions"), urgency, params)
+
+    async def session(self, session_id: str, urgency: Urgency) -> Json:
+        return self._noticed(await self.client.get(route("sessions", session_id), urgency))
+
+    async def threads(self, session_id: str, urgency: Urgency) -> list[Json]:
+        pages = self._pages(route("sessions", session_id, "threads"), urgency, {})
+        return [mapping(thread) async for page in pages for thread in page]
+
+    def events(
+        self, session_id: str, log: str, urgency: Urgency, *, since: int = 0, types: Sequence[str] = ()
+    ) -> AsyncIterator[list[Any]]:
+        """Pages of a log, oldest first. Only the primary can be filtered."""
+        if log != PRIMARY:
+            return self._pages(route("sessions", session_id, "threads", log, "events"), urgency, {"limit": 1000})
+        params: Json = {"limit": 1000, "types[]": list(types)}
+        if since > 0:
+            params["created_at[gte]"] = from_stamp(since).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        return self._pages(route("sessions", session_id, "events"), urgency, params)
+
+    @asynccontextmanager
+    async def stream(self, session_id: str, log: str, urgency: Urgency) -> AsyncIterator[AsyncIterator[Json | None]]:
+        async with AsyncExitStack() as stack:
+
+            async def opened(dialect: Dialect) -> AsyncIterator[Json | None]:
+                tail = dialect.session_stream.split("/") if log == PRIMARY else ["threads", log, "stream"]
+                stream = self.client.stream(route("sessions", session_id, *tail), urgency, {})
+                return await stack.enter_async_context(stream)
+
+            tried = self._routes
+            try:
+                frames = await opened(tried)
+            except ApiError as error:
+                if error.status != 404 or log != PRIMARY or not self._adapts:
+                    raise
+                frames = await opened(tried.other)  # If this opens, the session exists and the route was wrong.
+                self._routes = tried.other
+            yield (self._noticed(frame) async for frame in frames)
+
+    async def reply(self, session_id: str, thread_id: str, reply: Json) -> str:
+        """Answers a call that `thread_id` made. Returns the id of the logged event, if the API gives one."""
+        events = [self.dialect.addressed(reply, thread_id)]
+        body = await self.client.post(route("sessions", session_id, "events"), {"events": events})
+        return next((label(mapping(echo).get("id")) for echo in sequence(body.get("data"))), "")
+
+    async def _pages(self, path: str, urgency: Urgency, params: Json) -> AsyncIterator[list[Any]]:
+        async for page in self.client.pages(path, urgency, params):
+            yield [self._noticed(item) for item in page]
+
+    def _noticed(self, item: Any) -> Any:
+        if self._adapts and not self._seen_preview_spelling and is_preview_only(mapping(item)):
+            self._seen_preview_spelling, self._routes = True, Dialect.PREVIEW
+        return item
