@@ -6,6 +6,7 @@ from channels.auth import AuthMiddlewareStack
 from channels.routing import ProtocolTypeRouter
 from django.core.handlers.asgi import ASGIHandler
 from starlette.datastructures import Headers
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.routing import Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
@@ -13,6 +14,8 @@ from starlette.websockets import WebSocketClose
 from dashboard.follower import following
 from dashboard.web.consumer import LiveConsumer
 from dashboard.web.middleware import is_own_origin
+
+_LARGEST_BODY = 16 * 1024 * 1024
 
 _live = AuthMiddlewareStack(LiveConsumer.as_asgi())
 
@@ -26,7 +29,9 @@ async def _socket(scope: Scope, receive: Receive, send: Send) -> None:
 def build(*, follow: bool) -> ASGIApp:
     # Django and Channels have no lifespan handler; Starlette's runs a block for as long as the server.
     lifespan = Router(lifespan=lambda _app: following() if follow else nullcontext())
-    return ProtocolTypeRouter({"http": ASGIHandler(), "websocket": _socket, "lifespan": lifespan})
+    # Django spools a whole body to disk before it checks its size or its sender.
+    pages = RequestBodyLimitMiddleware(ASGIHandler(), _LARGEST_BODY)
+    return ProtocolTypeRouter({"http": pages, "websocket": _socket, "lifespan": lifespan})
 
 
 application = build(follow=False)

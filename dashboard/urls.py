@@ -9,6 +9,7 @@ urlpatterns = [
     path("logout/", access.sign_out, name="logout"),
     path("setup/", access.setup, name="setup"),
     path("demo/", access.demo, name="demo"),
+    path("api/", include("dashboard.api.urls")),
     path("", include("dashboard.web.urls")),
 ]
 

@@ -16,4 +16,4 @@ class Command(ThreadboardCommand):
 
     def handle(self, *, port: int, dialect: str, **_options: Any) -> None:
         serving.listen("127.0.0.1", port).close()  # Refuses a taken port in one line.
-        simulator.serve(port, dialect, True)
+        simulator.serve(port, dialect, demo=True)

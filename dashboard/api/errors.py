@@ -1,0 +1,42 @@
+"""Turns every refusal into `{"detail": "a sentence"}`."""
+
+import logging
+
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
+from django.http import HttpRequest, HttpResponse
+from ninja.errors import AuthenticationError, HttpError, ValidationError
+
+from dashboard.actions.decisions import AlreadyDecided
+from dashboard.actions.errors import ActionError
+from dashboard.api.requests import too_late
+from dashboard.api.responses import Problem, respond
+
+logger = logging.getLogger(__name__)
+
+
+def explain(request: HttpRequest, error: object) -> HttpResponse:
+    match error:
+        case AlreadyDecided():
+            return respond(too_late(error), error.status)
+        case ActionError():
+            return respond(Problem(str(error)), error.status)
+        case AuthenticationError():
+            return unauthorized()
+        case HttpError():
+            return respond(Problem(str(error)), error.status_code)
+        case ValidationError():
+            faults = (f"{fault['loc'][-1]}: {fault['msg']}." for fault in error.errors[:5])
+            return respond(Problem(" ".join(faults)), 422)
+        case RequestDataTooBig():
+            return respond(Problem(f"The body is over {settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes."), 413)
+        case SuspiciousOperation():
+            return respond(Problem("The request is malformed."), 400)
+    logger.exception("%s %s failed", request.method, request.path)
+    return respond(Problem("Threadboard failed. Its log says why."), 500)
+
+
+def unauthorized() -> HttpResponse:
+    response = respond(Problem("Send `Authorization: Bearer TOKEN`, with a token from `threadboard add_token`."), 401)
+    response["WWW-Authenticate"] = "Bearer"
+    return response

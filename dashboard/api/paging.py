@@ -1,0 +1,57 @@
+"""Keyset pages: rows that arrive or leave between two calls shift nothing."""
+
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+from django.core import signing
+from django.db.models import Model, Q, QuerySet
+from django.http import HttpResponse
+from ninja import Field, Schema
+
+from dashboard.actions.errors import Invalid
+from dashboard.api.responses import to_json
+
+M = TypeVar("M", bound=Model)
+T = TypeVar("T")
+
+FULL_PAGE_BYTES = 8 * 1024 * 1024
+
+
+class Paging(Schema):
+    limit: int = Field(100, ge=1, le=1000, description="A page of large items ends early; follow `next_page`.")
+    page: str = Field("", description="The `next_page` of the previous answer.")
+
+
+class Page(Schema, Generic[T]):
+    data: list[T]
+    next_page: str | None
+
+
+def page_of(rows: QuerySet[M, M], order: str, paging: Paging, as_json: Callable[[M], str]) -> HttpResponse:
+    """Orders by one field, descending if it starts with a minus, and then by the primary key."""
+    field = order.removeprefix("-")
+    tie_break, beyond = ("pk", "gt") if order == field else ("-pk", "lt")
+    signer = signing.Signer(salt=f"page:{rows.model.__name__}", sep=".")
+    if paging.page:
+        value, key = _read_cursor(signer, paging.page)
+        # The first condition is implied by the second, but only it lets the database seek in the index.
+        rows = rows.filter(**{f"{field}__{beyond}e": value})
+        rows = rows.filter(Q(**{f"{field}__{beyond}": value}) | Q(**{f"pk__{beyond}": key}))
+
+    items: list[str] = []
+    size, last, next_page = 0, None, None
+    for row in rows.order_by(order, tie_break)[: paging.limit + 1].iterator(chunk_size=4):
+        if len(items) == paging.limit or size >= FULL_PAGE_BYTES:
+            next_page = signer.sign_object(last)
+            break
+        items.append(as_json(row))
+        size += len(items[-1])
+        last = [str(getattr(row, field)), row.pk]
+    return HttpResponse(f'{{"data":[{",".join(items)}],"next_page":{to_json(next_page)}}}', "application/json")
+
+
+def _read_cursor(signer: signing.Signer, page: str) -> Any:
+    try:
+        return signer.unsign_object(page)
+    except signing.BadSignature:
+        raise Invalid("page: must be the `next_page` of an earlier answer from this list.") from None

@@ -1,0 +1,119 @@
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from django.http import HttpRequest, HttpResponse
+from ninja import Query, Router
+from pydantic import BaseModel, ConfigDict
+
+from dashboard.actions import decisions
+from dashboard.api.auth import TokenRequest, approver
+from dashboard.api.paging import Page, Paging, page_of
+from dashboard.api.responses import Problem, respond, to_json
+from dashboard.store.models import RequestState, ToolRequest
+from dashboard.trace.fields import storable
+
+router = Router(tags=["requests"])
+
+
+@dataclass
+class Decider:
+    type: str
+    name: str
+
+
+@dataclass
+class Request:
+    call_id: str
+    kind: str
+    session_id: str
+    thread_id: str | None
+    agent_name: str
+    tool_name: str
+    input: Any
+    state: str
+    result: str | None
+    reason: str | None
+    decided_by: Decider | None
+    problem: str | None
+    opened_at: datetime
+
+
+@dataclass
+class TooLate(Problem):
+    result: str | None = None
+    decided_by: Decider | None = None
+
+
+class RequestQuery(Paging):
+    state: RequestState | None = None
+    session_id: str = ""
+
+
+class Reply(BaseModel):
+    # A reply cannot be taken back, so a misspelt field is refused rather than dropped.
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class Decision(Reply):
+    result: Literal["allow", "deny"]
+    reason: str | None = None
+
+
+class Result(Reply):
+    text: str
+    is_error: bool | None = None
+
+
+_REPLY_RESPONSES = {202: Request, 403: Problem, 404: Problem, 409: TooLate, 422: Problem}
+
+
+@router.get("/requests", response={200: Page[Request], 422: Problem})
+def list_requests(request: HttpRequest, query: Query[RequestQuery]) -> HttpResponse:
+    """Tool calls that wait, or once waited, oldest first."""
+    requests = ToolRequest.objects.known()
+    if query.state:
+        requests = requests.filter(state=query.state)
+    if query.session_id:
+        requests = requests.filter(session_id=storable(query.session_id))
+    return page_of(requests, "opened_at", query, lambda row: to_json(_shape(row)))
+
+
+@router.post("/sessions/{session_id}/requests/{call_id}/decision", response=_REPLY_RESPONSES)
+def decide(request: TokenRequest, session_id: str, call_id: str, body: Decision) -> HttpResponse:
+    """Approves or denies a call. The decision is recorded now, and the follower delivers it."""
+    decided = decisions.decide(approver(request), session_id, call_id, body.result, body.reason or "")
+    return respond(_shape(decided), 202)
+
+
+@router.post("/sessions/{session_id}/requests/{call_id}/result", response=_REPLY_RESPONSES)
+def answer(request: TokenRequest, session_id: str, call_id: str, body: Result) -> HttpResponse:
+    """Gives a custom tool's call its result. It is recorded now, and the follower delivers it."""
+    answered = decisions.answer(approver(request), session_id, call_id, body.text, bool(body.is_error))
+    return respond(_shape(answered), 202)
+
+
+def too_late(error: decisions.AlreadyDecided) -> TooLate:
+    return TooLate(str(error), error.request.result or None, _decider(error.request))
+
+
+def _decider(request: ToolRequest) -> Decider | None:
+    return Decider(**request.decided_by) if request.decided_by else None
+
+
+def _shape(request: ToolRequest) -> Request:
+    return Request(
+        call_id=request.call_id,
+        kind=request.kind,
+        session_id=request.session_id,
+        thread_id=request.thread_id or None,
+        agent_name=request.agent_name,
+        tool_name=request.tool_name,
+        input=request.input,
+        state=request.state,
+        result=request.result or None,
+        reason=request.reason or None,
+        decided_by=_decider(request),
+        problem=request.problem or None,
+        opened_at=request.opened_at,
+    )
