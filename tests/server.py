@@ -11,7 +11,8 @@ from pathlib import Path
 import httpx
 
 PASSWORD = "correct horse battery"
-SCRIPT = Path(sys.executable).with_name("threadboard")
+# CI names the script of an installed wheel here.
+SCRIPT = os.environ.get("TEST_SCRIPT") or Path(sys.executable).with_name("threadboard")
 
 
 class Server:
@@ -20,11 +21,10 @@ class Server:
     `url` is where it listens, and `link` is the setup or demo link that it printed, if any.
     """
 
-    def __init__(self, folder, *arguments, script=SCRIPT, **settings):
+    def __init__(self, folder, *arguments, **settings):
         self.folder = Path(folder)
         self.data_dir = self.folder / "data"
         self.arguments = arguments or ("serve",)
-        self.script = script
         ours = ("ANTHROPIC_", "THREADBOARD_", "DJANGO_", "DATABASE_URL", "REDIS_URL")
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
         self.env |= {"THREADBOARD_DATA_DIR": str(self.data_dir)} | {name: str(v) for name, v in settings.items()}
@@ -55,7 +55,7 @@ class Server:
     def spawn(self, *arguments):
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                [self.script, *arguments],
+                [SCRIPT, *arguments],
                 cwd=self.folder,
                 env=self.env,
                 stdin=subprocess.DEVNULL,
@@ -91,7 +91,7 @@ class Server:
         env = self.env
         if self.arguments[0] == "demo" and arguments[:1] != ("demo",):
             env = env | {"THREADBOARD_DATA_DIR": str(self.data_dir / "demo")}
-        command = [self.script, *arguments]
+        command = [SCRIPT, *arguments]
         return subprocess.run(
             command, cwd=self.folder, env=env, input=stdin, capture_output=True, text=True, timeout=90
         )
