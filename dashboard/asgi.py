@@ -1,6 +1,7 @@
 """Pages, the live socket and the follower, as one ASGI application. Django must be set up before the import."""
 
 from contextlib import nullcontext
+from typing import cast
 
 from channels.auth import AuthMiddlewareStack
 from channels.routing import ProtocolTypeRouter
@@ -30,7 +31,7 @@ def build(*, follow: bool) -> ASGIApp:
     # Django and Channels have no lifespan handler; Starlette's runs a block for as long as the server.
     lifespan = Router(lifespan=lambda _app: following() if follow else nullcontext())
     # Django spools a whole body to disk before it checks its size or its sender.
-    pages = RequestBodyLimitMiddleware(ASGIHandler(), _LARGEST_BODY)
+    pages = RequestBodyLimitMiddleware(cast(ASGIApp, ASGIHandler()), _LARGEST_BODY)
     return ProtocolTypeRouter({"http": pages, "websocket": _socket, "lifespan": lifespan})
 
 

@@ -117,7 +117,7 @@ class Server:
         return client
 
 
-def submit(client, address, **fields):
+def submit(client, address, action=None, **fields):
     """Fills in the form of a page, as a browser would."""
     token = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', client.get(address).text)[1]
-    return client.post(address, data={"csrfmiddlewaretoken": token, **fields})
+    return client.post(action or address, data={"csrfmiddlewaretoken": token, **fields})
