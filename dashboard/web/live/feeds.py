@@ -1,0 +1,108 @@
+"""Runs one task for each view that someone watches, however many do."""
+
+import asyncio
+import contextvars
+import logging
+import time
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from dashboard import bus
+from dashboard.store.transactions import DatabaseThread
+from dashboard.trace.fields import encode
+from dashboard.web.live.patches import in_frames
+from dashboard.web.live.views import Outdated, View
+
+logger = logging.getLogger(__name__)
+
+CHECK_SECONDS = 2.0
+"""How often a feed looks with no hint. It then reports even that nothing changed, which is the page's heartbeat."""
+
+Frames = tuple[str, ...]
+Outbox = asyncio.Queue[Frames]
+
+_database = DatabaseThread("feeds")
+_feeds: dict[View[Any, Any], "Feed"] = {}
+
+
+@dataclass(eq=False)
+class Watcher:
+    cursor: Hashable
+    outbox: Outbox
+    heard_at: float = float("-inf")
+
+
+@dataclass(frozen=True)
+class _Delivery:
+    frames: Frames
+    cursor: Hashable
+    is_news: bool = True
+    is_partial: bool = False
+
+
+class Feed:
+    def __init__(self, view: View[Any, Any]) -> None:
+        self.view = view
+        self.watchers: set[Watcher] = set()
+        self.alarm = bus.Alarm()
+        # It outlives the socket that started it, so it takes none of that socket's context.
+        self.task = asyncio.create_task(self._run(), context=contextvars.Context())
+
+    async def _run(self) -> None:
+        with bus.alarm_on(*self.view.topics) as self.alarm:
+            while True:
+                try:
+                    await self._round()
+                except Exception:
+                    # No heartbeat goes out, so the pages say that they are offline until a round works.
+                    logger.exception("The %s feed failed", self.view.name)
+                    await asyncio.sleep(CHECK_SECONDS)
+                await asyncio.sleep(self.view.pause)
+                await self.alarm.wait(CHECK_SECONDS)
+
+    async def _round(self) -> None:
+        """A watcher with a full outbox is left out and keeps its cursor, so it misses nothing."""
+        ready = [watcher for watcher in self.watchers if not watcher.outbox.full()]
+        deliveries = await _database.run(self._prepare, {watcher.cursor for watcher in ready})
+        now = time.monotonic()
+        for watcher in ready:
+            delivery = deliveries[watcher.cursor]
+            if (delivery.is_news or now - watcher.heard_at >= CHECK_SECONDS) and not watcher.outbox.full():
+                watcher.outbox.put_nowait(delivery.frames)
+                watcher.cursor, watcher.heard_at = delivery.cursor, now
+                if delivery.is_partial:
+                    self.alarm.ring()
+
+    def _prepare(self, cursors: set[Hashable]) -> dict[Hashable, _Delivery]:
+        head = self.view.head()
+        return {cursor: self._delivery(cursor, head) for cursor in cursors}
+
+    def _delivery(self, cursor: Hashable, head: Any) -> _Delivery:
+        name = self.view.name
+        try:
+            update = self.view.since(cursor, head)
+        except Outdated:
+            return _Delivery((encode({"view": name, "patches": [], "outdated": True}),), cursor)
+        frames = [{"view": name, "patches": patches} for patches in in_frames(update.patches)]
+        # Only the last frame moves the page's cursor, so an update that is cut off is sent again whole.
+        frames[-1]["cursor"] = self.view.write_cursor(update.cursor)
+        is_news = bool(update.patches) or update.cursor != cursor
+        return _Delivery(tuple(map(encode, frames)), update.cursor, is_news, update.is_partial)
+
+
+@contextmanager
+def watching(view: View[Any, Any], cursor: Hashable, outbox: Outbox) -> Iterator[None]:
+    """Fills the outbox with all that has changed in the view since the cursor, and with each later change."""
+    if view not in _feeds:
+        _feeds[view] = Feed(view)
+    feed, watcher = _feeds[view], Watcher(cursor, outbox)
+    feed.watchers.add(watcher)
+    feed.alarm.ring()
+    try:
+        yield
+    finally:
+        feed.watchers.remove(watcher)
+        if not feed.watchers:
+            _feeds.pop(view).task.cancel()

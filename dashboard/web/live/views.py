@@ -1,0 +1,108 @@
+"""What a live part of a page must be able to do, and the cursors that such parts share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar, Generic, TypeVar
+
+from dashboard import bus
+from dashboard.store.models import Session
+from dashboard.trace.fields import encode, storable
+from dashboard.web.live.patches import Patch
+
+Cursor = TypeVar("Cursor", bound=Hashable)
+Head = TypeVar("Head")
+Key = TypeVar("Key", int, str)
+
+_MOST_HELD = 2_000
+
+
+class Outdated(Exception):
+    """No patch can mend the page: its session is gone, or the database is older than the page."""
+
+
+@dataclass(frozen=True)
+class Update(Generic[Cursor]):
+    patches: Sequence[Patch]
+    cursor: Cursor
+    is_partial: bool = False
+    """More has changed than one update should carry."""
+
+
+@dataclass(frozen=True)
+class View(ABC, Generic[Cursor, Head]):
+    """Something that pages show. Equal views share one feed, so its fields hold all that decides how it looks.
+
+    A cursor says what one page holds. The head is the newest state, read once for all of the cursors.
+    """
+
+    name: ClassVar[str]
+    pause: ClassVar[float] = 0
+    """The least time between two rounds of its feed, in seconds."""
+
+    @property
+    @abstractmethod
+    def topics(self) -> tuple[str, ...]:
+        """The bus topics that hint at a change."""
+
+    @abstractmethod
+    def read_cursor(self, value: Any) -> Cursor:
+        """Raises `ValueError` unless `write_cursor` could have made the value, which comes from a browser."""
+
+    def write_cursor(self, cursor: Cursor) -> Any:
+        return cursor
+
+    @abstractmethod
+    def head(self) -> Head: ...
+
+    @abstractmethod
+    def since(self, cursor: Cursor, head: Head) -> Update[Cursor]: ...
+
+    def hello(self, cursor: Cursor) -> str:
+        """What a page that was drawn at `cursor` says to the socket."""
+        return encode({"view": self.name, "of": asdict(self), "cursor": self.write_cursor(cursor)})
+
+
+@dataclass(frozen=True)
+class SessionView(View[int, Session | None]):
+    """A view of one session. Its cursor is the session's change number."""
+
+    session_id: str
+
+    @property
+    def topics(self) -> tuple[str, ...]:
+        return (bus.session_topic(self.session_id),)
+
+    def read_cursor(self, value: Any) -> int:
+        return read_number(value)
+
+    def head(self) -> Session | None:
+        return Session.objects.defer("raw").filter(pk=self.session_id).first()
+
+    def since(self, cursor: int, head: Session | None) -> Update[int]:
+        if head is None or head.change < cursor:
+            raise Outdated
+        return self.changes(head, cursor) if cursor < head.change else Update([], cursor)
+
+    @abstractmethod
+    def changes(self, session: Session, after: int) -> Update[int]: ...
+
+
+def read_number(value: Any) -> int:
+    if type(value) is not int or not 0 <= value < 2**63:
+        raise ValueError("Not a change number or a row number.")
+    return value
+
+
+def read_text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError("Not text.")
+    return storable(value)
+
+
+def read_held(value: Any, key: type[Key]) -> tuple[tuple[Key, int], ...]:
+    """The rows of a list that a page holds, each with the change number at which it was drawn."""
+    if not isinstance(value, list) or len(value) > _MOST_HELD:
+        raise ValueError("Not a list of rows.")
+    read_key = read_number if key is int else read_text
+    return tuple(sorted((key(read_key(row)), read_number(change)) for row, change in value))

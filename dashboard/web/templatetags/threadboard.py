@@ -1,0 +1,63 @@
+from datetime import datetime
+
+from django import template
+from django.conf import settings
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from dashboard.trace.fields import to_stamp
+from dashboard.trace.status import State
+from dashboard.web.display import text
+
+register = template.Library()
+register.filter("reveal", text.reveal)
+register.filter("name", text.reveal_name)
+register.filter("spell_out", text.spell_out)
+register.filter("stamp", to_stamp)
+
+_TONES: dict[str, str] = {
+    State.WAITING: "waiting",
+    State.BLOCKED: "waiting",
+    State.RUNNING: "busy",
+    State.RETRYING: "busy",
+    State.FINISHED: "good",
+    State.OUT_OF_BUDGET: "bad",
+    State.REFUSED: "bad",
+    State.FAILED: "bad",
+}
+_UTC_FORMATS = {
+    "clock": "%H:%M:%S",
+    "ago": "%d %b, %H:%M UTC",
+    "elapsed": "since %H:%M UTC",
+    "date": "%d %b, %H:%M UTC",
+}
+
+
+@register.filter
+def tone(state: str) -> str:
+    return _TONES.get(state, "quiet")
+
+
+@register.filter
+def dollars(cents: int) -> str:
+    return f"${cents // 100:,}.{cents % 100:02d}"
+
+
+@register.filter
+def time_as(moment: datetime, style: str) -> SafeString:
+    """In UTC, until the page's script writes it in local time."""
+    exact = moment.isoformat()
+    shown = moment.strftime(_UTC_FORMATS[style])
+    return format_html('<time datetime="{0}" title="{0}" data-style="{1}">{2}</time>', exact, style, shown)
+
+
+@register.simple_tag
+def server_time() -> str:
+    return timezone.now().isoformat()
+
+
+@register.simple_tag
+def is_demo() -> bool:
+    """A tag and not context, because Django draws the page for a server error with no context."""
+    return settings.THREADBOARD_DEMO

@@ -1,0 +1,57 @@
+// Makes an element look like a fresh one by changing only what differs, so that typed text, focus and selection stay.
+
+// What the reader or this page's scripts have set, and the server knows nothing of.
+const isOurs = (name) => ["open", "style", "aria-disabled"].includes(name) || name.startsWith("data-own-");
+
+export function morph(present, fresh) {
+  if (present.nodeType !== Node.ELEMENT_NODE) {
+    if (present.nodeValue !== fresh.nodeValue) present.nodeValue = fresh.nodeValue;
+    return;
+  }
+  // A form's response may arrive after the socket has brought something newer.
+  if ("final" in present.dataset || Number(fresh.dataset.change) < Number(present.dataset.change)) return;
+  if ("keepHeight" in present.dataset && present.className !== fresh.className) {
+    present.style.minHeight = `${present.getBoundingClientRect().height}px`;
+  }
+  morphAttributes(present, fresh);
+  morphChildren(present, fresh);
+}
+
+function morphAttributes(present, fresh) {
+  for (const name of present.getAttributeNames()) {
+    if (!fresh.hasAttribute(name) && !isOurs(name)) present.removeAttribute(name);
+  }
+  for (const { name, value } of fresh.attributes) {
+    if (present.getAttribute(name) !== value) present.setAttribute(name, value);
+  }
+}
+
+// A child that stays is never moved, since moving it would take its focus.
+function morphChildren(present, fresh) {
+  let next = present.firstChild;
+  const removeUpTo = (end) => {
+    while (next !== end) {
+      const dropped = next;
+      next = next.nextSibling;
+      dropped.remove();
+    }
+  };
+  for (const wanted of [...fresh.childNodes]) {
+    const match = counterpart(wanted, next);
+    if (match) {
+      removeUpTo(match);
+      next = match.nextSibling;
+      morph(match, wanted);
+    } else {
+      present.insertBefore(wanted, next);
+    }
+  }
+  removeUpTo(null);
+}
+
+function counterpart(wanted, first) {
+  const isSame = (node) => node.nodeName === wanted.nodeName && node.id === wanted.id;
+  let node = first;
+  while (wanted.id && node && !isSame(node)) node = node.nextSibling;
+  return node && isSame(node) ? node : null;
+}

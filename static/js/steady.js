@@ -1,0 +1,59 @@
+// Keeps what someone reads or points at in place, and keeps a click from landing on a button that has just arrived.
+
+const DISARMED_MS = 600;
+const BUTTONS = ".answer button";
+
+const timers = new WeakMap();
+
+export function steadily(change) {
+  const anchor = findAnchor();
+  const top = anchor?.getBoundingClientRect().top;
+  return guardingButtons(() => {
+    const changed = change();
+    const shift = anchor?.isConnected ? anchor.getBoundingClientRect().top - top : 0;
+    if (shift) scrollBy(0, shift);
+    return changed;
+  });
+}
+
+export function guardingButtons(change) {
+  const places = new Map([...document.querySelectorAll(BUTTONS)].map((b) => [b, b.getBoundingClientRect()]));
+  const result = change();
+  for (const button of document.querySelectorAll(BUTTONS)) {
+    const [before, now] = [places.get(button), button.getBoundingClientRect()];
+    if (!before || Math.hypot(now.x - before.x, now.y - before.y) > 2) disarm(button);
+  }
+  return result;
+}
+
+export function isInView(element) {
+  const { top, bottom, height } = element.getBoundingClientRect();
+  return height > 0 && top < innerHeight && bottom > document.getElementById("top").offsetHeight;
+}
+
+function findAnchor() {
+  const inUse = [document.querySelector("[data-steady]:hover"), document.activeElement?.closest("[data-steady]")];
+  // At the very top, a reader who points at nothing expects to stay at the top.
+  const others = scrollY ? document.querySelectorAll("[data-steady]") : [];
+  return [...inUse, ...others].find((element) => element && isInView(element));
+}
+
+// `aria-disabled` and not `disabled`, which would take the keyboard's focus away.
+function disarm(button) {
+  button.setAttribute("aria-disabled", "true");
+  clearTimeout(timers.get(button));
+  timers.set(
+    button,
+    setTimeout(() => button.removeAttribute("aria-disabled"), DISARMED_MS),
+  );
+}
+
+document.addEventListener(
+  "click",
+  (event) => {
+    if (!event.target.closest("[aria-disabled=true]")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
