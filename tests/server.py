@@ -107,14 +107,14 @@ class Server:
         headers = {"Authorization": f"Bearer {done.stdout.strip()}"}
         return httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, trust_env=False, timeout=30)
 
-    def client(self):
-        return httpx.Client(base_url=self.url, follow_redirects=True, trust_env=False, timeout=30)
+    def client(self, cookies=None):
+        return httpx.Client(base_url=self.url, cookies=cookies, follow_redirects=True, trust_env=False, timeout=30)
 
     def signed_in(self, name):
-        client = self.client()
-        page = submit(client, "/login/", username=name, password=PASSWORD)
+        with self.client() as client:
+            page = submit(client, "/login/", username=name, password=PASSWORD)
         assert page.url.path == "/", page.text
-        return client
+        return self.client(client.cookies)
 
 
 def submit(client, address, action=None, **fields):

@@ -15,7 +15,7 @@ from dashboard.environment import bracketed
 from dashboard.management.base import Refusal
 
 _LOOPBACK_OF_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1"}
-_LARGEST_SOCKET_MESSAGE = 16 * 1024  # Browsers only say what they watch.
+_LARGEST_SOCKET_MESSAGE = 256 * 1024  # A page only says what it shows.
 
 
 def port_number(text: str) -> int:
@@ -44,20 +44,26 @@ def listen(host: str, port: int) -> socket.socket:
 
 def admit_address(listener: socket.socket) -> list[str]:
     """Lets browsers use the address that we listen on. Returns the lines that say where we are."""
-    host, port = listener.getsockname()[:2]
-    local_host = bracketed(_LOOPBACK_OF_WILDCARD.get(host, host))
-    settings.ALLOWED_HOSTS.append(local_host)
-    lines = [f"Threadboard is listening on http://{local_host}:{port}"]
+    settings.ALLOWED_HOSTS.append(_local_host(listener))
+    lines = [f"Threadboard is listening on {_local_url(listener)}"]
     if settings.THREADBOARD_URL:
         lines.append(f"Its public address is {settings.THREADBOARD_URL}")
-    elif host in _LOOPBACK_OF_WILDCARD:
+    elif listener.getsockname()[0] in _LOOPBACK_OF_WILDCARD:
         lines.append("To reach it from another machine, set THREADBOARD_URL to the address that people will use.")
     return lines
 
 
 def link(listener: socket.socket, path: str) -> str:
-    host, port = listener.getsockname()[:2]
-    return (settings.THREADBOARD_URL or f"http://{bracketed(_LOOPBACK_OF_WILDCARD.get(host, host))}:{port}") + path
+    return (settings.THREADBOARD_URL or _local_url(listener)) + path
+
+
+def _local_host(listener: socket.socket) -> str:
+    host = listener.getsockname()[0]
+    return bracketed(_LOOPBACK_OF_WILDCARD.get(host, host))
+
+
+def _local_url(listener: socket.socket) -> str:
+    return f"http://{_local_host(listener)}:{listener.getsockname()[1]}"
 
 
 def serve(listener: socket.socket, *, follow: bool, on_ready: Callable[[], None]) -> None:

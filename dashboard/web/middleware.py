@@ -1,5 +1,6 @@
 """What holds for every page: who may ask, from where, and what the browser may do with the answer."""
 
+import logging
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,9 +12,10 @@ from django.http import HttpRequest, HttpResponseBase, HttpResponseForbidden
 from django.http.request import split_domain_port, validate_host
 from django.middleware.csrf import CsrfViewMiddleware
 from django.utils.deprecation import MiddlewareMixin
+from django.views.csrf import csrf_failure
 from django_htmx.http import HttpResponseClientRedirect
 
-from dashboard.web.refusals import stale_form
+logger = logging.getLogger(__name__)
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -48,7 +50,8 @@ class ExactOriginCsrfMiddleware(CsrfViewMiddleware):
         origin = request.headers.get("Origin")
         is_checked = request.method not in ("GET", "HEAD") and not getattr(callback, "csrf_exempt", False)
         if is_checked and origin is not None and not is_own_origin(origin, request.get_host()):
-            return stale_form(request)
+            logger.warning("Refused a form from %s. If that is our address, set THREADBOARD_URL to it.", origin)
+            return csrf_failure(request)
         return super().process_view(request, callback, callback_args, callback_kwargs)
 
 

@@ -4,22 +4,13 @@ from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import DisallowedHost, RequestDataTooBig
-from django.http import HttpRequest, HttpResponse, HttpResponseForbidden
+from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
 
 def notice(title: str, message: str) -> str:
     # Drawn without the request, which may be the very thing that is broken.
-    context = {"title": title, "message": message, "demo": settings.THREADBOARD_DEMO}
-    return render_to_string("access/notice.html", context)
-
-
-def stale_form(request: HttpRequest, reason: str = "") -> HttpResponseForbidden:
-    message = (
-        "Nothing was changed. Reload the page and try again. If this keeps happening, allow cookies, "
-        "and check that THREADBOARD_URL is the address in your browser."
-    )
-    return HttpResponseForbidden(notice("This form could not be verified", message))
+    return render_to_string("access/notice.html", {"title": title, "message": message})
 
 
 def locked_out(request: HttpRequest, *_attempt: Any) -> HttpResponse:
