@@ -8,6 +8,17 @@ from dashboard.upstream.sessions import SessionsApi
 
 
 @dataclass
+class Lease:
+    """How long this follower may act without hearing from the database again."""
+
+    ends: float = 0
+
+    @property
+    def holds(self) -> bool:
+        return time.monotonic() < self.ends
+
+
+@dataclass(frozen=True)
 class Context:
     """What the parts of one follower share."""
 
@@ -15,12 +26,8 @@ class Context:
     api: SessionsApi
     writer: Writer
     database: DatabaseThread
-    lease_ends: float = 0
+    lease: Lease
 
     @property
     def budget(self) -> ReadBudget:
         return self.api.client.budget
-
-    @property
-    def holds_lease(self) -> bool:
-        return time.monotonic() < self.lease_ends

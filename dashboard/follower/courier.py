@@ -35,7 +35,6 @@ class Courier:
     def __init__(self, context: Context) -> None:
         # A thread of its own, so that a decision does not queue behind a sweep's queries.
         self._context = replace(context, database=DatabaseThread("courier"))
-        self._holds_lease = lambda: context.holds_lease
         self._run = self._context.database.run
 
     async def run(self) -> None:
@@ -93,7 +92,7 @@ class Courier:
                 return await self._note(deliveries.accepted, decision, event_id)
 
     async def _send(self, decision: Decision) -> str:
-        if not self._holds_lease():
+        if not self._context.lease.holds:
             raise ApiError("The follower could not renew its lease.", may_have_arrived=False)
         return await self._context.api.reply(decision.session_id, decision.thread_id, json.loads(decision.raw_reply))
 

@@ -9,7 +9,7 @@ from functools import partial
 
 from django.conf import settings
 
-from dashboard.follower.context import Context
+from dashboard.follower.context import Context, Lease
 from dashboard.follower.courier import Courier
 from dashboard.follower.discovery import Discovery
 from dashboard.follower.supervisor import Supervisor
@@ -49,7 +49,7 @@ async def following(connection: Connection | None = None) -> AsyncIterator[None]
         found = (await database.run(Workspace.get)).dialect or Dialect.CURRENT
         api = SessionsApi(client, Dialect(found if adapts else settings.THREADBOARD_DIALECT), adapts=adapts)
         follower_id = secrets.token_hex(8)
-        context = Context(follower_id, api, Writer(follower_id), database)
+        context = Context(follower_id, api, Writer(follower_id), database, Lease())
 
         await database.run(leases.dismiss_all)
         await _renew(context)
@@ -66,7 +66,7 @@ async def following(connection: Connection | None = None) -> AsyncIterator[None]
 async def _renew(context: Context) -> bool:
     began = time.monotonic()
     discovers = await context.database.run(leases.renew, context.id)
-    context.lease_ends = began + leases.LEASE_SECONDS
+    context.lease.ends = began + leases.LEASE_SECONDS
     return discovers
 
 

@@ -33,6 +33,7 @@ class ThreadPlan:
 
 @dataclass(frozen=True, slots=True)
 class SessionPlan:
+    threads: list[ThreadPlan]
     id: str
     change: int
     state: str
@@ -41,7 +42,6 @@ class SessionPlan:
     is_live: bool
     has_woken: bool
     is_watched: bool
-    threads: tuple[ThreadPlan, ...]
 
     @property
     def is_at_work(self) -> bool:
@@ -65,10 +65,8 @@ def of_follower(follower: str, previous: Mapping[str, SessionPlan]) -> dict[str,
     )
     changed = {row[0] for row in rows if row[0] not in previous or previous[row[0]].change != row[1]}
     threads = threads_of(changed)
-    return {
-        row[0]: SessionPlan(*row, tuple(threads[row[0]]) if row[0] in changed else previous[row[0]].threads)
-        for row in rows
-    }
+    threads |= {row[0]: previous[row[0]].threads for row in rows if row[0] not in changed}
+    return {row[0]: SessionPlan(threads.get(row[0], []), *row) for row in rows}
 
 
 def threads_of(session_ids: Collection[str]) -> defaultdict[str, list[ThreadPlan]]:

@@ -1,7 +1,6 @@
 """The one budget that all reads pass, since the API's limit is shared with the user's own programs."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from enum import IntEnum
@@ -54,10 +53,11 @@ class ReadBudget:
     """A token bucket whose burst and refill together stay within `per_minute` in any minute."""
 
     def __init__(self, per_minute: float) -> None:
+        self._now = asyncio.get_running_loop().time
         self.per_second = per_minute * (1 - _BURST_SHARE) / 60
         self._capacity = max(1.0, per_minute * _BURST_SHARE)
         self._tokens = self._capacity
-        self._filled_at = time.monotonic()
+        self._filled_at = self._now()
         self._paused_until = 0.0
         self._under_way = 0
         self._turns = Turns()
@@ -70,12 +70,12 @@ class ReadBudget:
         return max(shortest, reads / (share * self.per_second))
 
     def pause(self, seconds: float, cause: str) -> None:
-        self._paused_until = max(self._paused_until, time.monotonic() + seconds)
+        self._paused_until = max(self._paused_until, self._now() + seconds)
         self.pause_cause = cause
 
     @property
     def paused_for(self) -> float:
-        return max(0, self._paused_until - time.monotonic())
+        return max(0, self._paused_until - self._now())
 
     @asynccontextmanager
     async def read(self, urgency: Urgency) -> AsyncIterator[None]:
@@ -121,7 +121,7 @@ class ReadBudget:
                 first_of.setdefault(priority, turn)
         if not first_of:
             return 1 if self._queue else None
-        now = time.monotonic()
+        now = self._now()
         self._tokens = min(self._capacity, self._tokens + (now - self._filled_at) * self.per_second)
         self._filled_at = now
         # History alone leaves half the bucket, so that a session that wakes is read at once.

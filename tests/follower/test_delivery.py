@@ -1,0 +1,163 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from anthropic.types.beta.sessions import BetaManagedAgentsEventParams
+from django.db import connection
+from pydantic import TypeAdapter
+
+from dashboard.actions import decisions
+from dashboard.store.audit import Actor
+from dashboard.store.models import AuditEntry, ToolRequest
+from tests.following import in_inbox, request_with
+from tests.waiting import until
+
+APPROVER = Actor("user", "approver")
+OURS = {"type": "user", "name": "approver"}
+
+
+def waiting_call(rig, from_child=False, connection=None, **call):
+    session_id = rig.followed_session(**(connection or {}))
+    thread_id = rig.sim.spawn_thread(session_id, "reviewer") if from_child else None
+    in_inbox(call_id := rig.sim.ask(session_id, thread_id, **call))
+    return session_id, call_id, thread_id
+
+
+def outcomes():
+    answered = AuditEntry.objects.filter(action="request.answered")
+    return [(entry.actor_name, entry.details["result"]) for entry in answered]
+
+
+@pytest.mark.parametrize("rig", ["current", "preview"], indirect=True)
+@pytest.mark.parametrize("from_child", [False, True])
+def test_a_decision_reaches_the_waiting_thread_in_the_servers_dialect(rig, from_child):
+    session_id, call_id, thread_id = waiting_call(rig, from_child, kind="mcp")
+    decisions.decide(APPROVER, session_id, call_id, "deny", "Not in production")
+    assert request_with(call_id, state="answered", delivery="accepted").decided_by == OURS
+    expected = {"type": "user.tool_confirmation", "tool_use_id": call_id, "result": "deny"}
+    address = {"session_thread_id": thread_id} if from_child and rig.sim.dialect == "preview" else {}
+    sent = [got.body for got in rig.requests_to("POST", "/events")]
+    assert sent == [{"events": [{**expected, "deny_message": "Not in production", **address}]}]
+    assert outcomes() == [("approver", "deny")]
+
+
+@pytest.mark.parametrize("rig", ["current", "preview"], indirect=True)
+def test_a_custom_tool_that_asks_is_approved_and_then_answered(rig):
+    session_id, call_id, _ = waiting_call(rig, from_child=True, kind="custom")
+    decisions.decide(APPROVER, session_id, call_id, "allow", "an approval's note is not sent")
+    request_with(call_id, kind="result", in_inbox=True)
+    decisions.answer(APPROVER, session_id, call_id, "No such order", is_error=True)
+    assert request_with(call_id, kind="result", state="answered").decided_by == OURS
+    assert rig.sim.waiting(session_id) == []
+    if rig.sim.dialect == "current":
+        for reply in rig.sim.replies(session_id, call_id):
+            assert TypeAdapter(BetaManagedAgentsEventParams).validate_python(reply, extra="forbid")
+
+
+def test_of_many_who_decide_at_once_one_wins_and_the_rest_are_told_who(rig):
+    session_id, call_id, _ = waiting_call(rig)
+
+    def decide(number):
+        try:
+            decisions.decide(Actor("user", f"approver{number}"), session_id, call_id, ["allow", "deny"][number % 2])
+        except decisions.AlreadyDecided as lost:
+            return str(lost)
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(8) as pool:
+        told = list(pool.map(decide, range(8)))
+    winner = told.index(None)
+    assert [message.endswith(f"by approver{winner}.") for message in told if message] == [True] * 7
+    assert request_with(call_id, state="answered").result == ["allow", "deny"][winner % 2]
+    assert len(rig.sim.replies(session_id, call_id)) == AuditEntry.objects.filter(action="request.decided").count() == 1
+
+
+@pytest.mark.parametrize("stream_works", [True, False])
+def test_a_decision_whose_reply_is_lost_is_not_sent_again(rig, stream_works):
+    session_id, call_id, _ = waiting_call(rig, from_child=True)
+    if not stream_works:
+        rig.sim.faults.stall_streams()
+    rig.sim.faults.drop_reply()
+    decisions.decide(APPROVER, session_id, call_id, "allow")
+    assert until(outcomes) == [("approver", "allow")]
+    assert len(rig.sim.replies(session_id, call_id)) == 1
+
+
+def test_a_queued_answer_whose_reply_is_lost_is_not_sent_again(rig):
+    session_id = rig.followed_session()
+    first, second = rig.sim.ask(session_id, idle=False), rig.sim.ask(session_id)
+    in_inbox(second)
+    rig.sim.faults.stall_streams()
+    rig.sim.faults.drop_reply()
+    decisions.decide(APPROVER, session_id, second, "allow")
+    request_with(second, state="answered", answered_here=True)
+    assert len(rig.sim.replies(session_id, second)) == 1
+    assert in_inbox(first).state == "pending"
+
+
+@pytest.mark.parametrize("status", [400, 429, 500, 529])
+def test_a_decision_that_fails_twice_is_delivered_once(rig, status):
+    session_id, call_id, _ = waiting_call(rig)
+    rig.sim.faults.refuse(status, times=2, method="POST")
+    decisions.decide(APPROVER, session_id, call_id, "allow")
+    assert request_with(call_id, state="answered", delivery="accepted").decided_by == OURS
+    assert len(rig.sim.replies(session_id, call_id)) == 1
+
+
+def test_a_refused_decision_brings_the_card_back_with_the_apis_message(rig):
+    session_id, call_id, _ = waiting_call(rig)
+    rig.sim.faults.refuse(400, times=None, method="POST", message="no thread is waiting")
+    decisions.decide(APPROVER, session_id, call_id, "deny", "my reason")
+    request = request_with(call_id, state="pending")
+    assert "no thread is waiting" in request.problem
+    assert (request.decided_by, request.decision["deny_message"]) == (None, "my reason")
+    rig.sim.faults.clear()
+    decisions.decide(APPROVER, session_id, call_id, "allow")
+    assert request_with(call_id, state="answered").result == "allow"
+
+
+@pytest.mark.parametrize("refused", [False, True])
+@pytest.mark.parametrize("theirs", ["allow", "deny"])
+def test_an_answer_from_outside_that_came_first_is_not_taken_for_ours(rig, theirs, refused):
+    session_id, call_id, _ = waiting_call(rig)
+    rig.stop()
+    if refused:
+        rig.sim.faults.refuse_repeats()
+    rig.sim.answer(session_id, call_id, theirs)
+    decisions.decide(APPROVER, session_id, call_id, "allow")
+    rig.start()
+    assert until(outcomes) == [("outside Threadboard", theirs)]
+
+
+def test_an_accepted_decision_is_not_shown_as_answered_until_the_log_has_it(rig):
+    session_id, call_id, _ = waiting_call(rig)
+    rig.sim.faults.stall_streams()
+    rig.sim.faults.refuse(500, times=None, method="GET", path=session_id)
+    decisions.decide(APPROVER, session_id, call_id, "allow")
+    assert request_with(call_id, delivery="accepted").state == "sending"
+    rig.sim.faults.clear()
+    request_with(call_id, state="answered", answered_here=True)
+
+
+@pytest.mark.parametrize("arrived", [False, True])
+def test_a_decision_in_flight_at_a_crash_is_checked_before_it_is_sent_again(rig, arrived):
+    session_id, call_id, _ = waiting_call(rig)
+    rig.stop()
+    request = decisions.decide(APPROVER, session_id, call_id, "allow")
+    ToolRequest.objects.update(delivery="in_flight", first_sent_at=request.decided_at)
+    if arrived:
+        rig.sim.answer(session_id, call_id, "allow")
+    rig.start()
+    request_with(call_id, state="answered", answered_here=True)
+    assert len(rig.sim.replies(session_id, call_id)) == (not arrived)
+
+
+def test_a_decision_does_not_wait_for_reads_or_for_a_hundred_open_streams(rig):
+    for _ in range(110):
+        rig.sim.create_session()
+    session_id, call_id, _ = waiting_call(rig)
+    until(lambda: rig.sim.open_streams() > 110)
+    rig.sim.faults.refuse(429, times=None, method="GET", retry_after=600)
+    until(lambda: 429 in [got.status for got in rig.sim.received])
+    decisions.decide(APPROVER, session_id, call_id, "allow")
+    request_with(call_id, state="answered")
