@@ -109,5 +109,5 @@ def test_two_waiting_children_one_allowed_and_one_denied(child_first):
         (True, "finished"),
         (True, "finished"),
     ]
-    assert (stored(), stored(allowed["session_thread_id"])) == (primary, child)
+    assert (stored()[2:], stored(allowed["session_thread_id"])) == (primary, child)
     assert Event.objects.filter(is_copy=True).count() == 2

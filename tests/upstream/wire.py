@@ -16,6 +16,7 @@ def live():
 @asynccontextmanager
 async def answering(body, status=200, headers="content-type: text/event-stream", chunk=65536, hang=False, **options):
     """A client whose server gives every request the same answer, in HTTP chunks of the given size."""
+    left_open = []
 
     async def handle(reader, writer):
         await reader.readuntil(b"\r\n\r\n")
@@ -24,10 +25,11 @@ async def answering(body, status=200, headers="content-type: text/event-stream",
         for start in range(0, len(body), chunk):
             piece = body[start : start + chunk]
             writer.write(b"%x\r\n%s\r\n" % (len(piece), piece))
-        if not hang:
+        if hang:
+            left_open.append(writer)
+        else:
             writer.write(b"0\r\n\r\n")
-        await reader.read()
-        writer.close()
+            writer.close()
 
     async with await asyncio.start_server(handle, "127.0.0.1", 0) as server:
         url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
@@ -38,6 +40,8 @@ async def answering(body, status=200, headers="content-type: text/event-stream",
         finally:
             turns.cancel()
             await client.close()
+            for writer in left_open:
+                writer.close()
 
 
 async def frames_of(body, **options):
