@@ -14,15 +14,10 @@ function showConnection(state) {
   document.getElementById("offline").hidden = state === "online";
 }
 
-// Loads the page again by GET, which leads to the login page if the login has ended.
-function reload() {
-  location.replace(location.pathname.replace(/(\/requests\/[^/]+\/)\w+\/$/, "$1") + location.search);
-}
-
 // A browser does not say why a handshake was refused, so ask the page's own address.
 async function reloadIfSignedOut() {
   const response = await fetch(location.href, { method: "HEAD", redirect: "manual" }).catch(() => null);
-  if (response?.type === "opaqueredirect") reload();
+  if (response?.type === "opaqueredirect") location.reload();
 }
 
 export function stayConnected(onPatches, failures = 0) {
@@ -51,7 +46,7 @@ export function stayConnected(onPatches, failures = 0) {
   function leave() {
     stop();
     showConnection("offline");
-    reload();
+    location.reload(); // The server leads on to the login page if the login has ended.
   }
 
   on(window, "offline", retry);

@@ -33,8 +33,8 @@ export function isInView(element) {
 
 function findAnchor() {
   const inUse = [document.querySelector("[data-steady]:hover"), document.activeElement?.closest("[data-steady]")];
-  // At the very top, a reader who points at nothing expects to stay at the top.
-  const others = scrollY ? document.querySelectorAll("[data-steady]") : [];
+  // At the very top, a reader who points at nothing expects to stay there, unless they asked for earlier rows.
+  const others = scrollY || document.querySelector("[data-own-paging]") ? document.querySelectorAll("[data-steady]") : [];
   return [...inUse, ...others].find((element) => element && isInView(element));
 }
 

@@ -3,6 +3,8 @@
 // Waits are measured on the server's clock, since the reader's may be wrong.
 const skew = Date.parse(document.querySelector("meta[name=server-time]").content) - Date.now();
 
+const JUST_NOW_MS = 10000;
+
 const formatter = (options) => new Intl.DateTimeFormat(undefined, { hourCycle: "h23", ...options });
 const MINUTE = { hour: "2-digit", minute: "2-digit" };
 const clock = formatter({ ...MINUTE, second: "2-digit" });
@@ -21,7 +23,7 @@ function duration(since, withSeconds) {
 const STYLES = {
   clock: (moment) => clock.format(moment),
   date: (moment) => (moment.getFullYear() === new Date().getFullYear() ? thisYear : anyYear).format(moment),
-  ago: (moment) => `${duration(moment, false)} ago`,
+  ago: (moment) => (Date.now() + skew - moment < JUST_NOW_MS ? "just now" : `${duration(moment, false)} ago`),
   elapsed: (moment) => duration(moment, true),
 };
 

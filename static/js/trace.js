@@ -18,10 +18,10 @@ export function openTrace() {
   if (target) {
     target.toggleAttribute("data-own-target", true);
     target.querySelector("details")?.toggleAttribute("open", true);
-    target.scrollIntoView({ block: target.offsetHeight > innerHeight / 2 ? "start" : "center" });
-  } else if ("live" in trace.dataset) {
-    scrollToEnd();
   }
+  const first = target ?? trace.querySelector(".row:has(.card-footer.pending)");
+  if (first) first.scrollIntoView({ block: first.offsetHeight > innerHeight / 2 ? "start" : "center" });
+  else if ("live" in trace.dataset) scrollToEnd();
   followEnd();
   catchUpAfterPaging();
 }

@@ -60,10 +60,10 @@ def whole_body(event: Event) -> Body:
     data = event.data
     content = data.get("content")
     placed = _ENVELOPE | _PLACED.get(event.category, set())
-    if event.category not in (*_PROSE, Category.RESULT) or not isinstance(content, str | list):
-        content = None
-    else:
+    if event.category in (*_PROSE, Category.RESULT) and isinstance(content, str | list):
         placed.add("content")
+    else:
+        content = None
     own = fields_of(data.get("input", {})) if event.category == Category.CALL else []
     others = fields_of({name: value for name, value in data.items() if name not in placed and value is not None})
     blocks = (mapping(block) for block in sequence(content))

@@ -70,8 +70,10 @@ class Field:
 
 
 def fields_of(value: Any) -> list[Field]:
+    """One-line values come first, so that a path stands above the file's content."""
     items = value.items() if isinstance(value, dict) else [(None, value)]
-    return [
+    fields = [
         Field(name, item, is_json=False) if isinstance(item, str) else Field(name, as_json(item), is_json=True)
         for name, item in items
     ]
+    return sorted(fields, key=lambda field: field.lines > 1)

@@ -5,7 +5,7 @@ import contextvars
 import logging
 import time
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,7 +51,9 @@ class Feed:
         self.task = asyncio.create_task(self._run(), context=contextvars.Context())
 
     async def _run(self) -> None:
-        with bus.alarm_on(*self.view.topics) as self.alarm:
+        with ExitStack() as hints:
+            for topic in self.view.topics:
+                hints.enter_context(bus.listening(topic, self.alarm.ring))
             while True:
                 try:
                     await self._round()

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.http import HttpRequest, JsonResponse
 from django.template.loader import render_to_string
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import mark_safe
 
 from dashboard.trace.fields import Json
 
@@ -21,7 +21,7 @@ class Patch:
     """
 
     id: str
-    html: SafeString = SafeString("")
+    html: str = ""
     into: str = ""
 
     @classmethod

@@ -20,7 +20,9 @@ def show(request: HttpRequest, session_id: str, event_id: str) -> HttpResponse:
         raise Http404
     if wants_patches(request):
         bodies = (whole_body(event) for event in copies if not event.is_copy)
-        return patch_response(Patch.render(f"body-{b.event.pk}", "trace/body.html", {"body": b}) for b in bodies)
+        return patch_response(
+            Patch.render(f"body-{body.event.pk}", "trace/body.html", {"body": body}) for body in bodies
+        )
 
     event = copies[0]
     related = session.events.filter(call_id=event.call_id, is_copy=False) if event.call_id else []

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from django.http import HttpRequest, HttpResponse
@@ -18,7 +18,10 @@ from dashboard.web.live.views import Update, View, read_held
 
 PAGE = 50
 
-Held = tuple[tuple[str, int], ...]
+
+class Holding(NamedTuple):
+    rows: tuple[tuple[str, int], ...]
+    has_older: bool
 
 
 @dataclass(frozen=True)
@@ -27,12 +30,12 @@ class Listing:
     has_older: bool
 
     @property
-    def held(self) -> Held:
-        return tuple(sorted((session.id, session.change) for session in self.sessions))
+    def holding(self) -> Holding:
+        return Holding(tuple(sorted((session.id, session.change) for session in self.sessions)), self.has_older)
 
 
 @dataclass(frozen=True)
-class SessionListView(View[Held, Listing]):
+class SessionListView(View[Holding, Listing]):
     before: str
     """The place of the last row of the page above. Anything else means the first page."""
 
@@ -43,8 +46,9 @@ class SessionListView(View[Held, Listing]):
     def topics(self) -> tuple[str, ...]:
         return (bus.SESSIONS,)
 
-    def read_cursor(self, value: Any) -> Held:
-        return read_held(value, str)
+    def read_cursor(self, value: Any) -> Holding:
+        rows, has_older = value
+        return Holding(read_held(rows, str), bool(has_older))
 
     def head(self) -> Listing:
         sessions = Session.objects.defer("raw").order_by("-created_at", "-id")
@@ -54,13 +58,13 @@ class SessionListView(View[Held, Listing]):
         found = list(sessions[: PAGE + 1])
         return Listing(found[:PAGE], has_older=len(found) > PAGE)
 
-    def since(self, cursor: Held, head: Listing) -> Update[Held]:
-        held = dict(cursor)
-        patches = [Patch(_row_id(session_id)) for session_id in held.keys() - dict(head.held)]
+    def since(self, cursor: Holding, head: Listing) -> Update[Holding]:
+        held = dict(cursor.rows)
+        patches = [Patch(_row_id(session_id)) for session_id in held.keys() - dict(head.holding.rows)]
         patches += [_row(session) for session in head.sessions if held.get(session.id) != session.change]
-        if patches:
+        if cursor != head.holding:
             patches.append(self.pager(head))
-        return Update(patches, head.held)
+        return Update(patches, head.holding)
 
     def pager(self, listing: Listing) -> Patch:
         older = _place(listing.sessions[-1]) if listing.has_older else ""
@@ -88,6 +92,6 @@ def show(request: HttpRequest) -> HttpResponse:
     context = {
         "rows": [_row(session) for session in listing.sessions],
         "pager": view.pager(listing),
-        "hello": view.hello(listing.held),
+        "hello": view.hello(listing.holding),
     }
     return render(request, "sessions/page.html", context)
