@@ -1,0 +1,28 @@
+"""What a person does on the pages."""
+
+from playwright.sync_api import expect
+
+from tests.server import PASSWORD
+
+
+def sign_in(page):
+    page.goto("/login/")
+    page.get_by_label("Username").fill("approver")
+    page.get_by_label("Password").fill(PASSWORD)
+    page.get_by_role("button", name="Sign in").click()
+    page.wait_for_url("/")
+    return page
+
+
+def visit(page, address):
+    page.goto(address)
+    expect(page.locator("html")).to_have_attribute("data-connection", "online")
+    return page
+
+
+def card(page, call_id):
+    return page.locator(f'[data-call-id="{call_id}"]')
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)

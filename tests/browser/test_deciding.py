@@ -1,0 +1,122 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.acting import button, card, sign_in, visit
+from tests.waiting import until
+
+
+def test_an_answer_shows_in_every_tab(sim, page, session_id):
+    call_id = sim.ask(session_id)
+    addresses = (f"/sessions/{session_id}/", f"/sessions/{session_id}/requests/{call_id}/")
+    expect(page).to_have_title(re.compile(r"^\(1\) Inbox"))
+    expect(card(page, call_id)).to_be_visible()
+    tabs = [visit(page.context.new_page(), address) for address in addresses]
+    button(card(page, call_id), "Approve").click()
+    for tab in (page, *tabs):
+        expect(card(tab, call_id)).to_contain_text("Approved by approver")
+        expect(button(tab, "Approve")).to_have_count(0)
+    assert [reply["result"] for reply in sim.replies(session_id, call_id)] == ["allow"]
+
+    expect(page).to_have_title(re.compile("^Inbox"))
+    button(page, "Clear answered").click()
+    expect(card(page, call_id)).to_have_count(0)
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_no_button_moves_when_other_cards_come_or_are_answered(sim, page, session_id, width):
+    page.set_viewport_size({"width": width, "height": 900})
+    first, second = (sim.ask(session_id, sim.spawn_thread(session_id, name)) for name in ("reviewer", "tester"))
+    approve = button(card(page, second), "Approve")
+    expect(approve).to_be_enabled()
+    place = approve.bounding_box()
+    sim.answer(session_id, first, "deny", "A reason that is far too long for one line. " * 10)
+    third = sim.ask(session_id)
+    expect(card(page, first)).to_contain_text("Denied outside Threadboard")
+    expect(card(page, third)).to_be_visible()
+    assert approve.bounding_box() == place
+
+
+def test_a_button_that_has_just_appeared_ignores_a_click(sim, page, session_id):
+    visit(page, "/")
+    page.evaluate("""() => document.addEventListener("patched", () => {
+        const approve = document.querySelector("[value=allow]");
+        if (approve) window.wasTaken ??= approve.dispatchEvent(new MouseEvent("click", {cancelable: true}));
+    })""")
+    call_id = sim.ask(session_id)
+    expect(button(card(page, call_id), "Approve")).to_be_enabled()
+    assert page.evaluate("window.wasTaken") is False
+
+
+@pytest.mark.parametrize("address", ["/", "/sessions/{}/"])
+def test_typed_text_and_focus_survive_an_answer_from_elsewhere(sim, page, session_id, address):
+    visit(page, address.format(session_id))
+    call_id = sim.ask(session_id)
+    reason = card(page, call_id).get_by_label("Reason")
+    reason.fill("Half a thou")
+    sim.answer(session_id, call_id)
+    expect(card(page, call_id)).to_contain_text("Approved outside Threadboard")
+    expect(reason).to_have_value("Half a thou")
+    expect(reason).to_be_focused()
+    expect(reason).to_be_visible()
+
+
+def test_enter_in_the_reason_field_decides_nothing(sim, page, session_id):
+    posts = []
+    page.on("request", lambda request: request.method == "POST" and posts.append(request.post_data))
+    asking = card(page, sim.ask(session_id))
+    expect(button(asking, "Deny")).to_be_enabled()
+    asking.get_by_label("Reason").press("Enter")
+    asking.get_by_label("Reason").fill("No")
+    button(asking, "Deny").click()
+    expect(asking).to_contain_text("Denied by approver")
+    assert ["reason=No" in post for post in posts] == [True]
+
+
+def test_whoever_loses_a_race_is_told_and_keeps_their_text(sim, page, session_id):
+    call_id = sim.ask(session_id)
+    expect(card(page, call_id)).to_be_visible()
+    late = page.context.new_page()
+    late.route_web_socket("**/ws/", lambda socket: None)
+    late.goto("/")
+    card(late, call_id).get_by_label("Reason").fill("Too risky")
+    button(card(page, call_id), "Approve").click()
+    expect(card(page, call_id)).to_contain_text("Approved by approver")
+    button(card(late, call_id), "Deny").click()
+    expect(card(late, call_id)).to_contain_text("already approved by approver")
+    expect(card(late, call_id).get_by_label("Reason")).to_have_value("Too risky")
+
+
+def test_a_decision_that_does_not_reach_the_server_says_so(sim, page, session_id):
+    asking = card(page, sim.ask(session_id))
+    page.route("**/decision/", lambda route: route.abort(), times=1)
+    button(asking, "Approve").click()
+    expect(asking).to_contain_text("The server did not answer")
+    button(asking, "Approve").click()
+    expect(asking).to_contain_text("Approved by approver")
+    expect(asking).not_to_contain_text("The server did not answer")
+
+
+def test_a_result_that_the_api_refuses_comes_back_to_be_sent_again(sim, page, session_id):
+    call_id = sim.ask(session_id, name="lookup_order", kind="custom", permission="allow")
+    asking = card(page, call_id)
+    button(asking, "Send result").click()
+    expect(asking).to_contain_text("The result is empty")
+
+    sim.faults.refuse(400, times=None, method="POST", message="Not now")
+    asking.get_by_label("Result", exact=True).fill("Shipped")
+    button(asking, "Send result").click()
+    expect(asking).to_contain_text("was not delivered")
+    sim.faults.clear()
+    button(asking, "Send result").click()
+    expect(asking).to_contain_text("Answered by approver")
+    assert [reply["content"][0]["text"] for reply in sim.replies(session_id, call_id)] == ["Shipped"]
+
+
+def test_a_call_can_be_approved_without_javascript(sim, new_profile, server, page, session_id):
+    call_id = sim.ask(session_id)
+    expect(card(page, call_id)).to_be_visible()
+    plain = sign_in(new_profile(base_url=server.url, java_script_enabled=False).new_page())
+    button(card(plain, call_id), "Approve").click()
+    assert until(lambda: sim.replies(session_id, call_id))[0]["result"] == "allow"

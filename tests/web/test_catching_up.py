@@ -1,0 +1,91 @@
+"""What each live view sends to a page that is behind."""
+
+import pytest
+
+from dashboard.store.models import Session
+from dashboard.store.transcript import PAGE
+from dashboard.web.live.views import Outdated
+from dashboard.web.pages import inbox, sessions
+from dashboard.web.pages.session import TraceView
+from tests.events import ask, call, confirm, discover, message, result, store
+from tests.web.reading import call_ids, words
+
+pytestmark = pytest.mark.django_db
+
+TRACE = TraceView("sesn_1", thread_id="", can_decide=True)
+
+
+class Page:
+    def __init__(self, view, cursor):
+        self.view, self.cursor = view, cursor
+        self.catch_up()
+
+    def catch_up(self):
+        self.update = self.view.since(self.cursor, self.view.head())
+        self.cursor = self.update.cursor
+        return "".join(patch.html for patch in self.update.patches)
+
+    def ids(self, prefix, removed=False):
+        patches = self.update.patches
+        return [patch.id for patch in patches if patch.id.startswith(prefix) and bool(patch.html) != removed]
+
+
+def test_a_result_redraws_the_row_of_its_call():
+    called = call()
+    store("sesn_1", called)
+    page = Page(TRACE, 0)
+    drawn = page.ids("row-")
+    store("sesn_1", result(called, "48 passed"))
+    assert "48 passed" in page.catch_up()
+    assert page.ids("row-") == drawn
+    assert page.catch_up() == ""
+
+
+def test_a_call_that_comes_after_its_result_takes_over_the_row():
+    called = call()
+    store("sesn_1", result(called, "48 passed"))
+    page = Page(TRACE, 0)
+    stray = page.ids("row-")
+    store("sesn_1", called)
+    assert "48 passed" in page.catch_up()
+    assert page.ids("row-", removed=True) == stray
+
+
+def test_a_page_that_is_far_behind_catches_up_in_steps():
+    for _ in range(4):
+        store("sesn_1", *(message() for _ in range(PAGE // 2)))
+    page = Page(TRACE, 0)
+    assert page.update.is_partial
+    drawn = page.ids("row-")
+    page.catch_up()
+    drawn += page.ids("row-")
+    assert not page.update.is_partial
+    assert len(drawn) == len(set(drawn)) == 2 * PAGE
+
+
+def test_a_page_that_is_ahead_of_the_database_is_outdated():
+    with pytest.raises(Outdated):
+        Page(TRACE, store("sesn_1", message()).change + 1)
+
+
+def test_an_answer_makes_room_for_the_next_card_and_leaves_its_own_input_alone(monkeypatch):
+    monkeypatch.setattr(inbox, "MOST_OPEN", 1)
+    first, second = ask(input={"command": "first"}), ask()
+    store("sesn_1", first, second)
+    page = Page(inbox.InboxView(can_decide=True), inbox.Holding((), 0))
+    assert page.cursor.behind == 1
+    store("sesn_1", confirm(first))
+    sent = page.catch_up()
+    assert "Approved outside Threadboard" in words(sent)
+    assert "first" not in words(sent)
+    assert (call_ids(sent), page.cursor.behind) == ([second["id"]], 0)
+
+
+def test_the_session_list_sends_only_the_rows_that_changed_or_left():
+    for session_id in ("sesn_1", "sesn_2", "sesn_3"):
+        discover(session_id)
+    page = Page(sessions.SessionListView(before=""), sessions.Holding((), False))
+    store("sesn_2", ask())
+    Session.objects.filter(pk="sesn_3").delete()
+    assert "Waiting for approval" in page.catch_up()
+    assert (page.ids("session-"), page.ids("session-", removed=True)) == (["session-sesn_2"], ["session-sesn_3"])
