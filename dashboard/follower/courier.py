@@ -6,7 +6,7 @@ The API has no idempotency key, so nothing is sent again until its log shows tha
 import asyncio
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -14,7 +14,7 @@ from functools import partial
 from dashboard import bus
 from dashboard.follower import reading
 from dashboard.follower.context import Context
-from dashboard.follower.tasks import Jobs, keep_trying
+from dashboard.follower.tasks import Jobs, explain, keep_trying
 from dashboard.store import deliveries
 from dashboard.store.deliveries import Decision
 from dashboard.store.models import Delivery
@@ -29,6 +29,7 @@ _MOST_LOST_TRIES = 6
 _TIME_TO_LAND = 1
 """A request whose reply was lost may still be on its way into the log."""
 _ECHO_PATIENCE = 120
+_PAUSE_AFTER_OWN_FAILURE = 3
 
 
 class Courier:
@@ -55,7 +56,7 @@ class Courier:
                         if decision.delivery == Delivery.ACCEPTED:
                             echoes.ensure(decision, partial(self._await_echo, decision))
                         else:
-                            sends.ensure(decision.session_id, partial(self._deliver, decision))
+                            sends.ensure(decision.session_id, partial(_pausing_on_failure, self._deliver, decision))
                     echoes.keep_only(outstanding)
                     await alarm.wait(1)
 
@@ -119,3 +120,12 @@ class Courier:
             elif time.monotonic() > patient_until:
                 problem = "The API accepted the decision, but its log does not show it."
                 return await self._run(deliveries.give_back, decision, self._context.id, problem)
+
+
+async def _pausing_on_failure(deliver: Callable[[Decision], Awaitable[None]], decision: Decision) -> None:
+    """The next try starts again from what the database knows, and its reads pass no budget."""
+    try:
+        await deliver(decision)
+    except Exception as error:
+        explain(error, "Delivering a decision")
+        await asyncio.sleep(_PAUSE_AFTER_OWN_FAILURE)

@@ -1,5 +1,7 @@
 """Reads a session that is at rest, one step at a time, so that every primary log comes before any child's."""
 
+from collections import Counter
+
 from dashboard.follower import reading
 from dashboard.follower.context import Context
 from dashboard.follower.tasks import explain
@@ -9,30 +11,38 @@ from dashboard.store.plans import SessionPlan
 from dashboard.upstream.budget import Urgency
 from dashboard.upstream.errors import ApiError
 
-_RETRY_SOON = 5
-_RETRY_AFTER_REFUSAL = 60
+_RETRY_SECONDS = (3, 10, 30, 60, 180, 600)
 
 
-async def read_next_step(context: Context, plan: SessionPlan, urgency: Urgency) -> None:
-    try:
-        if plan.backlog > Backlog.THREADS:
-            await reading.read_primary(context, plan.id, urgency)
-        elif plan.backlog == Backlog.THREADS:
-            await _read_children(context, plan.id, urgency)
-    except Exception as error:
-        refused = isinstance(error, ApiError) and error.is_refusal
+class History:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._run = context.database.run
+        self._failures: Counter[str] = Counter()
+
+    async def read_next_step(self, plan: SessionPlan, urgency: Urgency) -> None:
+        try:
+            if plan.backlog > Backlog.THREADS:
+                await reading.read_primary(self._context, plan.id, urgency)
+            elif plan.backlog == Backlog.THREADS:
+                await self._read_children(plan.id, urgency)
+        except Exception as error:
+            await self._postpone(plan, error)
+        else:
+            del self._failures[plan.id]
+
+    async def _read_children(self, session_id: str, urgency: Urgency) -> None:
+        await reading.read_threads(self._context, session_id, urgency)
+        for thread in (await self._run(plans.threads_of, [session_id]))[session_id]:
+            if thread.is_unread:
+                await reading.read_child(self._context, session_id, thread, urgency)
+        await self._run(progress.threads_read, session_id, self._context.id)
+
+    async def _postpone(self, plan: SessionPlan, error: Exception) -> None:
         if isinstance(error, ApiError) and error.status == 404 and plan.backlog == Backlog.ENDED_LOG:
             # No sweep looks for a session that has ended, so this is the only sign of its deletion.
-            await context.database.run(snapshots.record_deletion, plan.id)
-            return
+            return await self._run(snapshots.record_deletion, plan.id)
+        retry_in = _RETRY_SECONDS[min(self._failures[plan.id], len(_RETRY_SECONDS) - 1)]
+        self._failures[plan.id] += 1
         problem = explain(error, f"Reading {plan.id}")
-        retry_in = _RETRY_AFTER_REFUSAL if refused else _RETRY_SOON
-        await context.database.run(progress.read_failed, plan.id, problem, context.id, retry_in)
-
-
-async def _read_children(context: Context, session_id: str, urgency: Urgency) -> None:
-    await reading.read_threads(context, session_id, urgency)
-    for thread in (await context.database.run(plans.threads_of, [session_id]))[session_id]:
-        if thread.is_unread:
-            await reading.read_child(context, session_id, thread, urgency)
-    await context.database.run(progress.threads_read, session_id, context.id)
+        await self._run(progress.read_failed, plan.id, problem, self._context.id, retry_in)

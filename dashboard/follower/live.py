@@ -17,7 +17,7 @@ from dashboard.trace.status import State
 from dashboard.upstream.budget import Priority
 from dashboard.upstream.errors import ApiError
 
-_THREAD_LIST_GAP = 3
+_THREAD_LIST_GAP = 1.5
 _THREAD_LIST_INTERVAL = 60
 _LONGEST_PAUSE = 120
 
@@ -35,6 +35,10 @@ class LiveSession:
             context, plan.id, PRIMARY, read=self._read_primary, urgency=self._urgency, rank=self._rank
         )
 
+    @property
+    def is_falling_behind(self) -> bool:
+        return not self._plan.is_behind and self._primary.doubted_for > progress.CATCH_UP_TIME.total_seconds()
+
     def replan(self, plan: SessionPlan) -> None:
         before, self._plan = self._plan, plan
         if plan.fingerprint != before.fingerprint:
@@ -42,7 +46,10 @@ class LiveSession:
             keeping_up = plan.state == State.RUNNING and self._primary.heard_at > self._fingerprint_seen_at
             self._fingerprint_seen_at = time.monotonic()
             if not keeping_up:
+                self._primary.doubt()
                 self._primary.read_soon()
+        if plan.is_behind and not before.is_behind:
+            self._primary.read_soon()
         if plan.threads != before.threads:
             self._replanned.ring()
         if _outline(plan) != _outline(before) or (plan.fingerprint != before.fingerprint and not plan.is_at_work):

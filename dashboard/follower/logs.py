@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from enum import IntEnum
 
 from dashboard.bus import Alarm
@@ -18,6 +19,7 @@ logger = logging.getLogger(__name__)
 
 _STEADY_AFTER = 60
 _STREAM_MAY_TRAIL_BY = 1
+_LIST_MAY_LEAD_BY = 1
 
 
 class Rank(IntEnum):
@@ -50,18 +52,29 @@ class LogFollower:
         self._stream = Jobs()
         self._opened_at: float | None = None
         self._caught_up_from = 0.0
+        self._has_caught_up = asyncio.Event()
         self.rank = rank
         self.has_slot = False
         self.heard_at = 0.0
         self.rested_since: float | None = time.monotonic()
         """When its last read ended; None while one is under way."""
+        self._doubts: list[float] = []
 
     @property
     def is_streaming(self) -> bool:
         return self._opened_at is not None
 
+    @property
+    def doubted_for(self) -> float:
+        """For how long there has been a sign of events that we lack."""
+        return time.monotonic() - self._doubts[0] if self._doubts else 0
+
     def read_soon(self) -> None:
         self._due.ring()
+
+    def doubt(self) -> None:
+        """Only a read that begins after now settles this. The oldest doubt and the newest are all that matter."""
+        self._doubts[1:] = [time.monotonic()]
 
     def give_slot(self, has_slot: bool) -> None:
         self.has_slot = has_slot
@@ -89,6 +102,9 @@ class LogFollower:
         self.rested_since = None
         news = await self._read()
         self.rested_since, self._caught_up_from = time.monotonic(), began
+        self._doubts = [at for at in self._doubts if at > began]
+        if self._opened_at is not None and self._opened_at < began:
+            self._has_caught_up.set()
         if news and streamed_throughout:
             await asyncio.sleep(_STREAM_MAY_TRAIL_BY)
             if self.heard_at < began and self.has_slot:
@@ -112,10 +128,11 @@ class LogFollower:
         async with self._context.api.stream(self._session_id, self._log, self._urgency) as frames:
             opened_at = self._opened_at = time.monotonic()
             try:
-                self.read_soon()  # Streams have no replay.
+                await self._catch_up()
                 async for frame in frames:
                     if frame is None:
                         logger.warning("A frame of %s cannot be read; listing the log instead", self._name)
+                        self.doubt()
                         self.read_soon()
                     elif frame.get("type") not in PREVIEW_TYPES:
                         self.heard_at = time.monotonic()
@@ -124,6 +141,14 @@ class LogFollower:
             finally:
                 if self._opened_at == opened_at:
                     self._opened_at = None
+                    self.doubt()
+
+    async def _catch_up(self) -> None:
+        """Streams have no replay. The list goes first if it is quick, since only it orders events of equal stamps."""
+        self._has_caught_up.clear()
+        self.read_soon()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._has_caught_up.wait(), _LIST_MAY_LEAD_BY)
 
     @property
     def _name(self) -> str:

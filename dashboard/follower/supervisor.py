@@ -5,12 +5,12 @@ import time
 from functools import partial
 
 from dashboard import bus
-from dashboard.follower import history
 from dashboard.follower.context import Context
+from dashboard.follower.history import History
 from dashboard.follower.live import LiveSession
 from dashboard.follower.roster import Roster
 from dashboard.follower.tasks import Jobs, keep_trying
-from dashboard.store import leases, plans, requests
+from dashboard.store import leases, plans, progress, requests
 from dashboard.store.plans import SessionPlan
 from dashboard.upstream.budget import Priority
 
@@ -22,6 +22,7 @@ class Supervisor:
     def __init__(self, context: Context, max_streams: int) -> None:
         self._context = context
         self._roster = Roster(context.budget, max_streams)
+        self._history = History(context)
         self._alarm = bus.Alarm()
         self._jobs = Jobs(on_done=self._alarm.ring)
         self._plans: dict[str, SessionPlan] = {}
@@ -40,7 +41,8 @@ class Supervisor:
 
     async def _review(self) -> None:
         self._finished.update(self._jobs.pop_finished())
-        self._plans = await self._context.database.run(self._lease_and_plan)
+        behind = [key for key, session in self._live.items() if session.is_falling_behind]
+        self._plans = await self._context.database.run(self._lease_and_plan, behind)
         self._finished.clear()
         self._jobs.keep_only(self._plans)
         self._live = {key: self._following(plan) for key, plan in self._plans.items() if plan.is_live}
@@ -48,11 +50,12 @@ class Supervisor:
             if plan.is_live:
                 self._jobs.ensure(key, self._live[key].run, self._live[key])
             else:
-                step = partial(history.read_next_step, self._context, plan, partial(self._history_urgency, key))
+                step = partial(self._history.read_next_step, plan, partial(self._history_urgency, key))
                 self._jobs.ensure(key, step)
         self._roster.review()
 
-    def _lease_and_plan(self) -> dict[str, SessionPlan]:
+    def _lease_and_plan(self, behind: list[str]) -> dict[str, SessionPlan]:
+        progress.fell_behind(behind, self._context.id)
         requests.admit_due()
         leases.release(self._context.id, self._finished)
         reading = sum(not plan.is_live and key not in self._finished for key, plan in self._plans.items())

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dashboard.store import audit
 from dashboard.store.audit import Actor
 from dashboard.store.models import Delivery, RequestState, ToolRequest
-from dashboard.trace.events import Category, Event
+from dashboard.trace.events import PRIMARY, Category, Event
 from dashboard.trace.fields import Json, text_of, to_stamp
 from dashboard.trace.requests import Kind
 
@@ -18,7 +18,9 @@ def is_our_answer(request: ToolRequest, answers: Sequence[Event]) -> bool:
     if ours := next((answer for answer in answers if answer.id == request.sent_event_id), None):
         first_in_its_log = next(answer for answer in answers if answer.log == ours.log)
         return ours is first_in_its_log and _substance(ours.data) == _substance(first.data)
-    if request.delivery == Delivery.ACCEPTED and first.stamp and first.stamp < to_stamp(request.first_sent_at):
+    # Two clocks are compared only once the reply has shown that the primary's answer is not the one that we sent.
+    on_primary = next((answer.stamp for answer in answers if answer.log == PRIMARY), None)
+    if request.sent_event_id and on_primary and on_primary < to_stamp(request.first_sent_at):
         return False
     return _substance(first.data) == _substance(request.decision)
 

@@ -42,6 +42,7 @@ class SessionPlan:
     is_live: bool
     has_woken: bool
     is_watched: bool
+    is_behind: bool
 
     @property
     def is_at_work(self) -> bool:
@@ -61,6 +62,7 @@ def of_follower(follower: str, previous: Mapping[str, SessionPlan]) -> dict[str,
             _whether(Session.is_live(now)),
             _whether(Q(woke_at__gt=now - RECENT)),
             _whether(Q(watched_until__gt=now)),
+            _whether(Q(behind_since__isnull=False)),
         )
     )
     changed = {row[0] for row in rows if row[0] not in previous or previous[row[0]].change != row[1]}

@@ -1,5 +1,6 @@
 """How far each log has been read. Only a list that was read to its end moves these marks."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -8,11 +9,14 @@ from django.utils import timezone
 from dashboard import bus
 from dashboard.store import requests
 from dashboard.store.models import Backlog, Session
-from dashboard.store.revisions import LeaseLost, revising_one
+from dashboard.store.revisions import LeaseLost, revising, revising_one
 from dashboard.store.transactions import announce, writing
 from dashboard.trace.events import PRIMARY
 from dashboard.trace.fields import to_stamp
 from dashboard.trace.status import Status
+
+CATCH_UP_TIME = timedelta(seconds=5)
+"""A session may be behind for this long before pages say so."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,14 @@ def primary_read(session_id: str, began: Mark, newest_stamp: int, follower: str 
         if session.fingerprint == began.fingerprint:
             session.backlog = min(session.backlog, Backlog.THREADS)
         requests.confirm_held(revision, PRIMARY)
+
+
+def fell_behind(session_ids: Collection[str], follower: str) -> None:
+    if session_ids:
+        with revising(session_ids, follower) as revisions:
+            for revision in revisions.values():
+                revision.session.behind_since = revision.session.behind_since or timezone.now() - CATCH_UP_TIME
+            announce(bus.SYNC)
 
 
 def child_read(session_id: str, thread_id: str, status_stamp: int, follower: str | None = None) -> None:

@@ -116,8 +116,10 @@ def _observe(worker: Worker, data: Json, asked_at: datetime) -> bool:
     overtaken = worker.status_heard_at and worker.status_heard_at > asked_at - _LAG and updated <= worker.status_stamp
     if overtaken and not worker.archived_at:
         return False
-    worker.reported_status = Status.TERMINATED if worker.archived_at else _status(data)
-    worker.status_stamp = max(worker.status_stamp, updated)
+    status = Status.TERMINATED if worker.archived_at else _status(data)
+    # A change moves the stamp even where `updated_at` stands still, since a moved stamp gets a child's log read.
+    worker.status_stamp = max(worker.status_stamp + (status != worker.reported_status), updated)
+    worker.reported_status = status
     return True
 
 

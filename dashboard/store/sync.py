@@ -9,9 +9,9 @@ from django.utils import timezone
 
 from dashboard import bus
 from dashboard.store.models import Backlog, Follower, Session, Workspace
+from dashboard.store.progress import CATCH_UP_TIME
 from dashboard.store.transactions import announce, writing
 
-_CATCH_UP_TIME = timedelta(seconds=5)
 WATCH_SECONDS = 30
 
 
@@ -41,7 +41,7 @@ def sync_status() -> SyncStatus:
         problem=_problem(workspace, now),
         synced_at=workspace.synced_at,
         swept_at=workspace.swept_at,
-        unchecked=behind.filter(Q(behind_since__lt=now - _CATCH_UP_TIME) | ~Q(problem="")).count(),
+        unchecked=behind.filter(Q(behind_since__lt=now - CATCH_UP_TIME) | ~Q(problem="")).count(),
         failing=tuple(behind.exclude(problem="").defer("raw")[:3]),
         history_left=Session.objects.filter(backlog__gt=Backlog.NOTHING).exclude(Session.is_live(now)).count(),
         sessions=Session.objects.count(),

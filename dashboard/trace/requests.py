@@ -63,14 +63,14 @@ def waits(events: Sequence[Event], statuses: Sequence[Event]) -> list[Wait]:
     A custom tool that asks waits twice: for a confirmation, then for its result.
     """
     events = sorted(events, key=_order)
-    call = min((e for e in events if e.category is Category.CALL), key=lambda e: e.log, default=None)
-    if call is None or not may_wait(call):
+    copies = sorted((e for e in events if e.category is Category.CALL), key=lambda e: e.log)
+    if not copies or not may_wait(call := copies[0]):
         return []
     confirmations = [e for e in events if e.category is Category.CONFIRMATION]
     results = [e for e in events if e.category is Category.RESULT]
     supplied = [e for e in results if e.type == "user.custom_tool_result"]
     closures = [(e.stamp or QUEUED, Closure.RESULT) for e in results]
-    endings = list(_endings(call, statuses))
+    endings = [ending for copy in copies for ending in _endings(copy, statuses)]
 
     permission = call.data.get("evaluated_permission")
     if permission is None and not any(call.id in status.blocking_calls for status in statuses):
@@ -113,9 +113,13 @@ def _closure(call: Event, status: Event) -> Closure | None:
     if status.type.endswith("_terminated"):
         return Closure.THREAD_ENDED
     # The preview's idle event gives no reason, so it says nothing about what the thread waits for.
-    if status.type.endswith("_idle") and status.stop_reason and call.id not in status.blocking_calls:
-        return Closure.MOVED_ON
-    return None
+    if not status.type.endswith("_idle") or not status.stop_reason:
+        return None
+    if status.stop_reason == "requires_action":
+        # Nothing promises that a call has the same id in both logs, so only its own log's list can rule it out.
+        left_out = status.log == call.log and status.blocking_calls and call.id not in status.blocking_calls
+        return Closure.MOVED_ON if left_out else None
+    return Closure.MOVED_ON
 
 
 def _order(event: Event) -> tuple[int, str]:

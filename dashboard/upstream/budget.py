@@ -81,7 +81,7 @@ class ReadBudget:
     async def read(self, urgency: Urgency) -> AsyncIterator[None]:
         if urgency() is Priority.DECISION:
             await asyncio.sleep(self.paused_for)
-            self._tokens -= 1  # A debt, which the queued reads pay off.
+            self._tokens = max(self._tokens - 1, -self._capacity)  # A debt, which the queued reads pay off.
         else:
             await self._turn(urgency)
         self._under_way += 1

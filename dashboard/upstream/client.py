@@ -21,6 +21,8 @@ logger = logging.getLogger(__name__)
 BETA = "managed-agents-2026-04-01"
 _PAUSE_WITHOUT_RETRY_AFTER = 30
 _SHORTEST_REAL_KEY = 20
+# Python refuses an integer of more than 4,300 digits, and one in a tool's input would make its whole log unreadable.
+_DECODER = json.JSONDecoder(parse_int=lambda digits: int(digits) if len(digits) < 4000 else digits)
 
 
 @dataclass(frozen=True)
@@ -132,7 +134,9 @@ class Client:
         error = ApiError.from_response(response, self._parse(response.text.replace(self._secret, "[key]")) or {})
         request = response.request
         logger.warning("%s %s: %s [request-id %s]", request.method, request.url.path, error, error.request_id or "none")
-        if error.status == 429 and request.method == "GET":
+        # A stream refused with no time to wait may have met a limit on streams, and then polling has to go on.
+        is_stream = request.headers["accept"] == "text/event-stream"
+        if error.status == 429 and request.method == "GET" and not (is_stream and error.retry_after is None):
             pause = _PAUSE_WITHOUT_RETRY_AFTER if error.retry_after is None else error.retry_after
             self.budget.pause(pause, str(error))
         raise error
@@ -142,7 +146,7 @@ class Client:
         if len(self._secret) >= _SHORTEST_REAL_KEY:
             text = text.replace(self._secret, "[key]")
         try:
-            value = json.loads(text)
+            value = _DECODER.decode(text)
         except (ValueError, RecursionError):
             return None
         return value if isinstance(value, dict) else None

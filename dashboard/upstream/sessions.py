@@ -11,6 +11,9 @@ from dashboard.upstream.budget import Urgency
 from dashboard.upstream.client import Client, route
 from dashboard.upstream.errors import ApiError
 
+NOTHING_LOGGED = "nothing"
+"""How the API takes an answer to a call that has one already."""
+
 
 class SessionsApi:
     def __init__(self, client: Client, dialect: Dialect, *, adapts: bool) -> None:
@@ -38,16 +41,22 @@ class SessionsApi:
         pages = self._pages(route("sessions", session_id, "threads"), urgency, {})
         return [mapping(thread) async for page in pages for thread in page]
 
-    def events(
+    async def events(
         self, session_id: str, log: str, urgency: Urgency, *, since: int = 0, types: Sequence[str] = ()
     ) -> AsyncIterator[list[Any]]:
-        """Pages of a log, oldest first. Only the primary can be filtered."""
-        if log != PRIMARY:
-            return self._pages(route("sessions", session_id, "threads", log, "events"), urgency, {"limit": 1000})
-        params: Json = {"limit": 1000, "types[]": list(types)}
+        """Pages of a log, oldest first. The filters only save reads: a child's log, and the preview, may have none."""
+        path = route("sessions", session_id, *(() if log == PRIMARY else ("threads", log)), "events")
+        filters: Json = {"types[]": list(types)} if types else {}
         if since > 0:
-            params["created_at[gte]"] = from_stamp(since).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-        return self._pages(route("sessions", session_id, "events"), urgency, params)
+            filters["created_at[gte]"] = from_stamp(since).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        try:
+            async for page in self._pages(path, urgency, {"limit": 1000, **filters}):
+                yield page
+        except ApiError as error:
+            if error.status != 400 or not filters:
+                raise
+            async for page in self._pages(path, urgency, {"limit": 1000}):
+                yield page
 
     @asynccontextmanager
     async def stream(self, session_id: str, log: str, urgency: Urgency) -> AsyncIterator[AsyncIterator[Json | None]]:
@@ -69,9 +78,11 @@ class SessionsApi:
             yield (self._noticed(frame) async for frame in frames)
 
     async def reply(self, session_id: str, thread_id: str, reply: Json) -> str:
-        """Answers a call that `thread_id` made. Returns the id of the logged event, if the API gives one."""
+        """Answers a call that `thread_id` made. Returns the logged event's id, `NOTHING_LOGGED`, or "" if unsaid."""
         events = [self.dialect.addressed(reply, thread_id)]
         body = await self.client.post(route("sessions", session_id, "events"), {"events": events})
+        if body.get("data") == []:
+            return NOTHING_LOGGED
         return next((label(mapping(echo).get("id")) for echo in sequence(body.get("data"))), "")
 
     async def _pages(self, path: str, urgency: Urgency, params: Json) -> AsyncIterator[list[Any]]:

@@ -161,3 +161,14 @@ def test_a_decision_does_not_wait_for_reads_or_for_a_hundred_open_streams(rig):
     until(lambda: 429 in [got.status for got in rig.sim.received])
     decisions.decide(APPROVER, session_id, call_id, "allow")
     request_with(call_id, state="answered")
+
+
+def test_a_server_that_refuses_list_filters_is_asked_for_the_whole_log(rig):
+    session_id, call_id, _ = waiting_call(rig)
+    rig.sim.faults.refuse(500, method="POST")
+    rig.sim.faults.refuse(400, method="GET", path="/events$")
+    decisions.decide(APPROVER, session_id, call_id, "allow")
+    request_with(call_id, state="answered")
+    reads = rig.requests_to("GET", "/events")
+    after_refusal = reads[[got.status for got in reads].index(400) + 1]
+    assert after_refusal.query.keys() == {"limit"}

@@ -22,7 +22,7 @@ def test_a_multi_agent_session_is_mirrored_log_by_log(rig, settings, max_streams
     rig.start()
     session_id = rig.sim.play("code_review")
     (call_id,) = rig.sim.waiting(session_id)
-    assert in_inbox(call_id).agent_name == "reviewer"
+    request_with(call_id, in_inbox=True, agent_name="reviewer")
     rig.sim.answer(session_id, call_id, "allow")
     rig.until_mirrored(session_id)
     assert request_with(call_id, state="answered").decided_by["type"] == "outside"
@@ -76,8 +76,18 @@ def test_a_stream_that_only_keeps_alive_is_found_out_and_replaced(rig):
     until(lambda: len(rig.requests_to("GET", "/stream")) > 1)
 
 
-def test_a_session_whose_stream_never_opens_is_polled(rig):
-    rig.sim.faults.refuse(500, times=None, path="/stream")
+def test_the_inbox_is_not_trusted_while_a_woken_session_cannot_be_read_in_time(rig):
+    session_id = rig.followed_session(timeout=60)
+    until(lambda: sync_status().is_trusted)
+    rig.sim.faults.stall_streams()
+    rig.sim.faults.delay(25, times=None, path="/events$")
+    rig.sim.ask(session_id)
+    assert until(lambda: sync_status().unchecked) == 1
+
+
+@pytest.mark.parametrize("status", [429, 500])
+def test_a_session_whose_stream_never_opens_is_polled(rig, status):
+    rig.sim.faults.refuse(status, times=None, path="/stream")
     session_id = rig.sim.create_session()
     rig.start()
     in_inbox(rig.sim.ask(session_id))

@@ -2,13 +2,14 @@ import json
 
 import pytest
 from django.db import transaction
+from django.db.models import F
 from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dashboard.actions import decisions
 from dashboard.actions.errors import Invalid
-from dashboard.store import snapshots
+from dashboard.store import plans, snapshots
 from dashboard.store.audit import Actor
 from dashboard.store.models import Event, Session, Thread, ToolRequest
 from dashboard.trace.events import CATEGORIES, MAX_EVENT_BYTES, OMITTED
@@ -107,11 +108,17 @@ def test_a_session_runs_while_an_approved_child_does(child_first):
 
 def test_a_failed_child_stops_by_the_thread_list_and_fails_by_its_own_log():
     store(S, running(), thread_created("sthr_a"), running("sthr_a"))
-    Thread.objects.update(status_heard_at=None)
+    Thread.objects.update(status_heard_at=None, read_stamp=F("status_stamp"))
     snapshots.record_threads(S, [{"id": "sthr_a", "parent_thread_id": "sthr_0", "status": "idle"}], timezone.now())
     assert Thread.objects.get().status == "idle"
+    assert plans.threads_of([S])[S][0].is_unread
     session = store(S, idle(reason="retries_exhausted"), log="sthr_a")
     assert (Thread.objects.get().state, session.state) == ("failed", "running")
+
+
+def test_an_echo_that_names_the_coordinators_thread_does_not_make_it_a_child():
+    store(S, running("sthr_0"), asked := ask(), confirm(asked, session_thread_id="sthr_0"))
+    assert not Thread.objects.get().is_child
 
 
 def test_a_session_object_that_an_event_overtook_does_not_turn_the_status_back():

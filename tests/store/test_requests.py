@@ -3,7 +3,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from dashboard.actions import decisions
 from dashboard.store import progress, requests, snapshots
+from dashboard.store.audit import Actor
 from dashboard.store.models import AuditEntry, Session, ToolRequest
 from tests.events import (
     ask,
@@ -121,6 +123,8 @@ def test_a_confirmation_logged_after_the_thread_ended_answered_nothing():
         ("sthr_a", lambda: idle(reason="retries_exhausted"), None),
         ("sthr_a", lambda: idle(reason="retries_exhausted", thread="sthr_a"), None),
         ("sthr_a", lambda: running(), None),
+        ("sthr_a", lambda: idle(ask(), thread="sthr_a"), "moved_on"),
+        ("sthr_a", lambda: idle(reason="requires_action", thread="sthr_a"), None),
         ("sthr_a", lambda: event("session.thread_idle", session_thread_id="sthr_a"), None),
         (None, lambda: event("user.interrupt", processed_at=None), None),
         (None, lambda: event("user.interrupt", session_thread_id="sthr_a"), None),
@@ -174,3 +178,20 @@ def test_an_outcome_is_audited_once_and_then_whether_the_tool_ran():
     store(S, own_copy(asked), own_copy(confirm(asked)), result(asked), log="sthr_a")
     entries = [(entry.action, entry.actor_type) for entry in AuditEntry.objects.order_by("number")]
     assert entries == [("request.answered", "outside"), ("request.ran", "system")]
+
+
+def test_a_call_with_another_id_in_its_own_log_still_waits():
+    cross_posted, own = ask(thread="sthr_a"), ask()
+    store(S, cross_posted, idle(cross_posted, thread="sthr_a"))
+    store(S, own, idle(own, thread="sthr_a"), log="sthr_a")
+    assert outcome(cross_posted) == ("pending", "")
+
+
+@pytest.mark.parametrize("sent_event_id", ["sevt_on_primary", ""])
+def test_our_answer_is_ours_though_the_apis_clock_is_behind_and_the_childs_copy_comes_first(sent_event_id):
+    store(S, asked := ask(thread="sthr_a"))
+    decisions.decide(Actor("user", "approver"), S, asked["id"], "allow")
+    ToolRequest.objects.update(delivery="accepted", first_sent_at=timezone.now(), sent_event_id=sent_event_id)
+    store(S, own_copy(confirm(asked)), log="sthr_a")
+    store(S, confirm(asked, id="sevt_on_primary"))
+    assert [entry.actor_name for entry in AuditEntry.objects.filter(action="request.answered")] == ["approver"]

@@ -85,3 +85,7 @@ def test_credentials_go_in_the_header_of_their_kind():
 
 def test_an_id_cannot_leave_its_place_in_a_route():
     assert route("sessions", "a/../b?c") == "/v1/sessions/a%2F..%2Fb%3Fc"
+
+
+def test_an_integer_too_long_for_python_arrives_as_its_digits():
+    assert frames(b'data: {"n": ' + b"7" * 5000 + b"}\n\n") == [{"n": "7" * 5000}]
