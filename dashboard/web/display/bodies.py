@@ -27,6 +27,7 @@ _PLACED: dict[str, set[str]] = {
     Category.RESULT: {"is_error", *_ANSWERS},
     Category.ERROR: {"error"},
     Category.STATUS: {"agent_name", "stop_reason"},
+    Category.SPAN: {"is_error", "model_request_start_id", "model_usage"},
 }
 
 
