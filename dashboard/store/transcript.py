@@ -86,13 +86,15 @@ class Transcript:
 
     def changed(self, after: int, head: int) -> tuple[list[Entry], int]:
         """About a page of the entries that changed after one change number, and the number that they bring us to."""
-        numbers = self._events().filter(change__gt=after, change__lte=head).order_by("change")
-        reached = numbers.values_list("change", flat=True)[PAGE : PAGE + 1].first() or head
+        changes = self._events().filter(change__gt=after).order_by("change").values_list("pk", "call_id", "change")
+        events, reached = list(changes.filter(change__lte=head)[:PAGE]), head
+        if len(events) == PAGE:
+            reached = events[-1][2]  # A cursor cannot stop inside one change, so take the whole of the last.
+            events = list(changes.filter(change__lte=reached))
         span = Q(change__gt=after, change__lte=reached)
-        events = list(self._events().filter(span).values_list("pk", "call_id"))
-        calls = {call_id for _, call_id in events if call_id}
+        calls = {call_id for _, call_id, _ in events if call_id}
         calls.update(ToolRequest.objects.filter(span, session_id=self.session_id).values_list("call_id", flat=True))
-        numbered = {number for number, _ in events}
+        numbered = {number for number, _, _ in events}
         if calls:
             numbered.update(self._events().filter(call_id__in=calls).values_list("pk", flat=True))
         # Picked by number and sorted here, so that the database has no reason to walk the session in order.
@@ -124,6 +126,8 @@ class Transcript:
 
     def _join(self, events: list[Event]) -> list[Entry]:
         calls = [event.call_id for event in events if event.category == Category.CALL]
+        if not calls:
+            return [Entry(event) for event in events]
         replies, requests = defaultdict(list), defaultdict(list)
         for event in sorted(self._events().filter(call_id__in=calls, is_copy=False), key=lambda event: event.position):
             if event.category in _REPLIES:

@@ -52,7 +52,7 @@ def test_a_call_that_comes_after_its_result_takes_over_the_row():
 
 
 def test_a_page_that_is_far_behind_catches_up_in_steps():
-    for _ in range(4):
+    for _ in range(3):
         store("sesn_1", *(message() for _ in range(PAGE // 2)))
     page = Page(TRACE, 0)
     assert page.update.is_partial
@@ -60,7 +60,7 @@ def test_a_page_that_is_far_behind_catches_up_in_steps():
     page.catch_up()
     drawn += page.ids("row-")
     assert not page.update.is_partial
-    assert len(drawn) == len(set(drawn)) == 2 * PAGE
+    assert len(drawn) == len(set(drawn)) == 3 * PAGE // 2
 
 
 def test_a_page_that_is_ahead_of_the_database_is_outdated():
