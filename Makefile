@@ -12,7 +12,7 @@ run: install
 	@$(BIN)/threadboard serve $(ARGS)
 
 test: install
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 # mypy and Django load the settings, which must not touch the developer's own data.
 lint: export THREADBOARD_DATA_DIR := $(CURDIR)/.lint_cache

@@ -7,7 +7,7 @@ import tempfile
 from contextlib import chdir
 
 for _name in list(os.environ):
-    if _name.startswith(("ANTHROPIC_", "THREADBOARD_")) or _name in ("DATABASE_URL", "REDIS_URL"):
+    if _name.startswith(("ANTHROPIC_", "THREADBOARD_", "DATABASE_URL", "REDIS_URL")) and "_TEST_" not in _name:
         del os.environ[_name]
 
 _folder = tempfile.mkdtemp(prefix="threadboard-tests-")

@@ -81,12 +81,16 @@ class Revision:
             thread.status = status.thread_status(
                 thread.reported_status, thread.status_stamp, session.reported_status, session.rested_stamp
             )
-            thread.waiting = waiting[thread.key]
-            # A turn that ends in an error gives the coordinator's thread no idle event of its own.
-            stop_reason = thread.stop_reason or ("" if thread.is_child else session.stop_reason)
-            thread.state = status.state(thread.status, stop_reason, waiting=thread.waiting, archived=False)
         any_busy = any(thread.status in status.BUSY for thread in self.threads.values())
         session.status = status.session_status(session.reported_status, any_busy)
+        for thread in self.threads.values():
+            thread.waiting = waiting[thread.key]
+            stop_reason = thread.stop_reason
+            if not thread.is_child:
+                stop_reason = status.coordinator_stop_reason(
+                    stop_reason, session.stop_reason, any_busy or bool(waiting)
+                )
+            thread.state = status.state(thread.status, stop_reason, waiting=thread.waiting, archived=False)
         session.waiting = waiting.total()
         session.state = status.state(
             session.status,

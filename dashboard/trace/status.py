@@ -96,6 +96,11 @@ def session_status(reported: str, any_thread_busy: bool) -> str:
     return Status.RUNNING if reported == Status.IDLE and any_thread_busy else reported
 
 
+def coordinator_stop_reason(own: str, sessions: str, others_at_work: bool) -> str:
+    """It ends its turn while subagents work, which is no finish; and a turn that fails gives it no idle event."""
+    return "" if others_at_work and own == "end_turn" else own or sessions
+
+
 def state(status: str, stop_reason: str, *, waiting: int, archived: bool, deleted: bool = False) -> State:
     if deleted:
         return State.DELETED

@@ -121,6 +121,13 @@ def test_an_echo_that_names_the_coordinators_thread_does_not_make_it_a_child():
     assert not Thread.objects.get().is_child
 
 
+def test_a_coordinator_that_waits_for_its_subagent_has_not_finished():
+    store(S, running(), thread_created("sthr_a"), running("sthr_a"), idle(thread="sthr_0"))
+    assert Thread.objects.get(is_child=False).state == "idle"
+    store(S, idle(thread="sthr_a"), idle())
+    assert Thread.objects.get(is_child=False).state == "finished"
+
+
 def test_a_session_object_that_an_event_overtook_does_not_turn_the_status_back():
     store(S, running(), idle())
     assert discover(S, status="running").state == "finished"
