@@ -28,6 +28,11 @@ def session_topic(session_id: str) -> str:
     return f"session:{session_id}"
 
 
+def preview_topic(session_id: str) -> str:
+    """Carries text that a model is still writing, as `trace.previews.Preview` fields. It is never stored."""
+    return f"preview:{session_id}"
+
+
 def publish(topic: str, payload: Any = None) -> None:
     """Calls the topic's listeners, each on its own event loop. Safe from any thread."""
     for listener, loop in tuple(_listeners.get(topic, {}).items()):

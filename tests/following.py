@@ -4,8 +4,8 @@ import asyncio
 import threading
 from dataclasses import replace
 
+from dashboard.actions.gateway import configured_connection
 from dashboard.follower import following
-from dashboard.follower.service import configured_connection
 from dashboard.simulator import Simulator, SimulatorServer
 from dashboard.store.models import Event, Session, ToolRequest
 from tests.waiting import until

@@ -113,7 +113,7 @@ class Discovery:
         budget, reported = self._context.budget, None
         await self._report(overdue_at=timezone.now() + _POLL_MAY_TAKE)
         while True:
-            problem = budget.pause_cause if budget.paused_for else next(iter(self._problems.values()), "")
+            problem = await budget.bucket.pause_cause() or next(iter(self._problems.values()), "")
             if problem != reported:
                 await self._report(problem=problem)
                 reported = problem

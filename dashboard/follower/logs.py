@@ -7,11 +7,12 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from enum import IntEnum
 
-from dashboard.bus import Alarm
+from dashboard import bus
 from dashboard.follower.context import Context
 from dashboard.follower.tasks import Jobs, explain
 from dashboard.store.ingest import Batch
 from dashboard.trace.events import PREVIEW_TYPES, Event
+from dashboard.trace.previews import preview_of
 from dashboard.upstream.backoff import Backoff
 from dashboard.upstream.budget import Urgency
 
@@ -48,7 +49,7 @@ class LogFollower:
         self._log = log
         self._read = read
         self._urgency = urgency
-        self._due = Alarm()
+        self._due = bus.Alarm()
         self._stream = Jobs()
         self._opened_at: float | None = None
         self._caught_up_from = 0.0
@@ -138,6 +139,8 @@ class LogFollower:
                         self.heard_at = time.monotonic()
                         event = Event.read(self._log, frame)
                         await self._context.writer.put(Batch(self._session_id, [event], is_live=True))
+                    elif preview := preview_of(self._log, frame):
+                        bus.publish(bus.preview_topic(self._session_id), preview)
             finally:
                 if self._opened_at == opened_at:
                     self._opened_at = None

@@ -9,6 +9,7 @@ from functools import partial
 
 from django.conf import settings
 
+from dashboard.actions import gateway
 from dashboard.follower.context import Context, Lease
 from dashboard.follower.courier import Courier
 from dashboard.follower.discovery import Discovery
@@ -19,21 +20,10 @@ from dashboard.store.models import Workspace
 from dashboard.store.transactions import DatabaseThread
 from dashboard.store.writer import Writer
 from dashboard.trace.dialect import Dialect
-from dashboard.upstream.budget import ReadBudget
-from dashboard.upstream.client import Client, Connection
+from dashboard.upstream.client import Connection
 from dashboard.upstream.sessions import SessionsApi
 
 _RENEW_EVERY = 2
-
-
-def configured_connection() -> Connection:
-    return Connection(
-        base_url=settings.ANTHROPIC_BASE_URL,
-        api_key=settings.ANTHROPIC_API_KEY,
-        auth_token=settings.ANTHROPIC_AUTH_TOKEN,
-        extra_betas=settings.THREADBOARD_EXTRA_BETAS,
-        workspace_id=settings.THREADBOARD_WORKSPACE_ID,
-    )
 
 
 @asynccontextmanager
@@ -42,8 +32,7 @@ async def following(connection: Connection | None = None) -> AsyncIterator[None]
     async with AsyncExitStack() as stack:
         database = DatabaseThread("follower")
         stack.push_async_callback(database.close)
-        client = Client(connection or configured_connection(), ReadBudget(settings.THREADBOARD_READS_PER_MINUTE))
-        stack.push_async_callback(client.close)
+        client = await stack.enter_async_context(gateway.connected(connection))
 
         adapts = settings.THREADBOARD_DIALECT == "auto"
         found = (await database.run(Workspace.get)).dialect or Dialect.CURRENT

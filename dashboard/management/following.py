@@ -9,10 +9,6 @@ from filelock import FileLock, Timeout
 from dashboard.management.base import Refusal
 
 
-def has_key() -> bool:
-    return bool(settings.ANTHROPIC_API_KEY or settings.ANTHROPIC_AUTH_TOKEN)
-
-
 @contextmanager
 def sole_follower() -> Iterator[None]:
     """The system frees this lock when its holder dies, so whoever has it may take over every lease at once."""

@@ -90,6 +90,7 @@ class _Rows:
             position=position,
             thread_id=event.thread_id,
             call_id=event.call_id,
+            tool_name=label(event.data.get("name")) if event.category is Category.CALL else "",
             is_error=event.is_error,
             is_copy=is_copy,
             raw=event.as_record(),

@@ -60,6 +60,7 @@ class Revision:
 
     def finish(self) -> Iterator[tuple[Worker, tuple[str, ...]]]:
         """Derives the state, inserts new threads, and yields each loaded row with its altered fields."""
+        self.session.duration_seconds = int((self.session.active_at - self.session.created_at).total_seconds())
         if self._restate:
             self._derive_state()
             self._name_requests()

@@ -23,6 +23,11 @@ class Dialect(StrEnum):
         """The route of a session's stream, below the session's own."""
         return "stream" if self is Dialect.PREVIEW else "events/stream"
 
+    @property
+    def stream_options(self) -> Json:
+        """Asks for each message's text as it is written, which the preview cannot give."""
+        return {} if self is Dialect.PREVIEW else {"event_deltas[]": "agent.message"}
+
     def addressed(self, reply: Json, thread_id: str) -> Json:
         """A reply to a call that the subagent `thread_id` made, or the coordinator if that is empty."""
         return {**reply, "session_thread_id": thread_id} if self is Dialect.PREVIEW and thread_id else reply

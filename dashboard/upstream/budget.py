@@ -1,21 +1,27 @@
 """The one budget that all reads pass, since the API's limit is shared with the user's own programs."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from enum import IntEnum
+
+from dashboard.upstream.bucket import Bucket
+from dashboard.upstream.errors import ApiError
 
 
 class Priority(IntEnum):
     DECISION = 0
     """Checks whether a decision arrived. It never queues."""
-    POLL = 1
-    LIVE = 2
+    PERSON = 1
+    """Someone waits for a page. It fails rather than wait long."""
+    POLL = 2
+    LIVE = 3
     """The primary logs of running, waiting and new sessions."""
-    SWEEP = 3
-    WATCHED = 4
-    CHILD = 5
-    HISTORY = 6
+    SWEEP = 4
+    WATCHED = 5
+    CHILD = 6
+    HISTORY = 7
 
 
 Urgency = Callable[[], Priority]
@@ -31,7 +37,10 @@ _WEIGHTS = {
 }
 _MOST_UNDER_WAY = {Priority.LIVE: 24, Priority.WATCHED: 16, Priority.CHILD: 12, Priority.HISTORY: 8}
 """A class waits while this many reads are under way, so that slow history cannot take every connection."""
-_BURST_SHARE = 0.1
+_LEFT_FOR_PEOPLE = 0.15
+_LEFT_BY_HISTORY = 0.5
+"""Shares of the bucket that stay full, so that a page, or a session that wakes, is read at once."""
+_PATIENCE_OF_A_PERSON = 5
 
 
 class Turns:
@@ -50,38 +59,26 @@ class Turns:
 
 
 class ReadBudget:
-    """A token bucket whose burst and refill together stay within `per_minute` in any minute."""
+    """Decides whose read gets the bucket's next token."""
 
-    def __init__(self, per_minute: float) -> None:
-        self._now = asyncio.get_running_loop().time
-        self.per_second = per_minute * (1 - _BURST_SHARE) / 60
-        self._capacity = max(1.0, per_minute * _BURST_SHARE)
-        self._tokens = self._capacity
-        self._filled_at = self._now()
-        self._paused_until = 0.0
+    def __init__(self, bucket: Bucket) -> None:
+        self.bucket = bucket
         self._under_way = 0
         self._turns = Turns()
         self._queue: dict[asyncio.Future[None], Urgency] = {}
         self._changed = asyncio.Event()
-        self.pause_cause = ""
 
     def interval(self, reads: int, share: float, shortest: float) -> float:
         """How often `reads` can be repeated within a share of the budget."""
-        return max(shortest, reads / (share * self.per_second))
-
-    def pause(self, seconds: float, cause: str) -> None:
-        self._paused_until = max(self._paused_until, self._now() + seconds)
-        self.pause_cause = cause
-
-    @property
-    def paused_for(self) -> float:
-        return max(0, self._paused_until - self._now())
+        return max(shortest, reads / (share * self.bucket.per_second))
 
     @asynccontextmanager
     async def read(self, urgency: Urgency) -> AsyncIterator[None]:
         if urgency() is Priority.DECISION:
-            await asyncio.sleep(self.paused_for)
-            self._tokens = max(self._tokens - 1, -self._capacity)  # A debt, which the queued reads pay off.
+            while wait := await self.bucket.take(leaving=-math.inf):  # A debt, which the queued reads pay off.
+                await asyncio.sleep(wait)
+        elif urgency() is Priority.PERSON:
+            await self._from_reserve()
         else:
             await self._turn(urgency)
         self._under_way += 1
@@ -90,6 +87,14 @@ class ReadBudget:
         finally:
             self._under_way -= 1
             self._changed.set()
+
+    async def _from_reserve(self) -> None:
+        deadline = asyncio.get_running_loop().time() + _PATIENCE_OF_A_PERSON
+        while wait := await self.bucket.take(leaving=0):
+            if asyncio.get_running_loop().time() + wait > deadline:
+                cause = await self.bucket.pause_cause() or "Threadboard's read budget is spent."
+                raise ApiError(f"{cause} Try again in {math.ceil(wait)} s.", may_have_arrived=False)
+            await asyncio.sleep(wait + 0.001)
 
     async def _turn(self, urgency: Urgency) -> None:
         turn = asyncio.get_running_loop().create_future()
@@ -104,7 +109,7 @@ class ReadBudget:
         """Hands out turns until cancelled."""
         while True:
             self._changed.clear()
-            wait = self._grant_one()
+            wait = await self._grant_one()
             if wait == 0:
                 await asyncio.sleep(0)  # Lets that read count itself as under way.
                 continue
@@ -112,24 +117,19 @@ class ReadBudget:
                 async with asyncio.timeout(wait):
                     await self._changed.wait()
 
-    def _grant_one(self) -> float | None:
+    async def _grant_one(self) -> float | None:
         """Returns how long to wait before trying again; None for as long as nothing changes."""
         first_of: dict[Priority, asyncio.Future[None]] = {}
         for turn, urgency in self._queue.items():
             priority = urgency()
-            if not turn.done() and (priority not in _MOST_UNDER_WAY or self._under_way < _MOST_UNDER_WAY[priority]):
+            if not turn.done() and self._under_way < _MOST_UNDER_WAY.get(priority, math.inf):
                 first_of.setdefault(priority, turn)
         if not first_of:
             return 1 if self._queue else None
-        now = self._now()
-        self._tokens = min(self._capacity, self._tokens + (now - self._filled_at) * self.per_second)
-        self._filled_at = now
-        # History alone leaves half the bucket, so that a session that wakes is read at once.
-        needed = max(1, self._capacity / 2) if first_of.keys() == {Priority.HISTORY} else 1
-        if wait := max(self.paused_for, (needed - self._tokens) / self.per_second, 0):
+        share = _LEFT_BY_HISTORY if first_of.keys() == {Priority.HISTORY} else _LEFT_FOR_PEOPLE
+        if wait := await self.bucket.take(leaving=share * (self.bucket.capacity - 1)):
             return min(wait + 0.001, 1)
-        self._tokens -= 1
         turn = first_of[self._turns.next(set(first_of))]
-        del self._queue[turn]
-        turn.set_result(None)
+        if self._queue.pop(turn, None) and not turn.done():
+            turn.set_result(None)
         return 0

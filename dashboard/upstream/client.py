@@ -3,9 +3,11 @@
 import asyncio
 import json
 import logging
+import ssl
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 from urllib.parse import quote
 
@@ -19,6 +21,7 @@ from dashboard.upstream.errors import ApiError
 logger = logging.getLogger(__name__)
 
 BETA = "managed-agents-2026-04-01"
+_SSE = "text/event-stream"
 _PAUSE_WITHOUT_RETRY_AFTER = 30
 _SHORTEST_REAL_KEY = 20
 # Python refuses an integer of more than 4,300 digits, and one in a tool's input would make its whole log unreadable.
@@ -53,7 +56,6 @@ class Client:
         self.budget = budget
         self._connection = connection
         self._secret = connection.api_key or connection.auth_token
-        self._ssl = httpx.create_ssl_context()
         self._reads = self._new_http(connection.timeout)
         self._commands = self._new_http(connection.timeout)
 
@@ -65,7 +67,7 @@ class Client:
         async with self.budget.read(urgency):
             http = self._commands if urgency() is Priority.DECISION else self._reads
             with _as_api_errors():
-                return self._body(await http.get(path, params=params))
+                return await self._body(await http.get(path, params=params))
 
     async def pages(self, path: str, urgency: Urgency, params: Json) -> AsyncIterator[list[Any]]:
         cursors = set()
@@ -84,25 +86,34 @@ class Client:
     async def post(self, path: str, body: Json) -> Json:
         with _as_api_errors():
             headers = {"content-type": "application/json"}
-            return self._body(await self._commands.post(path, content=encode(body), headers=headers))
+            return await self._body(await self._commands.post(path, content=encode(body), headers=headers))
 
     @asynccontextmanager
     async def stream(self, path: str, urgency: Urgency, params: Json) -> AsyncIterator[AsyncIterator[Json | None]]:
         """Entered once the stream is open. Its items are its frames, with None for one that cannot be read."""
+        async with self._opened(path, urgency, params, _SSE) as response, aclosing(self._frames(response)) as frames:
+            yield frames
+
+    @asynccontextmanager
+    async def download(self, path: str, urgency: Urgency) -> AsyncIterator[AsyncIterator[bytes]]:
+        async with self._opened(path, urgency, {}, "*/*") as response:
+            with _as_api_errors():
+                yield response.aiter_bytes()
+
+    @asynccontextmanager
+    async def _opened(self, path: str, urgency: Urgency, params: Json, accept: str) -> AsyncIterator[httpx.Response]:
         async with AsyncExitStack() as stack:
             async with self.budget.read(urgency):
-                # A client to each stream: one pool of hundreds of connections slows every request in it.
+                # A client to each: one pool of hundreds of connections slows every request in it.
                 http = await stack.enter_async_context(self._new_http(self._connection.stream_silence))
-                request = http.stream("GET", path, params=params, headers={"accept": "text/event-stream"})
+                request = http.stream("GET", path, params=params, headers={"accept": accept})
                 with _as_api_errors():
                     async with asyncio.timeout(self._connection.timeout):
                         response = await stack.enter_async_context(request)
                         if not response.is_success:
                             await response.aread()
-                            self._body(response)
-            frames = self._frames(response)
-            stack.push_async_callback(frames.aclose)
-            yield frames
+                            await self._body(response)
+            yield response
 
     async def _frames(self, response: httpx.Response) -> AsyncGenerator[Json | None, None]:
         with _as_api_errors():
@@ -122,11 +133,11 @@ class Client:
         return httpx.AsyncClient(
             base_url=self._connection.base_url,
             headers=self._connection.headers,
-            verify=self._ssl,
+            verify=_ssl_context(),
             timeout=httpx.Timeout(read_timeout, connect=5),
         )
 
-    def _body(self, response: httpx.Response) -> Json:
+    async def _body(self, response: httpx.Response) -> Json:
         if response.is_success:
             if (body := self._parse(response.text)) is None:
                 raise ApiError("The API's answer is not JSON that we can read.")
@@ -135,10 +146,10 @@ class Client:
         request = response.request
         logger.warning("%s %s: %s [request-id %s]", request.method, request.url.path, error, error.request_id or "none")
         # A stream refused with no time to wait may have met a limit on streams, and then polling has to go on.
-        is_stream = request.headers["accept"] == "text/event-stream"
+        is_stream = request.headers["accept"] == _SSE
         if error.status == 429 and request.method == "GET" and not (is_stream and error.retry_after is None):
             pause = _PAUSE_WITHOUT_RETRY_AFTER if error.retry_after is None else error.retry_after
-            self.budget.pause(pause, str(error))
+            await self.budget.bucket.pause(pause, str(error))
         raise error
 
     def _parse(self, text: str) -> Json | None:
@@ -150,6 +161,12 @@ class Client:
         except (ValueError, RecursionError):
             return None
         return value if isinstance(value, dict) else None
+
+
+@cache
+def _ssl_context() -> ssl.SSLContext:
+    """Shared, since each one costs 16 ms and half a megabyte."""
+    return httpx.create_ssl_context()
 
 
 @contextmanager

@@ -64,8 +64,13 @@ class SessionsApi:
 
             async def opened(dialect: Dialect) -> AsyncIterator[Json | None]:
                 tail = dialect.session_stream.split("/") if log == PRIMARY else ["threads", log, "stream"]
-                stream = self.client.stream(route("sessions", session_id, *tail), urgency, {})
-                return await stack.enter_async_context(stream)
+                path, options = route("sessions", session_id, *tail), dialect.stream_options
+                try:
+                    return await stack.enter_async_context(self.client.stream(path, urgency, options))
+                except ApiError as error:
+                    if error.status != 400 or not options:
+                        raise
+                    return await stack.enter_async_context(self.client.stream(path, urgency, {}))
 
             tried = self._routes
             try:

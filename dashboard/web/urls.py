@@ -1,9 +1,11 @@
-from django.urls import path, register_converter
+from django.urls import include, path, register_converter
 
 from dashboard.web.ids import OpaqueId
 from dashboard.web.pages import event, inbox, requests, session, sessions
 
 register_converter(OpaqueId, "id")
+
+_WITH_OWN_ROUTES = ("timeline", "inspector", "bodies", "search", "overview", "archive")
 
 urlpatterns = [
     path("", inbox.show, name="inbox"),
@@ -14,4 +16,5 @@ urlpatterns = [
     path("sessions/<id:session_id>/requests/<id:call_id>/", requests.show, name="request"),
     path("sessions/<id:session_id>/requests/<id:call_id>/decision/", requests.decide, name="decide"),
     path("sessions/<id:session_id>/requests/<id:call_id>/result/", requests.answer, name="answer"),
+    *(path("", include(f"dashboard.web.pages.{page}")) for page in _WITH_OWN_ROUTES),
 ]

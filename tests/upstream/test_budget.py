@@ -6,9 +6,10 @@ from collections import Counter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dashboard.upstream.bucket import Bucket
 from dashboard.upstream.budget import Priority, ReadBudget
 
-QUEUED = [priority for priority in Priority if priority is not Priority.DECISION]
+QUEUED = [priority for priority in Priority if priority > Priority.PERSON]
 
 
 class JumpingLoop(asyncio.SelectorEventLoop):
@@ -26,7 +27,7 @@ class JumpingLoop(asyncio.SelectorEventLoop):
         return self.now
 
 
-def reads_granted(per_minute, urgencies, seconds, before=lambda budget: None):
+def reads_granted(per_minute, urgencies, seconds, paused_for=0):
     """When each of some insatiable readers got to read, and with which priority."""
     granted = []
 
@@ -37,8 +38,8 @@ def reads_granted(per_minute, urgencies, seconds, before=lambda budget: None):
                 await asyncio.sleep(0.05)
 
     async def main():
-        budget = ReadBudget(per_minute)
-        before(budget)
+        budget = ReadBudget(Bucket(per_minute, asyncio.get_running_loop().time))
+        await budget.bucket.pause(paused_for, "A rate limit.")
         tasks = [asyncio.create_task(work) for work in (budget.run(), *(read(budget, each) for each in urgencies))]
         await asyncio.wait(tasks, timeout=seconds)
 
@@ -80,5 +81,10 @@ def test_checking_on_a_decision_never_queues():
 
 
 def test_nothing_is_read_during_a_pause():
-    granted = reads_granted(300, map(always, Priority), seconds=20, before=lambda budget: budget.pause(15, "limit"))
+    granted = reads_granted(300, map(always, [Priority.DECISION, *QUEUED]), seconds=20, paused_for=15)
     assert min(at for at, _ in granted) >= 15
+
+
+def test_a_person_reads_from_a_reserve_that_the_follower_cannot_spend():
+    granted = reads_granted(300, [*[always(Priority.LIVE)] * 20, always(Priority.PERSON)], seconds=30)
+    assert sum(priority is Priority.PERSON for at, priority in granted if at > 10) > 80

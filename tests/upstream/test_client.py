@@ -63,7 +63,7 @@ def test_the_key_is_taken_out_of_errors_logs_and_events(caplog):
 def test_a_rate_limit_pauses_every_read_for_as_long_as_the_api_asks():
     error, budget = error_of(b"{}", status=429, headers="retry-after: 600")
     assert error.retry_after == 600
-    assert 500 < budget.paused_for <= 600
+    assert 500 < asyncio.run(budget.bucket.take(leaving=0)) <= 600
 
 
 @pytest.mark.parametrize(

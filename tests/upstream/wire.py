@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import asynccontextmanager
 
+from dashboard.upstream.bucket import Bucket
 from dashboard.upstream.budget import Priority, ReadBudget
 from dashboard.upstream.client import Client, Connection
 
@@ -33,7 +34,7 @@ async def answering(body, status=200, headers="content-type: text/event-stream",
 
     async with await asyncio.start_server(handle, "127.0.0.1", 0) as server:
         url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
-        client = Client(Connection(url, api_key=KEY, **options), ReadBudget(6000))
+        client = Client(Connection(url, api_key=KEY, **options), ReadBudget(Bucket(6000)))
         turns = asyncio.create_task(client.budget.run())
         try:
             yield client

@@ -4,9 +4,10 @@ from typing import Any
 
 from django.db import connections
 
+from dashboard.actions.gateway import has_key
 from dashboard.follower import following
 from dashboard.management.base import Refusal, ThreadboardCommand
-from dashboard.management.following import has_key, sole_follower
+from dashboard.management.following import sole_follower
 
 
 class Command(ThreadboardCommand):

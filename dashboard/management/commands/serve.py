@@ -4,9 +4,10 @@ from typing import Any
 from django.core.management import CommandParser
 
 from dashboard.actions import people
+from dashboard.actions.gateway import has_key
 from dashboard.management import serving
 from dashboard.management.base import ThreadboardCommand
-from dashboard.management.following import has_key, sole_follower
+from dashboard.management.following import sole_follower
 from dashboard.web import access
 
 

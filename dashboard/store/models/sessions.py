@@ -14,10 +14,17 @@ from dashboard.trace.fields import Json, from_stamp
 from dashboard.trace.status import State, Status
 
 RECENT = timedelta(minutes=10)
+_CALLS = models.Q(category=events.Category.CALL.value, is_copy=False)
+
+
+def _raw() -> "models.TextField[str, str]":
+    return models.TextField(default="{}", help_text="As the API last sent it, in ASCII-escaped JSON.")
 
 
 class Mirrored(models.Model):
-    raw = models.TextField(default="{}", help_text="As the API last sent it, in ASCII-escaped JSON.")
+    """Each kind declares `raw` last, because SQLite reads through a large column to reach those after it."""
+
+    raw: "models.TextField[str, str]"
     change = models.BigIntegerField(default=0, help_text="The session's change number when this row last changed.")
 
     class Meta:
@@ -69,6 +76,7 @@ class Session(Worker):
     budget_cents = models.BigIntegerField(null=True)
     budget_stamp = models.BigIntegerField(default=0)
     active_at = models.DateTimeField(help_text="The time of its newest event, or of its last update.")
+    duration_seconds = models.BigIntegerField(default=0, help_text="From its creation to `active_at`.")
     deleted_at = models.DateTimeField(null=True)
     imported = models.BooleanField(default=False, help_text="Came from a file: never followed, never answered.")
     event_count = models.IntegerField(default=0)
@@ -85,11 +93,15 @@ class Session(Worker):
     problem = models.TextField(default="", help_text="Why its last read failed.")
     retry_at = models.DateTimeField(null=True)
     follower = models.TextField(default="", help_text="Who holds its lease.")
+    raw = _raw()
 
     class Meta:
         indexes = [
             models.Index(fields=["-active_at", "-id"], name="session_by_activity"),
             models.Index(fields=["-created_at", "-id"], name="session_by_creation"),
+            models.Index(fields=["-cost_cents", "-id"], name="session_by_cost"),
+            models.Index(fields=["-duration_seconds", "-id"], name="session_by_duration"),
+            models.Index(fields=["agent_name"], name="session_by_agent"),
             models.Index(fields=["state"], name="session_by_state"),
             models.Index(fields=["-backlog", "-active_at"], name="session_by_backlog"),
             models.Index(fields=["follower"], name="session_by_follower"),
@@ -118,6 +130,7 @@ class Thread(Worker):
     thread_id = models.TextField()
     is_child = models.BooleanField(default=False)
     read_stamp = models.BigIntegerField(default=-1, help_text="Its `status_stamp` when its log was last read.")
+    raw = _raw()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["session", "thread_id"], name="thread_once")]
@@ -139,8 +152,10 @@ class Event(Mirrored):
     position = models.BigIntegerField()
     thread_id = models.TextField(help_text="Whose it is, or whom it is about. Empty for the coordinator.")
     call_id = models.TextField(help_text="Joins a tool call, its confirmation and its result.")
+    tool_name = models.TextField(help_text="Of a call.")
     is_error = models.BooleanField()
     is_copy = models.BooleanField(help_text="Another log gave the same event first.")
+    raw = _raw()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["event_id", "session", "log"], name="event_once_per_log")]
@@ -150,6 +165,9 @@ class Event(Mirrored):
             models.Index(fields=["session", "category", "position", "id"], name="event_of_category"),
             models.Index(fields=["session", "change"], name="event_by_change"),
             models.Index(fields=["session", "call_id"], name="event_of_call"),
+            models.Index(fields=["position", "tool_name"], name="event_calls", condition=_CALLS),
+            models.Index(fields=["position"], name="event_failures", condition=models.Q(is_error=True)),
+            models.Index(fields=["position"], name="event_usage", condition=models.Q(type="session.usage")),
         ]
 
     @cached_property
@@ -159,3 +177,10 @@ class Event(Mirrored):
     @property
     def at(self) -> datetime | None:
         return None if self.position == events.QUEUED else from_stamp(self.position)
+
+
+class PrunedSession(models.Model):
+    """A session that retention removed. It is not fetched again unless it shows new activity."""
+
+    id = models.TextField(primary_key=True)
+    active_at = models.DateTimeField()
