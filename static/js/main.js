@@ -7,11 +7,16 @@ import { stayConnected } from "./socket.js";
 import { keepTimesCurrent } from "./times.js";
 import { openTrace } from "./trace.js";
 
-// Sticky parts sit below the top bar, whose height changes with its banner.
-const top = document.getElementById("top");
-const measureTop = () => document.documentElement.style.setProperty("--top", `${top.offsetHeight}px`);
-new ResizeObserver(measureTop).observe(top);
-measureTop();
+// Sticky parts sit below one another, and their heights change: with a banner, with the lanes, with wrapping.
+for (const part of document.querySelectorAll("#top, #deck, #toolbar")) {
+  const measure = () => {
+    const height = getComputedStyle(part).position === "sticky" ? part.offsetHeight : 0;
+    document.documentElement.style.setProperty(`--${part.id}`, `${height}px`);
+  };
+  new ResizeObserver(measure).observe(part);
+  addEventListener("resize", measure);
+  measure();
+}
 
 keepTimesCurrent();
 openTrace();

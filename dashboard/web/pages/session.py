@@ -93,6 +93,8 @@ def show(request: HttpRequest, session_id: str, thread_id: str = "") -> HttpResp
 
     context = {
         "session": session,
+        "cast": cast,
+        "thread_id": thread_id,
         "speaker": cast.speaker(thread_id) if thread_id else None,
         "header": view.header(session),
         "threads": [view.thread_link(cast, thread) for thread in sorted(cast.threads, key=lambda each: each.is_child)],
