@@ -1,0 +1,49 @@
+"""Keeps the index in step with the stored events."""
+
+from collections.abc import Iterable
+
+from django.db import connection
+
+from dashboard.store.search.index import SEARCHED_RAW, Entry, Index
+from dashboard.store.search.postgres import PostgresIndex
+from dashboard.store.search.sqlite import SqliteIndex
+from dashboard.store.transactions import writing
+
+BATCH_EVENTS = 500
+_BATCH_CHARACTERS = 1_000_000
+
+
+def current_index() -> Index:
+    return SqliteIndex() if connection.vendor == "sqlite" else PostgresIndex()
+
+
+def index_some() -> bool:
+    """Indexes one small batch, and returns whether more work is left. Several processes may call it at once."""
+    index = current_index()
+    entries, is_full = _read_batch(index)
+    if entries:
+        with writing():
+            index.add(entries)
+    return is_full or index.purge_some()
+
+
+def _read_batch(index: Index) -> tuple[list[Entry], bool]:
+    entries, size = [], 0
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT id, session_id, {SEARCHED_RAW} {index.waiting()} LIMIT {BATCH_EVENTS}")
+        for event_pk, session_id, raw in cursor:
+            entries.append(Entry.of(event_pk, session_id, raw))
+            size += len(raw or "")
+            if size >= _BATCH_CHARACTERS:
+                return entries, True
+    return entries, len(entries) == BATCH_EVENTS
+
+
+def forget(event_pks: Iterable[int]) -> None:
+    """Takes events out of the index. Call it in the transaction that deletes them, while their rows still exist."""
+    current_index().remove(list(event_pks))
+
+
+def backlog() -> int:
+    """About how many stored events cannot be found yet."""
+    return current_index().backlog()
