@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from dashboard.store import requests
+from dashboard.store import requests, retention
 from dashboard.store.models import Backlog, Session
 from dashboard.store.models.sessions import Worker
 from dashboard.store.revisions import Revision, revising, revising_one
@@ -28,11 +28,16 @@ def record_sessions(listed: Sequence[Json], asked_at: datetime) -> None:
     stored = Session.objects.filter(pk__in=by_id, imported=False).values_list("pk", "fingerprint", "reported_status")
     known = {session_id: (fingerprint, status) for session_id, fingerprint, status in stored}
     changed = [key for key, data in by_id.items() if known.get(key) != (_fingerprint(data), _status(data))]
+    unknown = {key: _fingerprint(by_id[key]) for key in changed if key not in known}
+    pruned = retention.still_at_rest(unknown, [key for key in unknown if _status(by_id[key]) is Status.TERMINATED])
+    changed = [key for key in changed if key not in pruned]
     if not changed:
         return
     now = timezone.now()
     with writing():
-        new = [_new_session(key, by_id[key], now) for key in changed if key not in known]
+        retention.make_way(changed)
+        present = set(Session.objects.filter(pk__in=changed).values_list("pk", flat=True))
+        new = [_new_session(key, by_id[key], now) for key in changed if key not in present]
         if len(new) <= _BURST:
             for session in new:
                 session.woke_at = now if session.created_at > now - _JUST_CREATED else None
@@ -93,12 +98,11 @@ def _new_session(session_id: str, data: Json, now: datetime) -> Session:
 
 def _note_activity(session: Session, data: Json, now: datetime) -> None:
     fingerprint = _fingerprint(data)
-    if fingerprint == session.fingerprint and not session.deleted_at and not session.imported:
+    if fingerprint == session.fingerprint and not session.deleted_at:
         return
     if session.fingerprint:
         session.woke_at = now
     session.fingerprint, session.retry_at = fingerprint, None
-    session.imported = False  # It exists in this workspace, so it may ask.
     if _status(data) is Status.TERMINATED:
         session.backlog, session.behind_since = Backlog.ENDED_LOG, None
     else:

@@ -1,0 +1,116 @@
+"""Removes old sessions whole, a small transaction at a time.
+
+A session that has both its own row and a `PrunedSession` row is *partial*: on its way out, or on its way in from a
+file. Nothing follows or shows it, and whatever a crash leaves of it is removed here.
+"""
+
+from collections.abc import Collection, Mapping
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from dashboard import bus
+from dashboard.store import search
+from dashboard.store.models import Backlog, Event, PrunedSession, Session, ToolRequest
+from dashboard.store.transactions import announce, writing
+from dashboard.trace.status import BUSY, State
+
+BATCH = 500
+
+
+def prune_some() -> bool:
+    """Removes up to `BATCH` events, and their session with the last of them. Returns whether more is left."""
+    prune_batch()
+    return _abandoned().exists() or _expired().exists()
+
+
+def prune_batch() -> tuple[int, int] | None:
+    """Returns how many sessions and events went, or None if nothing is due."""
+    for due in (_abandoned(), _expired()):
+        if (session_id := due.values_list("pk", flat=True).first()) is None:
+            continue
+        with writing():
+            # Asked again under the lock, since it may have woken meanwhile.
+            session = due.filter(pk=session_id).select_for_update().defer("raw").first()
+            if session is None:
+                return 0, 0
+            _withdraw(session)
+            removed = remove_events(Event.objects.filter(session=session))
+            if removed == BATCH:
+                return 0, removed
+            if not session.fingerprint:  # It came from a file, so there is nothing to keep from being fetched.
+                PrunedSession.objects.filter(pk=session_id).delete()
+            session.delete()
+            announce(bus.SESSIONS, bus.session_topic(session_id))
+            return 1, removed
+    return None
+
+
+def remove_events(events: QuerySet[Event]) -> int:
+    """Removes up to `BATCH` of them, and returns how many."""
+    with writing():
+        pks = list(events.values_list("pk", flat=True)[:BATCH])
+        search.forget(pks)
+        Event.objects.filter(pk__in=pks).only("pk").delete()
+    return len(pks)
+
+
+def is_withheld(session_id: str) -> bool:
+    """Whether the session is partial or has been removed."""
+    return PrunedSession.objects.filter(pk=session_id).exists()
+
+
+def still_at_rest(fingerprints: Mapping[str, str], ended: Collection[str]) -> set[str]:
+    """Those of the listed sessions that were removed, and cannot have asked for anything since."""
+    keys = {_resting_key(session_id, fingerprint): session_id for session_id, fingerprint in fingerprints.items()}
+    keys |= {session_id: session_id for session_id in ended}
+    return {keys[key] for key in PrunedSession.objects.filter(pk__in=keys).values_list("pk", flat=True)}
+
+
+def make_way(session_ids: Collection[str]) -> None:
+    """Drops what retention or a file left under these ids, so that the API's own record is fetched whole."""
+    with writing():
+        for session in Session.objects.filter(pk__in=session_ids, imported=True).select_for_update().order_by("pk"):
+            while remove_events(Event.objects.filter(session=session)):
+                pass
+            session.delete()
+        PrunedSession.objects.filter(pk__in=session_ids).delete()
+
+
+def _abandoned() -> QuerySet[Session]:
+    """An import that is under way keeps moving `retry_at`."""
+    partial = Session.objects.filter(imported=True, pk__in=PrunedSession.objects.values("pk"))
+    return partial.filter(Q(retry_at=None) | Q(retry_at__lt=timezone.now()))
+
+
+def _expired() -> QuerySet[Session]:
+    if not settings.THREADBOARD_RETENTION_DAYS:
+        return Session.objects.none()
+    now = timezone.now()
+    cutoff = _days_before(now, settings.THREADBOARD_RETENTION_DAYS)
+    at_work = Q(state__in=(State.WAITING, State.RUNNING, State.RETRYING, State.BLOCKED)) | Q(status__in=BUSY)
+    return (
+        Session.objects.filter(active_at__lt=cutoff, follower="", behind_since=None, backlog=Backlog.NOTHING)
+        .exclude(at_work & Q(imported=False))
+        .exclude(Q(woke_at__gte=cutoff) | Q(watched_until__gt=now))
+        .exclude(Exists(ToolRequest.objects.open().filter(session=OuterRef("pk"))))
+        .order_by("active_at")
+    )
+
+
+def _days_before(now: datetime, days: int) -> datetime:
+    return now - timedelta(days=min(days, 36_500))  # Nothing is older, and a date cannot go back without end.
+
+
+def _withdraw(session: Session) -> None:
+    keys = [session.pk, _resting_key(session.pk, session.fingerprint)] if session.fingerprint else [session.pk]
+    PrunedSession.objects.bulk_create([PrunedSession(key, session.active_at) for key in keys], ignore_conflicts=True)
+    # No follower takes an imported session, and nothing can be sent to one.
+    Session.objects.filter(pk=session.pk).update(imported=True, retry_at=None)
+
+
+def _resting_key(session_id: str, fingerprint: str) -> str:
+    """A time alone would not do: a session can wake, ask and rest again while its `updated_at` stands still."""
+    return f"{session_id} at {fingerprint}"
