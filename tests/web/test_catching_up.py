@@ -6,7 +6,7 @@ from dashboard.store.models import Session
 from dashboard.store.transcript import PAGE
 from dashboard.web.live.views import Outdated
 from dashboard.web.pages import inbox, sessions
-from dashboard.web.pages.session import TraceView
+from dashboard.web.live.trace import TraceView
 from tests.events import ask, call, confirm, discover, message, result, store
 from tests.web.reading import call_ids, words
 
@@ -36,7 +36,7 @@ def test_a_result_redraws_the_row_of_its_call():
     page = Page(TRACE, 0)
     drawn = page.ids("row-")
     store("sesn_1", result(called, "48 passed"))
-    assert "48 passed" in page.catch_up()
+    assert ">Done<" in page.catch_up()
     assert page.ids("row-") == drawn
     assert page.catch_up() == ""
 
@@ -47,7 +47,7 @@ def test_a_call_that_comes_after_its_result_takes_over_the_row():
     page = Page(TRACE, 0)
     stray = page.ids("row-")
     store("sesn_1", called)
-    assert "48 passed" in page.catch_up()
+    assert ">Done<" in page.catch_up()
     assert page.ids("row-", removed=True) == stray
 
 
@@ -84,8 +84,10 @@ def test_an_answer_makes_room_for_the_next_card_and_leaves_its_own_input_alone(m
 def test_the_session_list_sends_only_the_rows_that_changed_or_left():
     for session_id in ("sesn_1", "sesn_2", "sesn_3"):
         discover(session_id)
-    page = Page(sessions.SessionListView(before=""), sessions.Holding((), False))
+    page = Page(sessions.SessionListView(address=""), sessions.Holding((), (), ""))
     store("sesn_2", ask())
     Session.objects.filter(pk="sesn_3").delete()
-    assert "Waiting for approval" in page.catch_up()
-    assert (page.ids("session-"), page.ids("session-", removed=True)) == (["session-sesn_2"], ["session-sesn_3"])
+    sent = page.catch_up()
+    assert "Waiting for approval" in sent
+    assert 'data-rows="session-sesn_2 session-sesn_1"' in sent
+    assert page.ids("session-") == ["session-sesn_2"]

@@ -7,7 +7,8 @@ from dashboard.store.transcript import PAGE
 from dashboard.trace.events import CATEGORIES, OMITTED
 from dashboard.web.display import bodies
 from tests.events import ask, blocks, call, confirm, event, idle, message, own_copy, result, store, thread_created
-from tests.web.reading import HTMX, call_ids, link, query_count, words
+from tests.web.opening import opened
+from tests.web.reading import call_ids, link, query_count, words
 
 SESSION = "/sessions/sesn_1/"
 
@@ -30,7 +31,8 @@ def test_a_call_its_decision_and_its_result_are_one_row(viewer):
     for address in (SESSION, SESSION + "threads/sthr_a/"):
         page = viewer.get(address).text
         [row] = rows(page)
-        assert re.search("bash make test Approved outside Threadboard Done .* 48 passed", row)
+        assert "bash make test Approved outside Threadboard Done" in row
+        assert "48 passed" in opened(viewer, page)
         assert call_ids(page) == [asked["id"]]
 
 
@@ -67,7 +69,7 @@ def test_routine_events_fold_away(viewer):
         (event("session.future_thing", detail={"a": 1}), 'session.future_thing detail 3 lines { "a": 1 }'),
         (message("Hello", mood="calm"), "Hello mood calm"),
         (message("Later", type="user.message", processed_at=None), "Queued User Later"),
-        (event("agent.message", content=[{"type": "image"}]), "image block"),
+        (event("agent.message", content=[{"type": "image"}]), "Image Not shown"),
         (event("agent.message", **{OMITTED: {"content": 20_000_000}}), "Past the size limit, so not stored: content"),
         (message("nul\x00 half\ud83d"), r"nul\u0000 half\ud83d"),
     ],
@@ -113,16 +115,18 @@ def test_a_big_result_is_clipped_until_someone_asks(viewer):
     called = call()
     store("sesn_1", called, result(called, "x" * 1_000_000 + "the end"))
     page = viewer.get(SESSION).text
-    assert len(page) < 30_000
-    assert "the end" in viewer.get(link(page, "Show all"), headers=HTMX).json()["patches"][0]["html"]
+    assert "xxx" not in page
+    clipped = opened(viewer, page)
+    assert len(clipped) < 30_000
+    assert "the end" in opened(viewer, clipped)
 
 
 def test_raw_json_has_the_call_and_its_result(viewer):
     called = call(future_field=1)
     store("sesn_1", called, result(called, "48 passed"))
     raw = words(viewer.get(link(viewer.get(SESSION).text, "JSON")).text)
-    assert '"future_field": 1' in raw
-    assert '"text": "48 passed"' in raw
+    assert '"future_field" : 1' in raw
+    assert '"text" : "48 passed"' in raw
 
 
 def test_paging_back_from_the_newest_shows_each_event_once(viewer):

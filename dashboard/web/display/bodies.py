@@ -1,83 +1,126 @@
 """What an event says: its text, its other content blocks, and the fields that no row has a place for."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
+from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.html import format_html
-from django.utils.safestring import SafeString
+from django.utils.safestring import SafeString, mark_safe
 
 from dashboard.store.models import Event
 from dashboard.trace.events import OMITTED, Category
-from dashboard.trace.fields import label, mapping, sequence, text_of
+from dashboard.trace.fields import label, mapping
+from dashboard.web.display.blocks import Part, parts_of
+from dashboard.web.display.highlight import highlight
+from dashboard.web.display.images import BrokenImage, decode_image
 from dashboard.web.display.markdown import render_markdown
-from dashboard.web.display.text import Field, fields_of, reveal
+from dashboard.web.display.notes import Note, note_of
+from dashboard.web.display.text import Field, fields_of
+from dashboard.web.display.tools import dress
 
 CLIP = 4_000
-_MOST_FIELDS = 30
+OPENED_CLIP = 20_000
+"""A tool row's bodies come one at a time, when it is opened, so they can be larger."""
+
+_MOST_ITEMS = 30
 _LARGEST_MARKDOWN = 100_000
 
-_PROSE = (Category.MESSAGE, Category.DELEGATION)
+_WITH_CONTENT = (Category.MESSAGE, Category.DELEGATION, Category.RESULT)
 _ENVELOPE = {"id", "type", "processed_at", "session_thread_id", OMITTED}
 _ANSWERS = {"tool_use_id", "mcp_tool_use_id", "custom_tool_use_id"}
 _ADDRESSES = {f"{end}_{name}" for end in ("to", "from") for name in ("session_thread_id", "thread_id", "agent_name")}
+_SUBJECTS = {"agent_name", "outcome_id", "workflow_run_id"}
 _PLACED: dict[str, set[str]] = {
     Category.DELEGATION: _ADDRESSES,
     Category.CALL: {"name", "input", "mcp_server_name", "evaluated_permission", "evaluation"},
-    Category.CONFIRMATION: {"result", "deny_message", *_ANSWERS},
     Category.RESULT: {"is_error", *_ANSWERS},
-    Category.ERROR: {"error"},
-    Category.STATUS: {"agent_name", "stop_reason"},
-    Category.SPAN: {"is_error", "model_request_start_id", "model_usage"},
 }
 
 
 @dataclass(frozen=True)
 class Body:
     event: Event
-    text: str
-    fields: list[Field]
-    attachments: list[str]
-    """The types of the content blocks that have no text."""
+    parts: list[Part]
+    inputs: list[Field]
+    others: list[Field]
     is_clipped: bool = False
     is_whole: bool = False
+    language: str = ""
+    """Of a result's text."""
 
     @property
-    def url(self) -> str:
-        return reverse("event", args=[self.event.session_id, self.event.event_id])
-
-    @property
-    def html(self) -> SafeString:
-        if self.event.category in _PROSE and len(self.text) <= _LARGEST_MARKDOWN:
-            return format_html('<div class="prose">{}</div>', render_markdown(self.text))
-        return format_html('<div class="code">{}</div>', reveal(self.text))
+    def is_empty(self) -> bool:
+        return not (self.parts or self.inputs or self.others or self.omitted)
 
     @property
     def omitted(self) -> str:
         """The fields that were dropped for their size."""
         return ", ".join(mapping(self.event.data.get(OMITTED)))
 
+    @property
+    def html(self) -> SafeString:
+        context = {
+            "body": self,
+            "number": str(self.event.pk),
+            "parts": [self._drawn(part) for part in self.parts],
+            "fields": (self.inputs and dress(label(self.event.data.get("name")), self.inputs)) + self.others,
+        }
+        return render_to_string("trace/body.html", context)
 
-def whole_body(event: Event) -> Body:
+    def _drawn(self, part: Part) -> SafeString:
+        if part.kind:
+            return render_to_string("trace/block.html", {"part": part, **(self._image(part) if part.is_image else {})})
+        size = sum(len(each.text) for each in self.parts[: _MOST_ITEMS + 1])
+        if self.event.category != Category.RESULT and size <= _LARGEST_MARKDOWN and part.index < _MOST_ITEMS:
+            return format_html('<div class="prose">{}</div>', render_markdown(part.text))
+        return format_html('<div class="code">{}</div>', highlight(part.text, "" if part.index else self.language))
+
+    def _image(self, part: Part) -> dict[str, Any]:
+        try:
+            decode_image(self.event.data["content"][part.index])
+        except BrokenImage as problem:
+            return {"problem": str(problem)}
+        return {"image": reverse("image", args=[self.event.pk, part.index])}
+
+
+def whole_body(event: Event, note: Note | None = None) -> Body:
     data = event.data
-    content = data.get("content")
+    note = note or note_of(event.type, data)
     placed = _ENVELOPE | _PLACED.get(event.category, set())
-    if event.category in (*_PROSE, Category.RESULT) and isinstance(content, str | list):
+    content = data.get("content")
+    if note:
+        parts = parts_of(note.prose)
+        placed.update(note.told, _SUBJECTS)
+    elif event.category in _WITH_CONTENT and isinstance(content, str | list):
+        parts = parts_of(content)
         placed.add("content")
     else:
-        content = None
-    own = fields_of(data.get("input", {})) if event.category == Category.CALL else []
+        parts = []
+    inputs = fields_of(data.get("input", {})) if event.category == Category.CALL else []
     others = fields_of({name: value for name, value in data.items() if name not in placed and value is not None})
-    blocks = (mapping(block) for block in sequence(content))
-    attachments = [label(block.get("type")) or "unknown" for block in blocks if not isinstance(block.get("text"), str)]
-    return Body(event, text_of(content), own + others, attachments, is_whole=True)
+    return Body(event, parts, inputs, others, is_whole=True)
 
 
-def body_of(event: Event) -> Body:
+def body_of(event: Event, note: Note | None = None, clip: int = CLIP) -> Body:
     """The body, cut to a size that a page can hold hundreds of."""
-    whole = whole_body(event)
-    fields = [
-        replace(field, name=field.name and field.name[:CLIP], text=field.text[:CLIP])
-        for field in whole.fields[:_MOST_FIELDS]
-    ]
-    kept = (whole.text[:CLIP], fields, whole.attachments[:_MOST_FIELDS])
-    return Body(event, *kept, is_clipped=kept != (whole.text, whole.fields, whole.attachments))
+    whole = whole_body(event, note)
+    parts, room = [], clip
+    for part in whole.parts[:_MOST_ITEMS]:
+        if room or part.kind:
+            parts.append(replace(part, text=part.text[:room]) if len(part.text) > room else part)
+            room -= len(parts[-1].text)
+    kept = (parts, _clipped(whole.inputs, clip), _clipped(whole.others, clip))
+    return Body(event, *kept, is_clipped=kept != (whole.parts, whole.inputs, whole.others))
+
+
+def _clipped(fields: list[Field], clip: int) -> list[Field]:
+    return [replace(each, name=each.name and each.name[:clip], text=each.text[:clip]) for each in fields[:_MOST_ITEMS]]
+
+
+def deferred_body(event: Event) -> SafeString:
+    """Stands for a body, and fetches it when it comes into view."""
+    return mark_safe(
+        f'<div class="body" id="body-{event.pk}" data-change="0"><span class="loading" hx-trigger="intersect" '
+        f'hx-get="{reverse("body", args=[event.pk])}" hx-sync="this:drop">Loading…</span></div>'
+    )

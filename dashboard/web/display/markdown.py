@@ -1,14 +1,20 @@
 """Markdown that can neither run nor load anything: no raw HTML, no images, and only ordinary links."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
+from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from dashboard.trace.fields import storable
+from dashboard.web.display.highlight import LARGEST_HIGHLIGHTED, highlight, language_named
+from dashboard.web.display.text import reveal, reveal_name
 
 _SCHEMES = ("https://", "http://", "mailto:")
+_LARGEST_CACHED = 4_000
+_MOST_TOKENS_PER_CHARACTER = 4
 
 
 class _Parser(MarkdownIt):
@@ -21,14 +27,36 @@ _parser = _Parser("js-default", {"breaks": True}).disable(["image", "reference"]
 
 
 def render_markdown(text: str) -> SafeString:
+    return _cached(text) if len(text) <= _LARGEST_CACHED else _render(text)
+
+
+def _render(text: str) -> SafeString:
     tokens = _parser.parse(storable(text))
+    if len(tokens) > _MOST_TOKENS_PER_CHARACTER * len(text):  # A table's short rows are padded to its widest.
+        return format_html("<pre>{}</pre>", reveal(text))
+    room = LARGEST_HIGHLIGHTED
     for token in _walk(tokens):
         token.attrs.pop("style", None)  # A table's alignment, which the content security policy would refuse.
         if token.type == "link_open":
             token.attrs.update(rel="noopener noreferrer nofollow", target="_blank", title=token.attrs["href"])
         elif token.type in ("heading_open", "heading_close"):
             token.tag = "h3"  # Below the page's own headings.
+        elif token.type == "code_inline":
+            token.type, token.content = "html_inline", format_html("<code>{}</code>", reveal(token.content))
+        elif token.type in ("fence", "code_block"):
+            room -= len(token.content)
+            token.type, token.content = "html_block", _code_block(token, may_highlight=room >= 0)
     return mark_safe(_parser.renderer.render(tokens, _parser.options, {}))
+
+
+_cached = lru_cache(maxsize=2048)(_render)
+
+
+def _code_block(token: Token, may_highlight: bool) -> SafeString:
+    info = token.info.strip()
+    language = language_named(info.partition(" ")[0]) if may_highlight else ""
+    caption = format_html('<small class="fence-info">{}</small>', reveal_name(info)) if info else ""
+    return format_html("<pre>{}<code>{}</code></pre>", caption, highlight(token.content.removesuffix("\n"), language))
 
 
 def _walk(tokens: list[Token]) -> Iterator[Token]:

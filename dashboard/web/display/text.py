@@ -1,12 +1,13 @@
 """Shows text so that none of it can hide, reorder its neighbours or become markup."""
 
+import html
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
 import regex
-from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
 from dashboard.trace.fields import encode
@@ -21,12 +22,35 @@ _IN_TEXT = regex.compile(
 
 def reveal(text: str) -> SafeString:
     """HTML in which each character that has no shape of its own, and each long blank run, is a visible mark."""
-    return mark_safe(_IN_TEXT.sub(_mark, escape(text)))
+    return mark_safe(_IN_TEXT.sub(_mark, html.escape(text)))
+
+
+def reveal_coloured(text: str, runs: Iterable[tuple[int, str]]) -> SafeString:
+    """As `reveal`, with a CSS class for each run, given by where it ends. No element spans two lines.
+
+    The marks are found in the whole text, so that a run's border cannot split one into parts too short to be marked.
+    """
+    pieces, done = [], 0
+    marks = _IN_TEXT.finditer(text)
+    mark = next(marks, None)
+    for end, colour in runs:
+        while mark and mark.start() < end:
+            pieces += [_coloured(text[done : mark.start()], colour), _mark(mark)]
+            done, mark = mark.end(), next(marks, None)
+        pieces.append(_coloured(text[done:end], colour))
+        done = max(done, end)
+    return mark_safe("".join(pieces) + reveal(text[done:]))
+
+
+def _coloured(text: str, colour: str) -> str:
+    if not colour:
+        return html.escape(text)
+    return "\n".join(line and f'<span class="{colour}">{line}</span>' for line in html.escape(text).split("\n"))
 
 
 def reveal_name(name: str) -> SafeString:
     """As `reveal`, for one line: tabs and line breaks are marked too."""
-    return mark_safe(_IN_NAME.sub(_mark, escape(name)))
+    return mark_safe(_IN_NAME.sub(_mark, html.escape(name)))
 
 
 def spell_out(name: str) -> str:
@@ -63,6 +87,14 @@ class Field:
     name: str | None
     text: str
     is_json: bool
+    markup: SafeString | None = None
+    """The text in a richer form, such as highlighted."""
+    is_wide: bool = False
+    """It stands below its name and not beside it."""
+
+    @property
+    def html(self) -> SafeString:
+        return self.markup or reveal(self.text)
 
     @property
     def lines(self) -> int:

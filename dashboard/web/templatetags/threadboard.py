@@ -3,8 +3,7 @@ from datetime import datetime
 from django import template
 from django.conf import settings
 from django.utils import timezone
-from django.utils.html import format_html
-from django.utils.safestring import SafeString
+from django.utils.safestring import SafeString, mark_safe
 
 from dashboard.trace.fields import to_stamp
 from dashboard.trace.status import State
@@ -49,7 +48,7 @@ def time_as(moment: datetime, style: str) -> SafeString:
     """In UTC, until the page's script writes it in local time."""
     exact = moment.isoformat()
     shown = moment.strftime(_UTC_FORMATS[style])
-    return format_html('<time datetime="{0}" title="{0}" data-style="{1}">{2}</time>', exact, style, shown)
+    return mark_safe(f'<time datetime="{exact}" title="{exact}" data-style="{style}">{shown}</time>')
 
 
 @register.simple_tag

@@ -1,0 +1,94 @@
+import html
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dashboard.web.display.diff import MOST_LINES, render_diff
+from dashboard.web.display.highlight import _SPELLINGS, LARGEST_HIGHLIGHTED, highlight, language_of_file
+from dashboard.web.display.markdown import render_markdown
+from dashboard.web.display.text import reveal
+from dashboard.web.display.tools import display_input
+from tests.web.reading import words
+
+quick = settings(max_examples=150, deadline=None, derandomize=True)
+PIECES = [*"\"'`#$\\{}()<>&;=/*\n\r\t\x00\u202e\u200b\ufeff\ud83d", "if ", "<b>", "x", "1", " " * 30, "\n\n\n", "<<E\n"]
+code = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=30).map("".join)
+files = st.lists(st.sampled_from(["a", "b", "if x:", "  '<i>'", '"""']), max_size=12).map("\n".join)
+
+
+def uncoloured(markup):
+    return re.sub(r'<span class="t-\w+">(.*?)</span>', r"\1", markup)
+
+
+def lines_of(diff):
+    found = re.findall(r'<(\w+) class="line">(.*?)</\1>', uncoloured(diff))
+    return [(tag, html.unescape(line)) for tag, line in found]
+
+
+@quick
+@given(code, st.sampled_from(sorted(_SPELLINGS)))
+def test_highlighting_adds_colour_and_changes_nothing_else(text, language):
+    assert uncoloured(highlight(text, language)) == reveal(text)
+
+
+def test_a_bidi_override_is_marked_inside_a_string():
+    assert re.search('t-string">[^<]*</span><mark class="unseen">U.202E<', highlight('echo "a\u202eb"', "bash"))
+
+
+@pytest.mark.parametrize("text", ["if x:\n" * LARGEST_HIGHLIGHTED, "if " * 400], ids=["large", "wide"])
+def test_code_past_the_limits_is_shown_whole_without_colour(text):
+    assert highlight(text, "python") == text
+
+
+def test_the_language_follows_the_name_of_the_file():
+    paths = ["/a/b.PY", "x/Dockerfile", "notes.txt", "", None]
+    assert [language_of_file(path) for path in paths] == ["python", "docker", "", "", ""]
+
+
+@quick
+@given(files, files)
+def test_both_texts_can_be_read_back_from_their_diff(old, new):
+    lines = lines_of(render_diff(old, new, "python"))
+    assert "\n".join(line for tag, line in lines if tag != "ins") == old
+    assert "\n".join(line for tag, line in lines if tag != "del") == new
+
+
+def test_a_small_change_in_a_long_text_is_a_small_diff():
+    old = "\n".join(map(str, range(900)))
+    lines = lines_of(render_diff(old, old.replace("\n450\n", "\nx\n"), ""))
+    assert [line for line in lines if line[0] != "span"] == [("del", "450"), ("ins", "x")]
+
+
+@pytest.mark.parametrize("new", ["a\n" * (MOST_LINES + 1), "a" + "\n" * 50], ids=["long", "blank"])
+def test_an_edit_that_makes_no_good_diff_shows_both_texts(new):
+    shown = display_input("edit", {"old_string": "before", "new_string": new + "after"})
+    assert 'class="diff"' not in shown
+    assert re.search("old_string before new_string .* after", words(shown))
+
+
+@quick
+@given(
+    st.sampled_from(["bash", "edit", "write", "other"]),
+    st.dictionaries(
+        st.sampled_from(["command", "file_path", "content", "old_string", "new_string", "replace_all", "extra"]),
+        st.sampled_from(["one.py", "two", 3, True, ["four"]]),
+    ),
+)
+def test_no_key_or_value_of_an_input_is_hidden(tool, given_input):
+    shown = words(uncoloured(display_input(tool, given_input)))
+    for key, value in given_input.items():
+        assert key in shown
+        assert str(value).strip("[']").lower() in shown
+
+
+def test_code_in_markdown_is_highlighted_and_hides_nothing():
+    shown = render_markdown("`a\u200b`\n\n```python <i>aside\nimport os  # <b>\u202e\n```")
+    assert '<span class="t-keyword">import</span>' in shown
+    assert words(shown) == "a U+200B python <i>aside import os # <b> U+202E"
+
+
+def test_a_table_cannot_grow_far_past_its_text():
+    text = "|a" * 100 + "\n" + "|-" * 100 + "\n" + "b\n" * 100
+    assert len(render_markdown(text)) < 2 * len(text)
