@@ -1,3 +1,95 @@
-from django.urls import URLPattern
+"""The data behind the session page's timeline. docs/timeline.md describes the format."""
 
-urlpatterns: list[URLPattern] = []
+import re
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, JsonResponse
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from django.utils import timezone
+from django.views.decorators.http import require_safe
+
+from dashboard.store.models import Session
+from dashboard.store.models.sessions import Worker
+from dashboard.store.timeline import Run, Timeline
+from dashboard.trace.events import PRIMARY
+from dashboard.trace.fields import Json, to_stamp
+from dashboard.trace.status import State
+from dashboard.trace.timeline import Span
+from dashboard.web.display.cast import Cast, Speaker
+from dashboard.web.display.text import spell_out
+from dashboard.web.templatetags.threadboard import tone
+
+_AT_WORK = (State.WAITING, State.RUNNING, State.RETRYING, State.BLOCKED)
+_ADVISOR = "anthropic.advisor"
+
+
+def _lane(key: str, speaker: Speaker, worker: Worker, group: Json | None = None) -> Json:
+    return {
+        "key": key,
+        "threadId": speaker.thread_id,
+        "name": spell_out(speaker.name),
+        "initial": speaker.initial,
+        "colour": speaker.colour,
+        "url": speaker.url,
+        "state": worker.state_words,
+        "tone": tone(worker.state),
+        "atWork": worker.state in _AT_WORK,
+        "group": group,
+    }
+
+
+def _group(agent_name: str, run: Run | None) -> Json | None:
+    if run:
+        return {"key": f"run:{run.id}", "name": spell_out(run.name) or "Workflow run"}
+    return {"key": "advisor", "name": "Advisor"} if agent_name == _ADVISOR else None
+
+
+def _lanes(cast: Cast, runs: dict[str, Run]) -> list[Json]:
+    coordinator = next((thread for thread in reversed(cast.threads) if not thread.is_child), cast.session)
+    children = [
+        _lane(child.key, cast.speaker(child.key), child, _group(child.agent_name, runs.get(child.key)))
+        for child in cast.threads
+        if child.is_child
+    ]
+    return [_lane(PRIMARY, cast.speaker(PRIMARY), coordinator), *children]
+
+
+def _rows(spans: list[Span], origin: int) -> list[tuple[object, ...]]:
+    names = {subject: spell_out(subject) for subject in {span.subject for span in spans}}
+    return [
+        (at - origin, event_id, kind, start - at, None if end is None else end - start, names[subject], outcome)
+        for at, event_id, kind, start, end, subject, outcome in spans
+    ]
+
+
+@require_safe
+def show(request: HttpRequest, session_id: str) -> HttpResponse:
+    wanted = request.GET.get("after", "")
+    if not re.fullmatch("[0-9]{0,18}", wanted):
+        return HttpResponseBadRequest("`after` must be a change number.", content_type="text/plain")
+    # Read before the events, so that whatever changes meanwhile is past the cursor.
+    session = get_object_or_404(Session.objects.defer("raw"), pk=session_id)
+    timeline, cast = Timeline(session.id), Cast.of(session)
+    after = int(wanted or 0)
+    cuts = timeline.cuts(after) if 0 < after <= session.change else None
+    spans = timeline.everything() if cuts is None else timeline.since(cuts)
+    same_lanes = (
+        cuts is not None
+        and any(not thread.is_child for thread in cast.threads)  # Else the first lane shows the session's own state.
+        and all(thread.change <= after for thread in cast.threads)
+        and not timeline.runs_changed(after)
+    )
+    origin = to_stamp(session.created_at)
+    answer = {
+        "change": session.change,
+        "origin": origin,
+        "now": to_stamp(timezone.now()) - origin,
+        "isLive": session.state in _AT_WORK and not session.imported,
+        "lanes": None if same_lanes else _lanes(cast, timeline.runs()),
+        "cuts": None if cuts is None else [(thread_id, position - origin) for thread_id, position in cuts.items()],
+        "spans": [(thread_id, _rows(own, origin)) for thread_id, own in spans.items()],
+    }
+    return JsonResponse(answer, json_dumps_params={"separators": (",", ":")})
+
+
+urlpatterns = [path("sessions/<id:session_id>/timeline/", show, name="timeline")]

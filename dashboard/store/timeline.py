@@ -1,0 +1,130 @@
+"""Reads a session's spans from the events' light columns: all of them, or those that a change can have altered."""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from django.db.models import Q, QuerySet
+
+from dashboard.store.models import Event, Thread, ToolRequest
+from dashboard.trace import dialect
+from dashboard.trace.events import PRIMARY, QUEUED, Category
+from dashboard.trace.fields import label, to_stamp
+from dashboard.trace.requests import Kind
+from dashboard.trace.timeline import DRAWN_TYPES, MODEL_START, Pause, Span, Step, spans
+
+# Past either of these, reading the whole session is no slower than reading its changes.
+_MOST_CHANGED_EVENTS = 2000
+_MOST_CHANGED_THREADS = 100
+
+_RUN_CREATED = "workflow_run.created"
+_THREAD_CREATED = "session.thread_created"
+# A custom tool that the user's own program answered at once never waited for a person.
+_FOR_A_PERSON = Q(kind=Kind.CONFIRMATION) | Q(in_inbox=True) | Q(answered_here=True)
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Timeline:
+    session_id: str
+
+    def everything(self) -> dict[str, list[Span]]:
+        """By `Event.thread_id`."""
+        return _paired(self._steps(self._events()), self._events(), self._requests())
+
+    def cuts(self, after: int) -> dict[str, int] | None:
+        """For each thread that has changed, the position from which its spans may differ. None if too much has."""
+        events = Event.objects.filter(session_id=self.session_id, change__gt=after)
+        changed = list(events.values_list("thread_id", "position", "call_id")[:_MOST_CHANGED_EVENTS])
+        calls = {call_id for _, _, call_id in changed if call_id}
+        calls.update(self._requests().filter(change__gt=after).values_list("call_id", flat=True)[:_MOST_CHANGED_EVENTS])
+        if max(len(changed), len(calls)) >= _MOST_CHANGED_EVENTS:
+            return None
+        # A reply need not name its call's thread.
+        changed += self._of_calls(calls).filter(is_copy=False).values_list("thread_id", "position", "call_id")
+        earliest = {thread_id: position for thread_id, position, _ in sorted(changed, reverse=True)}
+        if len(earliest) > _MOST_CHANGED_THREADS:
+            return None
+        return {thread_id: self._request_before(thread_id, position) for thread_id, position in earliest.items()}
+
+    def since(self, cuts: Mapping[str, int]) -> dict[str, list[Span]]:
+        steps: dict[str, list[Step]] = {}
+        for thread_id, position in cuts.items():
+            steps |= self._steps(self._events().filter(thread_id=thread_id, position__gte=position))
+        ids = [step.event_id for thread in steps.values() for step in thread if step.type != MODEL_START]
+        numbers = [
+            *self._of_calls(set(ids)).values_list("pk", flat=True),
+            *Event.objects.filter(event_id__in=ids, session_id=self.session_id).values_list("pk", flat=True),
+        ]
+        # Picked by number, so that the database has no reason to walk the session.
+        related = Event.objects.filter(pk__in=numbers)
+        return _paired(steps, related, self._requests().filter(call_id__in=ids))
+
+    def runs(self) -> dict[str, Run]:
+        """The workflow run of each thread that belongs to one."""
+        events = self._events()
+        created = _parsed(events.filter(category=Category.OTHER, type=_RUN_CREATED))
+        names = {label(run.get("workflow_run_id")): label(run.get("name")) for run in created}
+        in_a_run = Q(raw__contains='"workflow_run_id":"')
+        announced = events.filter(in_a_run, category=Category.STATUS, type=_THREAD_CREATED)
+        listed = Thread.objects.filter(in_a_run, session_id=self.session_id)
+        return {
+            thread_id: Run(run_id, names.get(run_id, ""))
+            for rows in (announced, listed)
+            for thread_id, raw in rows.values_list("thread_id", "raw")
+            if (run_id := label(json.loads(raw).get("workflow_run_id")))
+        }
+
+    def runs_changed(self, after: int) -> bool:
+        changed = Event.objects.filter(session_id=self.session_id, change__gt=after)
+        return changed.filter(type__in=(_RUN_CREATED, _THREAD_CREATED)).exists()
+
+    def _events(self) -> QuerySet[Event]:
+        return Event.objects.filter(session_id=self.session_id)
+
+    def _of_calls(self, call_ids: set[str]) -> QuerySet[Event]:
+        return self._events().filter(call_id__in=call_ids)
+
+    def _requests(self) -> QuerySet[ToolRequest]:
+        return ToolRequest.objects.filter(session_id=self.session_id)
+
+    def _request_before(self, thread_id: str, position: int) -> int:
+        requests = self._events().filter(thread_id=thread_id, position__lt=position, type=MODEL_START, is_copy=False)
+        return requests.order_by("-position").values_list("position", flat=True).first() or 0
+
+    @staticmethod
+    def _steps(events: QuerySet[Event]) -> dict[str, list[Step]]:
+        drawn = events.filter(type__in=DRAWN_TYPES, is_copy=False, position__lt=QUEUED).order_by("position", "pk")
+        steps = defaultdict(list)
+        for row in drawn.values_list(*Step._fields, "thread_id"):
+            steps[row[-1]].append(Step._make(row[:-1]))
+        return steps
+
+
+def _parsed(events: QuerySet[Event]) -> list[dict[str, object]]:
+    return [json.loads(raw) for raw in events.order_by("position", "pk").values_list("raw", flat=True)]
+
+
+def _paired(
+    steps: Mapping[str, list[Step]], related: QuerySet[Event], requests: QuerySet[ToolRequest]
+) -> dict[str, list[Span]]:
+    replies = related.filter(category=Category.RESULT, position__lt=QUEUED).order_by("-position", "-pk")
+    results = {call: (at, failed) for call, at, failed in replies.values_list("call_id", "position", "is_error")}
+
+    # Both ends log a message. The coordinator is always one of them, and its log is never the one that is missing.
+    messages = related.filter(category=Category.DELEGATION, log=PRIMARY).values_list("event_id", "raw")
+    bodies = ((event_id, json.loads(raw)) for event_id, raw in messages)
+    peers = {event_id: dialect.recipient(body) or dialect.sender(body) for event_id, body in bodies}
+
+    pauses = defaultdict(list)
+    waits = requests.filter(_FOR_A_PERSON).order_by("kind")
+    for call_id, opened, ended, answer in waits.values_list("call_id", "opened_at", "ended_at", "raw_answer"):
+        is_denied = json.loads(answer).get("result") == "deny"
+        pauses[call_id].append(Pause(to_stamp(opened), ended and to_stamp(ended), is_denied))
+    return {thread_id: list(spans(own, results, pauses, peers)) for thread_id, own in steps.items()}

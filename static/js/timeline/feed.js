@@ -1,0 +1,34 @@
+// Fetches the timeline, then what changed in it: one request at a time, and none while the tab is hidden.
+
+const PAUSE_MS = 500;
+const RETRY_MS = 3000;
+
+export function follow(source, record, { changed, failed }) {
+  let isBehind = true;
+  let isBusy = false;
+
+  async function catchUp() {
+    if (isBusy || !isBehind || (document.hidden && record.change)) return;
+    [isBusy, isBehind] = [true, false];
+    const answer = await fetch(`${source}?after=${record.change}`, { redirect: "error" })
+      .then((response) => (response.ok ? response.json() : null))
+      .catch(() => null);
+    isBehind ||= !answer;
+    setTimeout(resume, answer ? PAUSE_MS : RETRY_MS);
+    if (!answer) return failed();
+    record.apply(answer);
+    changed();
+  }
+
+  function resume() {
+    isBusy = false;
+    catchUp();
+  }
+
+  document.addEventListener("threadboard:changed", ({ detail }) => {
+    isBehind ||= Number(detail?.change) !== record.change;
+    catchUp();
+  });
+  document.addEventListener("visibilitychange", catchUp);
+  catchUp();
+}

@@ -1,0 +1,125 @@
+// The page's copy of the session's spans, and the rows that they are drawn in. Times are milliseconds since the epoch.
+
+const URGENCY = ["waiting", "bad", "busy"];
+const TIMED = new Set(["model", "tool", "wait"]);
+
+export const isTimed = (span) => TIMED.has(span.kind);
+export const isFailure = (span) => span.kind === "error" || span.outcome === "failed";
+
+export class Record {
+  change = 0;
+  isLive = false;
+  lanes = [];
+  #threads = new Map();
+  #skew = 0;
+
+  /** On the server's clock, since the reader's may be wrong. */
+  get now() {
+    return Date.now() + this.#skew;
+  }
+
+  apply({ change, origin, now, isLive, lanes, cuts, spans }) {
+    this.change = change;
+    this.isLive = isLive;
+    this.lanes = lanes ?? this.lanes;
+    this.#skew = (origin + now) / 1000 - Date.now();
+    if (!cuts) this.#threads.clear();
+    const fresh = new Map(spans);
+    for (const [thread, cut] of cuts ?? spans.map(([thread]) => [thread, -Infinity])) {
+      const rows = fresh.get(thread) ?? [];
+      // An event that was stamped anew has moved past the cut, and its old span lies before it.
+      const moved = new Set(cuts && rows.map(([, eventId]) => eventId));
+      const kept = (this.#threads.get(thread) ?? []).filter((span) => span.position < cut && !moved.has(span.eventId));
+      this.#threads.set(thread, kept.concat(rows.map((row) => readSpan(row, origin))));
+    }
+    this.#fillLanes();
+  }
+
+  /** Runs the open spans of threads at work to now. Returns whether there are any. */
+  advance() {
+    const now = this.now;
+    let isGrowing = false;
+    for (const lane of this.lanes) {
+      const runs = this.isLive && lane.atWork;
+      for (const span of lane.open) {
+        span.end = runs ? Math.max(span.start, now) : span.start;
+        span.isRunning = runs;
+        isGrowing ||= runs;
+      }
+      lane.totals = totalsOf(lane.spans);
+    }
+    return isGrowing;
+  }
+
+  /** A row for each lane. The lanes of a group share one, and have their own only while it is expanded. */
+  rows(expanded) {
+    const entries = Map.groupBy(this.lanes, (lane) => lane.group?.key ?? lane);
+    return [...entries.values()].flatMap((lanes) => {
+      const { group } = lanes[0];
+      const own = lanes.map((lane) => ({ id: `lane:${lane.key}`, lane, lanes: [lane], spans: lane.spans }));
+      if (!group) return own;
+      const spans = lanes.flatMap((lane) => lane.spans).sort(byStart);
+      const isExpanded = expanded.has(group.key);
+      return [{ id: `group:${group.key}`, group, isExpanded, lanes, spans }, ...(isExpanded ? own : [])];
+    });
+  }
+
+  /** Anything that no subagent owns is the coordinator's, which reports its status under an id of its own. */
+  laneOf(threadId) {
+    return this.byKey.get(threadId) ?? this.lanes[0];
+  }
+
+  #fillLanes() {
+    this.byKey = new Map(this.lanes.map((lane) => [lane.key, lane]));
+    const owned = Map.groupBy(this.#threads, ([thread]) => this.laneOf(thread));
+    for (const lane of this.lanes) {
+      const all = [].concat(...(owned.get(lane) ?? []).map(([, spans]) => spans)).sort(byStart);
+      for (const span of all) span.lane = lane;
+      lane.spans = all.filter(({ kind }) => kind !== "resume" && kind !== "rest");
+      lane.shifts = shiftsOf(all);
+      lane.open = lane.spans.concat(lane.shifts).filter((span) => span.isOpen);
+    }
+  }
+}
+
+const byStart = (one, other) => one.start - other.start;
+
+function readSpan([position, eventId, kind, delay, length, subject, outcome], origin) {
+  const start = (origin + position + delay) / 1000;
+  const [end, isOpen] = [start + length / 1000, length === null];
+  return { position, eventId, kind, start, end, subject, outcome, isOpen, isRunning: false, lane: null };
+}
+
+/** When a thread was running, which is all that is known of one whose own log is missing. */
+function shiftsOf(spans) {
+  const shifts = [];
+  for (const { kind, start } of spans) {
+    const last = shifts.at(-1);
+    if (kind === "resume" && !last?.isOpen) shifts.push({ start, end: start, isOpen: true });
+    if (kind === "rest" && last?.isOpen) Object.assign(last, { end: start, isOpen: false });
+  }
+  return shifts;
+}
+
+/** Calls that overlap in one thread count once: three approvals that wait together for a minute cost a minute. */
+function totalsOf(spans) {
+  const totals = { model: 0, tool: 0, wait: 0, errors: 0 };
+  const reached = { model: 0, tool: 0, wait: 0 };
+  for (const span of spans) {
+    if (isFailure(span)) totals.errors += 1;
+    if (!isTimed(span) || span.end <= reached[span.kind]) continue;
+    totals[span.kind] += span.end - Math.max(span.start, reached[span.kind]);
+    reached[span.kind] = span.end;
+  }
+  return totals;
+}
+
+export function sumOf(lanes) {
+  const sum = (name) => [name, lanes.reduce((total, lane) => total + lane.totals[name], 0)];
+  return Object.fromEntries(["model", "tool", "wait", "errors"].map(sum));
+}
+
+/** The lane whose state a group shows. */
+export function mostUrgent(lanes) {
+  return URGENCY.map((tone) => lanes.find((lane) => lane.tone === tone)).find(Boolean) ?? lanes.at(-1);
+}
