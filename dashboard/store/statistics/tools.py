@@ -1,0 +1,118 @@
+"""How often each tool was called, failed and was denied, and how long it ran."""
+
+import json
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from statistics import median
+from typing import NamedTuple
+
+from django.db.models import Count, Exists, OuterRef, QuerySet, Subquery
+
+from dashboard.store.models import Event, RequestState, Session, ToolRequest
+from dashboard.store.statistics.period import Period
+from dashboard.trace.events import QUEUED, Category
+from dashboard.trace.fields import to_stamp
+from dashboard.trace.requests import Kind
+
+
+class ErrorResult(NamedTuple):
+    session_id: str
+    call_id: str
+    tool_name: str
+    called: int
+    """The call's position."""
+    was_denied: bool
+
+
+@dataclass
+class ToolUse:
+    name: str
+    calls: int = 0
+    denied: int = 0
+    failures: list[ErrorResult] = field(default_factory=list)
+    seconds: list[float] = field(default_factory=list)
+
+    @property
+    def last_failure(self) -> ErrorResult | None:
+        return max(self.failures, key=lambda failure: failure.called, default=None)
+
+    @property
+    def failure_rate(self) -> float:
+        """Of the calls that were let run."""
+        return len(self.failures) / max(self.calls - self.denied, 1)
+
+    @property
+    def median_seconds(self) -> float | None:
+        return median(self.seconds) if self.seconds else None
+
+
+def tools_in_period(period: Period) -> list[ToolUse]:
+    """Without times, most failures first. A failure belongs to the day of its call."""
+    start, end = to_stamp(period.start), to_stamp(period.end)
+    calls = Event.objects.filter(category=Category.CALL.value, is_copy=False, position__range=(start, end))
+    counts = calls.values_list("tool_name").annotate(count=Count("*"))
+    tools = {name: ToolUse(name, count) for name, count in counts}
+    errors = _error_results(Event.objects.filter(position__range=(start, QUEUED)))
+    _count_errors(tools, (error for error in errors if start <= error.called <= end))
+    return sorted(tools.values(), key=lambda tool: (-len(tool.failures), -tool.failure_rate, tool.name))
+
+
+def tools_in_session(session: Session, thread_ids: Collection[str] | None = None) -> list[ToolUse]:
+    """Of the calls that these threads made, or of all. Most calls first."""
+    events = session.events.filter(is_copy=False)
+    calls = {
+        call_id: (name, position)
+        for call_id, thread_id, name, position in events.filter(category=Category.CALL).values_list(
+            "call_id", "thread_id", "tool_name", "position"
+        )
+        if thread_ids is None or thread_id in thread_ids
+    }
+    tools = {name: ToolUse(name) for name, _ in calls.values()}
+    errors = [error for error in _error_results(events) if error.call_id in calls]
+    _count_errors(tools, errors)
+
+    untimed = {error.call_id for error in errors if error.was_denied}
+    approved = {}
+    answered = session.requests.filter(state=RequestState.ANSWERED)
+    for call_id, kind, ended_at, here in answered.values_list("call_id", "kind", "ended_at", "answered_here"):
+        if kind == Kind.CONFIRMATION and ended_at:
+            approved[call_id] = to_stamp(ended_at)
+        elif here:
+            untimed.add(call_id)  # A person typed this result.
+    results = events.filter(category=Category.RESULT, position__lt=QUEUED).order_by("-position")
+    finished = dict(results.values_list("call_id", "position"))
+    for call_id, (name, called) in calls.items():
+        tools[name].calls += 1
+        if call_id in finished and call_id not in untimed:
+            tools[name].seconds.append(max(0, finished[call_id] - approved.get(call_id, called)) / 1e6)
+    return sorted(tools.values(), key=lambda tool: (-tool.calls, tool.name))
+
+
+def _count_errors(tools: dict[str, ToolUse], errors: Iterable[ErrorResult]) -> None:
+    for error in errors:
+        # The call may have been stored since the calls were counted.
+        tool = tools.get(error.tool_name) or tools.setdefault(error.tool_name, ToolUse(error.tool_name, calls=1))
+        if error.was_denied:
+            tool.denied += 1
+        else:
+            tool.failures.append(error)
+
+
+def _error_results(events: QuerySet[Event]) -> Iterator[ErrorResult]:
+    """One for each call. The API words a denial as an error result too, so the call and its answer tell them apart."""
+    call = Event.objects.filter(session=OuterRef("session"), event_id=OuterRef("call_id"))
+    answer = ToolRequest.objects.filter(
+        session=OuterRef("session"), call_id=OuterRef("call_id"), kind=Kind.CONFIRMATION
+    )
+    results = events.filter(is_error=True, category=Category.RESULT, is_copy=False).annotate(
+        tool=Subquery(call.values("tool_name")[:1]),
+        called=Subquery(call.values("position")[:1]),
+        by_person=Exists(answer.filter(raw_answer__contains='"result":"deny"')),
+        # The text only picks the calls worth parsing: a call's input may hold the same words.
+        suspect=Subquery(call.filter(raw__contains='"evaluated_permission":"deny"').values("raw")[:1]),
+    )
+    rows = results.values_list("session", "call_id", "tool", "called", "by_person", "suspect")
+    for session_id, call_id, tool, called, by_person, suspect in set(rows):
+        if called is not None:
+            by_policy = bool(suspect) and json.loads(suspect).get("evaluated_permission") == "deny"
+            yield ErrorResult(session_id, call_id, tool, called, by_person or by_policy)

@@ -1,0 +1,106 @@
+"""The geometry of charts. Coordinates are percentages, so a chart fits any width and its text keeps its size."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple
+
+_MOST_STEPS = 4
+_BAR_SHARE = 0.72
+_WIDEST_BAR = 12
+
+
+class Tick(NamedTuple):
+    at: float
+    text: str
+
+
+class Part(NamedTuple):
+    """One layer of a column."""
+
+    value: int
+    style: str
+    title: str
+
+
+class Column(NamedTuple):
+    label: str
+    parts: Sequence[Part]
+
+
+class Bar(NamedTuple):
+    x: float
+    y: float
+    width: float
+    height: float
+    part: Part
+
+
+@dataclass(frozen=True)
+class Chart:
+    description: str
+    levels: list[Tick]
+    labels: list[Tick]
+    bars: Sequence[Bar] = ()
+    line: str = ""
+    """An SVG path."""
+    limit: Tick | None = None
+
+
+@dataclass(frozen=True)
+class Scale:
+    """From zero to a round number, in a few round steps."""
+
+    step: int
+    top: int
+
+    @classmethod
+    def reaching(cls, highest: int) -> "Scale":
+        steps = (first * 10**power for power in count() for first in (1, 2, 5))
+        step = next(step for step in steps if step * _MOST_STEPS >= highest)
+        return cls(step, step * max(1, -(-highest // step)))
+
+    def y(self, value: int) -> float:
+        return round(100 - 100 * value / self.top, 3)
+
+    def levels(self, write: Callable[[int], str]) -> list[Tick]:
+        return [Tick(self.y(value), write(value)) for value in range(0, self.top + 1, self.step)]
+
+
+def column_chart(description: str, columns: Sequence[Column], write: Callable[[int], str], labels: int = 5) -> Chart:
+    """Stacked columns, of which at most `labels` are named, the last among them."""
+    scale = Scale.reaching(max(sum(part.value for part in column.parts) for column in columns))
+    slot = 100 / len(columns)
+    width = min(slot * _BAR_SHARE, _WIDEST_BAR)
+    bars = []
+    for place, column in enumerate(columns):
+        x, reached = round(slot * (place + 0.5) - width / 2, 3), 0
+        for part in column.parts:
+            if part.value:
+                reached += part.value
+                bars.append(Bar(x, scale.y(reached), round(width, 3), round(100 * part.value / scale.top, 3), part))
+    named = range(len(columns) - 1, -1, -math.ceil(len(columns) / labels))
+    ticks = [Tick(round(slot * (place + 0.5), 3), columns[place].label) for place in reversed(named)]
+    return Chart(description, scale.levels(write), ticks, bars)
+
+
+def line_chart(
+    description: str,
+    points: Sequence[tuple[float, int]],
+    write_x: Callable[[float], str],
+    write_y: Callable[[int], str],
+    limit: tuple[int, str] | None = None,
+) -> Chart:
+    """A line from the origin through points that rise to the right, with a named level across it."""
+    width = max(points[-1][0], 1)
+    scale = Scale.reaching(max(points[-1][1], limit[0] if limit else 0))
+    # Points that the eye cannot tell apart become one.
+    corners = {round(100 * x / width, 1): scale.y(y) for x, y in points}
+    return Chart(
+        description,
+        scale.levels(write_y),
+        [Tick(100 * share, write_x(width * share)) for share in (0, 0.5, 1)],
+        line="M0 100" + "".join(f"L{x} {y}" for x, y in corners.items()),
+        limit=Tick(scale.y(limit[0]), limit[1]) if limit else None,
+    )

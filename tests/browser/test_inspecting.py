@@ -1,0 +1,22 @@
+from playwright.sync_api import expect
+
+from tests.browser.acting import visit
+
+
+def test_the_inspector_follows_the_session_and_keeps_what_is_open(page, sim, session_id):
+    def spend(cents):
+        sim.emit(session_id, {"type": "session.usage", "usage": {"list_cost": {"amount": cents, "currency": "USD"}}})
+
+    spend("150")
+    inspector = visit(page, f"/sessions/{session_id}/").get_by_role("complementary", name="Inspector")
+    inspector.get_by_role("tab", name="Tools").click()
+    page.keyboard.press("ArrowRight")
+    inspector.get_by_text("As a table").click()
+    spend("275")
+    expect(inspector.get_by_role("cell", name="$2.75")).to_be_visible()
+
+
+def test_choosing_a_row_shows_its_json(page, sim, session_id):
+    sim.emit(session_id, {"type": "agent.message", "content": [{"type": "text", "text": "All green"}]})
+    visit(page, f"/sessions/{session_id}/").locator("#trace").get_by_text("All green").click()
+    expect(page.get_by_role("tabpanel", name="Event")).to_contain_text('"text": "All green"')
