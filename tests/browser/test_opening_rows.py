@@ -13,6 +13,6 @@ def test_a_tool_row_loads_when_opened_and_takes_in_a_later_result(sim, page, ses
     expect(page.locator(".call .loading")).to_have_count(1)
     page.locator(".call summary").click()
     expect(page.locator(".diff ins")).to_have_text("x = 2")
-    sim.emit(session_id, {"type": "agent.tool_result", "tool_use_id": call["id"], "content": blocks("Edited a.py")})
+    sim.emit(session_id, {"type": "agent.tool_result", "tool_use_id": call, "content": blocks("Edited a.py")})
     expect(page.locator(".call-detail")).to_contain_text("Edited a.py")
     expect(page.locator(".diff del")).to_have_text("x = 1")

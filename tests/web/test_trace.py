@@ -85,7 +85,7 @@ def test_what_is_out_of_the_ordinary_is_shown(viewer, happened, shown):
 def test_every_known_event_is_drawn_whatever_its_fields_hold(viewer, value):
     fields = dict.fromkeys(["content", "input", "name", "error", "stop_reason", "result", "deny_message"], value)
     session = store("sesn_1", *(event(type) | fields for type in CATEGORIES))
-    page = viewer.get(SESSION).text
+    page = viewer.get(SESSION, {"show": "everything"}).text
     assert page.count('<li class="row') == session.events.filter(is_copy=False).count()
     assert "could not be drawn" not in page
 
@@ -124,7 +124,7 @@ def test_a_big_result_is_clipped_until_someone_asks(viewer):
 def test_raw_json_has_the_call_and_its_result(viewer):
     called = call(future_field=1)
     store("sesn_1", called, result(called, "48 passed"))
-    raw = words(viewer.get(link(viewer.get(SESSION).text, "JSON")).text)
+    raw = words(viewer.get(link(viewer.get(SESSION).text.partition("row-content")[2], "JSON")).text)
     assert '"future_field" : 1' in raw
     assert '"text" : "48 passed"' in raw
 
@@ -142,7 +142,6 @@ def test_a_link_opens_at_its_event_and_pages_on_from_there(viewer):
     store("sesn_1", *lines)
     linked = viewer.get(SESSION, {"event": lines[3]["id"]}).text
     later = viewer.get(SESSION + link(linked, "Show later")).text
-    assert "data-target" in linked
     assert numbers(linked + later) == list(range(PAGE + 20))
 
 

@@ -23,6 +23,7 @@ CLIP = 4_000
 OPENED_CLIP = 20_000
 """A tool row's bodies come one at a time, when it is opened, so they can be larger."""
 
+_DEFERRED, _CLIPPED, _WHOLE = range(3)
 _MOST_ITEMS = 30
 _LARGEST_MARKDOWN = 100_000
 
@@ -60,13 +61,11 @@ class Body:
 
     @property
     def html(self) -> SafeString:
-        context = {
-            "body": self,
-            "number": str(self.event.pk),
-            "parts": [self._drawn(part) for part in self.parts],
-            "fields": (self.inputs and dress(label(self.event.data.get("name")), self.inputs)) + self.others,
-        }
-        return render_to_string("trace/body.html", context)
+        content = "".join(map(self._drawn, self.parts))
+        if not self.parts or self.inputs or self.others or self.omitted or self.is_clipped:
+            fields = dress(label(self.event.data.get("name")), self.inputs) + self.others
+            content += render_to_string("trace/body.html", {"body": self, "fields": fields})
+        return _wrapped(self.event, content, _WHOLE if self.is_whole else _CLIPPED)
 
     def _drawn(self, part: Part) -> SafeString:
         if part.kind:
@@ -120,7 +119,11 @@ def _clipped(fields: list[Field], clip: int) -> list[Field]:
 
 def deferred_body(event: Event) -> SafeString:
     """Stands for a body, and fetches it when it comes into view."""
-    return mark_safe(
-        f'<div class="body" id="body-{event.pk}" data-change="0"><span class="loading" hx-trigger="intersect" '
-        f'hx-get="{reverse("body", args=[event.pk])}" hx-sync="this:drop">Loading…</span></div>'
-    )
+    address = reverse("body", args=[event.pk])
+    loader = f'<span class="loading" hx-get="{address}" hx-trigger="intersect" hx-sync="this:drop">Loading…</span>'
+    return _wrapped(event, loader, _DEFERRED)
+
+
+def _wrapped(event: Event, content: str, stage: int) -> SafeString:
+    """A page ignores a lower `data-change`, so a row that is drawn again keeps what the reader has loaded."""
+    return mark_safe(f'<div class="body" id="body-{event.pk}" data-change="{stage}">{content}</div>')
