@@ -3,19 +3,49 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from dashboard.store.models import Event, ToolRequest
-from dashboard.trace.events import Category
+from dashboard.trace.events import PRIMARY, Category
 
-PAGE = 200
+PAGE = 50
+BURST = 200
+"""Past this many changed entries, a page is better off loading the few that it shows."""
 
-_REPLIES = (Category.CONFIRMATION, Category.RESULT)
+REPLIES = (Category.CONFIRMATION, Category.RESULT)
+
+_MOST_CHANGES = 5 * BURST
+_NOTABLE_STATUSES = ("user.interrupt", "session.deleted", "session.status_terminated", "session.thread_created")
+_ROUTINE_OTHERS = ("workflow_run.status_running", "workflow_run.status_idle", "span.outcome_evaluation_ongoing")
+_ENDS_OF_WRITING = (
+    "span.model_request_end",
+    "session.status_idle",
+    "session.status_terminated",
+    "session.thread_status_idle",
+    "session.thread_status_terminated",
+)
+# Quotes inside a JSON string are escaped, so an agent's text cannot pass for these.
+_ODD_STOP = Q(category=Category.STATUS, raw__contains='"stop_reason":{') & ~Q(
+    Q(raw__contains='"end_turn"') | Q(raw__contains='"requires_action"')
+)
 
 
-@dataclass(frozen=True)
+class Lens(StrEnum):
+    """Which entries a transcript keeps."""
+
+    ACTIVITY = ""
+    MESSAGES = "messages"
+    TOOLS = "tools"
+    ERRORS = "errors"
+    APPROVALS = "approvals"
+    EVERYTHING = "everything"
+
+
+@dataclass(frozen=True, order=True)
 class Place:
     """Where an event stands in its session. As text, places sort as they do in the database."""
 
@@ -57,10 +87,22 @@ class Window:
 
 
 @dataclass(frozen=True)
+class Changes:
+    entries: list[Entry] = field(default_factory=list)
+    burst: int = 0
+    """How many entries changed, if they are too many to list."""
+    written: list[str] = field(default_factory=list)
+    """The ids of the agents' messages that were stored, in any thread."""
+    rested: list[str] = field(default_factory=list)
+    """The threads whose model has stopped writing."""
+
+
+@dataclass(frozen=True)
 class Transcript:
     session_id: str
     thread_ids: Sequence[str] | None = None
     """The values of `Event.thread_id` to keep, or None for all."""
+    lens: Lens = Lens.ACTIVITY
 
     def before(self, place: Place | None = None) -> Window:
         """The page that ends just before the place, or the newest page."""
@@ -72,56 +114,93 @@ class Transcript:
         return Window(self._join(events), Place.of(events[0]) if events else None, later)
 
     def around(self, event: Event) -> Window:
+        """Holds the event even if the lens would leave it out."""
         head, earlier = self._backwards(Place.of(event), PAGE // 2)
         tail, later = self._forwards(Place.of(event), PAGE // 2)
         return Window(self._join([*head, event, *tail]), earlier, later)
 
-    def find(self, event_id: str) -> Event | None:
-        """The event that opens the entry in which this event, or its first copy, is shown."""
-        event = self._events().filter(event_id=event_id).defer("raw").first()
-        if event is None:
-            return None
-        same = Q(call_id=event.call_id) if event.call_id else Q(event_id=event_id)
-        return self._openers().filter(same).order_by("position", "pk").first()
+    def opener(self, event_id: str) -> Event | None:
+        """The event that opens the entry in which this event, or its first copy, is shown, in whichever thread."""
+        event = self.events().filter(event_id=event_id).order_by("is_copy").first()
+        if event is not None and event.category in REPLIES:
+            return self.events().filter(event_id=event.call_id).order_by("is_copy").first() or event
+        return event
 
-    def changed(self, after: int, head: int) -> tuple[list[Entry], int]:
-        """About a page of the entries that changed after one change number, and the number that they bring us to."""
-        changes = self._events().filter(change__gt=after).order_by("change").values_list("pk", "call_id", "change")
-        events, reached = list(changes.filter(change__lte=head)[:PAGE]), head
-        if len(events) == PAGE:
-            reached = events[-1][2]  # A cursor cannot stop inside one change, so take the whole of the last.
-            events = list(changes.filter(change__lte=reached))
-        span = Q(change__gt=after, change__lte=reached)
-        calls = {call_id for _, call_id, _ in events if call_id}
-        calls.update(ToolRequest.objects.filter(span, session_id=self.session_id).values_list("call_id", flat=True))
-        numbered = {number for number, _, _ in events}
+    def shows(self, event: Event) -> bool:
+        return self._shown.filter(pk=event.pk).exists()
+
+    def changed(self, after: int, head: int) -> Changes:
+        """What changed after one change number and up to another."""
+        span = Q(session_id=self.session_id, change__gt=after, change__lte=head)
+        columns = ("pk", "event_id", "type", "category", "thread_id", "call_id", "is_error")
+        events = list(Event.objects.filter(span).values_list(*columns, named=True)[: _MOST_CHANGES + 1])
+        if len(events) > _MOST_CHANGES:
+            return Changes(burst=max(1, self._shown.filter(span).count()))
+
+        calls = {event.call_id for event in events if event.call_id}
+        calls.update(ToolRequest.objects.filter(span).values_list("call_id", flat=True))
+        wants_spans = self.lens is Lens.EVERYTHING
+        numbered = {event.pk for event in events if wants_spans or event.category != Category.SPAN or event.is_error}
         if calls:
-            numbered.update(self._events().filter(call_id__in=calls).values_list("pk", flat=True))
+            numbered.update(self.events().filter(call_id__in=calls).values_list("pk", flat=True))
         # Picked by number and sorted here, so that the database has no reason to walk the session in order.
-        openers = self._shown(Event.objects.filter(pk__in=numbered))
-        return self._join(sorted(openers, key=lambda event: (event.position, event.pk))), reached
+        openers = sorted(self._shown.filter(pk__in=numbered), key=Place.of) if numbered else []
+        if len(openers) > BURST:
+            return Changes(burst=len(openers))
+        return Changes(
+            self._join(openers),
+            written=[event.event_id for event in events if event.type == "agent.message"],
+            rested=sorted({event.thread_id for event in events if event.type in _ENDS_OF_WRITING}),
+        )
 
-    def _events(self) -> QuerySet[Event]:
+    def events(self) -> QuerySet[Event]:
         return Event.objects.filter(session_id=self.session_id)
 
-    def _openers(self) -> QuerySet[Event]:
-        return self._shown(self._events())
+    def openers(self) -> QuerySet[Event]:
+        return self._shown.filter(session_id=self.session_id)
 
-    def _shown(self, events: QuerySet[Event]) -> QuerySet[Event]:
+    @cached_property
+    def _shown(self) -> QuerySet[Event]:
         """The events that have a row of their own. A reply has one only while its call is not stored."""
-        call = self._events().filter(event_id=OuterRef("call_id"))
-        events = events.filter(~Q(category__in=_REPLIES) | ~Exists(call), is_copy=False)
-        return events if self.thread_ids is None else events.filter(thread_id__in=self.thread_ids)
+        call = self.events().filter(event_id=OuterRef("call_id"))
+        events = Event.objects.filter(self._kept(), ~Q(category__in=REPLIES) | ~Exists(call), is_copy=False)
+        if self.thread_ids is not None:
+            return events.filter(thread_id__in=self.thread_ids)
+        if self.lens is Lens.EVERYTHING:
+            return events
+        # Both ends log each message, and the coordinator is always one of them.
+        return events.filter(~Q(category=Category.DELEGATION) | Q(log=PRIMARY))
+
+    def _kept(self) -> Q:
+        is_call = Q(category=Category.CALL)
+        match self.lens:
+            case Lens.ACTIVITY:
+                is_routine = Q(category__in=(Category.SPAN, Category.STATUS), is_error=False) | Q(
+                    type__in=_ROUTINE_OTHERS
+                )
+                return ~is_routine | Q(type__in=_NOTABLE_STATUSES) | _ODD_STOP
+            case Lens.MESSAGES:
+                return Q(category__in=(Category.MESSAGE, Category.DELEGATION))
+            case Lens.TOOLS:
+                return Q(category__in=(Category.CALL, *REPLIES))
+            case Lens.ERRORS:
+                failure = self.events().filter(call_id=OuterRef("call_id"), is_error=True)
+                return Q(is_error=True) | (is_call & Exists(failure)) | _ODD_STOP
+            case Lens.APPROVALS:
+                request = ToolRequest.objects.known().filter(session_id=self.session_id, call_id=OuterRef("call_id"))
+                return is_call & Exists(request)
+            case Lens.EVERYTHING:
+                return Q()
 
     def _backwards(self, place: Place | None, count: int) -> tuple[list[Event], Place | None]:
-        events = self._openers().order_by("-position", "-pk")
+        events = self.openers().order_by("-position", "-pk")
         if place:
             events = events.filter(position__lte=place.position).exclude(position=place.position, pk__gte=place.number)
         page, edge = _first(events, count)
         return page[::-1], edge
 
     def _forwards(self, place: Place, count: int) -> tuple[list[Event], Place | None]:
-        events = self._openers().filter(position__gte=place.position).order_by("position", "pk")
+        events = self.openers().filter(position__gte=place.position).order_by("position", "pk")
         return _first(events.exclude(position=place.position, pk__lte=place.number), count)
 
     def _join(self, events: list[Event]) -> list[Entry]:
@@ -129,8 +208,8 @@ class Transcript:
         if not calls:
             return [Entry(event) for event in events]
         replies, requests = defaultdict(list), defaultdict(list)
-        for event in sorted(self._events().filter(call_id__in=calls, is_copy=False), key=lambda event: event.position):
-            if event.category in _REPLIES:
+        for event in sorted(self.events().filter(call_id__in=calls, is_copy=False), key=lambda event: event.position):
+            if event.category in REPLIES:
                 replies[event.call_id].append(event)
         for request in ToolRequest.objects.known().filter(session_id=self.session_id, call_id__in=calls):
             requests[request.call_id].append(request)

@@ -20,10 +20,11 @@ from dashboard.store.models import User
 from dashboard.store.transactions import DatabaseThread
 from dashboard.web.chrome import ChromeView
 from dashboard.web.live import feeds
+from dashboard.web.live.previews import PreviewRelay
+from dashboard.web.live.trace import TraceView
 from dashboard.web.live.views import SessionView, View, read_text
 from dashboard.web.pages.inbox import InboxView
 from dashboard.web.pages.requests import RequestView
-from dashboard.web.pages.session import TraceView
 from dashboard.web.pages.sessions import SessionListView
 
 BAD_HELLO = 4400
@@ -55,6 +56,7 @@ class LiveConsumer(AsyncWebsocketConsumer):
             return
         await self.accept()
         self.outbox = feeds.Outbox(_OUTBOX_SIZE)
+        self.previews = PreviewRelay(self.outbox)
         self.session_id: str | None = None
         self.recheck = self.cleanup.enter_context(bus.alarm_on(bus.ACCESS))
         self.cleanup.callback(asyncio.create_task(self._serve()).cancel)
@@ -71,6 +73,8 @@ class LiveConsumer(AsyncWebsocketConsumer):
         for watched, start in {ChromeView(): frozenset(), view: cursor}.items():
             self.cleanup.enter_context(feeds.watching(watched, start, self.outbox))
         self.session_id = view.session_id if isinstance(view, SessionView) else None
+        if isinstance(view, TraceView) and view.shows_previews:
+            self.cleanup.enter_context(bus.listening(bus.preview_topic(view.session_id), self.previews.add))
         self.recheck.ring()
 
     async def _serve(self) -> None:
@@ -91,7 +95,9 @@ class LiveConsumer(AsyncWebsocketConsumer):
     async def _send_frames(self) -> None:
         try:
             while True:
-                for frame in await self.outbox.get():
+                frames = await self.outbox.get()
+                # Previews go first, so that none comes after the event that ends it.
+                for frame in (*self.previews.take(), *frames):
                     await self.send(frame)
         except (OSError, RuntimeError):
             return  # How servers refuse a frame for a socket that has just closed.
@@ -106,6 +112,7 @@ def _read_hello(text: str, user: User) -> tuple[View[Any, Any], Hashable]:
     arguments: dict[str, Any] = {
         field.name: user.can_decide if field.name == "can_decide" else read_text(hello["of"][field.name])
         for field in fields(kind)
+        if field.name == "can_decide" or field.name in hello["of"]
     }
     view = kind(**arguments)
     return view, view.read_cursor(hello["cursor"])

@@ -19,8 +19,9 @@ for (const part of document.querySelectorAll("#top, #deck, #toolbar")) {
 }
 
 keepTimesCurrent();
-openTrace();
-stayConnected((patches) => {
-  applyPatches(patches);
+const onTraceFrame = document.getElementById("trace") && openTrace();
+stayConnected((frame) => {
+  applyPatches(frame.patches);
   showCount();
+  if (frame.view === "trace") onTraceFrame(frame);
 });

@@ -6,7 +6,7 @@ import { writeTimes } from "./times.js";
 
 export function applyPatches(patches) {
   if (!patches.length) return;
-  document.dispatchEvent(new Event("patching"));
+  document.dispatchEvent(new CustomEvent("patching", { detail: { patches } }));
   const added = steadily(() => patches.map(apply).filter(Boolean));
   document.dispatchEvent(new CustomEvent("patched", { detail: { added } }));
 }
@@ -23,7 +23,7 @@ function apply(patch) {
     if (hasMoved && list) insert(present, list);
     htmx.process(present);
   } else if (list && isBeyondEdge(fresh, list)) {
-    list.dispatchEvent(new CustomEvent("skipped", { detail: patch }));
+    list.dispatchEvent(new CustomEvent("skipped", { detail: { id: patch.id, isLater: isLater(fresh, list) } }));
   } else if (list) {
     insert(fresh, list);
     htmx.process(fresh);
@@ -39,11 +39,9 @@ function parse(html) {
 }
 
 // A row from beyond the part of a list that is loaded would hide the gap before it.
-function isBeyondEdge({ dataset: { order } }, list) {
-  const floor = list.parentElement.querySelector(":scope > [data-floor]")?.dataset.floor;
-  const ceiling = list.parentElement.querySelector(":scope > [data-ceiling]")?.dataset.ceiling;
-  return order < floor || order > ceiling;
-}
+const isBeyondEdge = (row, list) => row.dataset.order < edgeOf(list, "floor") || isLater(row, list);
+const isLater = (row, list) => row.dataset.order > edgeOf(list, "ceiling");
+const edgeOf = (list, bound) => list.parentElement.querySelector(`:scope > [data-${bound}]`)?.dataset[bound];
 
 function insert(element, list) {
   const { order } = element.dataset;

@@ -9,6 +9,13 @@ const SILENCE_MS = 12000;
 const live = document.querySelector("meta[name=live]");
 const hello = live.content ? JSON.parse(live.content) : { view: "chrome", of: {}, cursor: null };
 
+// Turns to another form of the page's view, which was drawn at the given cursor.
+export function watchInstead({ of, cursor }) {
+  if (JSON.stringify(of) === JSON.stringify(hello.of)) return;
+  Object.assign(hello, { of, cursor: Math.min(cursor, hello.cursor) });
+  live.dispatchEvent(new Event("turned"));
+}
+
 function showConnection(state) {
   document.documentElement.dataset.connection = state;
   document.getElementById("offline").hidden = state === "online";
@@ -20,7 +27,7 @@ async function reloadIfSignedOut() {
   if (response?.type === "opaqueredirect") location.reload();
 }
 
-export function stayConnected(onPatches, failures = 0) {
+export function stayConnected(onFrame, failures = 0) {
   const address = new URL(live.dataset.socket, location.href);
   address.protocol = address.protocol.replace("http", "ws");
   const socket = new WebSocket(address);
@@ -40,7 +47,7 @@ export function stayConnected(onPatches, failures = 0) {
     showConnection("offline");
     if (unheard.size && navigator.onLine) reloadIfSignedOut();
     const wait = Math.min(FIRST_RETRY_MS * 2 ** failures, LONGEST_RETRY_MS);
-    setTimeout(() => stayConnected(onPatches, failures + 1), wait * (0.5 + Math.random() / 2));
+    setTimeout(() => stayConnected(onFrame, failures + 1), wait * (0.5 + Math.random() / 2));
   }
 
   function leave() {
@@ -50,13 +57,17 @@ export function stayConnected(onPatches, failures = 0) {
   }
 
   on(window, "offline", retry);
+  on(live, "turned", () => {
+    stop();
+    stayConnected(onFrame);
+  });
   on(socket, "open", () => socket.send(JSON.stringify(hello)));
   on(socket, "close", ({ code }) => (code === ACCESS_CHANGED ? leave() : retry()));
   on(socket, "message", ({ data }) => {
     const frame = JSON.parse(data);
     if (frame.outdated) return leave();
     try {
-      onPatches(frame.patches);
+      onFrame(frame);
     } catch (error) {
       retry(); // Later frames must not move the cursor past what was not applied.
       throw error;

@@ -28,8 +28,12 @@ export function guardingButtons(change) {
 
 export function isInView(element) {
   const { top, bottom, height } = element.getBoundingClientRect();
-  return height > 0 && top < innerHeight && bottom > document.getElementById("top").offsetHeight;
+  const lowestBar = document.getElementById("toolbar") ?? document.getElementById("top");
+  return height > 0 && top < innerHeight && bottom > lowestBar.getBoundingClientRect().bottom;
 }
+
+// For a shift that has already happened.
+export const disarmButtons = () => document.querySelectorAll(BUTTONS).forEach(disarm);
 
 function findAnchor() {
   const inUse = [document.querySelector("[data-steady]:hover"), document.activeElement?.closest("[data-steady]")];

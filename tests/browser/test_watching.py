@@ -2,7 +2,6 @@ import re
 
 from playwright.sync_api import expect
 
-from dashboard.store.transcript import PAGE
 from tests.browser.acting import button, card, visit
 from tests.events import blocks
 
@@ -46,32 +45,6 @@ def test_logging_out_sends_the_other_tabs_to_the_login_page(page):
     other = visit(page.context.new_page(), "/sessions/")
     button(page, "Log out").click()
     expect(other).to_have_url(re.compile("/login/"))
-
-
-def test_the_session_list_gains_and_updates_rows(sim, page, session_id):
-    visit(page, "/sessions/")
-    sim.create_session("Started later")
-    sim.ask(session_id)
-    expect(page.locator("tbody tr").first).to_contain_text("Started later")
-    expect(page.locator("tbody tr").nth(1)).to_contain_text("Waiting for approval")
-
-
-def test_a_long_trace_follows_its_end_only_while_the_reader_is_there(sim, page, session_id):
-    visit(page, f"/sessions/{session_id}/")
-    say(sim, session_id, *lines(PAGE + 20))
-    expect(page.get_by_text(f"Line {PAGE + 19}")).to_be_in_viewport()
-
-    visit(page, f"/sessions/{session_id}/")
-    oldest_shown = page.get_by_text("Line 20", exact=True)
-    page.get_by_role("link", name="Show earlier events").click()
-    expect(page.locator(".prose")).to_have_text(lines(PAGE + 20))
-    expect(oldest_shown).to_be_in_viewport()
-
-    say(sim, session_id, "The latest")
-    expect(button(page, "New activity ↓")).to_be_visible()
-    expect(oldest_shown).to_be_in_viewport()
-    button(page, "New activity ↓").click()
-    expect(page.get_by_text("The latest")).to_be_in_viewport()
 
 
 def test_the_card_under_the_pointer_stays_put_when_a_row_above_it_grows(sim, page, session_id):

@@ -3,16 +3,19 @@
 import pytest
 
 from dashboard.store.models import Session
-from dashboard.store.transcript import PAGE
+from dashboard.store.transcript import BURST
+from dashboard.web.live.trace import TraceView
 from dashboard.web.live.views import Outdated
 from dashboard.web.pages import inbox, sessions
-from dashboard.web.live.trace import TraceView
-from tests.events import ask, call, confirm, discover, message, result, store
+from tests.events import ask, call, confirm, discover, event, idle, message, result, store
 from tests.web.reading import call_ids, words
 
 pytestmark = pytest.mark.django_db
 
-TRACE = TraceView("sesn_1", thread_id="", can_decide=True)
+
+@pytest.fixture
+def trace():
+    return TraceView("sesn_1", thread_id="", can_decide=True)
 
 
 class Page:
@@ -30,10 +33,10 @@ class Page:
         return [patch.id for patch in patches if patch.id.startswith(prefix) and bool(patch.html) != removed]
 
 
-def test_a_result_redraws_the_row_of_its_call():
+def test_a_result_redraws_the_row_of_its_call(trace):
     called = call()
     store("sesn_1", called)
-    page = Page(TRACE, 0)
+    page = Page(trace, 0)
     drawn = page.ids("row-")
     store("sesn_1", result(called, "48 passed"))
     assert ">Done<" in page.catch_up()
@@ -41,31 +44,52 @@ def test_a_result_redraws_the_row_of_its_call():
     assert page.catch_up() == ""
 
 
-def test_a_call_that_comes_after_its_result_takes_over_the_row():
+def test_a_call_that_comes_after_its_result_takes_over_the_row(trace):
     called = call()
     store("sesn_1", result(called, "48 passed"))
-    page = Page(TRACE, 0)
+    page = Page(trace, 0)
     stray = page.ids("row-")
     store("sesn_1", called)
     assert ">Done<" in page.catch_up()
     assert page.ids("row-", removed=True) == stray
 
 
-def test_a_page_that_is_far_behind_catches_up_in_steps():
-    for _ in range(3):
-        store("sesn_1", *(message() for _ in range(PAGE // 2)))
-    page = Page(TRACE, 0)
-    assert page.update.is_partial
-    drawn = page.ids("row-")
-    page.catch_up()
-    drawn += page.ids("row-")
-    assert not page.update.is_partial
-    assert len(drawn) == len(set(drawn)) == 3 * PAGE // 2
+@pytest.mark.parametrize("count", [BURST + 1, 6 * BURST])
+def test_a_burst_is_counted_and_not_drawn(trace, count):
+    session = store("sesn_1", *(message() for _ in range(count)))
+    page = Page(trace, 0)
+    assert (page.ids("row-"), page.update.notes, page.cursor) == ([], {"burst": count}, session.change)
 
 
-def test_a_page_that_is_ahead_of_the_database_is_outdated():
+def test_a_message_leaves_the_header_and_the_threads_alone(trace, django_assert_max_num_queries):
+    store("sesn_1", ask(thread="sthr_a", processed_at="2026-03-02T09:30:00Z"))
+    page = Page(trace, 0)
+    assert (len(page.ids("session-header")), len(page.ids("thread-"))) == (1, 1)
+    store("sesn_1", message())
+    with django_assert_max_num_queries(6):
+        page.catch_up()
+    assert [patch.id for patch in page.update.patches] == page.ids("row-") != []
+
+
+def test_a_call_enters_the_errors_when_its_result_fails():
+    called = call()
+    store("sesn_1", called, message())
+    page = Page(TraceView("sesn_1", "", can_decide=True, show="errors"), 0)
+    assert page.ids("row-") == []
+    store("sesn_1", result(called, "No such file", is_error=True))
+    assert "No such file" in page.catch_up()
+
+
+def test_a_page_learns_which_previews_have_ended(trace):
+    written = message()
+    store("sesn_1", written, idle(thread="sthr_a"))
+    store("sesn_1", event("span.model_request_end"), log="sthr_b")
+    assert Page(trace, 0).update.notes == {"written": [written["id"]], "rested": ["sthr_a", "sthr_b"]}
+
+
+def test_a_page_that_is_ahead_of_the_database_is_outdated(trace):
     with pytest.raises(Outdated):
-        Page(TRACE, store("sesn_1", message()).change + 1)
+        Page(trace, store("sesn_1", message()).change + 1)
 
 
 def test_an_answer_makes_room_for_the_next_card_and_leaves_its_own_input_alone(monkeypatch):

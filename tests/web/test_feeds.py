@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from dashboard import bus
-from dashboard.web.live import feeds
+from dashboard.web.live import feeds, previews
 from dashboard.web.live.patches import FRAME_CHARACTERS, Patch
 from dashboard.web.live.views import Update, View
 
@@ -93,3 +93,19 @@ def test_a_large_update_is_split_and_only_its_last_frame_moves_the_cursor(run):
             assert [json.loads(frame).get("cursor") for frame in await outbox.get()] == [None, None, 3]
 
     run(watch())
+
+
+def test_previews_are_joined_and_bounded_while_a_socket_is_busy(run):
+    async def relay_a_flood():
+        outbox = feeds.Outbox(1)
+        relay = previews.PreviewRelay(outbox)
+        for text in ("Deploy ", "is ", "x" * previews.MOST_CHARACTERS):
+            for number in range(2 * previews.MOST_BLOCKS):
+                relay.add({"thread_id": "", "event_id": f"sevt_{number}", "index": 0, "text": text})
+        await asyncio.wait_for(outbox.get(), 10)
+        return relay.take(), relay.take()
+
+    [frame], left = run(relay_a_flood())
+    texts = [piece["text"] for piece in json.loads(frame)["notes"]["previews"]]
+    assert texts == ["Deploy is ".ljust(previews.MOST_CHARACTERS, "x")] * previews.MOST_BLOCKS
+    assert left == ()

@@ -107,6 +107,7 @@ def test_a_viewer_cannot_ask_for_buttons(sim, server, viewer, session_id):
         {"view": "unknown", "of": {}, "cursor": 0},
         {"view": "trace", "of": {"session_id": 1, "thread_id": ""}, "cursor": 0},
         {"view": "trace", "of": {"session_id": "x", "thread_id": ""}, "cursor": 2**70},
+        {"view": "trace", "of": {"session_id": "x", "thread_id": "", "show": "unknown"}, "cursor": 0},
         {"view": "inbox", "of": {}, "cursor": [[["x", 1]], 0]},
     ],
     ids=str,

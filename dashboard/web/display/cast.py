@@ -67,6 +67,26 @@ class Cast:
         return self._speakers.get(thread_id) or Speaker(agent_name or "Subagent", self.session.id)
 
 
+class CurrentCast:
+    """Follows one session's cast, reading only the threads that have changed."""
+
+    def __init__(self) -> None:
+        self._threads: dict[int, Thread] = {}
+        self._cast: Cast | None = None
+
+    def at(self, session: Session) -> Cast:
+        known = self._cast
+        if known is None or session.change < known.session.change:
+            known, self._threads = None, {}
+        threads = Thread.objects.filter(session_id=session.id, change__gt=known.session.change if known else -1)
+        changed = {thread.pk: thread for thread in threads.defer("raw").order_by("pk")}
+        if known is None or changed or known.session.agent_name != session.agent_name:
+            self._threads |= changed
+            known = self._cast = Cast(session, list(self._threads.values()))
+        known.session = session
+        return known
+
+
 def casts_of(sessions: Iterable[Session]) -> dict[str, Cast]:
     by_id = {session.id: session for session in sessions}
     threads = defaultdict(list)

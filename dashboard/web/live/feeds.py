@@ -90,6 +90,8 @@ class Feed:
         frames = [{"view": name, "patches": patches} for patches in in_frames(update.patches)]
         # Only the last frame moves the page's cursor, so an update that is cut off is sent again whole.
         frames[-1]["cursor"] = self.view.write_cursor(update.cursor)
+        if update.notes:
+            frames[-1]["notes"] = update.notes
         is_news = bool(update.patches) or update.cursor != cursor
         return _Delivery(tuple(map(encode, frames)), update.cursor, is_news, update.is_partial)
 

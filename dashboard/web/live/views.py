@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar, Generic, TypeVar
 
 from dashboard import bus
 from dashboard.store.models import Session
-from dashboard.trace.fields import encode, storable
+from dashboard.trace.fields import Json, encode, storable
 from dashboard.web.live.patches import Patch
 
 Cursor = TypeVar("Cursor", bound=Hashable)
@@ -27,6 +27,8 @@ class Update(Generic[Cursor]):
     cursor: Cursor
     is_partial: bool = False
     """More has changed than one update should carry."""
+    notes: Json = field(default_factory=dict)
+    """What the page's script must know beside the patches."""
 
 
 @dataclass(frozen=True)
