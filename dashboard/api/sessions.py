@@ -1,14 +1,14 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router
 
 from dashboard.actions.errors import NotFound
 from dashboard.api.paging import Page, Paging, page_of
 from dashboard.api.responses import Problem, respond, to_json
-from dashboard.store import models
+from dashboard.store import models, search
+from dashboard.trace import words
 from dashboard.trace.fields import storable
 
 router = Router(tags=["sessions"])
@@ -27,18 +27,17 @@ class Session:
     active_at: datetime
     archived_at: datetime | None
     deleted_at: datetime | None
+    imported: bool
 
 
 class SessionQuery(Paging):
-    q: str = Field("", max_length=500, description="Part of a title, an agent's name or an id.")
+    q: str = Field("", description="Part of a title, an agent's name or an id, or words that one event has.")
 
 
 @router.get("/sessions", response={200: Page[Session], 422: Problem})
 def list_sessions(request: HttpRequest, query: Query[SessionQuery]) -> HttpResponse:
     """Newest first."""
-    sessions = models.Session.objects.defer("raw")
-    if text := storable(query.q.strip()):
-        sessions = sessions.filter(Q(title__icontains=text) | Q(agent_name__icontains=text) | Q(id__icontains=text))
+    sessions = models.Session.objects.defer("raw").filter(search.matching(words.Query(query.q)))
     return page_of(sessions, "-created_at", query, lambda session: to_json(_shape(session)))
 
 
@@ -67,4 +66,5 @@ def _shape(session: models.Session) -> Session:
         active_at=session.active_at,
         archived_at=session.archived_at,
         deleted_at=session.deleted_at,
+        imported=session.imported,
     )

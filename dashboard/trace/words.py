@@ -20,10 +20,11 @@ from dashboard.trace.fields import Json
 SEARCHED = (Category.MESSAGE, Category.DELEGATION, Category.CALL, Category.RESULT, Category.ERROR)
 INDEXED_CHARACTERS = 100_000
 """Of a longer text, half of this is taken from each end: a log's verdict is at its end."""
+LONGEST_QUERY = 1000
 MOST_TERMS = 32
 
 _LONGEST_WORD = 64
-_LONGEST_QUERY = 1000
+_REMEMBERED_CHUNKS = 50_000
 _BEFORE, _AFTER = 50, 150
 
 _JOINERS = "_./\\-:@"
@@ -76,20 +77,12 @@ def _strings(value: Any, *, in_blocks: bool) -> Iterator[str]:
             yield str(item)
 
 
-def tokens(text: str) -> set[str]:
-    """Each word, and each pair of joined neighbours: `a/b.c` gives `a`, `b`, `c`, `a_b` and `b_c`.
+def tokens(text: str) -> str:
+    """Each word, and each pair of joined neighbours: `a/b.c` gives `a b c a_b b_c`. Some may come twice.
 
     In unspaced scripts each character counts as a word that is joined to the next.
     """
-    found: set[str] = set()
-    for chunk in set(_chunks(text)):
-        if len(chunk) > _LONGEST_WORD:
-            found.update(_tokens_of_chunk(chunk))
-        elif chunk.isalnum() and chunk.isascii():
-            found.add(chunk)
-        else:
-            found.update(_tokens_of_short_chunk(chunk))
-    return found
+    return " ".join(filter(None, map(_tokens_of_chunk.__getitem__, set(_chunks(text)))))
 
 
 def _chunks(text: str) -> list[str]:
@@ -97,11 +90,22 @@ def _chunks(text: str) -> list[str]:
     return folded.encode(errors="replace").translate(_ASCII_ROLES).decode().split()
 
 
-def _tokens_of_chunk(chunk: str) -> list[str]:
-    return [token for words in _compounds(chunk) for token in (*words, *_pairs(words))]
+class _TokensOfChunk(dict[str, str]):
+    """Most chunks have been seen before, and looking one up here runs no Python."""
+
+    def __missing__(self, chunk: str) -> str:
+        if chunk.isascii() and chunk.isalnum():
+            found = chunk[:_LONGEST_WORD]
+        else:
+            found = " ".join([token for words in _compounds(chunk) for token in words + _pairs(words)])
+        if len(self) >= _REMEMBERED_CHUNKS:
+            self.clear()
+        if len(chunk) <= _LONGEST_WORD:
+            self[chunk] = found
+        return found
 
 
-_tokens_of_short_chunk = lru_cache(maxsize=20_000)(_tokens_of_chunk)
+_tokens_of_chunk = _TokensOfChunk()
 
 
 def _compounds(chunk: str) -> list[list[str]]:
@@ -136,17 +140,26 @@ class Query:
 
     @cached_property
     def _compounds(self) -> list[list[str]]:
-        chunks = dict.fromkeys(_chunks(self.text[:_LONGEST_QUERY]))
-        return [words for chunk in chunks for words in _compounds(chunk) if words][:MOST_TERMS]
+        chunks = dict.fromkeys(_chunks(self.text[:LONGEST_QUERY]))
+        return [words for chunk in chunks for words in _compounds(chunk) if words]
 
     @cached_property
+    def _all_terms(self) -> list[str]:
+        return list(dict.fromkeys(term for words in self._compounds for term in _pairs(words) or words))
+
+    @property
     def terms(self) -> list[str]:
-        return list(dict.fromkeys(term for words in self._compounds for term in _pairs(words) or words))[:MOST_TERMS]
+        return self._all_terms[:MOST_TERMS]
 
     @cached_property
     def parts(self) -> list[str]:
         """What a title, an agent's name or an id must contain, as typed."""
-        return [part.strip('"') or part for part in self.text[:_LONGEST_QUERY].split()[:MOST_TERMS]]
+        return [part.strip('"') or part for part in self.text[:LONGEST_QUERY].split()[:MOST_TERMS]]
+
+    @property
+    def is_cut(self) -> bool:
+        """Only its start is searched for."""
+        return len(self.text) > LONGEST_QUERY or len(self._all_terms) > MOST_TERMS
 
     def snippet(self, text: str) -> list[Piece]:
         """One line around the first match, or the start of the text."""
@@ -159,7 +172,7 @@ class Query:
 
     @cached_property
     def _pattern(self) -> regex.Pattern[str]:
-        longest_first = sorted(self._compounds, key=len, reverse=True)
+        longest_first = sorted(self._compounds[:MOST_TERMS], key=len, reverse=True)
         choices = "|".join(_as_pattern(words[: MOST_TERMS + 1]) for words in longest_first)
         return regex.compile(f"(?V1i)({choices or '(?!)'})", cache_pattern=False)
 

@@ -69,7 +69,6 @@ def test_a_page_of_huge_events_ends_early(api):
     [
         *[("limit", limit) for limit in ("0", "-1", "1001", "many", "9" * 5000)],
         *[("page", page) for page in ("2", "a.b", "\0", "é.é")],
-        ("q", "x" * 60_000),
     ],
     ids=lambda value: ascii(value[:10]),
 )

@@ -90,7 +90,7 @@ def test_base64_is_not_indexed():
     image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "c2hvcnQ"}}
     for encoded in (base64.b64encode(data), base64.encodebytes(data)):
         content = [image, {"type": "text", "text": f"before {encoded.decode()} after"}]
-        assert words.tokens(words.searchable_text({"content": content})) == {"before", "after"}
+        assert sorted(words.tokens(words.searchable_text({"content": content})).split()) == ["after", "before"]
 
 
 def test_both_ends_of_a_huge_body_are_indexed():

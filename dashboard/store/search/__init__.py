@@ -1,6 +1,6 @@
 """Full-text search. The index is filled behind the live path; `docs/search.md` describes it."""
 
-from dashboard.store.search.finding import Hit, hits, matching
+from dashboard.store.search.finding import Results, hits, matching
 from dashboard.store.search.indexing import backlog, forget, index_some
 
-__all__ = ["Hit", "backlog", "forget", "hits", "index_some", "matching"]
+__all__ = ["Results", "backlog", "forget", "hits", "index_some", "matching"]

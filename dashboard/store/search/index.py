@@ -26,7 +26,7 @@ class Entry(NamedTuple):
 
     @classmethod
     def of(cls, event_pk: int, session_id: str, raw: str | None) -> "Entry":
-        return cls(event_pk, session_id, " ".join(words.tokens(words.searchable_text(json.loads(raw)))) if raw else "")
+        return cls(event_pk, session_id, words.tokens(words.searchable_text(json.loads(raw))) if raw else "")
 
 
 class Index(ABC):

@@ -1,3 +1,24 @@
-from django.urls import URLPattern
+"""The matches in one session, of which the list shows only the first few."""
 
-urlpatterns: list[URLPattern] = []
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import path
+from django.views.decorators.http import require_safe
+
+from dashboard.store.models import Session
+from dashboard.store.search import Results
+from dashboard.trace.words import Query
+
+IN_SESSION = 200
+
+
+@require_safe
+def matches(request: HttpRequest, session_id: str) -> HttpResponse:
+    session = get_object_or_404(Session.objects.defer("raw"), pk=session_id)
+    results = Results.of(Query(request.GET.get("q", "")), [session], IN_SESSION)
+    return render(
+        request, "search/matches.html", {"session": session, "results": results, "hits": results.hits[session.id]}
+    )
+
+
+urlpatterns = [path("sessions/<id:session_id>/matches/", matches, name="matches")]

@@ -1,43 +1,58 @@
-"""The list of sessions, newest first. That order never changes, so rows stay where they are as they update."""
+"""The list of sessions, and its search box.
 
-import re
+The socket brings rows and their order apart, so that the page can put off a new order while someone points at a row.
+"""
+
 from dataclasses import dataclass
 from typing import Any, NamedTuple
-from urllib.parse import quote
+from urllib.parse import parse_qsl, quote, urlencode
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from dashboard import bus
+from dashboard.store import listing, search
 from dashboard.store.models import Session
-from dashboard.trace.fields import from_stamp, storable, to_stamp
+from dashboard.trace.status import State
+from dashboard.trace.words import LONGEST_QUERY
 from dashboard.web.display.cast import Speaker
 from dashboard.web.live.patches import Patch
-from dashboard.web.live.views import Update, View, read_held
+from dashboard.web.live.views import Update, View, read_held, read_text
+from dashboard.web.roles import can_decide
+from dashboard.web.selection import PARAMETERS, BadParameter, read_selection, write_place
 
 PAGE = 50
+SEARCH_PAGE = 20
+SNIPPETS = 2
 
 
 class Holding(NamedTuple):
     rows: tuple[tuple[str, int], ...]
-    has_older: bool
+    order: tuple[str, ...]
+    next_place: str
 
 
 @dataclass(frozen=True)
 class Listing:
     sessions: list[Session]
-    has_older: bool
+    next_place: str = ""
+
+    @classmethod
+    def of(cls, selection: listing.Selection) -> "Listing":
+        sessions, place = listing.page(selection, SEARCH_PAGE if selection.query.parts else PAGE)
+        return cls(sessions, write_place(place) if place else "")
 
     @property
     def holding(self) -> Holding:
-        return Holding(tuple(sorted((session.id, session.change) for session in self.sessions)), self.has_older)
+        rows = tuple(sorted((session.id, session.change) for session in self.sessions))
+        return Holding(rows, tuple(session.id for session in self.sessions), self.next_place)
 
 
 @dataclass(frozen=True)
-class SessionListView(View[Holding, Listing]):
-    before: str
-    """The place of the last row of the page above. Anything else means the first page."""
+class SessionListView(View[Holding, Listing | None]):
+    address: str
+    """The page's query string."""
 
     name = "sessions"
     pause = 0.5
@@ -46,33 +61,40 @@ class SessionListView(View[Holding, Listing]):
     def topics(self) -> tuple[str, ...]:
         return (bus.SESSIONS,)
 
+    @property
+    def given(self) -> dict[str, str]:
+        return dict(parse_qsl(self.address))
+
     def read_cursor(self, value: Any) -> Holding:
-        rows, has_older = value
-        return Holding(read_held(rows, str), bool(has_older))
+        read_selection(self.given)  # A bad address is refused at the hello, and not in the feed.
+        rows, order, next_place = value
+        return Holding(read_held(rows, str), tuple(map(read_text, order)), read_text(next_place))
 
-    def head(self) -> Listing:
-        sessions = Session.objects.defer("raw").order_by("-created_at", "-id")
-        if place := re.fullmatch("((?:[01][0-9]|2[0-4])[0-9]{16})-(.*)", self.before, re.DOTALL):
-            created_at = from_stamp(int(place[1]))
-            sessions = sessions.filter(created_at__lte=created_at).exclude(created_at=created_at, id__gte=place[2])
-        found = list(sessions[: PAGE + 1])
-        return Listing(found[:PAGE], has_older=len(found) > PAGE)
+    def head(self) -> Listing | None:
+        """A search is not run again at each change: its rows stay, and only they update."""
+        selection = read_selection(self.given)
+        return None if selection.query.parts else Listing.of(selection)
 
-    def since(self, cursor: Holding, head: Listing) -> Update[Holding]:
+    def since(self, cursor: Holding, head: Listing | None) -> Update[Holding]:
         held = dict(cursor.rows)
-        patches = [Patch(_row_id(session_id)) for session_id in held.keys() - dict(head.holding.rows)]
-        patches += [_row(session) for session in head.sessions if held.get(session.id) != session.change]
-        if cursor != head.holding:
+        if head is None:
+            found = Session.objects.defer("raw").in_bulk(held)
+            head = Listing([found[key] for key in cursor.order if key in found], cursor.next_place)
+        patches = [_row(session) for session in head.sessions if held.get(session.id) != session.change]
+        holding = head.holding
+        if (cursor.order, cursor.next_place) != (holding.order, holding.next_place):
             patches.append(self.pager(head))
-        return Update(patches, head.holding)
+        return Update(patches, holding)
 
-    def pager(self, listing: Listing) -> Patch:
-        older = _place(listing.sessions[-1]) if listing.has_older else ""
-        return Patch.render("pager", "sessions/pager.html", {"older": older, "is_first": not self.before})
-
-
-def _place(session: Session) -> str:
-    return f"{to_stamp(session.created_at):018d}-{session.id}"
+    def pager(self, shown: Listing) -> Patch:
+        """Also carries the order of the rows."""
+        first = {name: value for name, value in self.given.items() if name != "before"}
+        context = {
+            "order": " ".join(_row_id(session.id) for session in shown.sessions),
+            "first": f"?{urlencode(first)}" if "before" in self.given else "",
+            "next": f"?{urlencode(first | {'before': shown.next_place})}" if shown.next_place else "",
+        }
+        return Patch.render("pager", "sessions/pager.html", context)
 
 
 def _row_id(session_id: str) -> str:
@@ -81,17 +103,48 @@ def _row_id(session_id: str) -> str:
 
 def _row(session: Session) -> Patch:
     element = _row_id(session.id)
-    context = {"id": element, "order": _place(session), "session": session, "speaker": Speaker(session.agent_name)}
-    return Patch.render(element, "sessions/row.html", context, into="sessions")
+    context = {
+        "id": element,
+        "session": session,
+        "speaker": Speaker(session.agent_name),
+        "duration": _duration(session.duration_seconds),
+    }
+    return Patch.render(element, "sessions/row.html", context, into="arrivals")
+
+
+def _duration(seconds: int) -> str:
+    minutes, hours, days = seconds // 60, seconds // 3600, seconds // 86400
+    if days > 0:
+        return f"{days}d {hours % 24}h"
+    if hours > 0:
+        return f"{hours}h {minutes % 60}m"
+    return f"{minutes}m {seconds % 60}s" if minutes > 0 else f"{max(seconds, 0)}s"
 
 
 @require_safe
 def show(request: HttpRequest) -> HttpResponse:
-    view = SessionListView(before=storable(request.GET.get("before", "")))
-    listing = view.head()
-    context = {
-        "rows": [_row(session) for session in listing.sessions],
-        "pager": view.pager(listing),
-        "hello": view.hello(listing.holding),
+    typed = {name: request.GET.get(name, "") for name in PARAMETERS}
+    # Cut, so that the links and the hello that repeat them stay short.
+    given = {name: value[: LONGEST_QUERY + 1] for name, value in typed.items() if value.strip()}
+    context: dict[str, Any] = {
+        "given": given,
+        "is_narrowed": bool(given.keys() - {"sort"}),
+        "states": list(State),
+        "agents": listing.agent_names(),
+        "can_import": can_decide(request),
+    }
+    try:
+        selection = read_selection(given)
+    except BadParameter as problem:
+        return render(request, "sessions/page.html", context | {"problem": problem}, status=400)
+    view = SessionListView(urlencode(given))
+    shown = Listing.of(selection)
+    results = search.Results.of(selection.query, shown.sessions, SNIPPETS) if selection.query.parts else None
+    context |= {
+        "selection": selection,
+        "results": results,
+        "rows": [(_row(session), session, results and results.hits[session.id]) for session in shown.sessions],
+        "pager": view.pager(shown),
+        "hello": view.hello(shown.holding),
     }
     return render(request, "sessions/page.html", context)
