@@ -12,11 +12,13 @@ from starlette.routing import Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+from dashboard.actions.imports import MAX_UPLOAD_BYTES
 from dashboard.follower import following
 from dashboard.web.consumer import LiveConsumer
 from dashboard.web.middleware import is_own_origin
 
 _LARGEST_BODY = 16 * 1024 * 1024
+_LARGEST_UPLOAD = MAX_UPLOAD_BYTES + 1024 * 1024  # With room for the form around the files.
 
 _live = AuthMiddlewareStack(LiveConsumer.as_asgi())
 
@@ -31,8 +33,14 @@ def build(*, follow: bool) -> ASGIApp:
     # Django and Channels have no lifespan handler; Starlette's runs a block for as long as the server.
     lifespan = Router(lifespan=lambda _app: following() if follow else nullcontext())
     # Django spools a whole body to disk before it checks its size or its sender.
-    pages = RequestBodyLimitMiddleware(cast(ASGIApp, ASGIHandler()), _LARGEST_BODY)
-    return ProtocolTypeRouter({"http": pages, "websocket": _socket, "lifespan": lifespan})
+    django = cast(ASGIApp, ASGIHandler())
+    pages = RequestBodyLimitMiddleware(django, _LARGEST_BODY)
+    uploads = RequestBodyLimitMiddleware(django, _LARGEST_UPLOAD)
+
+    async def http(scope: Scope, receive: Receive, send: Send) -> None:
+        await (uploads if scope["path"] == "/import/" else pages)(scope, receive, send)
+
+    return ProtocolTypeRouter({"http": http, "websocket": _socket, "lifespan": lifespan})
 
 
 application = build(follow=False)

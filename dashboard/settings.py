@@ -59,6 +59,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "dashboard.web.middleware.SignInMiddleware",
+    "dashboard.web.withheld.WithheldSessionMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 

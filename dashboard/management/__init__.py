@@ -8,4 +8,8 @@ COMMANDS = {
     "simulate": "Run the simulated API alone.",
     "add_user": "Add a person.",
     "add_token": "Print a new API token for a person.",
+    "import_session": "Store saved sessions, and print each one's id.",
+    "export_session": "Write a session to standard output, as JSON or Markdown.",
+    "prune": "Remove the sessions that are past THREADBOARD_RETENTION_DAYS.",
+    "backup": "Copy the SQLite database, also while it is in use.",
 }

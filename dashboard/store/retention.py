@@ -57,6 +57,14 @@ def remove_events(events: QuerySet[Event]) -> int:
     return len(pks)
 
 
+def discard(session_id: str) -> None:
+    """Removes what a failed import has stored."""
+    while remove_events(Event.objects.filter(session_id=session_id, session__imported=True)):
+        pass
+    make_way([session_id])
+    announce(bus.SESSIONS)
+
+
 def is_withheld(session_id: str) -> bool:
     """Whether the session is partial or has been removed."""
     return PrunedSession.objects.filter(pk=session_id).exists()
