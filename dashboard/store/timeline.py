@@ -2,17 +2,17 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from django.db.models import Q, QuerySet
+from django.db.models import Case, Q, QuerySet, Value, When
 
 from dashboard.store.models import Event, Thread, ToolRequest
 from dashboard.trace import dialect
 from dashboard.trace.events import PRIMARY, QUEUED, Category
 from dashboard.trace.fields import label, to_stamp
 from dashboard.trace.requests import Kind
-from dashboard.trace.timeline import DRAWN_TYPES, MODEL_START, Pause, Span, Step, spans
+from dashboard.trace.timeline import DRAWN_TYPES, MODEL_START, Outcome, Pause, Span, Step, spans
 
 # Past either of these, reading the whole session is no slower than reading its changes.
 _MOST_CHANGED_EVENTS = 2000
@@ -22,6 +22,8 @@ _RUN_CREATED = "workflow_run.created"
 _THREAD_CREATED = "session.thread_created"
 # A custom tool that the user's own program answered at once never waited for a person.
 _FOR_A_PERSON = Q(kind=Kind.CONFIRMATION) | Q(in_inbox=True) | Q(answered_here=True)
+# As text, which Django need not convert row by row.
+_OUTCOME = Case(When(is_error=True, then=Value(Outcome.FAILED.value)), default=Value(Outcome.FINE.value))
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Run:
 class Timeline:
     session_id: str
 
-    def everything(self) -> dict[str, list[Span]]:
+    def everything(self) -> dict[str, Iterator[Span]]:
         """By `Event.thread_id`."""
         return _paired(self._steps(self._events()), self._events(), self._requests())
 
@@ -53,11 +55,11 @@ class Timeline:
             return None
         return {thread_id: self._request_before(thread_id, position) for thread_id, position in earliest.items()}
 
-    def since(self, cuts: Mapping[str, int]) -> dict[str, list[Span]]:
+    def since(self, cuts: Mapping[str, int]) -> dict[str, Iterator[Span]]:
         steps: dict[str, list[Step]] = {}
         for thread_id, position in cuts.items():
             steps |= self._steps(self._events().filter(thread_id=thread_id, position__gte=position))
-        ids = [step.event_id for thread in steps.values() for step in thread if step.type != MODEL_START]
+        ids = [event_id for thread in steps.values() for _, event_id, *_ in thread]
         numbers = [
             *self._of_calls(set(ids)).values_list("pk", flat=True),
             *Event.objects.filter(event_id__in=ids, session_id=self.session_id).values_list("pk", flat=True),
@@ -102,8 +104,8 @@ class Timeline:
     def _steps(events: QuerySet[Event]) -> dict[str, list[Step]]:
         drawn = events.filter(type__in=DRAWN_TYPES, is_copy=False, position__lt=QUEUED).order_by("position", "pk")
         steps = defaultdict(list)
-        for row in drawn.values_list(*Step._fields, "thread_id"):
-            steps[row[-1]].append(Step._make(row[:-1]))
+        for row in drawn.values_list("position", "event_id", "type", "tool_name", "thread_id", _OUTCOME):
+            steps[row[4]].append(row)
         return steps
 
 
@@ -113,9 +115,9 @@ def _parsed(events: QuerySet[Event]) -> list[dict[str, object]]:
 
 def _paired(
     steps: Mapping[str, list[Step]], related: QuerySet[Event], requests: QuerySet[ToolRequest]
-) -> dict[str, list[Span]]:
+) -> dict[str, Iterator[Span]]:
     replies = related.filter(category=Category.RESULT, position__lt=QUEUED).order_by("-position", "-pk")
-    results = {call: (at, failed) for call, at, failed in replies.values_list("call_id", "position", "is_error")}
+    results = {call: (at, outcome) for call, at, outcome in replies.values_list("call_id", "position", _OUTCOME)}
 
     # Both ends log a message. The coordinator is always one of them, and its log is never the one that is missing.
     messages = related.filter(category=Category.DELEGATION, log=PRIMARY).values_list("event_id", "raw")
@@ -126,5 +128,5 @@ def _paired(
     waits = requests.filter(_FOR_A_PERSON).order_by("kind")
     for call_id, opened, ended, answer in waits.values_list("call_id", "opened_at", "ended_at", "raw_answer"):
         is_denied = json.loads(answer).get("result") == "deny"
-        pauses[call_id].append(Pause(to_stamp(opened), ended and to_stamp(ended), is_denied))
-    return {thread_id: list(spans(own, results, pauses, peers)) for thread_id, own in steps.items()}
+        pauses[call_id].append(Pause(to_stamp(opened), to_stamp(ended) if ended else None, is_denied))
+    return {thread_id: spans(own, results, pauses, peers) for thread_id, own in steps.items()}

@@ -34,14 +34,8 @@ class Outcome(StrEnum):
     UNFINISHED = "unfinished"
 
 
-class Step(NamedTuple):
-    """What the timeline needs of an event."""
-
-    position: int
-    event_id: str
-    type: str
-    tool_name: str
-    is_error: bool
+Step = tuple[int, str, str, str, str, str]
+"""An event's position, id, type, tool name, thread and outcome. A plain tuple, as there may be 50,000."""
 
 
 class Pause(NamedTuple):
@@ -62,7 +56,7 @@ class Span(NamedTuple):
     """None while it is open."""
     subject: str = ""
     """The tool's name, or the thread at the other end of a message."""
-    outcome: Outcome = Outcome.FINE
+    outcome: str = Outcome.FINE
 
 
 _CALLS = {name for name, category in CATEGORIES.items() if category is Category.CALL}
@@ -81,42 +75,37 @@ DRAWN_TYPES = sorted({MODEL_START, _MODEL_END, *_CALLS, *_MOMENTS})
 
 def spans(
     steps: Sequence[Step],
-    results: Mapping[str, tuple[int, bool]],
+    results: Mapping[str, tuple[int, str]],
     pauses: Mapping[str, Sequence[Pause]],
     peers: Mapping[str, str],
 ) -> Iterator[Span]:
-    """Takes one thread's steps in order. The rest go by event id: a result's position and failure, waits, and
+    """Takes one thread's steps in order. The rest go by event id: a result's position and outcome, waits, and
     the thread that a message is to or from."""
-    last_request = max((step.position for step in steps if step.type == MODEL_START), default=0)
-    request: Step | None = None
-    for step in steps:
-        at, event_id, event_type, _, is_error = step
+    last_request = next((step[0] for step in reversed(steps) if step[2] == MODEL_START), 0)
+    request_id, asked_at = "", 0
+    for at, event_id, event_type, tool, _, outcome in steps:
         if event_type == MODEL_START:
-            if request:
-                yield _model_span(request, request.position, Outcome.UNFINISHED)
-            request = step
+            if request_id:
+                yield Span(asked_at, request_id, Kind.MODEL, asked_at, asked_at, "", Outcome.UNFINISHED)
+            request_id, asked_at = event_id, at
         elif event_type == _MODEL_END:
-            if request:
-                yield _model_span(request, at, Outcome.FAILED if is_error else Outcome.FINE)
-            request = None
+            if request_id:
+                yield Span(asked_at, request_id, Kind.MODEL, asked_at, at, "", outcome)
+            request_id = ""
         elif event_type in _CALLS:
-            yield from _call_spans(step, results.get(event_id), pauses.get(event_id, ()), is_passed=at < last_request)
+            call = Span(at, event_id, Kind.TOOL, at, None, tool)
+            yield from _call_spans(call, results.get(event_id), pauses.get(event_id, ()), is_passed=at < last_request)
         elif (kind := _MOMENTS[event_type]) not in (Kind.SENT, Kind.RECEIVED) or event_id in peers:
             yield Span(at, event_id, kind, at, at, peers.get(event_id, ""))
-    if request:
-        yield _model_span(request, None, Outcome.FINE)
-
-
-def _model_span(request: Step, end: int | None, outcome: Outcome) -> Span:
-    return Span(request.position, request.event_id, Kind.MODEL, request.position, end, "", outcome)
+    if request_id:
+        yield Span(asked_at, request_id, Kind.MODEL, asked_at, None)
 
 
 def _call_spans(
-    call: Step, result: tuple[int, bool] | None, pauses: Sequence[Pause], *, is_passed: bool
+    call: Span, result: tuple[int, str] | None, pauses: Sequence[Pause], *, is_passed: bool
 ) -> Iterator[Span]:
     """The tool's own time starts when the last wait ends. `is_passed`: the model has been asked again since."""
-    at, call_id, _, tool, _ = call
-    start = at
+    at, call_id, _, start, _, tool, _ = call
     for pause in pauses:
         start = max(start, pause.start)
         end = None if pause.end is None else max(start, pause.end)
@@ -125,8 +114,8 @@ def _call_spans(
             return
         start = end
     if result:
-        ended, failed = result
-        yield Span(at, call_id, Kind.TOOL, start, max(start, ended), tool, Outcome.FAILED if failed else Outcome.FINE)
+        ended, outcome = result
+        yield Span(at, call_id, Kind.TOOL, start, max(start, ended), tool, outcome)
     elif is_passed:
         yield Span(at, call_id, Kind.TOOL, start, start, tool, Outcome.UNFINISHED)
     else:

@@ -1,6 +1,8 @@
 """The data behind the session page's timeline. docs/timeline.md describes the format."""
 
 import re
+from collections.abc import Iterator
+from functools import cache
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, JsonResponse
 from django.shortcuts import get_object_or_404
@@ -54,10 +56,10 @@ def _lanes(cast: Cast, runs: dict[str, Run]) -> list[Json]:
     return [_lane(PRIMARY, cast.speaker(PRIMARY), coordinator), *children]
 
 
-def _rows(spans: list[Span], origin: int) -> list[tuple[object, ...]]:
-    names = {subject: spell_out(subject) for subject in {span.subject for span in spans}}
+def _rows(spans: Iterator[Span], origin: int) -> list[tuple[object, ...]]:
+    shown = cache(spell_out)
     return [
-        (at - origin, event_id, kind, start - at, None if end is None else end - start, names[subject], outcome)
+        (at - origin, event_id, kind, start - at, None if end is None else end - start, shown(subject), outcome)
         for at, event_id, kind, start, end, subject, outcome in spans
     ]
 
@@ -89,7 +91,7 @@ def show(request: HttpRequest, session_id: str) -> HttpResponse:
         "cuts": None if cuts is None else [(thread_id, position - origin) for thread_id, position in cuts.items()],
         "spans": [(thread_id, _rows(own, origin)) for thread_id, own in spans.items()],
     }
-    return JsonResponse(answer, json_dumps_params={"separators": (",", ":")})
+    return JsonResponse(answer, json_dumps_params={"separators": (",", ":"), "check_circular": False})
 
 
 urlpatterns = [path("sessions/<id:session_id>/timeline/", show, name="timeline")]

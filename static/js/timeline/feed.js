@@ -10,7 +10,7 @@ export function follow(source, record, { changed, failed }) {
   async function catchUp() {
     if (isBusy || !isBehind || (document.hidden && record.change)) return;
     [isBusy, isBehind] = [true, false];
-    const answer = await fetch(`${source}?after=${record.change}`, { redirect: "error" })
+    const answer = await fetch(`${source}?after=${record.change}`)
       .then((response) => (response.ok ? response.json() : null))
       .catch(() => null);
     isBehind ||= !answer;

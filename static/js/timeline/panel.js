@@ -70,9 +70,9 @@ function showTip(span) {
   if (!span) return;
   describe(span, record).forEach((words, index) => write(tip.children[index], words));
   const { x, y } = pointer ?? { x: Math.max(0, scale.x(span.start)), y: plot.middle(cursorRow) };
-  const [outer, inner] = [root.getBoundingClientRect(), plot.canvas.getBoundingClientRect()];
-  tip.style.left = `${Math.max(0, Math.min(inner.left - outer.left + x + 12, outer.width - tip.offsetWidth - 8))}px`;
-  tip.style.top = `${inner.top - outer.top + y + 16}px`;
+  const { left, top } = plot.canvas.getBoundingClientRect();
+  tip.style.left = `${Math.max(0, Math.min(left + x + 12, root.clientWidth - tip.offsetWidth - 8))}px`;
+  tip.style.top = `${top + y + 16}px`;
 }
 
 function selected() {

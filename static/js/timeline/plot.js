@@ -8,6 +8,7 @@ const HEIGHTS = { model: 12, tool: 7, wait: 14 };
 const NARROWEST = 2;
 const REACH = 5;
 const ARROW_SPACING = 7;
+const FLAG_SPACING = 10;
 const MANY_ARROWS = 40;
 const TICK_SPACING = 110;
 const DAY_MS = 86_400_000;
@@ -116,15 +117,18 @@ export class Plot {
     const of = (kind) => spans.filter((span) => span.kind === kind);
     bars(row.lane?.shifts.filter(inView) ?? [], colours.line, 4);
     bars(of("model"), colours.model, HEIGHTS.model);
-    bars(of("tool"), colours.tool, HEIGHTS.tool);
+    // Where calls crowd, they get a strip of their own, or they would hide the model's time.
+    const isCrowded = Boolean(row.group) || spans.length > scale.width / 4;
+    bars(of("tool"), colours.tool, isCrowded ? 4 : HEIGHTS.tool, isCrowded ? 5 : 0);
     bars(of("wait"), colours["amber-fill"], HEIGHTS.wait);
     bars(of("message"), colours.muted, 3, 9);
     bars(of("prompt"), colours.text, 16);
-    bars(spans.filter((span) => isTimed(span) && isFailure(span)), colours.failure, HEIGHTS.tool);
+    if (row.lane) bars(spans.filter((span) => isTimed(span) && isFailure(span)), colours.failure, HEIGHTS.tool);
 
     // A shape as well as a colour, and one that no zoom makes too small to see.
     pen.fillStyle = colours.failure;
-    for (const span of spans.filter(isBad)) triangle(pen, scale.x(span.end), y - 3, 7);
+    const flags = new Map(spans.filter(isBad).map(({ end }) => [Math.round(scale.x(end) / FLAG_SPACING), scale.x(end)]));
+    for (const x of flags.values()) triangle(pen, x, y - 4, 7);
 
     pen.fillStyle = "#3b2400"; // Amber is light in both themes.
     for (const span of row.lane ? of("wait") : []) {

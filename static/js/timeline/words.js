@@ -15,7 +15,8 @@ export function duration(ms) {
   const [minutes, hours, days] = [60, 3600, 86400].map((unit) => Math.floor(seconds / unit));
   if (days) return `${days}d ${hours % 24}h`;
   if (hours) return `${hours}h ${minutes % 60}m`;
-  return minutes ? `${minutes}m ${seconds % 60}s` : `${seconds}s`;
+  if (!minutes) return `${seconds}s`;
+  return seconds % 60 ? `${minutes}m ${seconds % 60}s` : `${minutes}m`;
 }
 
 export function summary({ model, tool, wait, errors }) {

@@ -1,0 +1,50 @@
+from playwright.sync_api import expect
+
+from tests.browser.acting import button, card, visit
+from tests.events import blocks
+
+
+def lanes(page):
+    return page.get_by_role("list", name="Lanes")
+
+
+def test_lanes_grow_live_without_moving_a_decision_and_end_equal_to_a_fresh_load(sim, page, session_id):
+    call_id = sim.ask(session_id, sim.spawn_thread(session_id, "reviewer"))
+    visit(page, f"/sessions/{session_id}/")
+    expect(lanes(page).get_by_role("link", name="reviewer")).to_contain_text("Waiting for approval")
+    expect(button(card(page, call_id), "Approve")).to_be_in_viewport()
+    height = page.locator("#timeline").bounding_box()["height"]
+
+    for name in ("reviewer", "anthropic.advisor", "anthropic.advisor"):
+        sim.spawn_thread(session_id, name)
+    lanes(page).get_by_role("button", name="Advisor (2)").click()
+    expect(lanes(page).get_by_role("link")).to_have_count(5)
+    assert page.locator("#timeline").bounding_box()["height"] == height
+
+    lanes(page).get_by_role("button", name="Advisor (2)").click()
+    sim.answer(session_id, call_id, "deny")
+    sim.archive_session(session_id)
+    expect(lanes(page).locator(".state")).to_have_text(["Ended"] * 4)
+    live = lanes(page).text_content()
+    page.reload()
+    expect(lanes(page)).to_have_text(live)
+
+    lanes(page).get_by_role("link", name="reviewer #2").click()
+    expect(lanes(page).locator("[aria-current=page]")).to_contain_text("reviewer #2")
+
+
+def test_a_click_or_the_keyboard_jumps_to_an_event(sim, page, session_id):
+    first = sim.emit(session_id, {"type": "agent.message", "content": blocks("Hello")})
+    last = sim.emit(session_id, {"type": "session.error", "error": {"type": "unknown_error", "message": "Broke"}})
+    visit(page, f"/sessions/{session_id}/")
+    expect(page.locator("[data-total=errors]")).to_have_text("1")
+    page.evaluate("window.jumps = []; document.addEventListener('threadboard:jump', e => jumps.push(e.detail.eventId))")
+    plot, tip = page.locator(".timeline-plot"), page.locator(".timeline-tip")
+    left_edge = {"x": 9, "y": 12}
+
+    plot.click(position=left_edge)
+    expect(tip).to_contain_text("Message")
+    plot.press("ArrowRight")
+    expect(page.locator("[data-reading]")).to_contain_text("Error, lead")
+    plot.press("Enter")
+    assert page.evaluate("jumps") == [first, last]
