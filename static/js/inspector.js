@@ -36,6 +36,7 @@ function addPanel(tab) {
 }
 
 function show(tab) {
+  if (tab !== current || tab === eventTab) inspector.parentElement.scrollTop = 0;
   current = tab;
   for (const [each, panel] of panels) {
     each.ariaSelected = each === tab;
@@ -59,7 +60,8 @@ async function refresh() {
   if (html === null) isStale = true;
   else draw(panels.get(current), html);
 
-  const pause = Math.max(current === filesTab ? FILES_PAUSE_MS : PAUSE_MS, (performance.now() - began) * PAUSE_PER_LOAD_TIME);
+  const shortest = current === filesTab ? FILES_PAUSE_MS : PAUSE_MS;
+  const pause = Math.max(shortest, (performance.now() - began) * PAUSE_PER_LOAD_TIME);
   await new Promise((resolve) => setTimeout(resolve, Math.min(pause, TIMEOUT_MS)));
   if (signal.aborted) return;
   busy = null;

@@ -18,5 +18,5 @@ def test_the_inspector_follows_the_session_and_keeps_what_is_open(page, sim, ses
 
 def test_choosing_a_row_shows_its_json(page, sim, session_id):
     sim.emit(session_id, {"type": "agent.message", "content": [{"type": "text", "text": "All green"}]})
-    visit(page, f"/sessions/{session_id}/").locator("#trace").get_by_text("All green").click()
+    visit(page, f"/sessions/{session_id}/").locator("#trace > *", has_text="All green").locator(".row-time").click()
     expect(page.get_by_role("tabpanel", name="Event")).to_contain_text('"text": "All green"')

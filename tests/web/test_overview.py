@@ -68,7 +68,7 @@ def test_time_to_decision_counts_people_and_not_programs(viewer):
     ToolRequest.objects.filter(call_id=ours["id"]).update(**decided)
 
     page = viewer.get(MARCH).text
-    assert "Median time to decision 30s 90% within 1h " in words(page)
+    assert "Time to decision 30s median, p90 1h " in words(page)
     assert "bash 5 30s 1h " in words(page)
     assert "&lt; 10s: 1, &lt; 1m: 3, &lt; 5m: 0, &lt; 30m: 0, &lt; 2h: 1, Longer: 0" in page
 
@@ -137,7 +137,7 @@ def test_bars_stay_inside_a_chart_that_has_few_labels(values):
     chart = column_chart("", [Column("", [Part(value, "", "") for value in column]) for column in values], str)
     assert all(bar.y >= 0 and bar.y + bar.height <= 100.01 and 0 <= bar.x <= 100 - bar.width for bar in chart.bars)
     assert 2 <= len(chart.levels) <= 5
-    assert 1 <= len(chart.labels) <= 5
+    assert 1 <= len(chart.labels) <= 4
 
 
 @given(st.floats(0, 1e9), st.integers(0, 10**11))

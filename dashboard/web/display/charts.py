@@ -68,7 +68,7 @@ class Scale:
         return [Tick(self.y(value), write(value)) for value in range(0, self.top + 1, self.step)]
 
 
-def column_chart(description: str, columns: Sequence[Column], write: Callable[[int], str], labels: int = 5) -> Chart:
+def column_chart(description: str, columns: Sequence[Column], write: Callable[[int], str], labels: int = 4) -> Chart:
     """Stacked columns, of which at most `labels` are named, the last among them."""
     scale = Scale.reaching(max(sum(part.value for part in column.parts) for column in columns))
     slot = 100 / len(columns)

@@ -58,10 +58,11 @@ def show(request: HttpRequest) -> HttpResponse:
 
 
 def _read_period(query: QueryDict, today: date) -> Period:
+    since, until = query.get("from"), query.get("to")
     try:
-        last = date.fromisoformat(query["to"]) if query.get("to") else today
-        if query.get("from"):
-            period = Period(date.fromisoformat(query["from"]), last)
+        last = date.fromisoformat(until) if until else today
+        if since:
+            period = Period(date.fromisoformat(since), last)
         else:
             period = Period(last - timedelta(days=int(query.get("days") or USUAL_DAYS) - 1), last)
     except (ValueError, OverflowError):
