@@ -31,8 +31,8 @@ class Entry(NamedTuple):
 
 class Index(ABC):
     @abstractmethod
-    def waiting(self) -> str:
-        """SQL that selects from `store_event` the rows that are not indexed yet, oldest first."""
+    def waiting(self, events: int, characters: int) -> str:
+        """SQL, from FROM on, for the oldest unindexed rows of `store_event`. Reading may stop after `characters`."""
 
     @abstractmethod
     def backlog(self) -> int: ...

@@ -30,10 +30,12 @@ def index_some() -> bool:
 def _read_batch(index: Index) -> tuple[list[Entry], bool]:
     entries, size = [], 0
     with connection.cursor() as cursor:
-        cursor.execute(f"SELECT id, session_id, {SEARCHED_RAW} {index.waiting()} LIMIT {BATCH_EVENTS}")
-        for event_pk, session_id, raw in cursor:
+        cursor.execute(
+            f"SELECT id, session_id, length(raw), {SEARCHED_RAW} {index.waiting(BATCH_EVENTS, _BATCH_CHARACTERS)}"
+        )
+        for event_pk, session_id, length, raw in cursor:
             entries.append(Entry.of(event_pk, session_id, raw))
-            size += len(raw or "")
+            size += length
             if size >= _BATCH_CHARACTERS:
                 return entries, True
     return entries, len(entries) == BATCH_EVENTS

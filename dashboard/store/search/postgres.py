@@ -12,8 +12,24 @@ _HAS_TERMS = "ts_match_vq(words, %s::tsquery)"
 
 
 class PostgresIndex(Index):
-    def waiting(self) -> str:
-        return "FROM search_queue JOIN store_event ON id = event ORDER BY event"
+    def waiting(self, events: int, characters: int) -> str:
+        # The client gets all rows at once, so the size is bounded here. An array keeps the plan to key lookups.
+        return f"""
+            FROM (
+                SELECT *, sum(octet_length(raw)) OVER (ORDER BY id) - octet_length(raw) AS before FROM store_event
+                WHERE id = ANY(ARRAY(SELECT event FROM search_queue ORDER BY event LIMIT {events}))
+            ) AS queued WHERE before < {characters} ORDER BY id
+        """
+
+    def purge_some(self) -> bool:
+        """An event that was deleted without `remove` would stay at the head of the queue for ever."""
+        return bool(
+            run(
+                "DELETE FROM search_queue"
+                " WHERE event = ANY(ARRAY(SELECT event FROM search_queue ORDER BY event LIMIT 500))"
+                " AND NOT EXISTS (SELECT 1 FROM store_event WHERE id = event OFFSET 0) RETURNING event"
+            )
+        )
 
     def backlog(self) -> int:
         return run("SELECT coalesce(max(event) - min(event) + 1, 0) FROM search_queue")[0][0]

@@ -29,9 +29,9 @@ class _Purge(IntEnum):
 
 
 class SqliteIndex(Index):
-    def waiting(self) -> str:
+    def waiting(self, events: int, characters: int) -> str:
         # With one writer at a time, keys commit in order, and AUTOINCREMENT never gives one out again.
-        return f"FROM store_event WHERE id > {_LAST_INDEXED} ORDER BY id"
+        return f"FROM store_event WHERE id > {_LAST_INDEXED} ORDER BY id LIMIT {events}"
 
     def backlog(self) -> int:
         return max(0, run(f"SELECT coalesce(max(id), 0) - {_LAST_INDEXED} FROM store_event")[0][0])
