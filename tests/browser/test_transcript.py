@@ -114,8 +114,8 @@ def test_a_subagents_text_streams_in_until_its_event_replaces_it(sim, page, sess
 
 def test_a_row_gets_its_agents_name_when_that_arrives(sim, page, session_id):
     visit(page, f"/sessions/{session_id}/")
-    sim.emit(session_id, {"type": "agent.message", "session_thread_id": "sthr_late", "content": blocks("Early")})
-    speaker = page.locator(".row", has_text="Early").locator(".row-speaker")
+    sim.emit(session_id, {"type": "agent.tool_use", "session_thread_id": "sthr_late", "name": "grep", "input": {}})
+    speaker = page.locator(".row", has_text="grep").locator(".row-speaker")
     expect(speaker).to_have_text("Subagent")
     sim.emit(session_id, {"type": "session.thread_created", "session_thread_id": "sthr_late", "agent_name": "tester"})
     expect(speaker).to_have_text("tester")

@@ -1,12 +1,13 @@
 """Keeps a session's page current: its rows, its header and its list of threads."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from dashboard.store.models import Session, Thread
 from dashboard.store.transcript import Lens, Transcript
 from dashboard.trace.events import PRIMARY
-from dashboard.web.display.cast import Cast, CurrentCast
+from dashboard.trace.status import State
+from dashboard.web.display.cast import Cast, CurrentCast, Speaker
 from dashboard.web.display.rows import Rows, row_id
 from dashboard.web.live.patches import Patch
 from dashboard.web.live.views import Outdated, SessionView, Update
@@ -94,14 +95,15 @@ class TraceView(SessionView):
         return self._memory.transcripts.setdefault(keys, Transcript(self.session_id, keys, Lens(self.show)))
 
     def thread_link(self, cast: Cast, thread: Thread) -> Patch:
-        context = {
-            "thread": thread,
-            "speaker": cast.speaker(thread.thread_id),
-            "is_current": thread.thread_id == self.thread_id,
-            "show": self.show,
-        }
-        return Patch.render(f"thread-{thread.pk}", "trace/thread.html", context, into="threads")
+        speaker, is_current = cast.speaker(thread.thread_id), thread.thread_id == self.thread_id
+        return _thread_link(thread.pk, thread.key, State(thread.state), speaker, self.show, is_current=is_current)
 
     @cached_property
     def _memory(self) -> _Memory:
         return _Memory()
+
+
+@lru_cache(maxsize=4096)
+def _thread_link(number: int, key: str, state: State, speaker: Speaker, show: str, *, is_current: bool) -> Patch:
+    context = {"number": number, "key": key, "state": state, "speaker": speaker, "show": show, "is_current": is_current}
+    return Patch.render(f"thread-{number}", "trace/thread.html", context, into="threads")

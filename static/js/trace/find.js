@@ -40,7 +40,8 @@ function keepCounting() {
   async function recount() {
     const [address, started] = [location.href, performance.now()];
     timer = null;
-    const reply = await ask(addressWith({ recount: "", event: trace.querySelector("[data-own-target]")?.dataset.eventId ?? null })).catch(() => null);
+    const event = trace.querySelector("[data-own-target]")?.dataset.eventId ?? null;
+    const reply = await ask(addressWith({ recount: "", event })).catch(() => null);
     wait = Math.max(LEAST_RECOUNT_MS, 10 * (performance.now() - started));
     if (reply && address === location.href) applyPatches(reply.patches);
   }

@@ -104,7 +104,7 @@ export function startPaging() {
   lookAhead();
 }
 
-async function lookAhead() {
+function lookAhead() {
   if (loading || performance.now() - failedAt < RETRY_MS) return;
   if (owedDrawing) return payDrawing();
   const isNear = (side) => {
