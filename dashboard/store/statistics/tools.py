@@ -6,13 +6,17 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import NamedTuple
 
-from django.db.models import Count, Exists, OuterRef, QuerySet, Subquery
+from django.db.models import BooleanField, Count, Exists, OuterRef, QuerySet, Subquery
+from django.db.models.expressions import RawSQL
 
 from dashboard.store.models import Event, RequestState, Session, ToolRequest
 from dashboard.store.statistics.period import Period
 from dashboard.trace.events import QUEUED, Category
 from dashboard.trace.fields import to_stamp
 from dashboard.trace.requests import Kind
+
+# Given a literal and not a parameter, SQLite counts from the index of calls alone, which is four times as fast.
+_IS_CALL = RawSQL("category = 'call'", (), output_field=BooleanField())
 
 
 class ErrorResult(NamedTuple):
@@ -49,7 +53,7 @@ class ToolUse:
 def tools_in_period(period: Period) -> list[ToolUse]:
     """Without times, most failures first. A failure belongs to the day of its call."""
     start, end = to_stamp(period.start), to_stamp(period.end)
-    calls = Event.objects.filter(category=Category.CALL.value, is_copy=False, position__range=(start, end))
+    calls = Event.objects.filter(_IS_CALL, is_copy=False, position__range=(start, end))
     counts = calls.values_list("tool_name").annotate(count=Count("*"))
     tools = {name: ToolUse(name, count) for name, count in counts}
     errors = _error_results(Event.objects.filter(position__range=(start, QUEUED)))
