@@ -1,6 +1,5 @@
 """Pages, the live socket and the follower, as one ASGI application. Django must be set up before the import."""
 
-from contextlib import nullcontext
 from typing import cast
 
 from channels.auth import AuthMiddlewareStack
@@ -12,8 +11,8 @@ from starlette.routing import Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+from dashboard import background
 from dashboard.actions.imports import MAX_UPLOAD_BYTES
-from dashboard.follower import following
 from dashboard.web.consumer import LiveConsumer
 from dashboard.web.middleware import is_own_origin
 
@@ -31,7 +30,7 @@ async def _socket(scope: Scope, receive: Receive, send: Send) -> None:
 
 def build(*, follow: bool) -> ASGIApp:
     # Django and Channels have no lifespan handler; Starlette's runs a block for as long as the server.
-    lifespan = Router(lifespan=lambda _app: following() if follow else nullcontext())
+    lifespan = Router(lifespan=lambda _app: background.running(follow=follow))
     # Django spools a whole body to disk before it checks its size or its sender.
     django = cast(ASGIApp, ASGIHandler())
     pages = RequestBodyLimitMiddleware(django, _LARGEST_BODY)

@@ -37,7 +37,7 @@ def _run(command: str) -> None:
 
 
 def _usage() -> str:
-    commands = "\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items())
+    commands = "\n".join(f"  {name:<16}{summary}" for name, summary in COMMANDS.items())
     return (
         f"usage: threadboard COMMAND [options]\n\n{commands}\n\n`threadboard COMMAND --help` lists a command's options."
     )

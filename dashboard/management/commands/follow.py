@@ -4,8 +4,8 @@ from typing import Any
 
 from django.db import connections
 
+from dashboard import background
 from dashboard.actions.gateway import has_key
-from dashboard.follower import following
 from dashboard.management.base import Refusal, ThreadboardCommand
 from dashboard.management.following import sole_follower
 
@@ -22,6 +22,6 @@ class Command(ThreadboardCommand):
         loop, stopped = asyncio.get_running_loop(), asyncio.Event()
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, lambda *_: loop.call_soon_threadsafe(stopped.set))
-        async with following():
+        async with background.running(follow=True):
             self.say("Threadboard is following the workspace's sessions.")
             await stopped.wait()

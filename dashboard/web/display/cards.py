@@ -8,6 +8,7 @@ from django.urls import reverse
 from dashboard.store.models import RequestState, Session, ToolRequest
 from dashboard.trace.fields import label, text_of
 from dashboard.trace.requests import Closure, Kind
+from dashboard.trace.saved import WHEN_SAVED
 from dashboard.web.display.cast import Cast, Speaker, casts_of
 from dashboard.web.display.text import Field, fields_of
 from dashboard.web.live.patches import Patch
@@ -45,6 +46,8 @@ class Outcome:
 def outcome_of(request: ToolRequest) -> Outcome:
     decider = request.decided_by
     if decider is None:
+        if request.closure == WHEN_SAVED:
+            return Outcome("Was waiting when saved", "quiet")
         if request.state == RequestState.CLOSED:
             return Outcome("Closed without an answer", "quiet", _CLOSURES.get(request.closure, ""))
         return Outcome("Waiting for a result" if request.kind == Kind.RESULT else "Waiting for approval", "waiting")

@@ -1,0 +1,40 @@
+"""Work that no page and no decision waits for. It runs in small batches, with or without a follower."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+from dashboard.store import retention, search
+from dashboard.store.transactions import DatabaseThread
+
+logger = logging.getLogger(__name__)
+
+_CHORES: dict[Callable[[], bool], float] = {search.index_some: 0.5, retention.prune_some: 60}
+"""Each does one batch and says whether more is left. With it, the seconds to rest once nothing is."""
+_REST_AFTER_FAILURE = 5
+
+
+@asynccontextmanager
+async def housekeeping() -> AsyncIterator[None]:
+    database = DatabaseThread("housekeeping")
+    tasks = [asyncio.create_task(_repeat(database, chore, rest)) for chore, rest in _CHORES.items()]
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        await database.close()
+
+
+async def _repeat(database: DatabaseThread, chore: Callable[[], bool], rest: float) -> None:
+    while True:
+        began = time.monotonic()
+        try:
+            # Resting as long as the batch took leaves the live path at least half of the write lock.
+            pause = time.monotonic() - began if await database.run(chore) else rest
+        except Exception:
+            logger.exception("%s failed", chore.__name__)
+            pause = _REST_AFTER_FAILURE
+        await asyncio.sleep(pause)
