@@ -76,6 +76,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "dashboard.web.chrome.context",
+                "dashboard.web.navigation.context",
             ]
         },
     }

@@ -9,12 +9,14 @@ from functools import partial
 
 from django.conf import settings
 
+from dashboard import bus
 from dashboard.actions import gateway
 from dashboard.follower.context import Context, Lease
 from dashboard.follower.courier import Courier
 from dashboard.follower.discovery import Discovery
 from dashboard.follower.supervisor import Supervisor
 from dashboard.follower.tasks import Jobs, keep_trying
+from dashboard.rules.enforcing import Enforcer
 from dashboard.store import leases, sync
 from dashboard.store.models import Workspace
 from dashboard.store.transactions import DatabaseThread
@@ -49,7 +51,16 @@ async def following(connection: Connection | None = None) -> AsyncIterator[None]
         jobs.ensure("lease", partial(_keep_lease, context))
         jobs.ensure("supervisor", Supervisor(context, settings.THREADBOARD_MAX_STREAMS).run)
         jobs.ensure("courier", Courier(context).run)
+        jobs.ensure("rules", partial(_enforce_rules, context))
         yield
+
+
+async def _enforce_rules(context: Context) -> None:
+    enforce = partial(context.database.run, Enforcer(context.id).enforce)
+    with bus.alarm_on(bus.INBOX) as alarm:
+        while True:
+            await keep_trying(enforce, "Applying the rules")
+            await alarm.wait(1)
 
 
 async def _renew(context: Context) -> bool:

@@ -10,9 +10,9 @@ from django.utils import timezone
 
 from dashboard import bus
 from dashboard.store import outcomes
-from dashboard.store.models import RequestState, ToolRequest
+from dashboard.store.models import RequestState, Rule, ToolRequest
 from dashboard.store.models.requests import OPEN_STATES
-from dashboard.store.revisions import Revision, revising
+from dashboard.store.revisions import Revision, revising, revising_one
 from dashboard.store.transactions import announce
 from dashboard.trace.events import PRIMARY, Category, Event
 from dashboard.trace.fields import encode, from_stamp, label
@@ -21,6 +21,9 @@ from dashboard.trace.status import Status
 
 RESULT_GRACE = timedelta(seconds=3)
 """The user's own program usually answers a custom tool at once, and then no person is needed."""
+
+_RULES_GRACE = timedelta(seconds=1)
+"""A call that a rule decides should not flash through the inbox. One that no rule decides enters it at once."""
 
 _LISTED_EARLY_BY = 60_000_000
 """An idle event can reach the primary before the call that it lists."""
@@ -73,7 +76,7 @@ def settle(revision: Revision, call_ids: Collection[str], live_ids: Collection[s
             before = dict(vars(request))
             request.opened_at = from_stamp(wait.since) if wait.since else request.opened_at
             if request.due_at is None and call_id in live_ids:
-                request.due_at = now + RESULT_GRACE if wait.kind is Kind.RESULT else now
+                request.due_at = now + _grace(request, now)
             _conclude(revision, request, wait, now)
             outcomes.note_run(request, events)
             _admit(revision, request, now)
@@ -86,7 +89,7 @@ def confirm_held(revision: Revision, log: str) -> None:
     held = revision.session.requests.filter(due_at=None)
     now = timezone.now()
     for request in held if log == PRIMARY else held.filter(thread_id=log):
-        request.due_at = min(now, request.opened_at) + RESULT_GRACE if request.kind == Kind.RESULT else now
+        request.due_at = max(now, min(now, request.opened_at) + _grace(request, now))
         _admit(revision, request, now)
         save(revision, request)
 
@@ -102,11 +105,26 @@ def admit_due() -> None:
                 save(revisions[request.session_id], request)
 
 
+def admit_now(request: ToolRequest) -> None:
+    """The rules have left it to a person."""
+    if not request.in_inbox:
+        with revising_one(request.session_id) as revision:
+            request.refresh_from_db()
+            request.in_inbox = True
+            save(revision, request)
+
+
 def save(revision: Revision, request: ToolRequest) -> None:
     request.change = revision.change
     request.save()
     revision.restate()
     announce(bus.INBOX)
+
+
+def _grace(request: ToolRequest, now: datetime) -> timedelta:
+    if request.kind == Kind.RESULT:
+        return RESULT_GRACE
+    return _RULES_GRACE if Rule.objects.in_force(now).exists() else timedelta()
 
 
 def _opened(revision: Revision, wait: Wait, now: datetime) -> ToolRequest:

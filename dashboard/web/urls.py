@@ -5,7 +5,20 @@ from dashboard.web.pages import event, inbox, requests, session, sessions
 
 register_converter(OpaqueId, "id")
 
-_WITH_OWN_ROUTES = ("timeline", "inspector", "bodies", "search", "overview", "archive")
+_WITH_OWN_ROUTES = (
+    "timeline",
+    "inspector",
+    "bodies",
+    "search",
+    "overview",
+    "archive",
+    "bulk",
+    "rules",
+    "alerts",
+    "audit",
+    "people",
+    "account",
+)
 
 urlpatterns = [
     path("", inbox.show, name="inbox"),

@@ -1,19 +1,27 @@
-from dashboard.store.models.audit import AuditEntry
+from dashboard.store.models.alerts import Alert, Destination
+from dashboard.store.models.audit import AuditEntry, AuditHead
 from dashboard.store.models.people import ApiToken, Role, User
 from dashboard.store.models.requests import Delivery, RequestState, ToolRequest
+from dashboard.store.models.rules import Policy, Rule, RuleAction
 from dashboard.store.models.sessions import Backlog, Event, PrunedSession, Session, Thread
 from dashboard.store.models.workspace import Follower, Workspace
 
 __all__ = [
+    "Alert",
     "ApiToken",
     "AuditEntry",
+    "AuditHead",
     "Backlog",
     "Delivery",
+    "Destination",
     "Event",
     "Follower",
+    "Policy",
     "PrunedSession",
     "RequestState",
     "Role",
+    "Rule",
+    "RuleAction",
     "Session",
     "Thread",
     "ToolRequest",

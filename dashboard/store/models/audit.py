@@ -29,3 +29,10 @@ class AuditEntry(models.Model):
     @cached_property
     def details(self) -> Json:
         return json.loads(self.raw_details)
+
+
+class AuditHead(models.Model):
+    """One row: the newest entry, without which a chain that has lost its end would look whole."""
+
+    number = models.BigIntegerField(default=0)
+    hash = models.TextField(default="")

@@ -1,0 +1,1 @@
+"""Decisions that need no person: rules, and the deadline."""

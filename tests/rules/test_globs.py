@@ -1,0 +1,128 @@
+import posixpath
+import shlex
+from urllib.parse import unquote, urlsplit
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dashboard.rules.globs import matches, may_hide, vouches_for
+
+
+def made_of(*pieces):
+    return st.lists(st.sampled_from(pieces), max_size=6).map("".join)
+
+
+@pytest.mark.parametrize(
+    ("field", "glob", "text"),
+    [
+        ("command", "git status*", "git status"),
+        ("command", "git status*", "git status --short -- src/é.py"),
+        ("command", "git commit -m *", 'git commit -m "Fix the build"'),
+        ("command", "git log*", "git log main..feature"),
+        ("command", "go test*", "go test ./..."),
+        ("command", "cd /app && pytest*", "cd /app && pytest -q"),
+        ("command", "ls | wc -l", "ls | wc -l"),
+        ("command", "*", "anything; at all"),
+        ("command", "curl https://example.com/*", "curl https://example.com/a/b"),
+        ("file_path", "/app/*", "/app/my notes/[id] (2).tsx"),
+        ("file_path", "/app/[id]/*.py", "/app/[id]/a/b.py"),
+        ("file_path", "../docs/*", "../docs/index.md"),
+        ("url", "https://*.example.com/*", "https://docs.example.com/a?b=1&c=2"),
+        ("url", "https://example.com*", "https://example.com/a"),
+        ("url", "https://*", "https://example.com/a"),
+    ],
+)
+def test_a_glob_allows_what_it_appears_to(field, glob, text):
+    assert vouches_for(glob, text, field)
+
+
+@pytest.mark.parametrize(
+    ("field", "glob", "text"),
+    [
+        *(
+            ("command", "git status*", f"git status{tail}")
+            for tail in ("; rm -rf x", " | sh", " > x", " < x", " $(id)", " `id`", "\nid", "\rid", " && id", " & id")
+        ),
+        ("command", "git * --dry-run", "git push # --dry-run"),
+        ("command", "git status?", "git status\n"),
+        ("command", "cat /app/*", "cat /app/x /etc/passwd"),
+        ("command", "cat /app/*", "cat /app/.?/etc/passwd"),
+        ("command", "cat /app/*", 'cat /app/."".//etc/passwd'),
+        ("command", "cat *.md", "cat /etc/passwd x.md"),
+        ("command", 'echo "*"', 'echo "a" "b"'),
+        ("command", "curl https://example.com*", "curl https://example.com.other.invalid"),
+        ("command", "curl https://example.com/*", "curl https://example.com/a&id"),
+        ("shell_line", "git status*", "git status; rm -rf x"),
+        ("file_path", "/app/*", "/app/../etc/passwd"),
+        ("file_path", "/app/*", "/app/.."),
+        ("file_path", "/app/*", "/app/%2e%2e/etc/passwd"),
+        ("file_path", "/app/*", "/app/..\\etc"),
+        ("file_path", "/app/*.txt", "/app/run.sh\x00.txt"),
+        ("file_path", "/app/*", "/app/\u202etxt.sh"),
+        ("file_path", "/app/[ab]", "/app/a"),
+        ("file_path", "../docs/*", "../docs/../../x"),
+        ("url", "https://*.example.com/*", "https://other.invalid/.example.com/"),
+        ("url", "https://*.example.com/*", "https://other.invalid#.example.com/"),
+        ("url", "https://example.com*", "https://example.com.other.invalid/"),
+        ("url", "https://example.com*", "https://example.com@other.invalid/"),
+    ],
+)
+def test_a_glob_allows_no_more_than_it_appears_to(field, glob, text):
+    assert not vouches_for(glob, text, field)
+
+
+@settings(max_examples=500)
+@given(made_of(" ", "x", "-s", ";", "|", "&", ">", "<", "$", "(", ")", "`", "\n", "\\", "'", '"', "#", "\t"))
+def test_an_allowed_command_is_one_command_to_a_shell_lexer(tail):
+    command = f"git status{tail}"
+    if vouches_for("git status*", command, "command"):
+        assert not set("$`\n") & set(command)
+        lexer = shlex.shlex(command.replace("'", "").replace('"', ""), punctuation_chars=True)
+        assert not [token for token in lexer if set(token) & set(lexer.punctuation_chars)]
+
+
+@settings(max_examples=500)
+@given(made_of("..", ".", "/", "a", "%2e", "%2F", " ", "etc"), st.sampled_from(["file_path", "command"]))
+def test_an_allowed_path_resolves_inside_its_folder(tail, field):
+    prefix = "cat " if field == "command" else ""
+    if vouches_for(f"{prefix}/app/*", f"{prefix}/app/{tail}", field):
+        for path in shlex.split(f"/app/{tail}") if prefix else [f"/app/{tail}"]:
+            assert (posixpath.normpath(unquote(path)) + "/").startswith("/app/")
+
+
+@settings(max_examples=500)
+@given(made_of("a", ".", "/", "@", ":", "#", "?", ".example.com", "other.invalid"), made_of("/", "a", ".", "@"))
+def test_an_allowed_url_is_on_its_host(before, after):
+    url = f"https://{before}.example.com{after}"
+    if vouches_for("https://*.example.com*", url, "url"):
+        assert urlsplit(url).hostname.endswith(".example.com")
+
+
+@given(
+    made_of("*", "?", "a", "/", " ", "[", "."), made_of("a", "/", " ", "[", ".", ";"), st.sampled_from(["command", "x"])
+)
+def test_nothing_is_allowed_that_the_plain_glob_does_not_match(glob, text, field):
+    assert not vouches_for(glob, text, field) or matches(glob, text)
+
+
+@pytest.mark.parametrize(
+    ("glob", "text"),
+    [
+        ("rm -rf*", "ls; rm -rf x"),
+        ("rm -rf*", "echo $(rm   -rf x)"),
+        ("rm -rf*", "sudo /bin/rm -rf x"),
+        ("rm -rf*", 'r""m -rf x'),
+        ("/etc/*", "/app/../etc/passwd"),
+        ("/etc/*", "//etc/passwd"),
+        ("cat /etc/*", "cat /app/../etc/passwd"),
+        ("*DROP TABLE*", "drop table orders"),
+    ],
+)
+def test_a_forbidding_glob_sees_through_other_spellings(glob, text):
+    assert may_hide(glob, text)
+
+
+def test_a_forbidding_glob_leaves_unrelated_text_alone():
+    assert not may_hide("rm -rf*", "git status; ls -rf")
+    assert not may_hide("/etc/*", "/app/etc/passwd")
