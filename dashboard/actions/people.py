@@ -1,16 +1,22 @@
-"""Adds people and their API tokens."""
+"""Manages people, their passwords and their API tokens."""
 
 import hashlib
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 
+from axes.utils import reset as lift_lockout
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.password_validation import validate_password
+from django.contrib.sessions.models import Session as Login
 from django.core.exceptions import ValidationError
 
+from dashboard import bus
 from dashboard.actions.errors import Conflict, Invalid, NotFound
 from dashboard.store import audit
 from dashboard.store.audit import Actor
 from dashboard.store.models import ApiToken, Role, User
-from dashboard.store.transactions import writing
+from dashboard.store.transactions import announce
 from dashboard.trace.fields import storable
 
 COMMAND_LINE = Actor("system", "the command line")
@@ -30,12 +36,10 @@ def add_user(actor: Actor, name: str, role: str, password: str) -> User:
 
 def add_first_admin(name: str, password: str) -> User:
     user = _prepare(name, Role.ADMIN, password)
-    with writing():
-        # Count afterwards: writing the audit entry has by then made any rival wait, on every database.
-        _save(_SETUP_LINK, user)
-        if User.objects.filter(role=Role.ADMIN).count() > 1:
+    with audit.exclusively():
+        if admin_exists():
             raise Conflict("An admin already exists.")
-    return user
+        return _save(_SETUP_LINK, user)
 
 
 def ensure_demo_admin() -> None:
@@ -46,18 +50,88 @@ def ensure_demo_admin() -> None:
         _save(audit.SYSTEM, user)
 
 
+def change_role(actor: Actor, name: str, role: str) -> None:
+    _check_role(role)
+    with _changing(name) as user:
+        if role != user.role:
+            _keep_an_admin(user)
+            audit.record(actor, "person.role_changed", person=user.username, role=role, previous_role=user.role)
+            user.role = role
+            user.save(update_fields=["role"])
+
+
+def disable(actor: Actor, name: str) -> None:
+    with _changing(name) as user:
+        if user.is_active:
+            _keep_an_admin(user)
+            audit.record(actor, "person.disabled", person=user.username)
+            user.is_active = False
+            user.save(update_fields=["is_active"])
+            _end_logins(user)
+
+
+def enable(actor: Actor, name: str) -> None:
+    with _changing(name) as user:
+        if not user.is_active:
+            audit.record(actor, "person.enabled", person=user.username)
+            user.is_active = True
+            user.save(update_fields=["is_active"])
+
+
+def remove(actor: Actor, name: str) -> None:
+    with _changing(name) as user:
+        _keep_an_admin(user)
+        tokens = list(user.tokens.values_list("prefix", flat=True))
+        audit.record(actor, "person.removed", person=user.username, role=user.role, tokens=tokens)
+        user.delete()
+
+
+def set_password(actor: Actor, name: str, password: str) -> None:
+    """For someone who has lost theirs. Their logins end, since Django ties each login to the password."""
+    user = _find(name)
+    if (actor.type, actor.name) == ("user", user.username):
+        raise Invalid("Change your own password under “Password and tokens”, which asks for the current one.")
+    _hash_password(user, password)
+    with _changing(name) as stored:
+        audit.record(actor, "password.set", person=stored.username)
+        User.objects.filter(pk=stored.pk).update(password=user.password)
+        lift_lockout(username=stored.username)
+
+
+def change_password(name: str, current: str, new: str) -> User:
+    """Returns the person as they now are, with which one login can be kept."""
+    user = _find(name)
+    if user.has_usable_password() and not user.check_password(storable(current)):
+        raise Invalid("The current password is wrong.")
+    checked = user.password
+    _hash_password(user, new)
+    with _changing(name) as stored:
+        if stored.password != checked:
+            raise Conflict("Your password has just been changed elsewhere.")
+        audit.record(Actor.person(user), "password.changed", person=user.username)
+        user.save(update_fields=["password"])
+    return user
+
+
 def add_token(actor: Actor, name: str) -> str:
     """Returns the token, which cannot be read again."""
-    owner = User.objects.filter(username=storable(User.normalize_username(name))).first()
-    if owner is None:
-        raise NotFound(f"There is nobody named {name!r}. Add them with `threadboard add_user`.")
-    if not owner.is_active:
-        raise Conflict(f"{owner.username} is disabled, so a token would not work.")
     secret = f"tb_{secrets.token_urlsafe(36)}"
-    with writing():
+    with audit.exclusively():
+        owner = _find(name)
+        if not owner.is_active:
+            raise Conflict(f"{owner.username} is disabled, so a token would not work.")
         token = ApiToken.objects.create(owner=owner, digest=_digest(secret), prefix=secret[:_PREFIX_LENGTH])
         audit.record(actor, "token.added", person=owner.username, token=token.prefix)
     return secret
+
+
+def revoke_token(actor: Actor, name: str, prefix: str) -> None:
+    with audit.exclusively():
+        owner = _find(name)
+        revoked, _ = owner.tokens.filter(prefix=storable(prefix)).delete()
+        if not revoked:
+            raise NotFound(f"{owner.username} has no such token. It may have been revoked already.")
+        audit.record(actor, "token.revoked", person=owner.username, token=prefix)
 
 
 def find_token(secret: str) -> ApiToken | None:
@@ -69,30 +143,65 @@ def _digest(secret: str) -> str:
     return hashlib.sha256(storable(secret).encode()).hexdigest()
 
 
+def _find(name: str) -> User:
+    user = User.objects.filter(username=storable(User.normalize_username(name))).first()
+    if user is None:
+        raise NotFound(f"There is nobody named {name!r}. Add them with `threadboard add_user`.")
+    return user
+
+
+@contextmanager
+def _changing(name: str) -> Iterator[User]:
+    """One change at a time, so that two admins cannot each remove the other. Open pages then check their access."""
+    with audit.exclusively():
+        yield _find(name)
+        announce(bus.ACCESS)
+
+
+def _keep_an_admin(leaving: User) -> None:
+    admins = User.objects.filter(role=Role.ADMIN, is_active=True)
+    if leaving.is_admin and leaving.is_active and not admins.exclude(pk=leaving.pk).exists():
+        raise Conflict(f"{leaving.username} is the last active admin. Make someone else an admin first.")
+
+
+def _end_logins(user: User) -> None:
+    """They would otherwise work again once the person is enabled."""
+    theirs = [login.pk for login in Login.objects.iterator() if login.get_decoded().get(SESSION_KEY) == str(user.pk)]
+    Login.objects.filter(pk__in=theirs).delete()
+
+
+def _check_role(role: str) -> None:
+    if role not in Role.values:
+        raise Invalid(f"The role must be one of {', '.join(Role.values)}.")
+
+
 def _prepare(name: str, role: str, password: str) -> User:
-    """Hashing is slow, so it happens before the transaction."""
+    _check_role(role)
     user = User(username=User.normalize_username(name), role=role)
-    if storable(password) != password:
-        raise Invalid("The password has a character that cannot be typed into the sign-in form.")
     try:
         user.clean_fields(exclude=["password"])
-    except ValidationError as error:
-        if "role" in error.message_dict:
-            raise Invalid(f"The role must be one of {', '.join(Role.values)}.") from None
+    except ValidationError:
         raise Invalid("A name has 1 to 150 letters, digits and @ . + - _ characters, and no spaces.") from None
+    _hash_password(user, password)
+    return user
+
+
+def _hash_password(user: User, password: str) -> None:
+    """Hashing is slow, so it happens before the transaction."""
+    if storable(password) != password:
+        raise Invalid("The password has a character that cannot be typed into the sign-in form.")
     try:
         validate_password(password, user)
     except ValidationError as error:
         raise Invalid(" ".join(error.messages)) from None
     user.set_password(password)
-    return user
 
 
 def _save(actor: Actor, user: User) -> User:
-    with writing():
-        audit.record(actor, "person.added", person=user.username, role=user.role)
+    with audit.exclusively():
         # Names that differ only in case would be hard to tell apart in the audit.
         if User.objects.filter(username__iexact=user.username).exists():
             raise Conflict(f"There is already someone named {user.username}.")
+        audit.record(actor, "person.added", person=user.username, role=user.role)
         user.save()
     return user

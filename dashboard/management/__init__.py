@@ -10,6 +10,7 @@ COMMANDS = {
     "add_token": "Print a new API token for a person.",
     "import_session": "Store saved sessions, and print each one's id.",
     "export_session": "Write a session to standard output, as JSON or Markdown.",
+    "verify_audit": "Check that no audit entry was changed or removed, and print the head hash.",
     "prune": "Remove the sessions that are past THREADBOARD_RETENTION_DAYS.",
     "backup": "Copy the SQLite database, also while it is in use.",
 }

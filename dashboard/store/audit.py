@@ -1,13 +1,16 @@
 """The append-only record of who did what."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from django.db import connection
 from django.utils import timezone
 
-from dashboard.store.models import ApiToken, AuditEntry, ToolRequest, User
+from dashboard.store.models import ApiToken, AuditEntry, AuditHead, ToolRequest, User
+from dashboard.store.transactions import writing
 from dashboard.trace.fields import encode, to_stamp
 
 _CHAIN_LOCK = 0x7462_0001
@@ -28,12 +31,20 @@ OUTSIDE = Actor("outside", "outside Threadboard")
 SYSTEM = Actor("system", "Threadboard")
 
 
+@contextmanager
+def exclusively() -> Iterator[None]:
+    """A write transaction during which nobody else makes an audited change, so that a check inside it stays true."""
+    with writing():
+        _lock_chain()
+        yield
+
+
 def record(actor: Actor, action: str, *, session_id: str = "", call_id: str = "", **details: Any) -> AuditEntry:
     """Appends an entry. Call it inside the transaction that makes the change, so that both commit or neither."""
-    if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_CHAIN_LOCK])
-    number, previous_hash = AuditEntry.objects.order_by("-number").values_list("number", "hash").first() or (0, "")
+    _lock_chain()
+    number, previous_hash = _end_of_chain()
+    # The result leads, so that a filter can tell it from a key of the same name inside a tool's input.
+    leading = {"result": details["result"]} if "result" in details else {}
     entry = AuditEntry(
         number=number + 1,
         at=timezone.now(),
@@ -43,11 +54,26 @@ def record(actor: Actor, action: str, *, session_id: str = "", call_id: str = ""
         actor_detail=actor.detail,
         session_id=session_id,
         call_id=call_id,
-        raw_details=encode(details),
+        raw_details=encode(leading | details),
     )
     entry.hash = chained_hash(previous_hash, entry)
-    entry.save(force_insert=True)
+    entry.save()
+    AuditHead(pk=1, number=entry.number, hash=entry.hash).save()
     return entry
+
+
+def _lock_chain() -> None:
+    """On SQLite, every write transaction is alone already."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_CHAIN_LOCK])
+
+
+def _end_of_chain() -> tuple[int, str]:
+    """The head, so that a new entry cannot cover up a removed one. A lost head must not stop decisions, though."""
+    head = AuditHead.objects.values_list("number", "hash").first() or (0, "")
+    beyond = AuditEntry.objects.filter(number__gt=head[0]).order_by("-number")
+    return beyond.values_list("number", "hash").first() or head
 
 
 def record_request(actor: Actor, action: str, request: ToolRequest, **details: Any) -> AuditEntry:
@@ -61,6 +87,7 @@ def record_request(actor: Actor, action: str, request: ToolRequest, **details: A
         tool=request.tool_name,
         mcp_server=request.call.get("mcp_server_name"),
         input=request.input,
+        **({"input_omitted": True} if request.input_omitted else {}),
         waited_seconds=max(0, round(((request.ended_at or timezone.now()) - request.opened_at).total_seconds(), 3)),
         **details,
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dashboard.store import audit
 from dashboard.store.audit import Actor
-from dashboard.store.models import Delivery, RequestState, ToolRequest
+from dashboard.store.models import AuditEntry, Delivery, RequestState, ToolRequest
 from dashboard.trace.events import PRIMARY, Category, Event
 from dashboard.trace.fields import Json, text_of, to_stamp
 from dashboard.trace.requests import Kind
@@ -66,9 +66,20 @@ def record(request: ToolRequest) -> None:
         "request.answered",
         request,
         result=request.result,
-        reason=request.reason,
         ran=request.ran,
+        **_words(request),
     )
+
+
+def _words(request: ToolRequest) -> Json:
+    """What came with the answer. An approver's note is never sent, so only the decision's own entry has it."""
+    if request.kind == Kind.RESULT:
+        return {"text": text_of(request.answer.get("content"))}
+    if request.answered_here and request.result == "allow":
+        entries = AuditEntry.objects.filter(session_id=request.session_id, call_id=request.call_id)
+        if decided := entries.filter(action="request.decided").order_by("number").last():
+            return {"reason": decided.details.get("reason", "")}
+    return {"reason": request.reason}
 
 
 def _outcome(request: ToolRequest) -> str:

@@ -1,9 +1,27 @@
 import json
 from functools import cached_property
+from typing import Any, NoReturn
 
 from django.db import models
 
 from dashboard.trace.fields import Json
+
+
+class AppendOnlyError(TypeError):
+    def __init__(self) -> None:
+        super().__init__("An audit entry cannot be changed or removed.")
+
+
+class AuditEntryQuerySet(models.QuerySet["AuditEntry"]):
+    def update(self, **_values: Any) -> NoReturn:
+        raise AppendOnlyError
+
+    def delete(self) -> NoReturn:
+        raise AppendOnlyError
+
+    def bulk_create(self, *_entries: Any, **_options: Any) -> NoReturn:
+        """It can overwrite on a conflict."""
+        raise AppendOnlyError
 
 
 class AuditEntry(models.Model):
@@ -20,15 +38,31 @@ class AuditEntry(models.Model):
     raw_details = models.TextField()
     hash = models.TextField(help_text="SHA-256 of the previous entry's hash and of this entry.")
 
+    objects = AuditEntryQuerySet.as_manager()
+
     class Meta:
         indexes = [
             models.Index(fields=["session_id", "number"], name="audit_of_session"),
             models.Index(fields=["action", "number"], name="audit_by_action"),
         ]
 
+    def save(self, **options: Any) -> None:
+        if not self._state.adding:
+            raise AppendOnlyError
+        options["force_insert"] = True
+        super().save(**options)
+
+    def delete(self, *_arguments: Any, **_options: Any) -> NoReturn:
+        raise AppendOnlyError
+
     @cached_property
     def details(self) -> Json:
-        return json.loads(self.raw_details)
+        """Details that were tampered with are still shown: that is when people most need to read the audit."""
+        try:
+            details = json.loads(self.raw_details)
+        except ValueError:
+            details = None
+        return details if isinstance(details, dict) else {"unreadable": self.raw_details}
 
 
 class AuditHead(models.Model):

@@ -1,0 +1,75 @@
+"""Chooses audit entries, in the same way for the page, the exports and the JSON API."""
+
+from collections.abc import Collection
+from datetime import UTC, date, datetime, time
+from typing import Literal
+
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+from pydantic import BaseModel, Field
+
+from dashboard.store.models import AuditEntry
+from dashboard.trace.fields import label, storable
+
+Entries = QuerySet[AuditEntry, AuditEntry]
+
+_FULL_BATCH_BYTES = 8 * 1024 * 1024
+
+
+class Filters(BaseModel):
+    action: str = Field("", description="Such as `request.answered`, or a whole family such as `request`.")
+    actor: str = Field("", description="The name of a person or a rule.")
+    actor_type: Literal["user", "rule", "deadline", "outside", "system"] | None = None
+    session_id: str = ""
+    call_id: str = ""
+    result: Literal["allow", "deny", "ok", "error"] | None = None
+    first_day: date | None = Field(None, alias="from", description="The first day, in UTC.")
+    last_day: date | None = Field(None, alias="to", description="The last day, in UTC.")
+
+    def entries(self) -> Entries:
+        texts = {
+            "actor_name__iexact": self.actor,
+            "actor_type": self.actor_type,
+            "session_id": self.session_id,
+            "call_id": self.call_id,
+            "raw_details__startswith": self.result and f'{{"result":"{self.result}"',
+        }
+        wanted = Q(**{lookup: storable(text) for lookup, text in texts.items() if text})
+        if action := storable(self.action):
+            wanted &= Q(action=action) if "." in action else Q(action__startswith=f"{action}.")
+        if self.first_day:
+            wanted &= Q(at__gte=datetime.combine(self.first_day, time.min, UTC))
+        if self.last_day:
+            wanted &= Q(at__lte=datetime.combine(self.last_day, time.max, UTC))
+        return AuditEntry.objects.filter(wanted)
+
+
+def with_previous_hash(entries: Entries) -> Entries:
+    """With it, an entry can be checked though a filter has left out its neighbour."""
+    previous = AuditEntry.objects.filter(number=OuterRef("number") - 1)
+    return entries.annotate(previous_hash=Subquery(previous.values("hash")))
+
+
+def batch(entries: Entries, most: int) -> tuple[list[AuditEntry], bool]:
+    """The first entries, fewer if they are large, and whether more follow."""
+    taken: list[AuditEntry] = []
+    size = 0
+    for entry in entries[: most + 1].iterator(chunk_size=8):
+        if len(taken) == most or size >= _FULL_BATCH_BYTES:
+            return taken, True
+        taken.append(entry)
+        size += len(entry.raw_details)
+    return taken, False
+
+
+def actions() -> list[str]:
+    return list(AuditEntry.objects.order_by("action").values_list("action", flat=True).distinct())
+
+
+def runs(entries: Collection[AuditEntry]) -> dict[tuple[str, str], str]:
+    """How the tool then ran, by session and call. The result mostly comes after the answer, in an entry of its own."""
+    ran = AuditEntry.objects.filter(
+        action="request.ran",
+        session_id__in={entry.session_id for entry in entries},
+        call_id__in={entry.call_id for entry in entries},
+    )
+    return {(entry.session_id, entry.call_id): label(entry.details.get("ran")) for entry in ran}
