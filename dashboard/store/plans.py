@@ -9,9 +9,7 @@ from django.utils import timezone
 
 from dashboard.store.models import Session, Thread
 from dashboard.store.models.sessions import RECENT
-from dashboard.trace.status import State, Status
-
-_AT_WORK = (State.RUNNING, State.RETRYING, State.WAITING, State.BLOCKED)
+from dashboard.trace.status import AT_WORK, Status
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +22,7 @@ class ThreadPlan:
 
     @property
     def is_at_work(self) -> bool:
-        return self.state in _AT_WORK
+        return self.state in AT_WORK
 
     @property
     def is_unread(self) -> bool:
@@ -46,7 +44,7 @@ class SessionPlan:
 
     @property
     def is_at_work(self) -> bool:
-        return self.state in _AT_WORK
+        return self.state in AT_WORK
 
 
 def of_follower(follower: str, previous: Mapping[str, SessionPlan]) -> dict[str, SessionPlan]:

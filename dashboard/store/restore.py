@@ -10,9 +10,7 @@ from dashboard.trace import dialect
 from dashboard.trace.fields import Json, cents, encode, label, mapping, moment, to_stamp
 from dashboard.trace.requests import Closure
 from dashboard.trace.saved import WHEN_SAVED, Saved
-from dashboard.trace.status import State, Status
-
-_AT_WORK = (State.WAITING, State.RUNNING, State.RETRYING, State.BLOCKED)
+from dashboard.trace.status import AT_WORK, State, Status
 
 
 def describe(revision: Revision, saved: Saved) -> None:
@@ -55,8 +53,8 @@ def put_to_rest(revision: Revision) -> None:
 
 def show_as_idle(session_id: str) -> None:
     """Nothing in a file is at work either, though `status` keeps the API's last word."""
-    Session.objects.filter(pk=session_id, state__in=_AT_WORK).update(state=State.IDLE)
-    Thread.objects.filter(session_id=session_id, state__in=_AT_WORK).update(state=State.IDLE)
+    Session.objects.filter(pk=session_id, state__in=AT_WORK).update(state=State.IDLE)
+    Thread.objects.filter(session_id=session_id, state__in=AT_WORK).update(state=State.IDLE)
 
 
 def _describe_worker(worker: Worker, data: Json, observed: Json) -> None:

@@ -15,7 +15,7 @@ from dashboard import bus
 from dashboard.store import search
 from dashboard.store.models import Backlog, Event, PrunedSession, Session, ToolRequest
 from dashboard.store.transactions import announce, writing
-from dashboard.trace.status import BUSY, State
+from dashboard.trace.status import AT_WORK, BUSY
 
 BATCH = 500
 
@@ -72,9 +72,8 @@ def is_withheld(session_id: str) -> bool:
 
 def still_at_rest(fingerprints: Mapping[str, str], ended: Collection[str]) -> set[str]:
     """Those of the listed sessions that were removed, and cannot have asked for anything since."""
-    keys = {_resting_key(session_id, fingerprint): session_id for session_id, fingerprint in fingerprints.items()}
-    keys |= {session_id: session_id for session_id in ended}
-    return {keys[key] for key in PrunedSession.objects.filter(pk__in=keys).values_list("pk", flat=True)}
+    pruned = PrunedSession.objects.filter(pk__in=fingerprints).values_list("pk", "fingerprint")
+    return {key for key, fingerprint in pruned if key in ended or fingerprint == fingerprints[key]}
 
 
 def make_way(session_ids: Collection[str]) -> None:
@@ -98,7 +97,7 @@ def _expired() -> QuerySet[Session]:
         return Session.objects.none()
     now = timezone.now()
     cutoff = _days_before(now, settings.THREADBOARD_RETENTION_DAYS)
-    at_work = Q(state__in=(State.WAITING, State.RUNNING, State.RETRYING, State.BLOCKED)) | Q(status__in=BUSY)
+    at_work = Q(state__in=AT_WORK) | Q(status__in=BUSY)
     return (
         Session.objects.filter(active_at__lt=cutoff, follower="", behind_since=None, backlog=Backlog.NOTHING)
         .exclude(at_work & Q(imported=False))
@@ -113,12 +112,7 @@ def _days_before(now: datetime, days: int) -> datetime:
 
 
 def _withdraw(session: Session) -> None:
-    keys = [session.pk, _resting_key(session.pk, session.fingerprint)] if session.fingerprint else [session.pk]
-    PrunedSession.objects.bulk_create([PrunedSession(key, session.active_at) for key in keys], ignore_conflicts=True)
+    last_seen = {"active_at": session.active_at, "fingerprint": session.fingerprint}
+    PrunedSession.objects.get_or_create(pk=session.pk, defaults=last_seen)
     # No follower takes an imported session, and nothing can be sent to one.
     Session.objects.filter(pk=session.pk).update(imported=True, retry_at=None)
-
-
-def _resting_key(session_id: str, fingerprint: str) -> str:
-    """A time alone would not do: a session can wake, ask and rest again while its `updated_at` stands still."""
-    return f"{session_id} at {fingerprint}"

@@ -38,6 +38,8 @@ class State(StrEnum):
         return _WORDS.get(self, self.replace("_", " ").capitalize())
 
 
+AT_WORK = (State.WAITING, State.RUNNING, State.RETRYING, State.BLOCKED)
+
 _WORDS = {State.WAITING: "Waiting for approval", State.BLOCKED: "Waiting for a tool", State.DELETED: "Deleted upstream"}
 _STATUS_OF_SUFFIX = {
     "running": Status.RUNNING,

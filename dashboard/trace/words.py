@@ -166,7 +166,7 @@ class Query:
         text = unicodedata.normalize("NFKC", text)
         first = self._pattern.search(text)
         start, end = first.span() if first else (0, 0)
-        start, end = max(0, start - _BEFORE), min(end, start + _AFTER) + _AFTER
+        start, end = _word_start(text, start - _BEFORE, start), min(end, start + _AFTER) + _AFTER
         line = "…" * (start > 0) + " ".join(text[start:end].split()) + "…" * (end < len(text))
         return [Piece(piece, bool(place % 2)) for place, piece in enumerate(self._pattern.split(line)) if piece]
 
@@ -175,6 +175,11 @@ class Query:
         longest_first = sorted(self._compounds[:MOST_TERMS], key=len, reverse=True)
         choices = "|".join(_as_pattern(words[: MOST_TERMS + 1]) for words in longest_first)
         return regex.compile(f"(?V1i)({choices or '(?!)'})", cache_pattern=False)
+
+
+def _word_start(text: str, earliest: int, latest: int) -> int:
+    """Where a snippet can begin without cutting a word, if there is such a place."""
+    return 0 if earliest <= 0 else text.find(" ", earliest - 1, latest) + 1 or earliest
 
 
 def _as_pattern(words: list[str]) -> str:

@@ -64,7 +64,7 @@ def test_a_closed_row_has_only_the_first_line_of_an_error(viewer):
     called = call()
     store("sesn_1", called, result(called, "\nNo such file\nTraceback", is_error=True))
     row = row_of(viewer, called)
-    assert "Failed 1 ms No such file" in words(row)
+    assert "Failed 1ms No such file" in words(row)
     assert "Traceback" not in row
     assert "Traceback" in opened(viewer, row)
 
@@ -73,7 +73,7 @@ def test_the_time_of_a_tool_leaves_out_the_wait_for_approval(viewer):
     asked = ask(processed_at="2026-03-02T09:00:00Z")
     approved = confirm(asked, processed_at="2026-03-02T09:30:00Z")
     store("sesn_1", asked, approved, result(asked, processed_at="2026-03-02T09:31:05Z"))
-    assert "Done 1 min 5 s" in words(row_of(viewer, asked))
+    assert "Done 1m 5s" in words(row_of(viewer, asked))
 
 
 def test_a_file_that_was_read_is_highlighted_by_its_name(viewer):

@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 import pytest
@@ -59,7 +60,8 @@ def test_invisible_characters_in_names_are_marked(approver):
     for address in ("/", "/sessions/", "/sessions/sesn_1/"):
         page = approver.get(address).text
         assert "U+202E" in page
-        assert not {"\u202e", "\u200b", "\U000e0100"} & set(page)
+        shown = re.sub(r'<option value="[^"]*"', "", page)  # A filter must send back the exact name.
+        assert not {"\u202e", "\u200b", "\U000e0100"} & set(shown)
 
 
 def test_a_huge_input_can_be_approved_only_where_it_is_shown(approver):

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dashboard.store.models import Session
+from dashboard.trace.words import Query
 from dashboard.web.pages.sessions import PAGE, SEARCH_PAGE, SessionListView
 from dashboard.web.selection import PARAMETERS
 from tests.events import ask, discover, event, message, store
@@ -110,6 +111,10 @@ def test_any_text_is_a_valid_query_and_no_parameter_breaks_the_page(viewer, name
     discover("sesn_1")
     status = viewer.get("/sessions/", {name: text.encode(errors="surrogatepass")}).status_code
     assert status in ((200,) if name in ("q", "agent") else (200, 400))
+
+
+def test_a_snippet_starts_at_a_whole_word():
+    assert Query("needle").snippet("haystack " * 20 + "needle")[0].text == "…" + "haystack " * 5
 
 
 def test_a_snippet_is_text_and_opens_at_its_event(viewer):

@@ -14,9 +14,8 @@ SESSION = "/sessions/sesn_1/"
 
 
 def rows(markup):
-    """The words of each row that is not folded away."""
-    found = re.findall(r'<li class="row([^"]*)"[^>]*>(.*?)title="Raw JSON"', markup, re.DOTALL)
-    return [words(row + ">") for classes, row in found if "routine" not in classes]
+    found = re.findall(r'<li class="row[^>]*>(.*?)title="Raw JSON"', markup, re.DOTALL)
+    return [words(row + ">") for row in found]
 
 
 def numbers(markup):

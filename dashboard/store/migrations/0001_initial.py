@@ -30,6 +30,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.TextField(primary_key=True, serialize=False)),
                 ("active_at", models.DateTimeField()),
+                ("fingerprint", models.TextField(default="", help_text="The session's, when it was removed.")),
             ],
         ),
         migrations.CreateModel(

@@ -184,3 +184,5 @@ class PrunedSession(models.Model):
 
     id = models.TextField(primary_key=True)
     active_at = models.DateTimeField()
+    # A time alone would not do: a session can wake, ask and rest again while its `updated_at` stands still.
+    fingerprint = models.TextField(default="", help_text="The session's, when it was removed.")

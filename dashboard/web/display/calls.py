@@ -15,6 +15,7 @@ from dashboard.web.display.cards import Card, Outcome
 from dashboard.web.display.frame import row_id
 from dashboard.web.display.text import reveal, reveal_name
 from dashboard.web.display.tools import gist_of
+from dashboard.web.templatetags.figures import span
 
 _LONGEST_REASON = 1_000
 _LONGEST_FIRST_LINE = 200
@@ -82,10 +83,4 @@ def _duration(entry: Entry, result: Event) -> str:
     start = next((reply for reply in entry.replies if reply.category == Category.CONFIRMATION), entry.event)
     if not start.at or not result.at or result.position < start.position:
         return ""
-    milliseconds = (result.position - start.position) // 1000
-    if milliseconds < 1000:
-        return f"{milliseconds} ms"
-    if milliseconds < 60_000:
-        return f"{milliseconds // 100 / 10} s"
-    minutes, seconds = divmod(milliseconds // 1000, 60)
-    return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+    return span((result.position - start.position) / 1_000_000)

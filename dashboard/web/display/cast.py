@@ -11,6 +11,7 @@ from django.urls import reverse
 from dashboard.store.models import Session, Thread
 from dashboard.trace.events import PRIMARY
 
+ADVISOR = "anthropic.advisor"
 _COLOURS = 10
 
 

@@ -10,7 +10,7 @@ from markdown_it.token import Token
 
 from dashboard.trace.fields import storable
 from dashboard.web.display.highlight import LARGEST_HIGHLIGHTED, highlight, language_named
-from dashboard.web.display.text import reveal, reveal_name
+from dashboard.web.display.text import reveal, reveal_name, reveal_prose
 
 _SCHEMES = ("https://", "http://", "mailto:")
 _LARGEST_CACHED = 4_000
@@ -41,6 +41,8 @@ def _render(text: str) -> SafeString:
             token.attrs.update(rel="noopener noreferrer nofollow", target="_blank", title=token.attrs["href"])
         elif token.type in ("heading_open", "heading_close"):
             token.tag = "h3"  # Below the page's own headings.
+        elif token.type == "text":
+            token.type, token.content = "html_inline", reveal_prose(token.content)
         elif token.type == "code_inline":
             token.type, token.content = "html_inline", format_html("<code>{}</code>", reveal(token.content))
         elif token.type in ("fence", "code_block"):

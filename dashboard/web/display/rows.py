@@ -12,13 +12,13 @@ from django.utils.safestring import SafeString, mark_safe
 from dashboard.store.models import Event
 from dashboard.store.transcript import Entry
 from dashboard.trace import dialect
-from dashboard.trace.events import CATEGORIES, PRIMARY, Category
+from dashboard.trace.events import CATEGORIES, Category
 from dashboard.trace.fields import label
 from dashboard.trace.requests import Kind
 from dashboard.web.display.bodies import CLIP, body_of
 from dashboard.web.display.calls import draw_call
 from dashboard.web.display.cards import Card, outcome_of
-from dashboard.web.display.cast import Cast
+from dashboard.web.display.cast import ADVISOR, Cast
 from dashboard.web.display.frame import Row, draw_row, draw_speaker, row_id
 from dashboard.web.display.notes import Names, note_of, workflow_names
 from dashboard.web.display.text import reveal, reveal_name
@@ -28,7 +28,6 @@ __all__ = ["Rows", "row_id"]
 
 logger = logging.getLogger(__name__)
 
-_ADVISOR = "anthropic.advisor"
 _WORKFLOW_CREATED = "workflow_run.created"
 
 
@@ -36,7 +35,6 @@ _WORKFLOW_CREATED = "workflow_run.created"
 class Rows:
     cast: Cast
     can_decide: bool
-    all_threads: bool
     keep_cards: bool = False
     """On an open page an answered card stays a card, so that nothing moves. A new page draws it as one line."""
 
@@ -75,12 +73,11 @@ def _delegation(rows: Rows, entry: Entry) -> Row:
     content = format_html(
         '<div class="letter colour-{}"><p class="letter-address">{} {}</p>{}</div>',
         recipient.colour,
-        "advice to" if _ADVISOR in (sender.agent_name, data.get("from_agent_name")) else "to",
+        "advice to" if ADVISOR in (sender.agent_name, data.get("from_agent_name")) else "to",
         draw_speaker(recipient),
         body_of(event).html,
     )
-    # Both ends log each message, and the coordinator is always one of them.
-    return Row("delegation", content, sender, is_routine=rows.all_threads and event.log != PRIMARY)
+    return Row("delegation", content, sender)
 
 
 def _call(rows: Rows, entry: Entry) -> Row:

@@ -18,6 +18,9 @@ _IN_NAME = regex.compile(rf"(?V1)(?P<unseen>[{_UNSEEN}--[ ]]+)")
 _IN_TEXT = regex.compile(
     rf"(?V1)(?P<unseen>[{_UNSEEN}--[ \t\n]]+)|(?P<lines>\n(?:[ \t]*+\n){{3,}})|(?P<spaces>[ \t]{{48,}}|\t{{12,}})"
 )
+# Emoji and several scripts are spelt with one selector or joiner after a letter, and typography has its own spaces.
+_SPELLING = rf"(?<=\p{{Emoji}})[\ufe0e\ufe0f]\u200d?|(?<=[^\x00-\x7f{_UNSEEN}])[\u200c\u200d]"
+_IN_PROSE = regex.compile(rf"(?V1)(?:{_SPELLING})(*SKIP)(*FAIL)|(?P<unseen>[{_UNSEEN}--[\p{{Zs}}\t\n]]+)")
 
 
 def reveal(text: str) -> SafeString:
@@ -51,6 +54,11 @@ def _coloured(text: str, colour: str) -> str:
 def reveal_name(name: str) -> SafeString:
     """As `reveal`, for one line: tabs and line breaks are marked too."""
     return mark_safe(_IN_NAME.sub(_mark, html.escape(name)))
+
+
+def reveal_prose(text: str) -> SafeString:
+    """As `reveal`, but leaves the spaces and joiners that ordinary writing has."""
+    return mark_safe(_IN_PROSE.sub(_mark, html.escape(text)))
 
 
 def spell_out(name: str) -> str:

@@ -70,7 +70,7 @@ class TraceView(SessionView):
         memory = self._memory
         cast = memory.cast.at(session)
         changes = self.transcript(cast).changed(after, session.change)
-        rows = Rows(cast, self.can_decide, all_threads=not self.thread_id, keep_cards=True)
+        rows = Rows(cast, self.can_decide, keep_cards=True)
         patches = [self.thread_link(cast, thread) for thread in cast.threads if thread.change > after]
         for entry in changes.entries:
             # A reply that came before its call has had a row of its own until now.

@@ -82,7 +82,7 @@ class Reading:
         }
 
     def draw(self, window: Window, *, keep_cards: bool = False) -> list[Patch]:
-        rows = Rows(self.cast, self.view.can_decide, all_threads=not self.view.thread_id, keep_cards=keep_cards)
+        rows = Rows(self.cast, self.view.can_decide, keep_cards=keep_cards)
         return [rows.patch(entry) for entry in window.entries]
 
     def notice(self, target: Event | None) -> str:

@@ -103,22 +103,8 @@ def _row_id(session_id: str) -> str:
 
 def _row(session: Session) -> Patch:
     element = _row_id(session.id)
-    context = {
-        "id": element,
-        "session": session,
-        "speaker": Speaker(session.agent_name),
-        "duration": _duration(session.duration_seconds),
-    }
+    context = {"id": element, "session": session, "speaker": Speaker(session.agent_name)}
     return Patch.render(element, "sessions/row.html", context, into="arrivals")
-
-
-def _duration(seconds: int) -> str:
-    minutes, hours, days = seconds // 60, seconds // 3600, seconds // 86400
-    if days > 0:
-        return f"{days}d {hours % 24}h"
-    if hours > 0:
-        return f"{hours}h {minutes % 60}m"
-    return f"{minutes}m {seconds % 60}s" if minutes > 0 else f"{max(seconds, 0)}s"
 
 
 @require_safe

@@ -15,14 +15,11 @@ from dashboard.store.models.sessions import Worker
 from dashboard.store.timeline import Run, Timeline
 from dashboard.trace.events import PRIMARY
 from dashboard.trace.fields import Json, to_stamp
-from dashboard.trace.status import State
+from dashboard.trace.status import AT_WORK
 from dashboard.trace.timeline import Span
-from dashboard.web.display.cast import Cast, Speaker
+from dashboard.web.display.cast import ADVISOR, Cast, Speaker
 from dashboard.web.display.text import spell_out
 from dashboard.web.templatetags.threadboard import tone
-
-_AT_WORK = (State.WAITING, State.RUNNING, State.RETRYING, State.BLOCKED)
-_ADVISOR = "anthropic.advisor"
 
 
 def _lane(key: str, speaker: Speaker, worker: Worker, group: Json | None = None) -> Json:
@@ -35,7 +32,7 @@ def _lane(key: str, speaker: Speaker, worker: Worker, group: Json | None = None)
         "url": speaker.url,
         "state": worker.state_words,
         "tone": tone(worker.state),
-        "atWork": worker.state in _AT_WORK,
+        "atWork": worker.state in AT_WORK,
         "group": group,
     }
 
@@ -43,7 +40,7 @@ def _lane(key: str, speaker: Speaker, worker: Worker, group: Json | None = None)
 def _group(agent_name: str, run: Run | None) -> Json | None:
     if run:
         return {"key": f"run:{run.id}", "name": spell_out(run.name) or "Workflow run"}
-    return {"key": "advisor", "name": "Advisor"} if agent_name == _ADVISOR else None
+    return {"key": "advisor", "name": "Advisor"} if agent_name == ADVISOR else None
 
 
 def _lanes(cast: Cast, runs: dict[str, Run]) -> list[Json]:
@@ -86,7 +83,7 @@ def show(request: HttpRequest, session_id: str) -> HttpResponse:
         "change": session.change,
         "origin": origin,
         "now": to_stamp(timezone.now()) - origin,
-        "isLive": session.state in _AT_WORK and not session.imported,
+        "isLive": session.state in AT_WORK and not session.imported,
         "lanes": None if same_lanes else _lanes(cast, timeline.runs()),
         "cuts": None if cuts is None else [(thread_id, position - origin) for thread_id, position in cuts.items()],
         "spans": [(thread_id, _rows(own, origin)) for thread_id, own in spans.items()],

@@ -11,6 +11,7 @@ NO_FIGURE = "\N{EN DASH}"
 def span(seconds: float | None) -> str:
     if seconds is None:
         return NO_FIGURE
+    seconds = max(seconds, 0)  # Two clocks can disagree.
     if 0 < seconds < 0.9995:
         return f"{seconds * 1000:.0f}ms"
     if seconds < 9.95:

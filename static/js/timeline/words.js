@@ -10,7 +10,7 @@ export const calendar = formatter({ month: "short", day: "numeric", ...MINUTE })
 
 export function duration(ms) {
   if (ms < 999.5) return ms ? `${Math.round(ms)}ms` : "0s";
-  if (ms < 9950) return `${(ms / 1000).toFixed(1)}s`;
+  if (ms < 9950) return `${Math.round(ms / 100) / 10}s`;
   const seconds = Math.round(ms / 1000);
   const [minutes, hours, days] = [60, 3600, 86400].map((unit) => Math.floor(seconds / unit));
   if (days) return `${days}d ${hours % 24}h`;

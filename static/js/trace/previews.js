@@ -53,8 +53,12 @@ function append({ event_id: eventId, thread_id: threadId, index, text }) {
   row.querySelector(".speaker").className = `speaker colour-${colour}`;
   row.querySelector(".avatar").dataset.initial = initial;
   row.querySelector("bdi").textContent = name;
-  row.querySelector(".preview-text").textContent = preview.text;
+  row.querySelector(".preview-text").textContent = preview.text.replace(/\p{Bidi_Control}/gu, spellOut);
   if (!row.isConnected) list.append(row);
+}
+
+function spellOut(character) {
+  return `[U+${character.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}]`;
 }
 
 function discard(eventId) {
