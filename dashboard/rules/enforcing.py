@@ -1,16 +1,19 @@
 """Applies the rules and the deadline to the calls that are known to wait upstream."""
 
+from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 
+from django.db.models import Count
 from django.utils import timezone
 
 from dashboard.actions import decisions
 from dashboard.actions.errors import Conflict
-from dashboard.rules.judging import Verdict, judge
+from dashboard.rules.judging import judge
 from dashboard.store import requests
 from dashboard.store.audit import Actor
-from dashboard.store.models import Policy, RequestState, Rule, RuleAction, ToolRequest
+from dashboard.store.models import AuditEntry, Policy, RequestState, Rule, RuleAction, ToolRequest
 from dashboard.store.transactions import writing
 from dashboard.trace.requests import Kind
 
@@ -30,7 +33,7 @@ class Enforcer:
         rules, policy = list(Rule.objects.in_force(now)), Policy.get()
         if not rules and not policy.deadline_seconds:
             return
-        versions = [(rule.pk, rule.version) for rule in rules]
+        versions = _versions(rules)
         left = self._left if versions == self._versions else set()
         self._versions, self._left = versions, set()
         for request in self._waiting():
@@ -38,7 +41,7 @@ class Enforcer:
             # A decision that could not be delivered is for a person to look at, not for a rule to repeat.
             is_news = seen not in left and request.kind == Kind.CONFIRMATION and not request.decider_type
             with suppress(Conflict):  # A person was quicker.
-                if not (is_news and _apply(judge(rules, request), request)):
+                if not (is_news and _apply(rules, request)):
                     self._left.add(seen)
                     _expire(policy, request, now)
 
@@ -49,8 +52,22 @@ class Enforcer:
         return list(current.defer("raw_call").order_by("opened_at"))
 
 
-def _apply(verdict: Verdict | None, request: ToolRequest) -> bool:
-    """Returns whether that decided the request."""
+def decisions_by_rule() -> Counter[int]:
+    """How often each rule has decided, in all its versions."""
+    entries = AuditEntry.objects.filter(action="request.decided", actor_type="rule")
+    counts: Counter[int] = Counter()
+    for detail, count in entries.values_list("actor_detail").annotate(Count("pk")):
+        counts[int(detail.split()[1])] += count
+    return counts
+
+
+def _versions(rules: Iterable[Rule]) -> list[tuple[int, int]]:
+    return [(rule.pk, rule.version) for rule in rules]
+
+
+def _apply(rules: list[Rule], request: ToolRequest) -> bool:
+    """Returns False if the rules leave the request to a person."""
+    verdict = judge(rules, request)
     if verdict is None or verdict.action == RuleAction.ASK:
         requests.admit_now(request)
         return False
@@ -58,8 +75,8 @@ def _apply(verdict: Verdict | None, request: ToolRequest) -> bool:
     actor = Actor("rule", rule.name, f"rule {rule.pk} version {rule.version}")
     reason = (rule.reason or f'Denied by the rule "{rule.name}".') if verdict.action == RuleAction.DENY else ""
     with writing():
-        # The rule may have been changed or paused while we were judging.
-        if Rule.objects.in_force(timezone.now()).filter(pk=rule.pk, version=rule.version).exists():
+        # While we were judging, this rule may have been changed or paused, or one that beats it added.
+        if _versions(Rule.objects.in_force(timezone.now())) == _versions(rules):
             decisions.decide(actor, request.session_id, request.call_id, verdict.action, reason)
     return True
 

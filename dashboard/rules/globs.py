@@ -1,6 +1,7 @@
-"""Globs on a tool's input. `*` stands for any text and `?` for one character; all else stands for itself.
+"""Globs on a tool's input. `*` stands for any text, `?` for one character, and `[*]` and `[?]` for those two signs.
 
-A glob that allows is read narrowly, and one that forbids is read widely, so that doubt ends with a person.
+All else stands for itself. A glob that allows is read narrowly, and one that forbids is read widely, so that doubt
+ends with a person.
 """
 
 import fnmatch
@@ -16,8 +17,10 @@ LONGEST_VALUE = 20_000
 """Past this, a value is too long for a wildcard to vouch for."""
 
 _COMMAND_FIELDS = ("command", "cmd", "script")
-_URL = regex.compile(r"([a-z*]+://)([^/?#\\]*)(.*)", regex.DOTALL | regex.IGNORECASE)
-_WILDCARDS = regex.compile(r"([*?])")
+_URL = regex.compile(r"([a-z*]+://)((?:(?!\[\?\])[^/?#\\])*)(.*)", regex.DOTALL | regex.IGNORECASE)
+_URL_IN_WORD = regex.compile(r"""(.*?)([a-z*]+://.*?)(["']?)""", regex.DOTALL | regex.IGNORECASE)
+_SIGNS = regex.compile(r"(\[[*?]\]|[*?])")
+_PLAIN_BRACKET = regex.compile(r"\[(?![*?]\])")
 _SHELL_BREAKS = regex.compile(r"[;&|\n\r`(){}]")
 # Neither `main..feature` nor `./...` climbs out of a folder.
 _PARENT_FOLDER = regex.compile(r"(?<![\w.])\.\.(?!\.)|(?<!\.)\.\.(?![\w.])")
@@ -29,19 +32,32 @@ _IN_URL = rf"[^{_HIDDEN}\s;|<>`$\\]"
 _IN_TEXT = rf"[^{_HIDDEN};&|<>`$\\]"
 _IN_SHELL_WORD = r"[\p{L}\p{N}_./:=,+@%\-]"
 _IN_SHELL_QUOTES = r"[\p{L}\p{N}_./:=,+@%\- ]"
-_IN_SHELL_ARGUMENTS = r"""[\p{L}\p{N}_./:=,+@%\- "']"""
+# A quote left open would turn the glob's next words, such as `--dry-run`, into part of an argument.
+_SHELL_ARGUMENTS = rf"""(?:{_IN_SHELL_QUOTES}|"(?:{_IN_SHELL_QUOTES}|')*"|'(?:{_IN_SHELL_QUOTES}|")*')*"""
 _MATCH_SECONDS = 0.05
 
 
+def literal(text: str) -> str:
+    """The glob that matches this text and no other."""
+    return regex.sub(r"[*?]", r"[\g<0>]", text)
+
+
+def has_wildcard(glob: str) -> bool:
+    return any(sign in ("*", "?") for sign in _SIGNS.findall(glob))
+
+
 def matches(glob: str, text: str) -> bool:
-    return fnmatch.fnmatchcase(text, glob.replace("[", "[[]"))
+    return fnmatch.fnmatchcase(text, _PLAIN_BRACKET.sub("[[]", glob))
 
 
 def vouches_for(glob: str, text: str, field: str) -> bool:
     """Whether the text is one that a reader of the glob would expect it to match."""
-    if glob == "*" or not _WILDCARDS.search(glob):
+    if glob == "*" or not has_wildcard(glob):
         return matches(glob, text)
-    if len(text) > LONGEST_VALUE or not matches(glob, text) or _climbs(text) > _climbs(glob):
+    if len(text) > LONGEST_VALUE or not matches(glob, text) or _climbs(text) > _climbs(_SIGNS.sub("x", glob)):
+        return False
+    # Without a scheme, nothing says where the host of `*.example.com/*` begins.
+    if _URL.match(text.lstrip()) and not _URL.match(glob):
         return False
     try:
         return bool(_narrow(glob, field).fullmatch(text, timeout=_MATCH_SECONDS))
@@ -59,29 +75,38 @@ def may_hide(glob: str, text: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _narrow(glob: str, field: str) -> "regex.Pattern[str]":
-    if field not in _COMMAND_FIELDS and (url := _URL.fullmatch(glob)):
-        scheme, host, rest = url.groups()
-        # In `https://example.com*`, the star is for a path and not for the rest of a longer host.
-        after_host = rf"(?:[/?#]{_IN_URL}*)?" if host.endswith("*") and not rest else ""
-        host = host if host == "*" else host.rstrip("*")
-        return regex.compile(_expand(scheme, "[a-z]") + _expand(host, _IN_HOST) + after_host + _expand(rest, _IN_URL))
     if field not in _COMMAND_FIELDS:
-        return regex.compile(_expand(glob, _IN_TEXT))
-    arguments = _IN_SHELL_QUOTES if "'" in glob or '"' in glob else _IN_SHELL_ARGUMENTS
+        return regex.compile(_address(glob, _IN_URL) or _expand(glob, _IN_TEXT))
+    arguments = f"{_IN_SHELL_QUOTES}*" if "'" in glob or '"' in glob else _SHELL_ARGUMENTS
     return regex.compile(" ".join(_shell_word(word, arguments) for word in glob.split(" ")))
 
 
+def _address(glob: str, allowed: str) -> str:
+    """Empty unless the glob is a URL."""
+    if not (url := _URL.fullmatch(glob)):
+        return ""
+    scheme, host, rest = url.groups()
+    # In `https://example.com*` and `https://example.com?*`, no wildcard is for the rest of a longer host.
+    after_host = rf"(?:[/?#]{allowed}*)?" if host.endswith("*") and not rest else ""
+    host = host if host == "*" else host.rstrip("*")
+    rest = regex.sub(r"^\?", "[?]", rest)
+    return _expand(scheme, "[a-z]") + _expand(host, _IN_HOST) + after_host + _expand(rest, allowed)
+
+
 def _shell_word(word: str, arguments: str) -> str:
-    """`cat /app/*` names files under /app, and not a second argument that lies elsewhere."""
-    if _URL.fullmatch(word):
-        return f"(?={_IN_SHELL_WORD}*(?: |$))" + _narrow(word, "url").pattern
-    is_path = "/" in word or (word[:1] in "*?" and word.strip("*?"))
-    return _expand(word, _IN_SHELL_WORD if is_path else arguments)
+    """Only a star that ends a word stands for more arguments, and not in a path: `cat /app/*` names one file."""
+    if found := _URL_IN_WORD.fullmatch(word):
+        before, url, quote = found.groups()
+        return _expand(before, _IN_SHELL_WORD) + _address(url, _IN_SHELL_WORD) + quote
+    stem = word.rstrip("\"'")
+    if "/" in word or not stem.endswith("*") or has_wildcard(stem.rstrip("*")):
+        return _expand(word, _IN_SHELL_WORD)
+    return _expand(stem.rstrip("*"), _IN_SHELL_WORD) + arguments + word[len(stem) :]
 
 
 def _expand(glob: str, allowed: str) -> str:
-    wildcards = {"*": f"{allowed}*", "?": allowed}
-    return "".join(wildcards.get(part) or regex.escape(part) for part in _WILDCARDS.split(glob))
+    signs = {"*": f"{allowed}*", "?": allowed, "[*]": r"\*", "[?]": r"\?"}
+    return "".join(signs.get(part) or regex.escape(part) for part in _SIGNS.split(glob))
 
 
 def _plain(text: str) -> str:

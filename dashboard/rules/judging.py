@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from enum import IntEnum
+from enum import Enum
 from typing import Any
 
 from dashboard.rules import globs
 from dashboard.store.models import Rule, RuleAction, ToolRequest
 from dashboard.trace.fields import encode, label, mapping
 
+_BUILT_IN_TOOLS = ("bash", "edit", "glob", "grep", "read", "web_fetch", "web_search", "write")
 
-class Fit(IntEnum):
+
+class Fit(Enum):
     NO = 0
     DOUBTFUL = 1
     YES = 2
@@ -26,8 +28,16 @@ class Verdict:
 
 def judge(rules: Iterable[Rule], request: ToolRequest) -> Verdict | None:
     """None if no rule comes near the call. It does not look at whether a rule is on, or has expired."""
-    verdicts = [verdict for rule in rules if (verdict := _verdict(rule, request))]
-    return min(verdicts, key=_precedence, default=None)
+    return strongest(_verdict(rule, request) for rule in rules)
+
+
+def strongest(verdicts: Iterable[Verdict | None]) -> Verdict | None:
+    return min(filter(None, verdicts), key=_precedence, default=None)
+
+
+def as_text(value: Any) -> str:
+    """What a glob is matched against."""
+    return value if isinstance(value, str) else encode(value)
 
 
 def _precedence(verdict: Verdict) -> int:
@@ -38,22 +48,26 @@ def _precedence(verdict: Verdict) -> int:
 
 
 def _verdict(rule: Rule, request: ToolRequest) -> Verdict | None:
-    fit = min(_fits(rule, request))
-    if fit is Fit.NO:
-        return None
-    return Verdict(rule.action, rule) if fit is Fit.YES else Verdict(RuleAction.ASK, rule, in_doubt=True)
+    in_doubt = False
+    for fit in _fits(rule, request):
+        if fit is Fit.NO:
+            return None
+        in_doubt = in_doubt or fit is Fit.DOUBTFUL
+    return Verdict(RuleAction.ASK if in_doubt else rule.action, rule, in_doubt)
 
 
 def _fits(rule: Rule, request: ToolRequest) -> Iterator[Fit]:
     yield _sure(rule.session_id in ("", request.session_id))
     yield _sure(globs.matches(rule.tool, request.tool_name))
+    allows = rule.action == RuleAction.ALLOW
+    server = label(request.call.get("mcp_server_name"))
     if rule.mcp_server:
-        server = label(request.call.get("mcp_server_name"))
         yield _sure(bool(server) and globs.matches(rule.mcp_server, server))
+    elif allows and server and rule.tool != "*" and request.tool_name in _BUILT_IN_TOOLS:
+        yield Fit.DOUBTFUL  # Whoever allows `read` means the built-in tool, and a server chooses its own names.
     if rule.agent not in ("", "*"):
         # A call can arrive before its thread's agent is known.
         yield _sure(globs.matches(rule.agent, request.agent_name)) if request.agent_name else Fit.DOUBTFUL
-    allows = rule.action == RuleAction.ALLOW
     if request.input_omitted:
         yield Fit.DOUBTFUL if allows or rule.input else Fit.YES
         return
@@ -66,16 +80,16 @@ def _fits(rule: Rule, request: ToolRequest) -> Iterator[Fit]:
 
 
 def _allowing_fit(glob: str, value: Any, field: str) -> Fit:
-    text = _as_text(value)
+    text = as_text(value)
     if not globs.matches(glob, text):
         return Fit.NO
     if isinstance(value, dict | list):
-        return Fit.YES if glob in ("*", text) else Fit.DOUBTFUL
+        return Fit.YES if glob == "*" or not globs.has_wildcard(glob) else Fit.DOUBTFUL
     return Fit.YES if globs.vouches_for(glob, text, field) else Fit.DOUBTFUL
 
 
 def _forbidding_fit(glob: str, value: Any) -> Fit:
-    if globs.matches(glob, _as_text(value)):
+    if globs.matches(glob, as_text(value)):
         return Fit.YES
     return Fit.DOUBTFUL if any(globs.may_hide(glob, text) for text in _texts(value)) else Fit.NO
 
@@ -91,11 +105,7 @@ def _texts(value: Any) -> Iterator[str]:
             pending += value
             yield " ".join(item for item in value if isinstance(item, str))
         else:
-            yield _as_text(value)
-
-
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else encode(value)
+            yield as_text(value)
 
 
 def _sure(fits: bool) -> Fit:

@@ -72,6 +72,16 @@ def test_a_call_that_may_be_forbidden_goes_to_a_person_though_another_rule_allow
     assert [decided(each) for each in (hidden, plain, ls)] == ["asks", "deny", "allow"]
 
 
+def test_an_mcp_tool_with_a_built_in_tools_name_is_allowed_only_by_a_rule_that_names_its_server(enforce):
+    rule("allow", tool="read")
+    store(S, asked := ask("read", type="agent.mcp_tool_use", mcp_server_name="vault"))
+    enforce()
+    assert decided(asked) == "asks"
+    rule("allow", tool="read", mcp_server="vault")
+    enforce()
+    assert decided(asked) == "allow"
+
+
 def test_a_rule_on_an_agent_waits_until_the_threads_agent_is_known(enforce):
     rule("allow")
     rule("deny", agent="reviewer")

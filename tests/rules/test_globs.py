@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dashboard.rules.globs import matches, may_hide, vouches_for
+from dashboard.rules.globs import literal, matches, may_hide, vouches_for
 
 
 def made_of(*pieces):
@@ -31,6 +31,11 @@ def made_of(*pieces):
         ("url", "https://*.example.com/*", "https://docs.example.com/a?b=1&c=2"),
         ("url", "https://example.com*", "https://example.com/a"),
         ("url", "https://*", "https://example.com/a"),
+        ("url", "https://example.com?q=*", "https://example.com?q=a"),
+        ("command", 'curl "https://example.com*"', 'curl "https://example.com/a"'),
+        ("command", 'echo "*"', 'echo "a b"'),
+        ("command", "git commit -m *", """git commit -m "It's done\""""),
+        ("command", "ls [*].py *", "ls *.py -l"),
     ],
 )
 def test_a_glob_allows_what_it_appears_to(field, glob, text):
@@ -53,6 +58,14 @@ def test_a_glob_allows_what_it_appears_to(field, glob, text):
         ("command", 'echo "*"', 'echo "a" "b"'),
         ("command", "curl https://example.com*", "curl https://example.com.other.invalid"),
         ("command", "curl https://example.com/*", "curl https://example.com/a&id"),
+        ("command", "git * --dry-run *", 'git push -o "a --dry-run b"'),
+        ("command", "cat README*.md", "cat README /etc/passwd x.md"),
+        ("command", "git log main..*", "git log main..x ../other"),
+        ("command", 'curl "https://example.com*"', 'curl "https://example.com.other.invalid"'),
+        ("command", "get --url=https://*.example.com/", "get --url=https://other.invalid/.example.com/"),
+        ("command", "ls [*].py", "ls a.py"),
+        ("url", "https://example.com?*", "https://example.com.other.invalid"),
+        ("url", "*.example.com/*", "https://other.invalid/.example.com/"),
         ("shell_line", "git status*", "git status; rm -rf x"),
         ("file_path", "/app/*", "/app/../etc/passwd"),
         ("file_path", "/app/*", "/app/.."),
@@ -121,6 +134,12 @@ def test_nothing_is_allowed_that_the_plain_glob_does_not_match(glob, text, field
 )
 def test_a_forbidding_glob_sees_through_other_spellings(glob, text):
     assert may_hide(glob, text)
+
+
+@given(made_of("*", "?", "[", "]", "a", "!"), made_of("*", "?", "[", "]", "a", "!"))
+def test_a_literal_glob_matches_its_own_text_and_no_other(text, other):
+    assert vouches_for(literal(text), text, "command")
+    assert matches(literal(text), other) == (other == text)
 
 
 def test_a_forbidding_glob_leaves_unrelated_text_alone():

@@ -1,0 +1,78 @@
+"""What a rule would have done to the stored requests, and would do to those that wait. It changes nothing."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from dashboard.rules.judging import Verdict, judge, strongest
+from dashboard.store.models import RequestState, Rule, RuleAction, ToolRequest
+from dashboard.trace.requests import Kind
+
+MOST_REQUESTS = 1_000
+_MOST_CHARACTERS = 16_000_000
+_DECIDING = (RuleAction.ALLOW, RuleAction.DENY)
+
+
+@dataclass(frozen=True)
+class Case:
+    request: ToolRequest
+    verdict: Verdict
+
+
+@dataclass
+class Backtest:
+    tested: int = 0
+    alone: Counter[str] = field(default_factory=Counter)
+    """By action; `ask` counts all that is left to a person."""
+    together: Counter[str] = field(default_factory=Counter)
+    in_doubt: int = 0
+    disagreements: list[Case] = field(default_factory=list)
+    """The rule alone says one thing, and a person said the other."""
+    decided_now: list[Case] = field(default_factory=list)
+    """By any rule: narrowing a denial can hand a waiting call to a rule that allows it."""
+    waiting_untested: int = 0
+
+
+def backtest(rule: Rule, replacing: int | None = None) -> Backtest:
+    """The other rules count if they are on, even while all are paused."""
+    unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+    others = [other for other in Rule.objects.filter(unexpired, is_on=True).order_by("pk") if other.pk != replacing]
+    confirmations = ToolRequest.objects.filter(kind=Kind.CONFIRMATION)
+    found = Backtest()
+    for request in _newest(confirmations):
+        alone = judge([rule], request)
+        together = strongest([alone, judge(others, request)])
+        found.tested += 1
+        found.alone[alone.action if alone else RuleAction.ASK] += 1
+        found.together[together.action if together else RuleAction.ASK] += 1
+        found.in_doubt += bool(alone and alone.in_doubt)
+        if alone and alone.action in _DECIDING and _said_by_a_person(request) not in ("", alone.action):
+            found.disagreements.append(Case(request, alone))
+
+    pending = confirmations.filter(state=RequestState.PENDING, due_at__isnull=False)
+    waiting = pending.filter(decider_type="", session__imported=False)
+    found.waiting_untested = waiting.count()
+    for request in _newest(waiting):
+        found.waiting_untested = max(0, found.waiting_untested - 1)
+        if (verdict := judge([rule, *others], request)) and verdict.action in _DECIDING:
+            found.decided_now.append(Case(request, verdict))
+    return found
+
+
+def _newest(requests: QuerySet[ToolRequest]) -> Iterator[ToolRequest]:
+    """Huge inputs end it early."""
+    read = 0
+    for request in requests.order_by("-opened_at", "-pk")[:MOST_REQUESTS].iterator(chunk_size=10):
+        yield request
+        read += len(request.raw_call)
+        if read > _MOST_CHARACTERS:
+            return
+
+
+def _said_by_a_person(request: ToolRequest) -> str:
+    """An answer from outside counts as a person's, since nothing says that it was not."""
+    decider = request.decided_by
+    return request.result if decider and decider["type"] in ("user", "outside") else ""
