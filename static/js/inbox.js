@@ -1,5 +1,6 @@
 // Answered cards stay where they are until someone clears them.
 
+import "./countdown.js";
 import { guardingButtons } from "./steady.js";
 
 document.getElementById("clear-answered")?.addEventListener("click", () =>

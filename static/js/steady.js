@@ -17,26 +17,35 @@ export function steadily(change) {
 }
 
 export function guardingButtons(change) {
-  const places = new Map([...document.querySelectorAll(BUTTONS)].map((b) => [b, b.getBoundingClientRect()]));
+  const places = new Map([...document.querySelectorAll(BUTTONS)].map((b) => [b, placeOf(b)]));
   const result = change();
   for (const button of document.querySelectorAll(BUTTONS)) {
-    const [before, now] = [places.get(button), button.getBoundingClientRect()];
-    if (!before || Math.hypot(now.x - before.x, now.y - before.y) > 2) disarm(button);
+    const [before, now] = [places.get(button), placeOf(button)];
+    if (!before || Math.hypot(...now.map((value, axis) => value - before[axis])) > 2) disarm(button);
   }
   return result;
 }
 
+// The top of its card counts too: a button can stay put while a warning appears above it.
+function placeOf(button) {
+  const { x, y } = button.getBoundingClientRect();
+  return [x, y, button.closest(".card")?.getBoundingClientRect().y ?? 0];
+}
+
+export const topEdge = () =>
+  (document.getElementById("toolbar") ?? document.getElementById("top")).getBoundingClientRect().bottom;
+
 export function isInView(element) {
   const { top, bottom, height } = element.getBoundingClientRect();
-  const lowestBar = document.getElementById("toolbar") ?? document.getElementById("top");
-  return height > 0 && top < innerHeight && bottom > lowestBar.getBoundingClientRect().bottom;
+  return height > 0 && top < innerHeight && bottom > topEdge();
 }
 
 // For a shift that has already happened.
 export const disarmButtons = () => document.querySelectorAll(BUTTONS).forEach(disarm);
 
 function findAnchor() {
-  const inUse = [document.querySelector("[data-steady]:hover"), document.activeElement?.closest("[data-steady]")];
+  const pointedAt = [".card-footer.pending:hover", "[data-steady]:hover"].map((part) => document.querySelector(part));
+  const inUse = [...pointedAt, document.activeElement?.closest("[data-steady]")];
   // At the very top, a reader who points at nothing expects to stay there, unless they asked for earlier rows.
   const others = scrollY || document.querySelector("[data-own-paging]") ? document.querySelectorAll("[data-steady]") : [];
   return [...inUse, ...others].find((element) => element && isInView(element));

@@ -27,7 +27,8 @@ def test_an_answer_shows_in_every_tab(sim, page, session_id):
 @pytest.mark.parametrize("width", [1280, 390])
 def test_no_button_moves_when_other_cards_come_or_are_answered(sim, page, session_id, width):
     page.set_viewport_size({"width": width, "height": 900})
-    first, second = (sim.ask(session_id, sim.spawn_thread(session_id, name)) for name in ("reviewer", "tester"))
+    threads = [sim.spawn_thread(session_id, name) for name in ("reviewer", "tester")]
+    first, second = (sim.ask(session_id, thread, input={"command": f"echo {thread}"}) for thread in threads)
     approve = button(card(page, second), "Approve")
     expect(approve).to_be_enabled()
     place = approve.bounding_box()
@@ -36,6 +37,17 @@ def test_no_button_moves_when_other_cards_come_or_are_answered(sim, page, sessio
     expect(card(page, first)).to_contain_text("Denied outside Threadboard")
     expect(card(page, third)).to_be_visible()
     assert approve.bounding_box() == place
+
+
+def test_a_warning_appears_without_moving_the_button_under_the_pointer(sim, page, session_id):
+    page.set_viewport_size({"width": 390, "height": 700})
+    first, second = (sim.ask(session_id, sim.spawn_thread(session_id, name)) for name in ("reviewer", "tester"))
+    approve = button(card(page, second), "Approve")
+    approve.hover()
+    place = approve.bounding_box()
+    sim.answer(session_id, first, "deny", "Not today")
+    expect(card(page, second)).to_contain_text("The same call was denied earlier")
+    assert approve.bounding_box() == pytest.approx(place, abs=1)
 
 
 def test_a_button_that_has_just_appeared_ignores_a_click(sim, page, session_id):

@@ -1,19 +1,31 @@
 """A tool request as people see it: who asks, the whole input, and the buttons or the outcome."""
 
+import re
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
+from urllib.parse import urlencode
 
 from django.urls import reverse
+from django.utils.safestring import SafeString
 
-from dashboard.store.models import RequestState, Session, ToolRequest
+from dashboard.rules.judging import Verdict, judge
+from dashboard.store.models import RequestState, RuleAction, Session, ToolRequest
 from dashboard.trace.fields import label, text_of
 from dashboard.trace.requests import Closure, Kind
 from dashboard.trace.saved import WHEN_SAVED
+from dashboard.web.display.briefing import Briefing
 from dashboard.web.display.cast import Cast, Speaker, casts_of
-from dashboard.web.display.text import Field, fields_of
+from dashboard.web.display.chain import Step, reason_for_asking, steps_of
+from dashboard.web.display.text import reveal_name
+from dashboard.web.display.tools import display_input
 from dashboard.web.live.patches import Patch
 
 LARGEST_IN_LIST = 100_000
+
+# Text is escaped, so only `display.text` can have written these.
+_MARKED_CHARACTER = re.compile(r'<mark class="unseen">U')
+_MARKED_BLANKS = re.compile(r'<mark class="unseen">\d')
 
 _VERDICTS = {
     "allow": ("Approved", "good"),
@@ -51,29 +63,65 @@ def outcome_of(request: ToolRequest) -> Outcome:
         if request.state == RequestState.CLOSED:
             return Outcome("Closed without an answer", "quiet", _CLOSURES.get(request.closure, ""))
         return Outcome("Waiting for a result" if request.kind == Kind.RESULT else "Waiting for approval", "waiting")
-    who = decider["name"] if decider["type"] == "outside" else f"by {decider['name']}"
+    who = decider["name"] if decider["type"] == "outside" else _by(request)
     if request.state == RequestState.SENDING:
         detail = f"Not yet confirmed by the API. {request.problem}".strip()
         return Outcome(f"{_INTENTS[request.result]} {who} recorded", "busy", detail)
     verdict, tone = _VERDICTS.get(request.result, ("Answered", "quiet"))
+    if decider["type"] == "outside" and request.decider_type:
+        ours = _INTENTS.get(label(request.decision.get("result")), "Result").lower()
+        lost = f"The {ours} {_by(request)} did not count: this answer came first."
+        return Outcome(f"{verdict} {who}", tone, f"{lost} {request.reason}".strip())
     return Outcome(f"{verdict} {who}", tone, request.reason)
+
+
+def _by(request: ToolRequest) -> str:
+    """Whose our own decision was."""
+    return f"by the rule “{request.decider_name}”" if request.decider_type == "rule" else f"by {request.decider_name}"
+
+
+@dataclass(frozen=True)
+class Denial:
+    """The latest denial of the same call, and how many there were."""
+
+    request: ToolRequest
+    asker: Speaker
+    count: int
+
+    @property
+    def words(self) -> str:
+        return outcome_of(self.request).words
 
 
 @dataclass(frozen=True)
 class Card:
     request: ToolRequest
-    session: Session
-    speaker: Speaker
-    can_decide: bool
+    cast: Cast
+    briefing: Briefing
+    may_decide: bool
+    """What the viewer's role allows."""
     alone: bool = False
     """It is on its own page, where an input of any size is shown."""
+    in_inbox: bool = False
     typed: str | None = None
     """What a form that was refused had in it."""
 
     @classmethod
-    def of(cls, request: ToolRequest, cast: Cast, can_decide: bool, *, alone: bool = False) -> "Card":
-        speaker = cast.speaker(request.thread_id, request.agent_name)
-        return cls(request, cast.session, speaker, can_decide and not cast.session.imported, alone)
+    def of(cls, request: ToolRequest, cast: Cast, can_decide: bool) -> "Card":
+        """A card for a transcript."""
+        return cls(request, cast, Briefing.for_transcript(cast.session), can_decide)
+
+    @property
+    def session(self) -> Session:
+        return self.cast.session
+
+    @property
+    def speaker(self) -> Speaker:
+        return self.cast.speaker(self.request.thread_id, self.request.agent_name)
+
+    @property
+    def can_decide(self) -> bool:
+        return self.may_decide and not self.session.imported
 
     @property
     def key(self) -> int:
@@ -82,6 +130,10 @@ class Card:
     @cached_property
     def url(self) -> str:
         return reverse("request", args=[self.session.id, self.request.call_id])
+
+    @property
+    def rule_url(self) -> str:
+        return "/rules/new/?" + urlencode({"session": self.session.id, "call": self.request.call_id})
 
     @property
     def server(self) -> str:
@@ -105,8 +157,47 @@ class Card:
         return not self.request.input_omitted and (self.alone or self.size <= LARGEST_IN_LIST)
 
     @property
-    def fields(self) -> list[Field]:
-        return fields_of(self.request.call.get("input", {}))
+    def suits_bulk(self) -> bool:
+        return self.is_pending and self.shows_input and not self.wants_result
+
+    @cached_property
+    def input_html(self) -> SafeString | None:
+        """None if the call has no input."""
+        given = self.request.call.get("input", {})
+        return None if given == {} else display_input(self.request.tool_name, given)
+
+    @property
+    def marked(self) -> list[str]:
+        """The kinds of thing in the call that would not be seen without their marks."""
+        shown = reveal_name(self.request.tool_name + self.server) + ((self.shows_input and self.input_html) or "")
+        kinds = {"invisible or direction-changing characters": _MARKED_CHARACTER, "long blank runs": _MARKED_BLANKS}
+        return [kind for kind, mark in kinds.items() if mark.search(shown)]
+
+    @property
+    def steps(self) -> list[Step]:
+        chain = self.briefing.chain(self.request)
+        return [] if chain is None else steps_of(self.request, chain, self.cast)
+
+    @property
+    def reason_for_asking(self) -> str:
+        return reason_for_asking(self.request)
+
+    @cached_property
+    def denial(self) -> Denial | None:
+        if denials := self.briefing.denials_like(self.request):
+            last = denials[-1]
+            return Denial(last, self.cast.speaker(last.thread_id, last.agent_name), len(denials))
+        return None
+
+    @cached_property
+    def referral(self) -> Verdict | None:
+        """The verdict of the rule that leaves this call to a person."""
+        verdict = judge(self.briefing.rules, self.request) if self.is_pending and not self.wants_result else None
+        return verdict if verdict and verdict.action == RuleAction.ASK else None
+
+    @property
+    def deadline(self) -> datetime | None:
+        return self.briefing.policy.deadline_of(self.request) if self.is_pending and not self.session.imported else None
 
     @cached_property
     def outcome(self) -> Outcome:
@@ -129,8 +220,16 @@ class Card:
     def footer(self) -> Patch:
         return Patch.render(f"card-{self.key}-footer", "cards/footer.html", {"card": self})
 
+    def context(self) -> list[Patch]:
+        """The chain and the notes. Those of a settled card stay as they were, so that it keeps its height."""
+        parts = ("chain", "notes") if self.is_pending else ()
+        return [Patch.render(f"card-{self.key}-{part}", f"cards/{part}.html", {"card": self}) for part in parts]
 
-def cards_of(requests: list[ToolRequest], can_decide: bool) -> list[Card]:
-    """Cards for requests of any sessions, in two queries."""
-    casts = casts_of(Session.objects.filter(pk__in={request.session_id for request in requests}).defer("raw"))
-    return [Card.of(request, casts[request.session_id], can_decide) for request in requests]
+
+def cards_of(
+    requests: list[ToolRequest], can_decide: bool, *, alone: bool = False, in_inbox: bool = False
+) -> list[Card]:
+    """Cards for requests of any sessions. Drawing many takes no more queries than drawing one."""
+    briefing = Briefing.of(requests)
+    casts = casts_of(Session.objects.filter(pk__in=briefing.session_ids).defer("raw"))
+    return [Card(request, casts[request.session_id], briefing, can_decide, alone, in_inbox) for request in requests]

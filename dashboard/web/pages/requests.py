@@ -10,12 +10,12 @@ from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.actions import decisions
 from dashboard.actions.errors import ActionError
+from dashboard.store import chains
 from dashboard.store.audit import Actor
 from dashboard.store.models import Session, ToolRequest, User
 from dashboard.trace.fields import storable
-from dashboard.web.display.cards import Card
-from dashboard.web.display.cast import Cast
-from dashboard.web.live.patches import patch_response, wants_patches
+from dashboard.web.display.cards import Card, cards_of
+from dashboard.web.live.patches import Patch, patch_response, wants_patches
 from dashboard.web.live.views import SessionView, Update
 from dashboard.web.roles import can_decide
 
@@ -28,16 +28,19 @@ class RequestView(SessionView):
     name = "request"
 
     def changes(self, session: Session, after: int) -> Update[int]:
-        cards = [card for card in self.cards(session) if card.request.change > after]
-        # A confirmation was on the page from the start, and its input may be huge; a result may be new.
-        patches = [card.whole(into="cards") if card.wants_result else card.footer() for card in cards]
+        cards = self.cards(session)
+        newest = chains.newest_changes([card.key for card in cards])
+        patches: list[Patch] = []
+        for card in cards:
+            if newest.get(card.key, 0) > after:
+                # A confirmation was on the page from the start, and its input may be huge; a result may be new.
+                patches += [card.whole(into="cards")] if card.wants_result else [*card.context(), card.footer()]
         return Update(patches, session.change)
 
     def cards(self, session: Session) -> list[Card]:
         """The call's confirmation, then its result."""
-        cast = Cast.of(session)
         requests = ToolRequest.objects.known().filter(session=session, call_id=self.call_id).order_by("kind")
-        return [Card.of(request, cast, self.can_decide, alone=True) for request in requests]
+        return cards_of(list(requests), self.can_decide, alone=True)
 
 
 @require_safe
@@ -74,7 +77,7 @@ def _act(request: HttpRequest, session_id: str, call_id: str, action: Callable[[
 
 
 def _card(request: HttpRequest, answered: ToolRequest) -> Card:
-    return Card.of(answered, Cast.of(answered.session), can_decide=True, alone="alone" in request.POST)
+    return cards_of([answered], can_decide=True, alone="alone" in request.POST)[0]
 
 
 def _page(request: HttpRequest, view: RequestView, refusal: ActionError | None = None) -> HttpResponse:
