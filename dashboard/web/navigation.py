@@ -6,7 +6,14 @@ from django.http import HttpRequest
 
 from dashboard.web.roles import is_admin
 
-_SECTIONS = {"Inbox": "/", "Sessions": "/sessions/", "Overview": "/overview/", "Rules": "/rules/", "Audit": "/audit/"}
+_SECTIONS = {
+    "Inbox": "/",
+    "Sessions": "/sessions/",
+    "Overview": "/overview/",
+    "Agents": "/agents/",
+    "Rules": "/rules/",
+    "Audit": "/audit/",
+}
 _OWN_PAGES = {"Password and tokens": "/account/", "Alerts": "/alerts/"}
 _ADMIN_PAGES = {"People": "/people/"}
 

@@ -18,6 +18,9 @@ _WITH_OWN_ROUTES = (
     "audit",
     "people",
     "account",
+    "agents",
+    "starting",
+    "steering",
 )
 
 urlpatterns = [

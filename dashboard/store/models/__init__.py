@@ -4,6 +4,7 @@ from dashboard.store.models.people import ApiToken, Role, User
 from dashboard.store.models.requests import Delivery, RequestState, ToolRequest
 from dashboard.store.models.rules import Policy, Rule, RuleAction
 from dashboard.store.models.sessions import Backlog, Event, PrunedSession, Session, Thread
+from dashboard.store.models.submissions import Submission
 from dashboard.store.models.workspace import Follower, Workspace
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "Rule",
     "RuleAction",
     "Session",
+    "Submission",
     "Thread",
     "ToolRequest",
     "User",
