@@ -1,0 +1,43 @@
+"""The API's agent routes."""
+
+from collections.abc import AsyncIterator
+from typing import Any, NamedTuple
+
+from dashboard.trace.fields import Json, label, mapping
+from dashboard.upstream.budget import Urgency
+from dashboard.upstream.client import Client, route
+
+PAGE_SIZE = 100
+MOST_AGENT_PAGES = 10
+
+
+class Listing(NamedTuple):
+    agents: list[Json]
+    is_whole: bool
+
+
+async def agents(client: Client, urgency: Urgency) -> Listing:
+    """The newest unarchived agents."""
+    return await _first(client.pages(route("agents"), urgency, {"limit": PAGE_SIZE}), MOST_AGENT_PAGES)
+
+
+async def versions(client: Client, urgency: Urgency, agent_id: str) -> Listing:
+    return await _first(client.pages(route("agents", agent_id, "versions"), urgency, {"limit": PAGE_SIZE}), 1)
+
+
+async def agent(client: Client, urgency: Urgency, agent_id: str, version: int | None = None) -> Json:
+    return await client.get(route("agents", agent_id), urgency, {} if version is None else {"version": version})
+
+
+async def create(client: Client, body: Json) -> Json:
+    return await client.post(route("agents"), body)
+
+
+async def _first(pages: AsyncIterator[list[Any]], most_pages: int) -> Listing:
+    found: list[Json] = []
+    async for page in pages:
+        found += [item for item in page if label(mapping(item).get("id"))]
+        most_pages -= 1
+        if not most_pages:
+            return Listing(found, is_whole=len(page) < PAGE_SIZE)
+    return Listing(found, is_whole=True)
