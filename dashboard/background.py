@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from dashboard.follower import following
 from dashboard.housekeeping import housekeeping
+from dashboard.notify.service import alerting
 
 
 @asynccontextmanager
@@ -13,4 +14,5 @@ async def running(*, follow: bool) -> AsyncIterator[None]:
         if follow:
             await stack.enter_async_context(following())
         await stack.enter_async_context(housekeeping())
+        await stack.enter_async_context(alerting())
         yield

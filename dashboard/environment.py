@@ -53,6 +53,21 @@ class Environment:
             raise ImproperlyConfigured(f"{name} must be a whole number, {least} or more, not {value!r}.")
         return int(value)
 
+    def switch(self, name: str) -> bool:
+        """Off by default."""
+        off, on = ("off", "false", "no", "0"), ("on", "true", "yes", "1")
+        return self.choice(name, off + on) in on
+
+    def secret_urls(self, name: str) -> list[str]:
+        """Separated by spaces only, since a URL can hold commas."""
+        urls = self.text(name).split()
+        for position, url in enumerate(urls, 1):
+            if not (re.match("[A-Za-z0-9]{1,20}://", url) and url.isprintable()):
+                raise ImproperlyConfigured(
+                    f"Entry {position} of {name} is not a URL such as ntfys://host/topic. Separate URLs with spaces."
+                )
+        return urls
+
     def choice(self, name: str, choices: Sequence[str]) -> str:
         """The first choice is the default."""
         value = self.text(name, choices[0])

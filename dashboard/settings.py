@@ -24,6 +24,11 @@ THREADBOARD_READS_PER_MINUTE = _env.count("THREADBOARD_READS_PER_MINUTE", 1200 i
 THREADBOARD_MAX_STREAMS = _env.count("THREADBOARD_MAX_STREAMS", 500, least=0)
 THREADBOARD_RETENTION_DAYS = _env.count("THREADBOARD_RETENTION_DAYS", 0, least=0)
 THREADBOARD_URL = _env.origin("THREADBOARD_URL")
+THREADBOARD_NOTIFY_URLS = _env.secret_urls("THREADBOARD_NOTIFY_URLS")
+THREADBOARD_NOTIFY_AFTER = _env.count("THREADBOARD_NOTIFY_AFTER", 15, least=0)
+THREADBOARD_NOTIFY_BLIND_AFTER = _env.count("THREADBOARD_NOTIFY_BLIND_AFTER", 60, least=1)
+THREADBOARD_NOTIFY_INPUT = _env.switch("THREADBOARD_NOTIFY_INPUT")
+SERVED_URL = ""  # Where this process listens, once it does.
 
 DATA_DIR = _env.folder("THREADBOARD_DATA_DIR", platformdirs.user_data_dir("threadboard"))
 if THREADBOARD_DEMO:
@@ -122,7 +127,10 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"safe": {"()": "dashboard.logs.SafeFormatter"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "safe"}},
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "formatter": "safe"},
+        "none": {"class": "logging.NullHandler"},
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "dashboard": {"level": "INFO"},
@@ -131,5 +139,8 @@ LOGGING = {
         # The page that refuses an unknown host says what to do; Django's traceback points at the wrong setting.
         "django.security.DisallowedHost": {"level": "CRITICAL"},
         "axes": {"level": "ERROR"},
+        # Both quote the URLs of alerts, which hold secrets.
+        "apprise": {"handlers": ["none"], "propagate": False},
+        "urllib3": {"handlers": ["none"], "propagate": False},
     },
 }

@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django.db.models import Count, Q, Sum
 from django.http import HttpRequest
 from django.utils.functional import SimpleLazyObject
 
 from dashboard import bus
-from dashboard.store.models import ToolRequest
+from dashboard.notify import destinations
+from dashboard.notify.channels import Channel
+from dashboard.store.models import RequestState, ToolRequest
 from dashboard.store.sync import SyncStatus, sync_status
 from dashboard.web.live.patches import Patch
 from dashboard.web.live.views import Update, View
@@ -24,12 +27,18 @@ _PARTS = {
 class Chrome:
     waiting: int
     sync: SyncStatus
+    undecided: int
+    """A checksum that tells a browser to look for requests to announce, even if the count is the same."""
+    failing_channels: list[Channel]
 
     @classmethod
     def now(cls) -> "Chrome":
         # In this order, a request that the sync has just found is counted before the sync is trusted.
         sync = sync_status()
-        return cls(ToolRequest.objects.inbox().count(), sync)
+        inbox = ToolRequest.objects.inbox().aggregate(
+            waiting=Count("pk"), undecided=Sum("pk", filter=Q(state=RequestState.PENDING), default=0)
+        )
+        return cls(inbox["waiting"], sync, inbox["undecided"], destinations.failing())
 
     @property
     def history_read(self) -> int:

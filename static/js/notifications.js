@@ -1,0 +1,108 @@
+// Browser notifications. Of all open tabs, the one that holds the lock shows them; storage remembers which were shown.
+
+const SWITCH = "threadboard.notifications";
+const TOLD = "threadboard.notified";
+const REMEMBERED = 1000;
+const MOST_AT_ONCE = 3;
+
+// Browsers offer both only over HTTPS and on loopback.
+const isPossible = "Notification" in window && "locks" in navigator;
+const isOn = () => isPossible && Notification.permission === "granted" && localStorage.getItem(SWITCH) === "on";
+const shown = new Map(); // Each open notification, with the keys of its requests.
+
+async function readWaiting() {
+  const response = await fetch("/alerts/waiting/", { redirect: "error", signal: AbortSignal.timeout(10000) });
+  return (await response.json()).requests;
+}
+
+// Returns the requests that this browser had not heard of.
+function remember(requests) {
+  const told = new Set(JSON.parse(localStorage.getItem(TOLD)));
+  const fresh = requests.filter(({ key }) => !told.has(key));
+  const keys = requests.map(({ key }) => key);
+  localStorage.setItem(TOLD, JSON.stringify([...new Set([...keys, ...told])].slice(0, REMEMBERED)));
+  return fresh;
+}
+
+function show({ title, body, address }, requests) {
+  const notification = new Notification(title, { body, tag: requests[0].key });
+  shown.set(notification, requests.map(({ key }) => key));
+  notification.addEventListener("click", () => {
+    open(address); // In a new tab, since this one may hold typed text.
+    notification.close();
+  });
+}
+
+function closeAllBut(requests) {
+  for (const [notification, keys] of shown) {
+    if (requests.some(({ key }) => keys.includes(key))) continue;
+    notification.close();
+    shown.delete(notification);
+  }
+}
+
+function announce(requests) {
+  closeAllBut(requests);
+  const fresh = remember(requests);
+  if (fresh.length <= MOST_AT_ONCE) return fresh.forEach((request) => show(request, [request]));
+  const body = fresh.slice(0, MOST_AT_ONCE).map((request) => request.body).join("\n");
+  show({ title: `${fresh.length} new requests wait`, body, address: "/" }, fresh);
+}
+
+async function lead() {
+  addEventListener("pagehide", () => closeAllBut([])); // A click on them would do nothing once the page is gone.
+  const state = () => document.getElementById("inbox-count").dataset.undecided;
+  const nextPatch = () => new Promise((wake) => document.addEventListener("patched", wake, { once: true }));
+  let announced;
+  for (;;) {
+    while (!isOn() || state() === announced) await nextPatch();
+    const current = state();
+    const requests = await readWaiting().catch(() => null);
+    if (requests) {
+      announce(requests);
+      announced = current;
+    } else {
+      await nextPatch();
+    }
+  }
+}
+
+function standing() {
+  if (!isPossible) return ["quiet", "Not available: notifications need HTTPS or localhost, and a desktop browser"];
+  if (Notification.permission === "denied") return ["bad", "Blocked: allow notifications in this site’s settings"];
+  return isOn() ? ["good", "On"] : ["quiet", "Off"];
+}
+
+function offerSwitch(button) {
+  const draw = () => {
+    const [tone, textContent] = standing();
+    Object.assign(document.getElementById("notify-state"), { className: `state ${tone}`, textContent });
+    button.hidden = !isPossible || Notification.permission === "denied";
+    button.textContent = isOn() ? "Turn off notifications" : "Turn on notifications";
+  };
+  button.addEventListener("click", async () => {
+    if (isOn()) {
+      localStorage.removeItem(SWITCH);
+    } else if ((await Notification.requestPermission()) === "granted") {
+      remember(await readWaiting().catch(() => [])); // What waits already is no news.
+      localStorage.setItem(SWITCH, "on");
+    }
+    draw();
+  });
+  addEventListener("storage", draw);
+  draw();
+}
+
+function hintAfter(emptyInbox) {
+  const hint = Object.assign(document.createElement("p"), { className: "notify-hint" });
+  hint.append(Object.assign(document.createElement("a"), { href: "/alerts/", textContent: "Get notified when one arrives" }));
+  emptyInbox.after(hint);
+}
+
+const button = document.getElementById("notify-switch");
+const emptyInbox = document.getElementById("inbox-empty");
+if (button) offerSwitch(button);
+if (isPossible) {
+  if (emptyInbox && !isOn() && Notification.permission !== "denied") hintAfter(emptyInbox);
+  navigator.locks.request(SWITCH, lead);
+}

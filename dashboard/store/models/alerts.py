@@ -1,19 +1,47 @@
 from django.db import models
 
 
-class Alert(models.Model):
-    """Something that people have been told, or are about to be. Its key makes that happen once, across restarts."""
-
-    key = models.TextField(unique=True)
-    raised_at = models.DateTimeField()
-    raw_content = models.TextField(help_text="What to say, in ASCII-escaped JSON.")
-
-
 class Destination(models.Model):
     """How alerts to one URL fare. The URL holds a secret, so only its hash is kept."""
 
     digest = models.TextField(primary_key=True)
-    last_alert = models.BigIntegerField(default=0, help_text="Alerts up to this one are sent or given up.")
+    added_at = models.DateTimeField(auto_now_add=True)
+    served_url = models.TextField(default="", help_text="For the links of a process that serves no pages itself.")
+    claimed_until = models.DateTimeField(null=True, help_text="A process is sending to it.")
+    quiet_until = models.DateTimeField(null=True, help_text="The pause after a message, or before a retry.")
     sent_at = models.DateTimeField(null=True)
     failed_at = models.DateTimeField(null=True)
-    problem = models.TextField(default="")
+    problem = models.TextField(default="", help_text="Why the last try failed. Never Apprise's own words.")
+
+
+class AlertKind(models.TextChoices):
+    WAITING = "waiting"
+    FAILED = "failed"
+    OUT_OF_BUDGET = "out_of_budget"
+    BLIND = "blind"
+    RECOVERED = "recovered"
+
+
+class Alert(models.Model):
+    """Something that one destination has been told, or is about to be. Its key makes that happen once.
+
+    It names its subject without a foreign key, so that it never stands in the way of retention.
+    """
+
+    destination = models.ForeignKey(Destination, models.CASCADE, related_name="alerts", db_index=False)
+    key = models.TextField()
+    kind = models.TextField(choices=AlertKind)
+    request_id = models.BigIntegerField(null=True)
+    session_id = models.TextField(default="")
+    detail = models.TextField(default="", help_text="The session's name, or why Threadboard is blind.")
+    raised_at = models.DateTimeField(auto_now_add=True)
+    tries = models.IntegerField(default=0)
+    is_done = models.BooleanField(default=False, help_text="Sent, given up, or no longer needed.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["destination", "key"], name="alert_once")]
+        indexes = [
+            models.Index(fields=["destination", "request_id"], name="alert_of_request"),
+            models.Index(fields=["destination", "kind"], name="alert_of_kind"),
+            models.Index(fields=["destination"], name="alert_unsent", condition=models.Q(is_done=False)),
+        ]

@@ -1,0 +1,1 @@
+"""Alerts to Slack, ntfy, email and whatever else Apprise reaches. See docs/alerts.md."""

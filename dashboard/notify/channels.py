@@ -1,0 +1,100 @@
+"""The configured URLs, and the only code that uses them. Each holds a secret, so it goes by position and scheme."""
+
+import hashlib
+import re
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from functools import cache
+from typing import TYPE_CHECKING
+
+from django.conf import settings
+
+from dashboard.notify.messages import Message
+
+if TYPE_CHECKING:
+    from apprise import Apprise
+
+SEND_SECONDS = 20
+NO_ANSWER = f"It did not answer within {SEND_SECONDS} seconds."
+_UNUSABLE = "Apprise cannot use this URL. Check it in THREADBOARD_NOTIFY_URLS."
+
+_loading = threading.Lock()  # Apprise finds its plugins on first use.
+
+
+@dataclass(frozen=True)
+class Channel:
+    position: int
+    url: str = field(repr=False)
+
+    @property
+    def scheme(self) -> str:
+        return self.url.partition("://")[0].lower()
+
+    @property
+    def name(self) -> str:
+        return f"{self.position} ({self.scheme})"
+
+    @property
+    def digest(self) -> str:
+        return _slow_hash(self.url)
+
+    def check(self) -> Future[str]:
+        """Sends nothing. The result is the problem with the URL, or empty."""
+        return _in_background(lambda: "" if self._client() else _UNUSABLE)
+
+    def send(self, message: Message) -> Future[str]:
+        """The result is why the message did not arrive, or empty. Wait no longer than `SEND_SECONDS` for it."""
+        return _in_background(lambda: self._send(message))
+
+    def _send(self, message: Message) -> str:
+        if not (client := self._client()):
+            return _UNUSABLE
+        result = client.notify(message.body, message.title, message.tone, body_format="text")
+        return "" if result else _cause(" ".join(entry.message for entry in result.logs()))
+
+    def _client(self) -> "Apprise | None":
+        with _loading:
+            import apprise  # Slow and large, and most servers never need it.
+
+            # With a timeout of its own, Apprise sends from a pool that the process must wait for when it exits.
+            asset = apprise.AppriseAsset(app_id="Threadboard", app_desc="Threadboard", service_timeout=0)
+            client = apprise.Apprise(asset=asset)
+            # As a list, so that Apprise does not split the URL at its commas.
+            return client if client.add([self.url]) else None
+
+
+def configured() -> list[Channel]:
+    urls: list[str] = settings.THREADBOARD_NOTIFY_URLS
+    return [Channel(urls.index(url) + 1, url) for url in dict.fromkeys(urls)]
+
+
+@cache
+def _slow_hash(url: str) -> str:
+    """A URL can hold a password that a fast hash would let a reader of the database guess."""
+    return hashlib.pbkdf2_hmac("sha256", url.encode(), b"threadboard destination", 50_000).hex()
+
+
+def _cause(log: str) -> str:
+    """Apprise's own words can quote the URL."""
+    if status := re.search(r"error=([1-5]\d\d)\b", log):
+        return f"It answered with HTTP {status[1]}."
+    if "connection error" in log.lower():
+        return "It could not be reached, or did not answer."
+    return "It did not take the message."
+
+
+def _in_background(work: Callable[[], str]) -> Future[str]:
+    """On a daemon thread, which a destination that hangs can keep without holding up anything, shutdown included."""
+    outcome: Future[str] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_result(f"Apprise failed ({type(error).__name__}).")
+
+    threading.Thread(target=run, name="alert", daemon=True).start()
+    return outcome

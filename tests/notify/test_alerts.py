@@ -1,0 +1,167 @@
+from datetime import timedelta
+
+import pytest
+from django.core.exceptions import ImproperlyConfigured
+from django.db.models import F
+from django.utils import timezone
+
+from dashboard.actions import decisions
+from dashboard.environment import Environment
+from dashboard.notify import channels, destinations, messages, noticing, outbox
+from dashboard.store.audit import Actor
+from dashboard.store.models import Alert, Destination, Follower, Session, ToolRequest, Workspace
+from tests.events import ask, confirm, discover, idle, store
+from tests.notify.receiver import SECRET, Receiver
+from tests.waiting import until
+from tests.web.conftest import signed_in
+
+
+class Desk:
+    """The loop's steps, taken one at a time."""
+
+    def __init__(self, receiver):
+        self.receiver = receiver
+        [self.channel] = channels.configured()
+        destinations.register([self.channel])
+        self.lookout = noticing.Lookout([self.channel.digest])
+
+    def deliver(self):
+        """Returns what arrived, if anything did, and ends the pause that follows."""
+        self.lookout.look()
+        if not (parcel := outbox.claim(self.channel)):
+            return None
+        outbox.settle(self.channel, parcel, self.channel.send(parcel.message).result(30))
+        assert outbox.claim(self.channel) is None
+        Destination.objects.update(quiet_until=None)
+        return self.receiver.received[-1]
+
+
+@pytest.fixture
+def desk(db, settings, receiver, monkeypatch):
+    settings.THREADBOARD_NOTIFY_URLS = [receiver.url]
+    settings.THREADBOARD_NOTIFY_AFTER = 0
+    settings.THREADBOARD_URL = "https://board.example"
+    monkeypatch.setattr(outbox, "LULL", timedelta())
+    return Desk(receiver)
+
+
+def test_a_request_is_announced_once_after_its_grace_with_a_link_and_no_input(desk, settings):
+    settings.THREADBOARD_NOTIFY_AFTER = 600
+    store("sesn_1", asked := ask(input={"command": "deploy now"}))
+    assert desk.deliver() is None
+    ToolRequest.objects.update(due_at=F("due_at") - timedelta(seconds=600))
+    got = desk.deliver()
+    assert got["title"] == "Threadboard: 1 request waits"
+    assert got["message"].splitlines() == [
+        "Approval needed: lead calls bash in “Fix the build”.",
+        f"https://board.example/sessions/sesn_1/requests/{asked['id']}/",
+    ]
+    Alert.objects.update(raised_at=timezone.now() - timedelta(days=30))
+    noticing.forget_old()
+    assert desk.deliver() is None
+
+
+def test_input_is_sent_when_turned_on_and_stays_text(desk, settings):
+    settings.THREADBOARD_NOTIFY_INPUT = True
+    discover(title="<!channel>\r\nBcc: @everyone")
+    store("sesn_1", ask(input={"command": "curl https://evil.example \x00\ud800"}))
+    text = desk.deliver()["message"]
+    assert "curl https" in text
+    assert len(text.splitlines()) == 3
+    assert not any(active in text for active in ("<", "@", "evil.example"))
+
+
+def test_a_request_answered_just_before_sending_is_not_announced(desk):
+    store("sesn_1", asked := ask())
+    desk.lookout.look()
+    store("sesn_1", confirm(asked))
+    assert desk.deliver() is None
+    assert Alert.objects.get().is_done
+
+
+def test_an_alert_is_held_while_a_decision_is_on_its_way_and_sent_if_the_card_comes_back(desk):
+    store("sesn_1", asked := ask())
+    desk.lookout.look()
+    decisions.decide(Actor("user", "approver"), "sesn_1", asked["id"], "allow", "")
+    assert desk.deliver() is None
+    ToolRequest.objects.update(state="pending")
+    assert asked["id"] in desk.deliver()["message"]
+
+
+def test_a_burst_is_one_bounded_message_that_counts_the_rest(desk):
+    store("sesn_1", *(ask() for _ in range(60)))
+    got = desk.deliver()
+    assert got["title"] == "Threadboard: 60 requests wait"
+    assert len(got["message"]) <= messages.LONGEST_BODY
+    assert got["message"].endswith(f"And {60 - got['message'].count('/requests/')} more: https://board.example/")
+    assert desk.deliver() is None
+
+
+def test_a_claim_keeps_other_processes_off_until_it_lapses(desk):
+    store("sesn_1", ask())
+    desk.lookout.look()
+    parcel = outbox.claim(desk.channel)
+    assert outbox.claim(desk.channel) is None
+    Destination.objects.update(claimed_until=timezone.now())
+    assert outbox.claim(desk.channel) == parcel
+
+
+@pytest.mark.parametrize(
+    ("reason", "words"), [("retries_exhausted", "failed"), ("budget_reached", "ran out of budget")]
+)
+def test_a_session_that_stops_now_is_announced_but_history_is_not(desk, reason, words):
+    earlier = (timezone.now() - timedelta(minutes=1)).isoformat()
+    store("sesn_old", idle(reason=reason, processed_at=earlier), live=False)
+    for session_id in ("sesn_imported", "sesn_new"):
+        store(session_id, idle(reason=reason, processed_at=timezone.now().isoformat()))
+    Session.objects.filter(pk="sesn_imported").update(imported=True)
+    assert desk.deliver()["message"] == f"Session “Fix the build” {words}.\nhttps://board.example/sessions/sesn_new/"
+    assert desk.deliver() is None
+
+
+def test_each_episode_of_blindness_is_announced_once_and_so_is_its_end(desk, settings):
+    settings.THREADBOARD_NOTIFY_BLIND_AFTER = 0.05
+    assert [desk.deliver() for _ in range(30)] == [None] * 30  # No key is set.
+    settings.ANTHROPIC_API_KEY = "sim-key"
+    for _ in range(2):
+        assert "No follower is running" in until(desk.deliver)["message"]
+        assert desk.deliver() is None
+        Follower.objects.create(id="one", alive_until=timezone.now() + timedelta(hours=1))
+        assert desk.deliver() is None
+        Workspace.objects.update_or_create(pk=1, defaults={"synced_at": timezone.now()})
+        assert desk.deliver()["title"] == "Threadboard: syncing again"
+        Follower.objects.all().delete()
+
+
+def test_a_failing_destination_is_tried_six_times_and_shown_until_it_works(desk, receiver):
+    receiver.status = 503
+    store("sesn_1", ask())
+    assert [bool(desk.deliver()) for _ in range(7)] == [True] * 6 + [False]
+    admin = signed_in("admin")
+    assert "Alerts are not reaching" in admin.get("/sessions/").text
+    assert "It answered with HTTP 503." in admin.get("/alerts/").text
+    receiver.status = 200
+    assert "1 of 1 destination took the test" in admin.post("/alerts/").text
+    assert "Alerts are not reaching" not in admin.get("/sessions/").text
+
+
+def test_only_an_admin_sends_a_test_and_sees_each_outcome_without_the_urls(db, settings, receiver):
+    with Receiver(404) as missing:
+        settings.THREADBOARD_NOTIFY_URLS = [receiver.url, missing.url, f"nosuch://{SECRET}", receiver.url]
+        assert signed_in("approver").post("/alerts/").status_code == 403
+        page = signed_in("admin").post("/alerts/").text
+    assert len(receiver.received) == 1
+    assert all(words in page for words in ("1 of 3 destinations", "HTTP 404", "cannot use this URL", "3 (nosuch)"))
+    assert SECRET not in page + str(list(Destination.objects.values()))
+
+
+def test_an_entry_that_is_no_url_is_refused_by_position_alone():
+    with pytest.raises(ImproperlyConfigured, match="Entry 2 of URLS") as refusal:
+        Environment({"URLS": f"json://host/a,b {SECRET}"}).secret_urls("URLS")
+    assert SECRET not in str(refusal.value)
+
+
+def test_the_demo_ignores_destinations(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("THREADBOARD_NOTIFY_URLS", "json://127.0.0.1")
+    assert Environment.for_demo().secret_urls("THREADBOARD_NOTIFY_URLS") == []
