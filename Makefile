@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo run test lint install
+.PHONY: demo run test test-postgres bench lint install
 
 demo: install
 	@$(BIN)/threadboard demo $(ARGS)
@@ -13,6 +13,12 @@ run: install
 
 test: install
 	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+
+test-postgres: install
+	$(BIN)/python -m tests.services $(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+
+bench: install
+	$(BIN)/python -m tests.benchmarks.live $(ARGS)
 
 # mypy and Django load the settings, which must not touch the developer's own data.
 lint: export THREADBOARD_DATA_DIR := $(CURDIR)/.lint_cache

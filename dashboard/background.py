@@ -3,6 +3,8 @@
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
+from django.conf import settings
+
 from dashboard.follower import following
 from dashboard.housekeeping import housekeeping
 from dashboard.notify.service import alerting
@@ -11,6 +13,11 @@ from dashboard.notify.service import alerting
 @asynccontextmanager
 async def running(*, follow: bool) -> AsyncIterator[None]:
     async with AsyncExitStack() as stack:
+        if settings.REDIS_URL:
+            from dashboard.relay import relaying  # Its package is an extra.
+
+            channel = f"threadboard:{settings.DATABASES['default']['NAME']}"
+            await stack.enter_async_context(relaying(settings.REDIS_URL, channel))
         if follow:
             await stack.enter_async_context(following())
         await stack.enter_async_context(housekeeping())

@@ -18,6 +18,8 @@ DECISIONS = "decisions"
 """A decision waits to be delivered."""
 ACCESS = "access"
 """Someone logged out, was disabled or changed role."""
+EVERYTHING = "*"
+"""Gets each message that this process publishes, as a pair of topic and payload."""
 
 Listener = Callable[[Any], None]
 
@@ -34,7 +36,13 @@ def preview_topic(session_id: str) -> str:
 
 
 def publish(topic: str, payload: Any = None) -> None:
-    """Calls the topic's listeners, each on its own event loop. Safe from any thread."""
+    """Tells the topic's listeners in every process. Safe from any thread."""
+    deliver(topic, payload)
+    deliver(EVERYTHING, (topic, payload))
+
+
+def deliver(topic: str, payload: Any) -> None:
+    """Calls the topic's listeners in this process, each on its own event loop."""
     for listener, loop in tuple(_listeners.get(topic, {}).items()):
         with suppress(RuntimeError):  # Its loop has closed.
             loop.call_soon_threadsafe(listener, payload)

@@ -3,6 +3,8 @@
 import os
 import re
 from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
@@ -12,6 +14,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
+_SHORTEST_SECRET = 32
 _ENGINES = ("django.db.backends.sqlite3", "django.db.backends.postgresql")
 
 
@@ -112,13 +115,37 @@ class Environment:
                 "timeout": 30,
                 "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
             }
+        else:
+            _require(name, "psycopg_pool")
+            pool = {"min_size": 2, "max_size": 24, "timeout": 10, "reconnect_timeout": 5}
+            database["OPTIONS"] = {"pool": pool, "connect_timeout": 5, **database.get("OPTIONS", {})}
         # Under ASGI each request has a thread of its own, so a kept connection would never be used again.
-        return database | {"CONN_MAX_AGE": 0}
+        return database | {"CONN_MAX_AGE": 0, "CONN_HEALTH_CHECKS": True}
+
+    def redis(self, name: str) -> str:
+        if url := self.text(name):
+            _require(name, "redis")
+            try:
+                import_module("redis.connection").parse_url(url)
+            except ValueError:
+                raise ImproperlyConfigured(f"{name} must look like redis://:password@host:6379/0.") from None
+        return url
+
+    def secret(self, name: str) -> str:
+        value = self.text(name)
+        if 0 < len(value) < _SHORTEST_SECRET:
+            raise ImproperlyConfigured(f"{name} must have at least {_SHORTEST_SECRET} random characters.")
+        return value
 
 
 def bracketed(host: str) -> str:
     """A host as it is written in a URL."""
     return f"[{host}]" if ":" in host else host
+
+
+def _require(name: str, module: str) -> None:
+    if find_spec(module) is None:
+        raise ImproperlyConfigured(f'{name} needs more packages. Install Threadboard with: pip install ".[production]"')
 
 
 def _read_file() -> dict[str, str]:

@@ -34,8 +34,9 @@ DATA_DIR = _env.folder("THREADBOARD_DATA_DIR", platformdirs.user_data_dir("threa
 if THREADBOARD_DEMO:
     DATA_DIR /= "demo"
 DATABASES = {"default": _env.database("DATABASE_URL", DATA_DIR / "threadboard.sqlite3")}
+REDIS_URL = _env.redis("REDIS_URL")
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-SECRET_KEY = read_secret(DATA_DIR)
+SECRET_KEY = _env.secret("THREADBOARD_SECRET_KEY") or read_secret(DATA_DIR)
 
 DEBUG = False
 USE_I18N = False

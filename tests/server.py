@@ -45,6 +45,10 @@ class Server:
 
     def start(self):
         """Picks a free port the first time, and keeps it."""
+        if self.arguments[0] == "follow":
+            self.spawn(*self.arguments)
+            self.wait_for_output("is following")
+            return self
         self.spawn(*self.arguments, "--port", str(self.port))
         self.port = int(self.wait_for_output(r"http://127\.0\.0\.1:(\d+)")[1])
         self.url = f"http://127.0.0.1:{self.port}"

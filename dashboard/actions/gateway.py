@@ -8,6 +8,7 @@ from typing import TypeVar
 from asgiref.sync import async_to_sync
 from django.conf import settings
 
+from dashboard.actions.shared_bucket import SharedBucket
 from dashboard.upstream.bucket import Bucket
 from dashboard.upstream.budget import Priority, ReadBudget
 from dashboard.upstream.client import Client, Connection
@@ -59,4 +60,4 @@ def call(use: Callable[[Client], Awaitable[T]]) -> T:
 
 @cache
 def _bucket(_base_url: str, per_minute: int) -> Bucket:
-    return Bucket(per_minute)
+    return SharedBucket(per_minute) if settings.REDIS_URL else Bucket(per_minute)

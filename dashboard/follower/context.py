@@ -1,4 +1,3 @@
-import time
 from dataclasses import dataclass
 
 from dashboard.store.transactions import DatabaseThread
@@ -12,10 +11,8 @@ class Lease:
     """How long this follower may act without hearing from the database again."""
 
     ends: float = 0
-
-    @property
-    def holds(self) -> bool:
-        return time.monotonic() < self.ends
+    followers: int = 1
+    """How many share the sessions and the read budget."""
 
 
 @dataclass(frozen=True)

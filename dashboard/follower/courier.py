@@ -37,6 +37,7 @@ class Courier:
         # A thread of its own, so that a decision does not queue behind a sweep's queries.
         self._context = replace(context, database=DatabaseThread("courier"))
         self._run = self._context.database.run
+        self.failures = 0
 
     async def run(self) -> None:
         try:
@@ -76,12 +77,14 @@ class Courier:
                     continue
             if refusals >= _MOST_REFUSALS or lost_tries >= _MOST_LOST_TRIES:
                 return await self._run(deliveries.give_back, decision, follower, problem)
+            lease_ends = self._context.lease.ends
             if not await self._run(deliveries.begin, decision, follower):
                 return
             try:
-                event_id = await self._send(decision)
+                event_id = await self._send(decision, lease_ends)
             except ApiError as error:
                 problem = str(error)
+                self.failures += 1
                 may_have_arrived |= error.may_have_arrived
                 must_check = may_have_arrived or error.is_refusal
                 refusals += error.is_refusal
@@ -92,10 +95,14 @@ class Courier:
             else:
                 return await self._note(deliveries.accepted, decision, event_id)
 
-    async def _send(self, decision: Decision) -> str:
-        if not self._context.lease.holds:
-            raise ApiError("The follower could not renew its lease.", may_have_arrived=False)
-        return await self._context.api.reply(decision.session_id, decision.thread_id, json.loads(decision.raw_reply))
+    async def _send(self, decision: Decision, lease_ends: float) -> str:
+        def check_lease() -> None:
+            # Renewing after a pause brings back no session that was taken over meanwhile.
+            if time.monotonic() > lease_ends:
+                raise ApiError("The follower's lease ran out before it could send.", may_have_arrived=False)
+
+        reply = json.loads(decision.raw_reply)
+        return await self._context.api.reply(decision.session_id, decision.thread_id, reply, check_lease)
 
     async def _note(self, step: Callable[..., None], decision: Decision, *args: object, **kwargs: object) -> None:
         """What the API answered is known only here, so it is kept until the database takes it."""

@@ -12,7 +12,7 @@ from django.utils import timezone
 from dashboard.bus import Alarm
 from dashboard.follower.context import Context
 from dashboard.follower.tasks import Jobs, explain
-from dashboard.store import plans, snapshots, sync
+from dashboard.store import leases, plans, snapshots, sync
 from dashboard.trace.fields import label, mapping
 from dashboard.trace.status import BUSY
 from dashboard.upstream.backoff import Backoff
@@ -73,9 +73,9 @@ class Discovery:
                 session = await self._context.api.session(session_id, lambda: Priority.CHILD)
             except ApiError as error:
                 if error.status == 404:
-                    await self._context.database.run(snapshots.record_deletion, session_id)
+                    await self._write(snapshots.record_deletion, session_id)
             else:
-                await self._context.database.run(snapshots.record_sessions, [session], asked_at)
+                await self._write(snapshots.record_sessions, [session], asked_at)
         return 0
 
     async def _record(self, pages: AsyncIterator[list[Any]], most_pages: int | None = None) -> tuple[set[str], int]:
@@ -83,7 +83,7 @@ class Discovery:
         count, asked_at = 0, timezone.now()
         async for page in pages:
             sessions = [mapping(item) for item in page]
-            await self._context.database.run(snapshots.record_sessions, sessions, asked_at)
+            await self._write(snapshots.record_sessions, sessions, asked_at)
             listed.update(label(session.get("id")) for session in sessions)
             count, asked_at = count + 1, timezone.now()
             if count == most_pages:
@@ -118,6 +118,9 @@ class Discovery:
                 await self._report(problem=problem)
                 reported = problem
             await asyncio.sleep(0.25)
+
+    async def _write(self, write: Callable[..., None], *args: object) -> None:
+        await self._context.database.run(leases.as_discoverer, self._context.id, write, *args)
 
     async def _report(self, **fields: object) -> None:
         await self._context.database.run(sync.report, self._context.id, **fields)

@@ -32,7 +32,13 @@ class LiveSession:
         self._primary_read = asyncio.Event()
         self._fingerprint_seen_at = time.monotonic()
         self._primary = LogFollower(
-            context, plan.id, PRIMARY, read=self._read_primary, urgency=self._urgency, rank=self._rank
+            context,
+            plan.id,
+            PRIMARY,
+            read=self._read_primary,
+            urgency=self._urgency,
+            rank=self._rank,
+            is_watched=self._is_watched,
         )
 
     @property
@@ -98,12 +104,16 @@ class LiveSession:
             read=partial(self._read_child, thread_id),
             urgency=self._child_urgency,
             rank=lambda: Rank.WATCHED_CHILD if self._plan.is_watched else Rank.CHILD,
+            is_watched=self._is_watched,
         )
         await self._roster.follow(log)
 
     async def _read_child(self, thread_id: str) -> int:
         thread = next(thread for thread in self._plan.threads if thread.id == thread_id)
         return await reading.read_child(self._context, self._plan.id, thread, self._child_urgency)
+
+    def _is_watched(self) -> bool:
+        return self._plan.is_watched
 
     def _urgency(self) -> Priority:
         plan = self._plan

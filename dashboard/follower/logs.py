@@ -12,6 +12,7 @@ from dashboard.follower.context import Context
 from dashboard.follower.tasks import Jobs, explain
 from dashboard.store.ingest import Batch
 from dashboard.trace.events import PREVIEW_TYPES, Event
+from dashboard.trace.fields import Json
 from dashboard.trace.previews import preview_of
 from dashboard.upstream.backoff import Backoff
 from dashboard.upstream.budget import Urgency
@@ -21,6 +22,9 @@ logger = logging.getLogger(__name__)
 _STEADY_AFTER = 60
 _STREAM_MAY_TRAIL_BY = 1
 _LIST_MAY_LEAD_BY = 1
+_EMPTY_SOCKET = 0.003
+_GATHER_SECONDS = 0.4
+"""In a flood, a stream that nobody watches is left to fill for this long: a run of events is far cheaper to read."""
 
 
 class Rank(IntEnum):
@@ -42,6 +46,7 @@ class LogFollower:
         read: Callable[[], Awaitable[int]],
         urgency: Urgency,
         rank: Callable[[], Rank],
+        is_watched: Callable[[], bool],
     ) -> None:
         """`read` lists the log to its end, and returns how many events were news."""
         self._context = context
@@ -49,6 +54,7 @@ class LogFollower:
         self._log = log
         self._read = read
         self._urgency = urgency
+        self._is_watched = is_watched
         self._due = bus.Alarm()
         self._stream = Jobs()
         self._opened_at: float | None = None
@@ -130,21 +136,29 @@ class LogFollower:
             opened_at = self._opened_at = time.monotonic()
             try:
                 await self._catch_up()
+                asked_at = time.monotonic()
                 async for frame in frames:
-                    if frame is None:
-                        logger.warning("A frame of %s cannot be read; listing the log instead", self._name)
-                        self.doubt()
-                        self.read_soon()
-                    elif frame.get("type") not in PREVIEW_TYPES:
-                        self.heard_at = time.monotonic()
-                        event = Event.read(self._log, frame)
-                        await self._context.writer.put(Batch(self._session_id, [event], is_live=True))
-                    elif preview := preview_of(self._log, frame):
-                        bus.publish(bus.preview_topic(self._session_id), preview)
+                    had_to_wait = time.monotonic() - asked_at > _EMPTY_SOCKET
+                    await self._take(frame)
+                    if had_to_wait and self._context.writer.is_flooded and not self._is_watched():
+                        await asyncio.sleep(_GATHER_SECONDS)
+                    asked_at = time.monotonic()
             finally:
                 if self._opened_at == opened_at:
                     self._opened_at = None
                     self.doubt()
+
+    async def _take(self, frame: Json | None) -> None:
+        if frame is None:
+            logger.warning("A frame of %s cannot be read; listing the log instead", self._name)
+            self.doubt()
+            self.read_soon()
+        elif frame.get("type") not in PREVIEW_TYPES:
+            self.heard_at = time.monotonic()
+            batch = Batch(self._session_id, [Event.read(self._log, frame)], is_live=True)
+            await self._context.writer.put(batch, is_watched=self._is_watched())
+        elif preview := preview_of(self._log, frame):
+            bus.publish(bus.preview_topic(self._session_id), preview)
 
     async def _catch_up(self) -> None:
         """Streams have no replay. The list goes first if it is quick, since only it orders events of equal stamps."""

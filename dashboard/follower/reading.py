@@ -6,14 +6,13 @@ from typing import Any
 from django.utils import timezone
 
 from dashboard.follower.context import Context
-from dashboard.store import progress, snapshots
-from dashboard.store.ingest import Batch
+from dashboard.store import ingest, progress, snapshots
 from dashboard.store.plans import ThreadPlan
 from dashboard.trace.events import PRIMARY, Event
 from dashboard.upstream.budget import Urgency
 from dashboard.upstream.errors import ApiError
 
-_OVERLAP = 30_000_000
+_OVERLAP = 15_000_000
 """Microseconds read again, because an event can join the list with a stamp that is some seconds old."""
 
 
@@ -59,6 +58,8 @@ async def _store(context: Context, session_id: str, log: str, pages: AsyncIterat
     news = newest_stamp = 0
     async for page in pages:
         events = [Event.read(log, item) for item in page]
-        news += await context.writer.store(Batch(session_id, events))
+        # Most of a page has usually come by stream, and ruling that out needs no turn at the writer.
+        unseen = await context.database.run(ingest.unseen, session_id, events) if events else []
+        news += await context.writer.store(ingest.Batch(session_id, unseen))
         newest_stamp = max([newest_stamp, *(event.stamp or 0 for event in events)])
     return news, newest_stamp

@@ -41,12 +41,12 @@ class Roster:
             self._with_slot.discard(log)
             log.give_slot(False)
 
-    def review(self) -> None:
+    def review(self, followers: int) -> None:
         """Moves streams to the logs that need them most, and starts the reads that are due."""
         ranks = {log: log.rank() for log in self._logs}
         self._with_slot = set(sorted(ranks, key=lambda log: (ranks[log], not log.has_slot))[: self._max_streams])
         alike = Counter((rank, log.is_streaming) for log, rank in ranks.items())
-        intervals = {kind: self._budget.interval(count, *_PACE[kind]) for kind, count in alike.items()}
+        intervals = {kind: self._budget.interval(count * followers, *_PACE[kind]) for kind, count in alike.items()}
         now = time.monotonic()
         for log, rank in ranks.items():
             if log.rested_since and now - log.rested_since > intervals[rank, log.is_streaming]:

@@ -52,14 +52,14 @@ class Supervisor:
             else:
                 step = partial(self._history.read_next_step, plan, partial(self._history_urgency, key))
                 self._jobs.ensure(key, step)
-        self._roster.review()
+        self._roster.review(self._context.lease.followers)
 
     def _lease_and_plan(self, behind: list[str]) -> dict[str, SessionPlan]:
         progress.fell_behind(behind, self._context.id)
         requests.admit_due()
         leases.release(self._context.id, self._finished)
         reading = sum(not plan.is_live and key not in self._finished for key, plan in self._plans.items())
-        leases.claim(self._context.id, _HISTORY_SLOTS - reading)
+        leases.claim(self._context.id, _HISTORY_SLOTS - reading, self._context.lease.followers)
         return plans.of_follower(self._context.id, self._plans)
 
     def _following(self, plan: SessionPlan) -> LiveSession:

@@ -1,4 +1,6 @@
 import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from typing import Any
 
 from django.conf import settings
@@ -9,6 +11,8 @@ from filelock import FileLock
 
 from dashboard.actions.errors import ActionError
 from dashboard.management import COMMANDS
+
+_MIGRATING = 0x7462_0004
 
 
 class Refusal(Exception):
@@ -44,10 +48,29 @@ class ThreadboardCommand(BaseCommand):
 
 def _prepare_database() -> None:
     try:
-        with FileLock(settings.DATA_DIR / "migrate.lock"):
+        with _one_migrator():
             executor = MigrationExecutor(connection)
             if executor.migration_plan(executor.loader.graph.leaf_nodes()):
                 call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
     except (DatabaseError, OSError) as error:
         cause = " ".join(str(error).split())
         raise Refusal(f"Cannot use the database {connection.settings_dict['NAME']}: {cause}") from error
+
+
+@contextmanager
+def _one_migrator() -> Iterator[None]:
+    if connection.vendor == "sqlite":
+        with FileLock(settings.DATA_DIR / "migrate.lock"):
+            yield
+    else:
+        with closing(own_postgres_connection()) as own:
+            own.execute("SELECT pg_advisory_lock(%s)", [_MIGRATING])
+            yield
+
+
+def own_postgres_connection() -> Any:
+    """Outside the pool, since a lock lasts as long as its connection. It also fails at once, and with the cause."""
+    import psycopg  # An extra.
+
+    with connection.wrap_database_errors:
+        return psycopg.connect(**connection.get_connection_params(), autocommit=True)

@@ -9,10 +9,12 @@ from collections.abc import Callable
 import uvicorn
 from django.conf import settings
 from django.db import connections
+from django.urls import get_resolver
 
 from dashboard import asgi
 from dashboard.environment import bracketed
 from dashboard.management.base import Refusal
+from dashboard.management.tuning import tune_interpreter
 
 _LOOPBACK_OF_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 _LARGEST_SOCKET_MESSAGE = 256 * 1024  # A page only says what it shows.
@@ -45,6 +47,7 @@ def listen(host: str, port: int) -> socket.socket:
 def admit_address(listener: socket.socket) -> list[str]:
     """Lets browsers use the address that we listen on. Returns the lines that say where we are."""
     settings.ALLOWED_HOSTS.append(_local_host(listener))
+    settings.SERVED_URL = _local_url(listener)
     lines = [f"Threadboard is listening on {_local_url(listener)}"]
     if settings.THREADBOARD_URL:
         lines.append(f"Its public address is {settings.THREADBOARD_URL}")
@@ -83,6 +86,8 @@ def serve(listener: socket.socket, *, follow: bool, on_ready: Callable[[], None]
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, server.handle_exit)
     connections.close_all()
+    get_resolver().reverse_dict  # noqa: B018 - imports every page now, and not under the first visitor
+    tune_interpreter()
     server.run([listener])
     if not server.started:
         raise Refusal("The server could not start; the log above says why.")

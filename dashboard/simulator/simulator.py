@@ -161,13 +161,15 @@ class Simulator:
         with self._world.change():
             sessions.archive(self._world, self._world.session(sid), force=True)
 
-    def start_load(self, sessions: int, rate: float, seconds: float) -> list[str]:
-        """Write `rate` events a second in all, across new sessions, and return their ids."""
-        if not (1 <= sessions <= MAX_LOAD_SESSIONS and rate > 0 and 0 < rate * seconds <= MAX_LOAD_EVENTS):
+    def start_load(self, sessions: int | list[str], rate: float, seconds: float) -> list[str]:
+        """Write `rate` events a second in all, across these sessions or this many new ones. Returns their ids."""
+        count = sessions if isinstance(sessions, int) else len(sessions)
+        if not (1 <= count <= MAX_LOAD_SESSIONS and rate > 0 and 0 < rate * seconds <= MAX_LOAD_EVENTS):
             raise ValueError(f"a load has 1 to {MAX_LOAD_SESSIONS} sessions and 1 to {MAX_LOAD_EVENTS} events")
         with self._world.change():
-            created = [self._world.session(self.create_session(f"Load {number + 1}")) for number in range(sessions)]
-            self._load = Load(self._world, created, rate, seconds)
+            if isinstance(sessions, int):
+                sessions = [self.create_session(f"Load {number + 1}") for number in range(count)]
+            self._load = Load(self._world, [self._world.session(each) for each in sessions], rate, seconds)
             return self._load.session_ids
 
     def load_progress(self) -> Json | None:

@@ -12,10 +12,17 @@ from django.utils import timezone
 
 from dashboard.store import models, requests
 from dashboard.store.models.sessions import Worker
+from dashboard.store.prepared import Prepared, insert, slots
 from dashboard.store.revisions import Revision, revising
 from dashboard.trace.events import PRIMARY, QUEUED, Category, Event
-from dashboard.trace.fields import cents, from_stamp, label, mapping, to_stamp
+from dashboard.trace.fields import Json, cents, from_stamp, label, mapping, to_stamp
 from dashboard.trace.status import Status, mentions, reported_status
+
+_STORED = Prepared(
+    lambda: models.Event.objects.filter(event_id__in=slots("event_ids")).values_list(
+        "session_id", "event_id", "log", "position"
+    )
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,14 +56,20 @@ def ingest(batches: Sequence[Batch], follower: str | None = None) -> list[int | 
     return counts
 
 
+def unseen(session_id: str, events: Sequence[Event]) -> list[Event]:
+    """Leaves out the events that are stored already, with the same stamp."""
+    stored = set(_STORED.rows(event_ids={event.id for event in events}))
+    return [event for event in events if (session_id, event.id, event.log, event.stamp) not in stored]
+
+
 class _Rows:
     """The event rows of one transaction, looked up and inserted together."""
 
     def __init__(self, batches: Sequence[Batch]) -> None:
         self._positions: defaultdict[tuple[str, str], dict[str, int]] = defaultdict(dict)
-        self._new: dict[tuple[str, str, str], models.Event] = {}
-        stored = models.Event.objects.filter(event_id__in={event.id for batch in batches for event in batch.events})
-        for session_id, event_id, log, position in stored.values_list("session_id", "event_id", "log", "position"):
+        self._new: dict[tuple[str, str, str], Json] = {}
+        event_ids = {event.id for batch in batches for event in batch.events}
+        for session_id, event_id, log, position in _STORED.rows(event_ids=event_ids):
             self._positions[session_id, event_id][log] = position
 
     def upsert(self, revision: Revision, events: Sequence[Event]) -> Iterator[Event]:
@@ -81,12 +94,12 @@ class _Rows:
 
     def _add(self, revision: Revision, event: Event, position: int, *, is_copy: bool) -> None:
         session = revision.session
-        self._new[session.pk, event.id, event.log] = models.Event(
+        self._new[session.pk, event.id, event.log] = dict(  # noqa: C408 - these are the model's fields
             session_id=session.pk,
             log=event.log,
             event_id=event.id,
             type=event.type,
-            category=event.category,
+            category=event.category.value,
             position=position,
             thread_id=event.thread_id,
             call_id=event.call_id,
@@ -102,13 +115,13 @@ class _Rows:
 
     def _restamp(self, revision: Revision, event: Event, position: int) -> None:
         if row := self._new.get((revision.session.pk, event.id, event.log)):
-            row.position, row.raw = position, event.as_record()
+            row.update(position=position, raw=event.as_record())
         else:
             stored = revision.session.events.filter(event_id=event.id, log=event.log)
             stored.update(position=position, raw=event.as_record(), change=revision.change)
 
     def save(self) -> None:
-        models.Event.objects.bulk_create(self._new.values())
+        insert(models.Event, self._new.values())
 
 
 def _apply(revision: Revision, event: Event, now: datetime) -> None:

@@ -4,35 +4,58 @@ A lease is the follower's id on the session's row. It holds while that follower 
 and every write of a follower checks it in the same transaction.
 """
 
-from collections.abc import Collection
+import math
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from datetime import timedelta
+from typing import ParamSpec
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from dashboard import bus
 from dashboard.store import deliveries
-from dashboard.store.models import Backlog, Follower, Session, Workspace
+from dashboard.store.models import Backlog, Follower, RequestState, Session, Workspace
 from dashboard.store.transactions import announce, writing
 from dashboard.trace.status import Status
 
-LEASE_SECONDS = 10
+P = ParamSpec("P")
+
+LEASE_SECONDS = 8
+_HANDED_OVER_AT_ONCE = 5
 
 
-def renew(follower: str) -> bool:
-    """Extends this follower's leases and frees those of dead followers. Returns whether it is the discoverer."""
-    now = timezone.now()
+@dataclass(frozen=True)
+class Standing:
+    discovers: bool
+    """This follower is the one that polls and sweeps."""
+    followers: int
+
+
+def renew(follower: str, *, open_streams: int, new_reads: int, new_failures: int) -> Standing:
+    """Extends this follower's leases, adds its figures to the workspace's, and frees the leases of the dead."""
+    with writing():
+        alive_until = timezone.now() + timedelta(seconds=LEASE_SECONDS)
+        Follower(follower, alive_until=alive_until, open_streams=open_streams).save()
     with writing():
         workspace, _ = Workspace.objects.select_for_update().get_or_create(pk=1)
-        Follower(follower, alive_until=now + timedelta(seconds=LEASE_SECONDS)).save()
-        dead = list(Follower.objects.filter(alive_until__lt=now).values_list("pk", flat=True))
-        if workspace.discoverer in ("", *dead):
+        followers = dict(Follower.objects.values_list("pk", "alive_until"))
+        dead = [key for key, alive_until in followers.items() if alive_until < timezone.now()]
+        dismiss(dead)
+        if workspace.discoverer not in followers.keys() - dead:
             workspace.discoverer = follower
             # What happened while nobody looked is unknown until the next sweep ends.
             Workspace.objects.update(discoverer=follower, swept_at=None, overdue_at=None, problem="")
             announce(bus.SYNC)
-    dismiss(dead)
-    return workspace.discoverer == follower
+        Workspace.objects.update(reads=F("reads") + new_reads, delivery_failures=F("delivery_failures") + new_failures)
+    return Standing(workspace.discoverer == follower, max(1, len(followers) - len(dead)))
+
+
+def as_discoverer(follower: str, write: Callable[P, None], *args: P.args, **kwargs: P.kwargs) -> None:
+    """Drops what a follower found before a pause, if another has been looking since."""
+    with writing():
+        if Workspace.objects.select_for_update().filter(discoverer=follower).first():
+            write(*args, **kwargs)
 
 
 def dismiss(followers: Collection[str]) -> None:
@@ -40,14 +63,14 @@ def dismiss(followers: Collection[str]) -> None:
     if not followers:
         return
     with writing():
-        Workspace.objects.filter(discoverer__in=followers).update(discoverer="")
+        Workspace.objects.select_for_update().first()  # One dismissal at a time.
+        Follower.objects.filter(pk__in=followers).delete()
         orphans = _lock(Session.objects.filter(follower__in=followers))
         unfinished = orphans.exclude(status=Status.TERMINATED).filter(Session.is_live(timezone.now()))
         unfinished.update(backlog=Backlog.OPEN_LOG)
         unfinished.filter(behind_since=None).update(behind_since=timezone.now())
         deliveries.abandon_in_flight(orphans)
         orphans.update(follower="")
-        Follower.objects.filter(pk__in=followers).delete()
         announce(bus.SYNC, bus.WORK)
 
 
@@ -56,27 +79,34 @@ def dismiss_all() -> None:
     dismiss(list(Follower.objects.values_list("pk", flat=True)))
 
 
-def claim(follower: str, history_slots: int) -> None:
-    """Takes the free live sessions, those that someone has open, and the most pressing of the rest."""
+def claim(follower: str, history_slots: int, followers: int) -> None:
+    """Takes a fair share of the live sessions, those that someone has open, and the most pressing of the rest."""
     now = timezone.now()
+    live = list(Session.objects.filter(Session.is_live(now)).values_list("pk", "follower"))
+    ours = [pk for pk, holder in live if holder == follower]
+    room = math.ceil(len(live) / followers) - len(ours)
+    if room < -1 - len(ours) // 5:  # Another follower has joined. Moving a session costs reads, hence the slack.
+        release(follower, ours[: min(-room, _HANDED_OVER_AT_ONCE)])
+    wanted = [pk for pk, holder in live if not holder][: max(0, room)]
     unread = Session.objects.filter(backlog__gt=Backlog.NOTHING).filter(Q(retry_at=None) | Q(retry_at__lt=now))
-    candidates = [
-        Session.objects.filter(Session.is_live(now)),
-        unread.filter(watched_until__gt=now),
-    ]
-    wanted = {pk for found in candidates for pk, holder in found.values_list("pk", "follower") if not holder}
+    unread = unread.exclude(follower__gt="").exclude(Session.is_live(now))
+    wanted += unread.filter(watched_until__gt=now).values_list("pk", flat=True)
     if history_slots > 0:
-        history = unread.exclude(follower__gt="").order_by("-backlog", "-active_at")
-        wanted.update(history.values_list("pk", flat=True)[:history_slots])
+        wanted += unread.order_by("-backlog", "-active_at").values_list("pk", flat=True)[:history_slots]
     if wanted:
         with writing():
-            _lock(Session.objects.filter(pk__in=wanted)).filter(follower="").update(follower=follower)
+            # A follower that was dismissed while paused must renew first, or nobody would ever free these.
+            if Follower.objects.select_for_update().filter(pk=follower, alive_until__gt=now).first():
+                _lock(Session.objects.filter(pk__in=wanted)).filter(follower="").update(follower=follower)
 
 
 def release(follower: str, session_ids: Collection[str]) -> None:
+    """Keeps a session whose decision is on its way, since its next holder could send that again."""
     if session_ids:
         with writing():
-            _lock(Session.objects.filter(pk__in=session_ids)).filter(follower=follower).update(follower="")
+            ours = _lock(Session.objects.filter(pk__in=session_ids)).filter(follower=follower)
+            ours.exclude(requests__state=RequestState.SENDING).update(follower="")
+            announce(bus.WORK)
 
 
 def _lock(sessions: QuerySet[Session]) -> QuerySet[Session]:

@@ -12,6 +12,7 @@ from dashboard import bus
 from dashboard.store import outcomes
 from dashboard.store.models import RequestState, Rule, ToolRequest
 from dashboard.store.models.requests import OPEN_STATES
+from dashboard.store.prepared import Prepared, slots
 from dashboard.store.revisions import Revision, revising, revising_one
 from dashboard.store.transactions import announce
 from dashboard.trace.events import PRIMARY, Category, Event
@@ -28,11 +29,13 @@ _RULES_GRACE = timedelta(seconds=1)
 _LISTED_EARLY_BY = 60_000_000
 """An idle event can reach the primary before the call that it lists."""
 
+_REQUESTED = Prepared(lambda: ToolRequest.objects.filter(call_id__in=slots("call_ids")).values_list("call_id"))
+
 
 def settle_after(news: Mapping[Revision, Sequence[tuple[Event, bool]]]) -> None:
     """Settles the calls that newly stored events, each paired with whether it is live, can have affected."""
     replied_to = {event.call_id for events in news.values() for event, _ in events if event.call_id}
-    requested = set(ToolRequest.objects.filter(call_id__in=replied_to).values_list("call_id", flat=True))
+    requested = {call_id for (call_id,) in _REQUESTED.rows(call_ids=replied_to)} if replied_to else set()
     for revision, events in news.items():
         call_ids: set[str] = set()
         live_ids: set[str] = set()

@@ -10,11 +10,22 @@ from typing import Any
 from django.db import connection, models
 
 from dashboard import bus
-from dashboard.store.models import Session, Thread
+from dashboard.store.models import Session, Thread, ToolRequest
 from dashboard.store.models.sessions import Worker
+from dashboard.store.prepared import Prepared, slot, slots
 from dashboard.store.transactions import announce, writing
 from dashboard.trace import status
 from dashboard.trace.events import PRIMARY
+
+# One order of locking for everyone, so that two transactions cannot wait for each other.
+_LOCKED = Prepared(lambda: Session.objects.filter(pk__in=slots("ids")).select_for_update().order_by("pk").defer("raw"))
+_THREADS = Prepared(lambda: Thread.objects.filter(session_id=slot("session_id")).defer("raw"))
+_WAITING = Prepared(
+    lambda: ToolRequest.objects.inbox().filter(session_id=slot("session_id")).order_by().values_list("thread_id")
+)
+_UNNAMED = Prepared(
+    lambda: ToolRequest.objects.filter(session_id=slot("session_id"), agent_name="").values_list("thread_id")
+)
 
 
 class LeaseLost(Exception):
@@ -36,7 +47,7 @@ class Revision:
 
     @cached_property
     def threads(self) -> dict[str, Thread]:
-        threads = list(Thread.objects.filter(session=self.session).defer("raw"))
+        threads = _THREADS.models(session_id=self.session.pk)
         self._loaded += [(thread, dict(vars(thread))) for thread in threads]
         return {thread.thread_id: thread for thread in threads}
 
@@ -77,7 +88,7 @@ class Revision:
 
     def _derive_state(self) -> None:
         session = self.session
-        waiting = Counter(session.requests.inbox().values_list("thread_id", flat=True))
+        waiting = Counter(thread_id for (thread_id,) in _WAITING.rows(session_id=session.pk))
         for thread in self.threads.values():
             thread.status = status.thread_status(
                 thread.reported_status, thread.status_stamp, session.reported_status, session.rested_stamp
@@ -103,10 +114,10 @@ class Revision:
 
     def _name_requests(self) -> None:
         """A call can arrive before anything says which agent its thread runs."""
-        unnamed = self.session.requests.filter(agent_name="")
-        for thread_id in set(unnamed.values_list("thread_id", flat=True)):
+        for (thread_id,) in set(_UNNAMED.rows(session_id=self.session.pk)):
             if name := self.agent_name(thread_id):
-                unnamed.filter(thread_id=thread_id).update(agent_name=name, change=self.change)
+                unnamed = self.session.requests.filter(agent_name="", thread_id=thread_id)
+                unnamed.update(agent_name=name, change=self.change)
                 announce(bus.INBOX)
 
 
@@ -114,8 +125,7 @@ class Revision:
 def revising(session_ids: Collection[str], follower: str | None = None) -> Iterator[dict[str, Revision]]:
     """A transaction that holds these sessions' rows. With `follower`, only those on which it has the lease."""
     with writing():
-        # One order of locking for everyone, so that two transactions cannot wait for each other.
-        sessions = Session.objects.filter(pk__in=session_ids).select_for_update().order_by("pk").defer("raw")
+        sessions = _LOCKED.models(ids=session_ids)
         revisions = {session.pk: Revision(session) for session in sessions if follower in (None, session.follower)}
         yield revisions
         _save([altered for revision in revisions.values() for altered in revision.finish()])

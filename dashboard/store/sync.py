@@ -36,14 +36,17 @@ class SyncStatus:
 def sync_status() -> SyncStatus:
     now = timezone.now()
     workspace = Workspace.get()
-    behind = Session.objects.filter(behind_since__isnull=False)
+    # A range, because SQLite uses no index for IS NOT NULL.
+    behind = Session.objects.filter(behind_since__lte=now + timedelta(days=1))
+    unchecked = behind.filter(Q(behind_since__lt=now - CATCH_UP_TIME) | ~Q(problem="")).count()
+    history_left = Session.objects.filter(backlog__gt=Backlog.NOTHING).exclude(Session.is_live(now)).count()
     return SyncStatus(
         problem=_problem(workspace, now),
         synced_at=workspace.synced_at,
         swept_at=workspace.swept_at,
-        unchecked=behind.filter(Q(behind_since__lt=now - CATCH_UP_TIME) | ~Q(problem="")).count(),
-        failing=tuple(behind.exclude(problem="").defer("raw")[:3]),
-        history_left=Session.objects.filter(backlog__gt=Backlog.NOTHING).exclude(Session.is_live(now)).count(),
+        unchecked=unchecked,
+        failing=tuple(behind.exclude(problem="").defer("raw")[:3]) if unchecked else (),
+        history_left=history_left,
         sessions=Session.objects.count(),
     )
 

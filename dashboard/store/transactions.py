@@ -22,14 +22,23 @@ _sqlite_writer = threading.RLock()
 @contextmanager
 def writing() -> Iterator[None]:
     """A write transaction. Keep it short, and never call the network inside it."""
-    with _sqlite_writer if connection.vendor == "sqlite" else nullcontext(), transaction.atomic():
+    is_sqlite, is_outermost = connection.vendor == "sqlite", not connection.in_atomic_block
+    with _sqlite_writer if is_sqlite else nullcontext(), transaction.atomic():
+        if is_outermost and not is_sqlite:
+            # A process that is paused here must not keep its rows from the follower that takes over.
+            with connection.cursor() as cursor:
+                cursor.execute("SET LOCAL idle_in_transaction_session_timeout = '6s'")
         yield
 
 
 def announce(*topics: str) -> None:
     """Publishes once the transaction has committed: store, then publish."""
-    for topic in topics:
-        transaction.on_commit(partial(bus.publish, topic))
+
+    def publish() -> None:
+        for topic in topics:
+            bus.publish(topic)
+
+    transaction.on_commit(publish)
 
 
 class DatabaseThread:

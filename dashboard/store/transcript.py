@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from typing import NamedTuple
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from dashboard.store.models import Event, ToolRequest
+from dashboard.store.prepared import Prepared, slot, slots
 from dashboard.trace.events import PRIMARY, Category
 
 PAGE = 50
@@ -32,6 +34,31 @@ _ENDS_OF_WRITING = (
 _ODD_STOP = Q(category=Category.STATUS, raw__contains='"stop_reason":{') & ~Q(
     Q(raw__contains='"end_turn"') | Q(raw__contains='"requires_action"')
 )
+
+
+class _Changed(NamedTuple):
+    pk: int
+    event_id: str
+    type: str
+    category: str
+    thread_id: str
+    call_id: str
+    is_error: bool
+
+
+def _in_span() -> Q:
+    return Q(session_id=slot("session_id"), change__gt=slot("after"), change__lte=slot("head"))
+
+
+def _of_calls() -> Q:
+    return Q(session_id=slot("session_id"), call_id__in=slots("call_ids"))
+
+
+_CHANGED_EVENTS = Prepared(lambda: Event.objects.filter(_in_span()).values_list(*_Changed._fields)[: _MOST_CHANGES + 1])
+_CHANGED_REQUESTS = Prepared(lambda: ToolRequest.objects.filter(_in_span()).values_list("call_id"))
+_NUMBERS_OF_CALLS = Prepared(lambda: Event.objects.filter(_of_calls()).values_list("pk"))
+_REPLIES = Prepared(lambda: Event.objects.filter(_of_calls(), is_copy=False).exclude(category=Category.CALL))
+_REQUESTS = Prepared(lambda: ToolRequest.objects.known().filter(_of_calls()))
 
 
 class Lens(StrEnum):
@@ -131,20 +158,19 @@ class Transcript:
 
     def changed(self, after: int, head: int) -> Changes:
         """What changed after one change number and up to another."""
-        span = Q(session_id=self.session_id, change__gt=after, change__lte=head)
-        columns = ("pk", "event_id", "type", "category", "thread_id", "call_id", "is_error")
-        events = list(Event.objects.filter(span).values_list(*columns, named=True)[: _MOST_CHANGES + 1])
+        span = {"session_id": self.session_id, "after": after, "head": head}
+        events = list(map(_Changed._make, _CHANGED_EVENTS.rows(**span)))
         if len(events) > _MOST_CHANGES:
-            return Changes(burst=max(1, self._shown.filter(span).count()))
+            return Changes(burst=max(1, self.openers().filter(change__gt=after, change__lte=head).count()))
 
-        calls = {event.call_id for event in events if event.call_id}
-        calls.update(ToolRequest.objects.filter(span).values_list("call_id", flat=True))
+        calls = {event.call_id for event in events if event.category in REPLIES}
+        calls.update(call_id for (call_id,) in _CHANGED_REQUESTS.rows(**span))
         wants_spans = self.lens is Lens.EVERYTHING
         numbered = {event.pk for event in events if wants_spans or event.category != Category.SPAN or event.is_error}
-        if calls:
-            numbered.update(self.events().filter(call_id__in=calls).values_list("pk", flat=True))
+        if calls := calls - {""}:
+            numbered.update(pk for (pk,) in _NUMBERS_OF_CALLS.rows(session_id=self.session_id, call_ids=calls))
         # Picked by number and sorted here, so that the database has no reason to walk the session in order.
-        openers = sorted(self._shown.filter(pk__in=numbered), key=Place.of) if numbered else []
+        openers = sorted(self._shown_by_number.models(numbers=numbered), key=Place.of) if numbered else []
         if len(openers) > BURST:
             return Changes(burst=len(openers))
         return Changes(
@@ -171,6 +197,10 @@ class Transcript:
         # Both ends log each message, and the coordinator is always one of them.
         return events.filter(~Q(category=Category.DELEGATION) | Q(log=PRIMARY))
 
+    @cached_property
+    def _shown_by_number(self) -> Prepared[Event]:
+        return Prepared(lambda: self._shown.filter(pk__in=slots("numbers", "bigint")))
+
     def _kept(self) -> Q:
         is_call = Q(category=Category.CALL)
         match self.lens:
@@ -188,7 +218,7 @@ class Transcript:
                 return Q(is_error=True) | (is_call & Exists(failure)) | _ODD_STOP
             case Lens.APPROVALS:
                 request = ToolRequest.objects.known().filter(session_id=self.session_id, call_id=OuterRef("call_id"))
-                return is_call & Exists(request)
+                return Q(is_call, Exists(request))
             case Lens.EVERYTHING:
                 return Q()
 
@@ -208,10 +238,9 @@ class Transcript:
         if not calls:
             return [Entry(event) for event in events]
         replies, requests = defaultdict(list), defaultdict(list)
-        for event in sorted(self.events().filter(call_id__in=calls, is_copy=False), key=lambda event: event.position):
-            if event.category in REPLIES:
-                replies[event.call_id].append(event)
-        for request in ToolRequest.objects.known().filter(session_id=self.session_id, call_id__in=calls):
+        for reply in sorted(_REPLIES.models(session_id=self.session_id, call_ids=calls), key=Place.of):
+            replies[reply.call_id].append(reply)
+        for request in _REQUESTS.models(session_id=self.session_id, call_ids=calls):
             requests[request.call_id].append(request)
         return [
             Entry(event, replies[event.call_id], sorted(requests[event.call_id], key=lambda request: request.kind))

@@ -1,20 +1,25 @@
-"""The one writer of events. It commits whatever has queued up while it was busy, with no timer."""
+"""The one writer of events. It commits together whatever has queued up, and waits for more only in a flood."""
 
 import asyncio
 import logging
+import time
 from collections import deque
 
 from django.db import OperationalError
 
+from dashboard.bus import Alarm
 from dashboard.store.ingest import Batch, ingest
 from dashboard.store.revisions import LeaseLost
 from dashboard.store.transactions import DatabaseThread
 
 logger = logging.getLogger(__name__)
 
-_GROUP_SIZE = 400
+_GROUP_SIZE = 200
 """Events per commit. A decision waits for at most one such transaction."""
 _MAX_QUEUED = 5_000
+_FLOOD = 500
+"""Events a second, past which a commit for each would take all of the processor."""
+_GATHER_SECONDS = 0.04
 
 _Job = tuple[Batch, asyncio.Future[int] | None]
 
@@ -27,13 +32,22 @@ class Writer:
         self._history: deque[_Job] = deque()
         self._has_work = asyncio.Event()
         self._has_room = asyncio.Event()
+        self._hurry = Alarm()
+        self._arrivals: deque[float] = deque(maxlen=_FLOOD)
 
-    async def put(self, batch: Batch) -> None:
+    @property
+    def is_flooded(self) -> bool:
+        return len(self._arrivals) == _FLOOD and time.monotonic() - self._arrivals[0] < 1
+
+    async def put(self, batch: Batch, *, is_watched: bool) -> None:
         """Queues streamed events. Should they be lost here, the next read of their log finds them."""
         while len(self._live) >= _MAX_QUEUED:
             self._has_room.clear()
             await self._has_room.wait()
         self._live.append((batch, None))
+        self._arrivals.append(time.monotonic())
+        if is_watched or len(self._live) >= _GROUP_SIZE:
+            self._hurry.ring()
         self._has_work.set()
 
     async def store(self, batch: Batch) -> int:
@@ -50,6 +64,8 @@ class Writer:
         try:
             while True:
                 await self._has_work.wait()
+                if self.is_flooded and len(self._live) < _GROUP_SIZE and not self._history:
+                    await self._hurry.wait(_GATHER_SECONDS)
                 await self._commit(self._next_group())
         finally:
             await self._thread.close()

@@ -3,8 +3,20 @@
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+T = TypeVar("T")
 
 _BURST_SHARE = 0.1
+
+
+@dataclass
+class Level:
+    tokens: float = 0
+    filled_at: float = float("-inf")
+    paused_until: float = 0
+    pause_cause: str = ""
 
 
 class Bucket:
@@ -15,25 +27,30 @@ class Bucket:
         self.capacity = max(1.0, per_minute * _BURST_SHARE)
         self._clock = clock
         self._lock = threading.Lock()
-        self._tokens = self.capacity
-        self._filled_at = clock()
-        self._paused_until = 0.0
-        self._pause_cause = ""
+        self._level = Level()
 
     async def take(self, leaving: float) -> float:
         """Takes a token if that leaves as many, and returns 0. Otherwise returns how long that may be in coming."""
-        with self._lock:
-            now = self._clock()
-            self._tokens = min(self.capacity, self._tokens + (now - self._filled_at) * self.per_second)
-            self._filled_at = now
-            wait = max(0, self._paused_until - now, (leaving + 1 - self._tokens) / self.per_second)
+
+        def take(level: Level, now: float) -> float:
+            tokens = min(self.capacity, level.tokens + max(0, now - level.filled_at) * self.per_second)
+            wait = max(0, level.paused_until - now, (leaving + 1 - tokens) / self.per_second)
             if not wait:
-                self._tokens = max(self._tokens - 1, -self.capacity)
+                level.tokens, level.filled_at = max(tokens - 1, -self.capacity), now
             return wait
 
+        return await self._with_level(take)
+
     async def pause(self, seconds: float, cause: str) -> None:
-        self._paused_until, self._pause_cause = max(self._paused_until, self._clock() + seconds), cause
+        def pause(level: Level, now: float) -> None:
+            level.paused_until, level.pause_cause = max(level.paused_until, now + seconds), cause
+
+        await self._with_level(pause)
 
     async def pause_cause(self) -> str:
         """Why nothing may be read now, or empty."""
-        return self._pause_cause if self._clock() < self._paused_until else ""
+        return await self._with_level(lambda level, now: level.pause_cause if now < level.paused_until else "")
+
+    async def _with_level(self, use: Callable[[Level, float], T]) -> T:
+        with self._lock:
+            return use(self._level, self._clock())

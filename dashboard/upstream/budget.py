@@ -63,6 +63,7 @@ class ReadBudget:
 
     def __init__(self, bucket: Bucket) -> None:
         self.bucket = bucket
+        self.spent = 0
         self._under_way = 0
         self._turns = Turns()
         self._queue: dict[asyncio.Future[None], Urgency] = {}
@@ -81,6 +82,7 @@ class ReadBudget:
             await self._from_reserve()
         else:
             await self._turn(urgency)
+        self.spent += 1
         self._under_way += 1
         try:
             yield

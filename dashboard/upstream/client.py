@@ -4,7 +4,7 @@ import asyncio
 import json
 import logging
 import ssl
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
@@ -54,6 +54,7 @@ def route(*parts: str) -> str:
 class Client:
     def __init__(self, connection: Connection, budget: ReadBudget) -> None:
         self.budget = budget
+        self.open_streams = 0
         self._connection = connection
         self._secret = connection.api_key or connection.auth_token
         self._reads = self._new_http(connection.timeout)
@@ -83,16 +84,27 @@ class Client:
             cursors.add(encode(cursor))
             params = {**params, "page": cursor}
 
-    async def post(self, path: str, body: Json) -> Json:
+    async def post(self, path: str, body: Json, last_check: Callable[[], None] = lambda: None) -> Json:
+        """`last_check` runs once connected, just before the body goes out, and can stop it by raising."""
+        content = encode(body).encode()
+
+        async def checked() -> AsyncIterator[bytes]:
+            last_check()
+            yield content
+
+        headers = {"content-type": "application/json", "content-length": str(len(content))}
         with _as_api_errors():
-            headers = {"content-type": "application/json"}
-            return await self._body(await self._commands.post(path, content=encode(body), headers=headers))
+            return await self._body(await self._commands.post(path, content=checked(), headers=headers))
 
     @asynccontextmanager
     async def stream(self, path: str, urgency: Urgency, params: Json) -> AsyncIterator[AsyncIterator[Json | None]]:
         """Entered once the stream is open. Its items are its frames, with None for one that cannot be read."""
         async with self._opened(path, urgency, params, _SSE) as response, aclosing(self._frames(response)) as frames:
-            yield frames
+            self.open_streams += 1
+            try:
+                yield frames
+            finally:
+                self.open_streams -= 1
 
     @asynccontextmanager
     async def download(self, path: str, urgency: Urgency) -> AsyncIterator[AsyncIterator[bytes]]:

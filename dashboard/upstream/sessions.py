@@ -1,6 +1,6 @@
 """The API's session routes, in whichever dialect the server speaks."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
@@ -82,10 +82,10 @@ class SessionsApi:
                 self._routes = tried.other
             yield (self._noticed(frame) async for frame in frames)
 
-    async def reply(self, session_id: str, thread_id: str, reply: Json) -> str:
+    async def reply(self, session_id: str, thread_id: str, reply: Json, last_check: Callable[[], None]) -> str:
         """Answers a call that `thread_id` made. Returns the logged event's id, `NOTHING_LOGGED`, or "" if unsaid."""
         events = [self.dialect.addressed(reply, thread_id)]
-        body = await self.client.post(route("sessions", session_id, "events"), {"events": events})
+        body = await self.client.post(route("sessions", session_id, "events"), {"events": events}, last_check)
         if body.get("data") == []:
             return NOTHING_LOGGED
         return next((label(mapping(echo).get("id")) for echo in sequence(body.get("data"))), "")

@@ -55,7 +55,7 @@ class ChromeView(View[frozenset[Patch], frozenset[Patch]]):
     """Its cursor is the parts that were last sent. They are small, so each new socket gets them all."""
 
     name = "chrome"
-    pause = 0.2
+    pause = 0.4
 
     @property
     def topics(self) -> tuple[str, ...]:

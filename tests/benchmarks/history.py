@@ -44,9 +44,8 @@ def measure(folder, sessions):
     pages = json.loads(subprocess.run(filling, env=environment, stdout=subprocess.PIPE, check=True).stdout)
     with server, server.signed_in("approver") as client:
         figures = {name: (median_of(client, urls), queries) for name, (urls, queries) in pages.items()}
-        return figures | {
-            "Largest session usable in Chromium": (usable_after(server, pages["Largest session"][0][0]), 0)
-        }
+        shown, drawn = in_chromium(server, pages["Largest session"][0][0])
+        return figures | {"Chromium: its transcript shown": (shown, 0), "Chromium: its timeline drawn": (drawn, 0)}
 
 
 def median_of(client, urls):
@@ -58,8 +57,8 @@ def median_of(client, urls):
     return statistics.median(taken)
 
 
-def usable_after(server, url):
-    """From the start of navigation until the transcript is shown and the timeline is drawn."""
+def in_chromium(server, url):
+    """From the start of navigation until the transcript is shown, and until the timeline is drawn."""
     path = os.environ.get("THREADBOARD_TEST_BROWSER") or shutil.which("chromium")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=QUIET)
@@ -69,13 +68,13 @@ def usable_after(server, url):
         page.fill("[name=password]", PASSWORD)
         page.press("[name=password]", "Enter")
         page.wait_for_url("/")
-        taken = []
+        shown, drawn = [], []
         for _ in range(7):
             page.goto(url, wait_until="commit")
-            page.wait_for_selector("#trace > li")
-            page.wait_for_selector("#timeline[aria-busy=false]")
-            taken.append(page.evaluate("performance.now()"))
-        return statistics.median(taken)
+            for selector, taken in (("#trace > li", shown), ("#timeline[aria-busy=false]", drawn)):
+                moment = f"() => document.querySelector('{selector}') && performance.now()"
+                taken.append(page.wait_for_function(moment).json_value())
+        return statistics.median(shown), statistics.median(drawn)
 
 
 if __name__ == "__main__":

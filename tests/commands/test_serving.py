@@ -49,7 +49,7 @@ def test_serve_follows_alone_and_stops_cleanly(tmp_path, upstream, stop):
         with server.api("viewer") as api:
             until(lambda: api.get("/sessions").json()["data"])
         [line] = server.run("follow").stderr.splitlines()
-        assert "already follows" in line
+        assert "REDIS_URL" in line
         assert server.stop(stop) == 0
     assert "Traceback" not in server.output
     assert upstream["ANTHROPIC_API_KEY"] not in server.output

@@ -9,7 +9,7 @@ from django.core.management import CommandParser
 from dashboard.actions import people
 from dashboard.management import serving
 from dashboard.management.base import Refusal, ThreadboardCommand
-from dashboard.management.following import sole_follower
+from dashboard.management.company import taking_part
 from dashboard.simulator import Simulator, SimulatorServer
 from dashboard.web import access
 
@@ -21,7 +21,7 @@ class Command(ThreadboardCommand):
     def handle(self, *, host: str, port: int, **_options: Any) -> None:
         if not settings.THREADBOARD_DEMO:
             raise Refusal("Start the demo with `threadboard demo`, which gives it a data folder of its own.")
-        with serving.listen(host, port) as listener, sole_follower(), _simulated_api():
+        with serving.listen(host, port) as listener, taking_part(serves=True, follows=True), _simulated_api():
             people.ensure_demo_admin()
             lines = serving.admit_address(listener)
             lines.append(f"The sessions are simulated, and kept in {settings.DATA_DIR}")

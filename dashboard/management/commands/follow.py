@@ -7,7 +7,8 @@ from django.db import connections
 from dashboard import background
 from dashboard.actions.gateway import has_key
 from dashboard.management.base import Refusal, ThreadboardCommand
-from dashboard.management.following import sole_follower
+from dashboard.management.company import taking_part
+from dashboard.management.tuning import tune_interpreter
 
 
 class Command(ThreadboardCommand):
@@ -15,7 +16,8 @@ class Command(ThreadboardCommand):
         if not has_key():
             raise Refusal("There is nothing to follow without a key. Set ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN.")
         connections.close_all()
-        with sole_follower():
+        with taking_part(serves=False, follows=True):
+            tune_interpreter()
             asyncio.run(self._follow_until_stopped())
 
     async def _follow_until_stopped(self) -> None:

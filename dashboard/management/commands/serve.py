@@ -1,4 +1,3 @@
-from contextlib import nullcontext
 from typing import Any
 
 from django.core.management import CommandParser
@@ -7,7 +6,7 @@ from dashboard.actions import people
 from dashboard.actions.gateway import has_key
 from dashboard.management import serving
 from dashboard.management.base import ThreadboardCommand
-from dashboard.management.following import sole_follower
+from dashboard.management.company import taking_part
 from dashboard.web import access
 
 
@@ -18,7 +17,7 @@ class Command(ThreadboardCommand):
 
     def handle(self, *, host: str, port: int, no_follow: bool, **_options: Any) -> None:
         follow = has_key() and not no_follow
-        with serving.listen(host, port) as listener, sole_follower() if follow else nullcontext():
+        with serving.listen(host, port) as listener, taking_part(serves=True, follows=follow):
             lines = serving.admit_address(listener)
             if not (follow or no_follow):
                 lines.append("No API key is set, so it serves stored history only. Set ANTHROPIC_API_KEY to follow.")

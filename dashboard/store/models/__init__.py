@@ -5,7 +5,7 @@ from dashboard.store.models.requests import Delivery, RequestState, ToolRequest
 from dashboard.store.models.rules import Policy, Rule, RuleAction
 from dashboard.store.models.sessions import Backlog, Event, PrunedSession, Session, Thread
 from dashboard.store.models.submissions import Submission
-from dashboard.store.models.workspace import Follower, Workspace
+from dashboard.store.models.workspace import Follower, ReadTokens, Workspace
 
 __all__ = [
     "Alert",
@@ -19,6 +19,7 @@ __all__ = [
     "Follower",
     "Policy",
     "PrunedSession",
+    "ReadTokens",
     "RequestState",
     "Role",
     "Rule",

@@ -10,6 +10,8 @@ class Workspace(models.Model):
     problem = models.TextField(default="")
     dialect = models.TextField(default="", help_text="The dialect that the server was found to speak.")
     discoverer = models.TextField(default="", help_text="The follower that polls and sweeps.")
+    reads = models.BigIntegerField(default=0, help_text="All that followers have ever made.")
+    delivery_failures = models.BigIntegerField(default=0, help_text="Tries to send a decision that failed, ever.")
 
     @classmethod
     def get(cls) -> "Workspace":
@@ -21,3 +23,13 @@ class Follower(models.Model):
 
     id = models.TextField(primary_key=True)
     alive_until = models.DateTimeField()
+    open_streams = models.IntegerField(default=0)
+
+
+class ReadTokens(models.Model):
+    """One row: the read budget's bucket, when several processes share it. Times are seconds since the epoch."""
+
+    tokens = models.FloatField(default=0)
+    filled_at = models.FloatField(default=0)
+    paused_until = models.FloatField(default=0)
+    pause_cause = models.TextField(default="")

@@ -9,7 +9,7 @@ from dashboard.store.search.postgres import PostgresIndex
 from dashboard.store.search.sqlite import SqliteIndex
 from dashboard.store.transactions import writing
 
-BATCH_EVENTS = 500
+BATCH_EVENTS = 200
 _BATCH_CHARACTERS = 1_000_000
 
 

@@ -9,10 +9,14 @@ from functools import cached_property
 from django.urls import reverse
 
 from dashboard.store.models import Session, Thread
+from dashboard.store.prepared import Prepared, slot
 from dashboard.trace.events import PRIMARY
 
 ADVISOR = "anthropic.advisor"
 _COLOURS = 10
+_CHANGED_THREADS = Prepared(
+    lambda: Thread.objects.filter(session_id=slot("session_id"), change__gt=slot("after")).defer("raw").order_by("pk")
+)
 
 
 @dataclass(frozen=True)
@@ -79,8 +83,8 @@ class CurrentCast:
         known = self._cast
         if known is None or session.change < known.session.change:
             known, self._threads = None, {}
-        threads = Thread.objects.filter(session_id=session.id, change__gt=known.session.change if known else -1)
-        changed = {thread.pk: thread for thread in threads.defer("raw").order_by("pk")}
+        threads = _CHANGED_THREADS.models(session_id=session.id, after=known.session.change if known else -1)
+        changed = {thread.pk: thread for thread in threads}
         if known is None or changed or known.session.agent_name != session.agent_name:
             self._threads |= changed
             known = self._cast = Cast(session, list(self._threads.values()))

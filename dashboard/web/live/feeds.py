@@ -87,7 +87,7 @@ class Feed:
             update = self.view.since(cursor, head)
         except Outdated:
             return _Delivery((encode({"view": name, "patches": [], "outdated": True}),), cursor)
-        frames = [{"view": name, "patches": patches} for patches in in_frames(update.patches)]
+        frames: list[dict[str, Any]] = [{"view": name, "patches": patches} for patches in in_frames(update.patches)]
         # Only the last frame moves the page's cursor, so an update that is cut off is sent again whole.
         frames[-1]["cursor"] = self.view.write_cursor(update.cursor)
         if update.notes:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from dashboard import bus
 from dashboard.store.models import Session
+from dashboard.store.prepared import Prepared, slot
 from dashboard.trace.fields import Json, encode, storable
 from dashboard.web.live.patches import Patch
 
@@ -15,6 +16,7 @@ Head = TypeVar("Head")
 Key = TypeVar("Key", int, str)
 
 _MOST_HELD = 2_000
+_SESSION = Prepared(lambda: Session.objects.defer("raw").filter(pk=slot("id")))
 
 
 class Outdated(Exception):
@@ -79,7 +81,7 @@ class SessionView(View[int, Session | None]):
         return read_number(value)
 
     def head(self) -> Session | None:
-        return Session.objects.defer("raw").filter(pk=self.session_id).first()
+        return next(iter(_SESSION.models(id=self.session_id)), None)
 
     def since(self, cursor: int, head: Session | None) -> Update[int]:
         if head is None or head.change < cursor:

@@ -1,0 +1,52 @@
+"""Keeps a follower's leases, and runs discovery for as long as this follower is the one that should."""
+
+import asyncio
+import time
+from functools import partial
+
+from dashboard import bus
+from dashboard.follower.context import Context
+from dashboard.follower.courier import Courier
+from dashboard.follower.discovery import Discovery
+from dashboard.follower.tasks import Jobs, keep_trying
+from dashboard.store import leases, sync
+
+_RENEW_EVERY = 1.5
+
+
+class Heartbeat:
+    def __init__(self, context: Context, courier: Courier) -> None:
+        self._context = context
+        self._courier = courier
+        self._jobs = Jobs()
+        self._dialect = context.api.dialect
+        self._reads = self._failures = 0
+
+    async def run(self) -> None:
+        async with self._jobs:
+            while True:
+                await keep_trying(self._beat, "Renewing the lease", longest_pause=1)
+                await asyncio.sleep(_RENEW_EVERY)
+
+    async def _beat(self) -> None:
+        context, began = self._context, time.monotonic()
+        reads, failures = context.budget.spent, self._courier.failures
+        standing = await context.database.run(
+            leases.renew,
+            context.id,
+            open_streams=context.api.client.open_streams,
+            new_reads=reads - self._reads,
+            new_failures=failures - self._failures,
+        )
+        self._reads, self._failures = reads, failures
+        if context.lease.ends < began:
+            bus.deliver(bus.WORK, None)
+        context.lease.ends, context.lease.followers = began + leases.LEASE_SECONDS, standing.followers
+
+        if standing.discovers:
+            self._jobs.ensure("discovery", partial(keep_trying, Discovery(context).run, "Discovering sessions"))
+        else:
+            self._jobs.drop("discovery")
+        if (found := context.api.dialect) != self._dialect:
+            await context.database.run(sync.remember_dialect, found)
+            self._dialect = found

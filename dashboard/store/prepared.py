@@ -1,0 +1,94 @@
+"""Queries that run for every event. Django takes many times longer to build one than the database takes to run it."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from django.db import DEFAULT_DB_ALIAS, connection, connections
+from django.db.models import Model, QuerySet
+from django.db.models.expressions import RawSQL
+
+M = TypeVar("M", bound=Model)
+
+_ROWS_PER_INSERT = 500
+
+
+@dataclass(frozen=True)
+class _Slot:
+    name: str
+    is_list: bool = False
+
+    def filled(self, values: dict[str, Any]) -> Any:
+        value = values[self.name]
+        if not self.is_list:
+            return value
+        return json.dumps(list(value)) if connection.vendor == "sqlite" else list(value)
+
+
+def slot(name: str) -> Any:
+    """Stands for a number or a text that is given when the query runs."""
+    return RawSQL("%s", [_Slot(name)])
+
+
+def slots(name: str, postgres_type: str = "text") -> Any:
+    """Stands for the right side of an `__in` lookup."""
+    each = "value FROM json_each(%s)" if connection.vendor == "sqlite" else f"unnest(%s::{postgres_type}[])"
+    return RawSQL(f"SELECT {each}", [_Slot(name, is_list=True)])
+
+
+class Prepared(Generic[M]):
+    """A queryset with slots, turned into SQL once, on first use."""
+
+    def __init__(self, build: Callable[[], QuerySet[M, Any]]) -> None:
+        self._build = build
+
+    def models(self, **values: Any) -> list[M]:
+        model, names, converters = self._compiled.model, self._compiled.names, self._compiled.converters
+        database, found = connections[DEFAULT_DB_ALIAS], []
+        for row in map(list, self.rows(**values)):
+            for place, (conversions, column) in converters.items():
+                for convert in conversions if row[place] is not None else ():
+                    row[place] = convert(row[place], column, database)
+            found.append(model.from_db(DEFAULT_DB_ALIAS, names, row))
+        return found
+
+    def rows(self, **values: Any) -> list[tuple[Any, ...]]:
+        """For a `values_list` of numbers and texts, which need no conversion."""
+        parameters = [each.filled(values) if isinstance(each, _Slot) else each for each in self._compiled.parameters]
+        with connection.cursor() as cursor:
+            cursor.execute(self._compiled.sql, parameters)
+            return cursor.fetchall()
+
+    @cached_property
+    def _compiled(self) -> "_Compiled[M]":
+        queryset = self._build()
+        compiler: Any = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
+        sql, parameters = compiler.as_sql()
+        columns = [column for column, _, _ in compiler.select]
+        names = [column.target.attname for column in columns]
+        return _Compiled(queryset.model, sql, parameters, names, compiler.get_converters(columns))
+
+
+@dataclass(frozen=True)
+class _Compiled(Generic[M]):
+    model: type[M]
+    sql: str
+    parameters: Sequence[Any]
+    names: list[str]
+    converters: dict[int, tuple[list[Callable[..., Any]], Any]]
+
+
+def insert(model: type[Model], rows: Iterable[dict[str, Any]]) -> None:
+    """`bulk_create` without the instances. Each row has the same columns, and values that need no conversion."""
+    rows = list(rows)
+    for start in range(0, len(rows), _ROWS_PER_INSERT):
+        some = rows[start : start + _ROWS_PER_INSERT]
+        columns = ", ".join(f'"{column}"' for column in some[0])
+        places = ", ".join([f"({', '.join(['%s'] * len(some[0]))})"] * len(some))
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f'INSERT INTO "{model._meta.db_table}" ({columns}) VALUES {places}',
+                [value for row in some for value in row.values()],
+            )

@@ -1,0 +1,166 @@
+"""The live path of the real product, with search indexing and rules on, beside a bare relay."""
+
+import argparse
+import re
+import statistics
+import time
+from bisect import bisect_left
+from datetime import UTC, datetime, timedelta
+
+from tests.benchmarks.stage import READS_PER_MINUTE, following, simulator
+from tests.benchmarks.viewers import delays, viewing
+from tests.waiting import until
+
+CLICKS = 100
+
+
+def percentiles(taken):
+    cuts = statistics.quantiles(taken, n=100, method="inclusive")
+    return {"p50, ms": cuts[49], "p99, ms": cuts[98]}
+
+
+def working_sessions(sim, count):
+    session_ids = [sim.create_session() for _ in range(count)]
+    for session_id in session_ids:
+        sim.emit(sid=session_id, event={"type": "session.status_running"})
+    return session_ids
+
+
+def under_load(sim, subject, session_ids, rate, seconds, meanwhile=lambda: None):
+    """Returns the seconds until the last event was taken in, and the CPU's microseconds for each."""
+    wanted, cpu, began = subject.count() + rate * seconds, subject.cpu_seconds(), time.monotonic()
+    sim.start_load(sessions=session_ids, rate=rate, seconds=seconds)
+    meanwhile()
+    time.sleep(max(0, began + seconds - time.monotonic()))
+    until(lambda: subject.count() >= wanted, timeout=10 * seconds, every=0.05)
+    return time.monotonic() - began, 1e6 * (subject.cpu_seconds() - cpu) / (rate * seconds)
+
+
+def throughput(sim, kind, rate=3000, seconds=30):
+    """3,000 events a second offered for 30 s over 100 streams, with a viewer, clicks and a history backfill."""
+    session_ids, clicked = working_sessions(sim, 100), {}
+    if kind != "relay":
+        long_ago = datetime.now(UTC) - timedelta(days=30)
+        for number in range(2000):
+            sim.create_session(created_at=(long_ago + timedelta(seconds=number)).isoformat())
+        asking = working_sessions(sim, 10)
+        calls = [(each, sim.ask(sid=each, idle=False)) for _ in range(CLICKS // 10) for each in asking]
+
+    def click_through():
+        for session_id, call_id in calls:
+            clicked[call_id] = time.monotonic()
+            address = f"/sessions/{session_id}/requests/{call_id}/decision/"
+            form = {"result": "allow", "csrfmiddlewaretoken": token}
+            subject.browser.post(address, data=form, headers={"HX-Request": "true"}).raise_for_status()
+            time.sleep(max(0, clicked[call_id] + 0.95 * seconds / CLICKS - time.monotonic()))
+
+    with following(kind, sim, session_ids) as subject, viewing(subject, session_ids[0], keep=False):
+        if kind == "relay":
+            taken, cpu = under_load(sim, subject, session_ids, rate, seconds)
+            return {"events a second": rate * seconds / taken, "CPU µs an event": cpu}
+        until(lambda: len(subject.api.get("/requests?state=pending&limit=1000").json()["data"]) == CLICKS, 120, 0.5)
+        token = re.search(r'name="csrf-token" content="(\w+)"', subject.browser.get("/sessions/").text)[1]
+        taken, cpu = under_load(sim, subject, session_ids, rate, seconds, click_through)
+        assert subject.deployment.query("SELECT 1 FROM store_session WHERE backlog = 3"), "The backfill ended early."
+    arrived = {got["body"]["events"][0]["tool_use_id"]: got["at"] for got in sim.received() if got["method"] == "POST"}
+    clicks = percentiles([1000 * (arrived[call_id] - at) for call_id, at in clicked.items()])
+    figures = {"events a second": rate * seconds / taken, "CPU µs an event": cpu}
+    return figures | {f"click to the API, {name}": value for name, value in clicks.items()}
+
+
+def to_viewers(sim, kind, viewers, rate, seconds):
+    (session_id,) = session_ids = working_sessions(sim, 1)
+    with following(kind, sim, session_ids) as subject, viewing(subject, session_id, viewers) as heard:
+        under_load(sim, subject, session_ids, rate, seconds)
+        log = sim.log(sid=session_id)
+        time.sleep(1)  # Whatever is later than this counts as lost.
+    taken, lost = delays(heard, log)
+    return percentiles(taken) | {"lost": lost}
+
+
+def latency(sim, kind):
+    """From the API's write to a viewer's socket, at 200 events a second in the viewed session."""
+    return to_viewers(sim, kind, viewers=1, rate=200, seconds=15)
+
+
+def audience(sim, kind):
+    """200 viewers of one session, at 50 events a second."""
+    return to_viewers(sim, kind, viewers=200, rate=50, seconds=15)
+
+
+def breadth(sim, kind):
+    """1,000 live sessions, each with its stream, and 100 events a second among them for a minute."""
+    session_ids = working_sessions(sim, 1000)
+    with following(kind, sim, session_ids, THREADBOARD_MAX_STREAMS=1000) as subject:
+        under_load(sim, subject, session_ids, rate=100, seconds=60)
+        figures = {"MiB": subject.mebibytes()}
+    if kind != "relay":
+        reads = sorted(got["at"] for got in sim.received() if got["method"] == "GET")
+        most = max(bisect_left(reads, at + 60) - number for number, at in enumerate(reads))
+        figures[f"most reads in a minute, of {READS_PER_MINUTE:,}"] = most
+    return figures
+
+
+def start(sim, kind):
+    """Starting on an existing database until the first page is served, and memory after 10 s of idling."""
+    if kind == "relay":
+        return {}
+    with following(kind, sim, session_ids := working_sessions(sim, 10)) as subject:
+        under_load(sim, subject, session_ids, rate=2000, seconds=5)
+        web, taken = subject.deployment.web, []
+        for _ in range(5):
+            web.stop()
+            began = time.monotonic()
+            web.start()
+            subject.browser.get("/").raise_for_status()
+            taken.append(time.monotonic() - began)
+        time.sleep(10)
+        return {"seconds": statistics.median(taken), "MiB": subject.mebibytes()}
+
+
+def endurance(sim, kind):
+    """Ten minutes of 200 events a second over 100 streams, with a viewer."""
+    if kind == "relay":
+        return {}
+    figures = {}
+
+    def sample():
+        began = time.monotonic()
+        for minute in (2, 6, 10):
+            time.sleep(began + 60 * minute - 1 - time.monotonic())
+            figures[f"MiB at minute {minute}"] = subject.mebibytes()
+            figures[f"open files at minute {minute}"] = subject.open_files()
+
+    session_ids = working_sessions(sim, 100)
+    with following(kind, sim, session_ids) as subject, viewing(subject, session_ids[0], keep=False):
+        under_load(sim, subject, session_ids, rate=200, seconds=600, meanwhile=sample)
+    return dict(sorted(figures.items(), key=lambda figure: figure[0][0]))
+
+
+MEASURES = {each.__name__: each for each in (throughput, latency, audience, breadth, start, endurance)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measures", nargs="*", default=MEASURES, help=f"some of: {', '.join(MEASURES)}")
+    parser.add_argument("--scaled", action="store_true", help="use Postgres, Redis, a web process and two followers")
+    options = parser.parse_args()
+    print(f"| Measure | Threadboard | Bare relay | Ratio |\n{'|---' * 4}|")
+    for name in options.measures:
+        ours, bare = (_measure(name, kind) for kind in ("scaled" if options.scaled else "embedded", "relay"))
+        for figure, value in ours.items():
+            beside = f"{_shown(bare[figure])} | {value / bare[figure]:.1f}" if bare.get(figure) else " | "
+            print(f"| {name}: {figure} | {_shown(value)} | {beside} |", flush=True)
+
+
+def _measure(name, kind):
+    with simulator() as sim:
+        return MEASURES[name](sim, kind)
+
+
+def _shown(value):
+    return f"{value:.1f}" if 0 < value < 10 else f"{value:,.0f}"
+
+
+if __name__ == "__main__":
+    main()

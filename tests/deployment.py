@@ -1,0 +1,51 @@
+"""Threadboard as real processes: one that does everything, or web processes and followers over Postgres and Redis."""
+
+import sqlite3
+from contextlib import ExitStack, closing
+
+import psycopg
+
+from tests.server import Server
+from tests.services import Postgres, RedisServer
+
+
+class Deployment:
+    """`webs` and `followers` are `Server`s. In the embedded set-up, one process is in both lists."""
+
+    def __init__(self, folder, api_url, *, scaled=False, webs=1, followers=2, **settings):
+        self._folder = folder
+        self._counts = (webs, followers) if scaled else None
+        self.settings = {"ANTHROPIC_BASE_URL": api_url, "ANTHROPIC_API_KEY": "sim-key", **settings}
+        self.postgres = self.redis = None
+
+    def __enter__(self):
+        with ExitStack() as self._stack:
+            if self._counts:
+                self.postgres = self._stack.enter_context(Postgres())
+                self.redis = self._stack.enter_context(RedisServer())
+                self.settings |= {"DATABASE_URL": self.postgres.url, "REDIS_URL": self.redis.url}
+                self.webs = [self.start("serve", "--no-follow") for _ in range(self._counts[0])]
+                self.followers = [self.start("follow") for _ in range(self._counts[1])]
+            else:
+                self.webs = self.followers = [self.start("serve")]
+            self.web = self.webs[0]
+            self._stack = self._stack.pop_all()
+        return self
+
+    def __exit__(self, *_error):
+        self._stack.close()
+
+    @property
+    def processes(self):
+        return list(dict.fromkeys(self.webs + self.followers))
+
+    def start(self, *arguments):
+        return self._stack.enter_context(Server(self._folder, *arguments, **self.settings))
+
+    def query(self, sql):
+        if self.postgres:
+            connection = psycopg.connect(self.postgres.url)
+        else:
+            connection = sqlite3.connect(self.web.data_dir / "threadboard.sqlite3")
+        with closing(connection):
+            return connection.execute(sql).fetchall()
