@@ -1,3 +1,80 @@
-from ninja import Router
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from ninja import Query, Router
+from ninja.errors import AuthorizationError, HttpError
+from pydantic import BaseModel, ConfigDict
+
+from dashboard.actions import agents
+from dashboard.actions.errors import Invalid
+from dashboard.api.auth import TokenRequest
+from dashboard.api.paging import Page, Paging
+from dashboard.api.responses import Problem, respond
+from dashboard.store.audit import Actor
+from dashboard.trace.blueprints import ASK, DEFAULT_TOOLS, Blueprint, McpServer
+from dashboard.trace.dialect import Pin
+from dashboard.trace.fields import sequence
+from dashboard.upstream.errors import ApiError
 
 router = Router(tags=["agents"])
+
+
+class _Exact(BaseModel):
+    # A misspelt field that was dropped could leave a tool running unasked.
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class PinnedAgent(_Exact):
+    id: str
+    version: int | None = None
+
+
+class NewMcpServer(_Exact):
+    name: str
+    url: str
+    policy: str = ASK
+
+
+class NewAgent(_Exact):
+    name: str
+    model: str
+    description: str | None = None
+    system: str | None = None
+    tools: dict[str, str] | None = None
+    mcp_servers: list[NewMcpServer] | None = None
+    skills: list[str] | None = None
+    callable_agents: list[str | PinnedAgent] | None = None
+
+
+@router.get("/agents", response={200: Page[dict[str, Any]], 422: Problem, 502: Problem})
+def list_agents(request: HttpRequest, query: Query[Paging]) -> HttpResponse:
+    """The unarchived agents as the API gives them, at most 100 to a page."""
+    try:
+        page = agents.page(query.limit, query.page)
+    except ApiError as error:
+        if error.status == 400 and query.page:
+            raise Invalid("page: must be the `next_page` of an earlier answer from this list.") from None
+        raise HttpError(502, str(error)) from None
+    return respond({"data": sequence(page.get("data")), "next_page": page.get("next_page")})
+
+
+@router.post("/agents", response={201: dict[str, Any], frozenset({400, 403, 422, 429, 502, 504}): Problem})
+def create_agent(request: TokenRequest, body: NewAgent) -> HttpResponse:
+    """Creates an agent. A repeat with the same body and `Idempotency-Key` header gets the first one's answer."""
+    owner = request.auth.owner
+    if not owner.is_admin:
+        raise AuthorizationError(message=f"Only admins can create agents, and {owner.username} is not one.")
+    blueprint = Blueprint(
+        name=body.name,
+        model=body.model,
+        description=body.description or "",
+        system=body.system or "",
+        tools=DEFAULT_TOOLS | (body.tools or {}),
+        mcp_servers=[McpServer(**server.model_dump()) for server in body.mcp_servers or []],
+        skills=body.skills or [],
+        roster=[
+            Pin(each) if isinstance(each, str) else Pin(each.id, each.version) for each in body.callable_agents or []
+        ],
+    )
+    key = request.headers.get("Idempotency-Key", "")
+    return respond(agents.create(Actor.person(owner, request.auth), blueprint, key), 201)

@@ -2,10 +2,21 @@
 
 from dashboard.simulator.dialect import roster_of
 from dashboard.simulator.toolsets import resolve_servers, resolve_tools
-from dashboard.simulator.wire import ApiError, Json, checked, checked_metadata, format_stamp, new_id, one_of, type_of
+from dashboard.simulator.wire import (
+    ApiError,
+    Json,
+    Shape,
+    checked,
+    checked_metadata,
+    format_stamp,
+    new_id,
+    one_of,
+    type_of,
+)
 from dashboard.simulator.world import World
 
 MAX_ROSTER = 20
+NAME_AND_MODEL: Shape = {"name": str, "model": (str, dict)}
 AGENT_FIELDS = {
     "description": str,
     "system": str,
@@ -20,13 +31,43 @@ PACKAGE_MANAGERS = ("apt", "cargo", "gem", "go", "npm", "pip")
 
 
 def create_agent(world: World, body: object) -> Json:
+    return register_agent(world, build_agent(world, _agent_fields(world, body, NAME_AND_MODEL, {})))
+
+
+def update_agent(world: World, agent_id: str, body: object) -> Json:
+    """Save a new version, in which each field that is given replaces the old one whole."""
+    old = find_agent(world, agent_id)
+    fields = _agent_fields(world, body, {}, {**NAME_AND_MODEL, "version": int})
+    if old["archived_at"]:
+        raise ApiError(400, f"{agent_id} is archived")
+    if fields.get("version") not in (None, old["version"]):
+        raise ApiError(409, f"version: the current one is {old['version']}")
+    built = build_agent(world, {"name": old["name"], "model": old["model"], **_tooling(old), **fields}, agent_id)
+    changes = {key: built[key] for key in (*fields, "updated_at") if key in built}
+    world.earlier_agents.setdefault(agent_id, []).append(old)
+    return register_agent(world, {**old, **changes, "version": old["version"] + 1})
+
+
+def archive_agent(world: World, agent_id: str) -> Json:
+    for version in agent_versions(world, agent_id):
+        version["archived_at"] = version["archived_at"] or format_stamp(world.clock.now)
+    return register_agent(world, find_agent(world, agent_id))
+
+
+def _tooling(agent: Json) -> Json:
+    """Tools and servers are checked against each other, so an update of one needs the other."""
+    return {"tools": agent["tools"], "mcp_servers": agent["mcp_servers"]}
+
+
+def _agent_fields(world: World, body: object, required: Shape, optional: Shape) -> Json:
     roster_field = {"callable_agents": list} if world.preview else {"multiagent": dict}
-    fields = checked(body, "body", {"name": str, "model": (str, dict)}, {**AGENT_FIELDS, **roster_field})
-    if members := fields.get("callable_agents"):
-        for member in members:
-            type_of(member, "callable_agents[]", "agent")
-        fields = {**fields, "multiagent": {"type": "coordinator", "agents": members}}
-    return register_agent(world, build_agent(world, fields))
+    fields = checked(body, "body", required, {**AGENT_FIELDS, **roster_field, **optional})
+    if "callable_agents" not in fields:
+        return fields
+    members = fields["callable_agents"] or []
+    for member in members:
+        type_of(member, "callable_agents[]", "agent")
+    return {**fields, "multiagent": {"type": "coordinator", "agents": members} if members else None}
 
 
 def register_agent(world: World, agent: Json) -> Json:
@@ -35,10 +76,10 @@ def register_agent(world: World, agent: Json) -> Json:
     return agent
 
 
-def build_agent(world: World, fields: Json) -> Json:
-    if not fields["name"].strip() or not fields["model"]:
+def build_agent(world: World, fields: Json, agent_id: str = "") -> Json:
+    if not (fields["name"] or "").strip() or not fields["model"]:
         raise ApiError(400, "name and model must not be empty")
-    agent_id = new_id("agent")
+    agent_id = agent_id or new_id("agent")
     servers = resolve_servers(fields.get("mcp_servers"))
     return {
         "id": agent_id,
@@ -59,10 +100,17 @@ def build_agent(world: World, fields: Json) -> Json:
 
 
 def find_agent(world: World, agent_id: str, version: int | None = None) -> Json:
-    agent = world.agents.get(agent_id)
-    if agent is None or version not in (None, agent["version"]):
-        raise ApiError(404, f"Agent not found: {agent_id}" + ("" if version is None else f" version {version}"))
-    return agent
+    for agent in reversed(agent_versions(world, agent_id)):
+        if version in (None, agent["version"]):
+            return agent
+    raise ApiError(404, f"Agent not found: {agent_id} version {version}")
+
+
+def agent_versions(world: World, agent_id: str) -> list[Json]:
+    """Oldest first."""
+    if agent_id not in world.agents:
+        raise ApiError(404, f"Agent not found: {agent_id}")
+    return [*world.earlier_agents.get(agent_id, []), world.agents[agent_id]]
 
 
 def snapshot(agent: Json) -> Json:
@@ -79,7 +127,7 @@ def session_snapshot(world: World, agent: Json) -> tuple[Json, list[Json]]:
         if not isinstance(value, dict):
             return value
         if value["type"] == "agent":
-            return snapshot(world.agents[value["id"]])
+            return snapshot(find_agent(world, value["id"], value["version"]))
         return {key: expand(item) for key, item in value.items()}
 
     expanded = {**snapshot(agent), "multiagent": expand(agent["multiagent"])}
@@ -146,6 +194,8 @@ def _pin(world: World, member: Json) -> Json:
         agent = find_agent(world, member["id"], member.get("version"))
     except ApiError as error:
         raise ApiError(400, f"roster: {error.message}") from None
+    if agent["archived_at"]:
+        raise ApiError(400, f"roster: {agent['id']} is archived")
     if agent["multiagent"]:
         raise ApiError(400, f"roster: {agent['id']} has a roster of its own, and delegation is one level deep")
     return {"type": "agent", "id": agent["id"], "version": agent["version"]}

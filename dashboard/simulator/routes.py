@@ -41,6 +41,8 @@ def api_routes(world: World) -> list[Route]:
         ("GET", "/agents", list_agents),
         ("POST", "/agents", create_agent),
         ("GET", "/agents/{agent_id}", get_agent),
+        ("POST", "/agents/{agent_id}", update_agent),
+        ("POST", "/agents/{agent_id}/archive", archive_agent),
         ("GET", "/agents/{agent_id}/versions", list_agent_versions),
         ("GET", "/environments", list_environments),
         ("POST", "/environments", create_environment),
@@ -192,7 +194,16 @@ def get_agent(world: World, request: Received, agent_id: str) -> Json:
 
 
 def list_agent_versions(world: World, request: Received, agent_id: str) -> bytes:
-    return _catalog_page([agent_view(world, catalog.find_agent(world, agent_id))], Query(request.query, *PAGING))
+    versions = [agent_view(world, agent) for agent in catalog.agent_versions(world, agent_id)]
+    return _catalog_page(versions, Query(request.query, *PAGING))
+
+
+def update_agent(world: World, request: Received, agent_id: str) -> Json:
+    return agent_view(world, catalog.update_agent(world, agent_id, request.body))
+
+
+def archive_agent(world: World, request: Received, agent_id: str) -> Json:
+    return agent_view(world, catalog.archive_agent(world, agent_id))
 
 
 def list_environments(world: World, request: Received) -> bytes:

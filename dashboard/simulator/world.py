@@ -28,8 +28,9 @@ class World:
         self.rendered: dict[str, bytes] = {}  # Session objects as listed, dropped when they change.
         self._file = StateFile(state_file) if state_file else None
         saved, sessions = self._file.load() if self._file else ({}, [])
-        self._workspace: Json = {"agents": {}, "environments": {}, "demo": {}, **saved}
+        self._workspace: Json = {"agents": {}, "earlier_agents": {}, "environments": {}, "demo": {}, **saved}
         self.agents: dict[str, Json] = self._workspace["agents"]
+        self.earlier_agents: dict[str, list[Json]] = self._workspace["earlier_agents"]
         self.environments: dict[str, Json] = self._workspace["environments"]
         self.demo: Json = self._workspace["demo"]
         self.sessions = {session.id: session for session in sessions}

@@ -3,11 +3,30 @@
 Reading accepts both spellings always; writing follows one dialect.
 """
 
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
-from dashboard.trace.fields import Json, label, mapping
+from dashboard.trace.fields import Json, label, mapping, sequence
 
 _PREVIEW_TYPES = {"session.thread_idle": "session.thread_status_idle"}
+
+
+class Pin(NamedTuple):
+    agent_id: str
+    version: int | None = None
+    """None stands for the latest."""
+
+
+@dataclass(frozen=True)
+class Delegation:
+    """Whom an agent can hand work to."""
+
+    roster: tuple[Pin, ...]
+    advisor_model: str = ""
+    has_inline_agents: bool = False
+    has_workflows: bool = False
 
 
 class Dialect(StrEnum):
@@ -31,6 +50,63 @@ class Dialect(StrEnum):
     def addressed(self, reply: Json, thread_id: str) -> Json:
         """A reply to a call that the subagent `thread_id` made, or the coordinator if that is empty."""
         return {**reply, "session_thread_id": thread_id} if self is Dialect.PREVIEW and thread_id else reply
+
+    def roster_fields(self, roster: Sequence[Pin]) -> Json:
+        """The part of a new agent's body that lets it call these agents and no others."""
+        members = [{"type": "agent", "id": pin.agent_id, "version": pin.version} for pin in roster]
+        if not members:
+            return {}
+        if self is Dialect.PREVIEW:
+            return {"callable_agents": members}
+        # Inline agents and workflows are on unless they are switched off.
+        off = {"type": "disabled"}
+        subagents = {"type": "enabled", "predefined_agents": members, "inline_agents": off}
+        return {"multiagent": {"type": "multiagent_20261001", "subagents": subagents, "workflows": off}}
+
+
+def delegation_of(agent: Json) -> Delegation | None:
+    """None for an agent that works alone."""
+    multiagent = mapping(agent.get("multiagent"))
+    if multiagent.get("type") == "multiagent_20261001":
+        subagents, workflows = mapping(multiagent.get("subagents")), mapping(multiagent.get("workflows"))
+        parts = [part for part in (subagents, workflows) if _is_on(part)]
+        return Delegation(
+            _pins(agent, [member for part in parts for member in sequence(part.get("predefined_agents"))]),
+            advisor_model=label(mapping(multiagent.get("advisor")).get("model")),
+            has_inline_agents=any(_is_on(part.get("inline_agents")) for part in parts),
+            has_workflows=_is_on(workflows),
+        )
+    members = sequence(multiagent.get("agents") or agent.get("callable_agents"))
+    if not (members or multiagent):
+        return None
+    advisor = next((member for member in map(mapping, members) if member.get("type") == "advisor"), {})
+    return Delegation(_pins(agent, members), advisor_model=label(advisor.get("model")))
+
+
+def _is_on(switch: object) -> bool:
+    return mapping(switch).get("type") != "disabled"
+
+
+def _pins(owner: Json, members: list[object]) -> tuple[Pin, ...]:
+    pins = []
+    for member in members:
+        entry = {"id": member} if isinstance(member, str) else mapping(member)
+        entry = owner if entry.get("type") == "self" else entry
+        if agent_id := label(entry.get("id")):
+            pins.append(Pin(agent_id, version_of(entry)))
+    return tuple(dict.fromkeys(pins))
+
+
+def version_of(agent: Json) -> int | None:
+    return version if isinstance(version := agent.get("version"), int) else None
+
+
+def dialect_of(agents: Iterable[Json]) -> Dialect | None:
+    """The dialect in which these agents are spelled, if any of them shows it."""
+    keys = {key for agent in agents for key in agent}
+    if "multiagent" in keys:
+        return Dialect.CURRENT
+    return Dialect.PREVIEW if "callable_agents" in keys else None
 
 
 def event_type(event: Json) -> str:

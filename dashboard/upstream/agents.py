@@ -21,6 +21,11 @@ async def agents(client: Client, urgency: Urgency) -> Listing:
     return await _first(client.pages(route("agents"), urgency, {"limit": PAGE_SIZE}), MOST_AGENT_PAGES)
 
 
+async def page(client: Client, urgency: Urgency, limit: int, cursor: str) -> Json:
+    params = {"limit": min(limit, PAGE_SIZE)} | ({"page": cursor} if cursor else {})
+    return await client.get(route("agents"), urgency, params)
+
+
 async def versions(client: Client, urgency: Urgency, agent_id: str) -> Listing:
     return await _first(client.pages(route("agents", agent_id, "versions"), urgency, {"limit": PAGE_SIZE}), 1)
 
@@ -35,9 +40,9 @@ async def create(client: Client, body: Json) -> Json:
 
 async def _first(pages: AsyncIterator[list[Any]], most_pages: int) -> Listing:
     found: list[Json] = []
-    async for page in pages:
-        found += [item for item in page if label(mapping(item).get("id"))]
+    async for items in pages:
+        found += [item for item in items if label(mapping(item).get("id"))]
         most_pages -= 1
         if not most_pages:
-            return Listing(found, is_whole=len(page) < PAGE_SIZE)
+            return Listing(found, is_whole=len(items) < PAGE_SIZE)
     return Listing(found, is_whole=True)
