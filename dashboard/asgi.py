@@ -2,9 +2,12 @@
 
 from typing import cast
 
+from asgiref.sync import sync_to_async
 from channels.auth import AuthMiddlewareStack
 from channels.routing import ProtocolTypeRouter
+from django.conf import settings
 from django.core.handlers.asgi import ASGIHandler
+from django.http import HttpRequest, HttpResponseBase
 from starlette.datastructures import Headers
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.routing import Router
@@ -28,16 +31,31 @@ async def _socket(scope: Scope, receive: Receive, send: Send) -> None:
     await (_live if is_welcome else WebSocketClose())(scope, receive, send)
 
 
+class _OneThreadHandler(ASGIHandler):
+    """Runs a request's middleware and view in one go.
+
+    Django would go back to the event loop around each middleware, some twenty times, and wait there behind the streams.
+    """
+
+    def load_middleware(self, is_async: bool = False) -> None:
+        super().load_middleware(is_async=False)
+
+    async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:
+        return await sync_to_async(self.get_response)(request)
+
+
 def build(*, follow: bool) -> ASGIApp:
     # Django and Channels have no lifespan handler; Starlette's runs a block for as long as the server.
     lifespan = Router(lifespan=lambda _app: background.running(follow=follow))
+    django = cast(ASGIApp, _OneThreadHandler())
     # Django spools a whole body to disk before it checks its size or its sender.
-    django = cast(ASGIApp, ASGIHandler())
     pages = RequestBodyLimitMiddleware(django, _LARGEST_BODY)
     uploads = RequestBodyLimitMiddleware(django, _LARGEST_UPLOAD)
+    files = RequestBodyLimitMiddleware(cast(ASGIApp, ASGIHandler()), _LARGEST_BODY)  # ServeStatic streams only here.
 
     async def http(scope: Scope, receive: Receive, send: Send) -> None:
-        await (uploads if scope["path"] == "/import/" else pages)(scope, receive, send)
+        is_static = scope["path"].startswith(settings.STATIC_URL)
+        await (files if is_static else uploads if scope["path"] == "/import/" else pages)(scope, receive, send)
 
     return ProtocolTypeRouter({"http": http, "websocket": _socket, "lifespan": lifespan})
 

@@ -18,7 +18,7 @@ _REST_AFTER_FAILURE = 5
 
 @asynccontextmanager
 async def housekeeping() -> AsyncIterator[None]:
-    database = DatabaseThread("housekeeping")
+    database = DatabaseThread("housekeeping", is_bulk=True)
     tasks = [asyncio.create_task(_repeat(database, chore, rest)) for chore, rest in _CHORES.items()]
     try:
         yield

@@ -29,7 +29,7 @@ from dashboard.upstream.sessions import SessionsApi
 async def following(connection: Connection | None = None) -> AsyncIterator[None]:
     """Follows the workspace for the length of the block."""
     async with AsyncExitStack() as stack:
-        database = DatabaseThread("follower")
+        database = DatabaseThread("follower", is_bulk=True)
         stack.push_async_callback(database.close)
         client = await stack.enter_async_context(gateway.connected(connection))
 

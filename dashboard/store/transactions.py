@@ -17,17 +17,26 @@ T = TypeVar("T")
 
 # SQLite's own wait for the write lock sleeps for up to 100 ms between tries; a click should not.
 _sqlite_writer = threading.RLock()
+# Bulk writers queue for this first, so that a click waits for one of them at most.
+_bulk_writers = threading.RLock()
+_this_thread = threading.local()
 
 
 @contextmanager
 def writing() -> Iterator[None]:
     """A write transaction. Keep it short, and never call the network inside it."""
     is_sqlite, is_outermost = connection.vendor == "sqlite", not connection.in_atomic_block
-    with _sqlite_writer if is_sqlite else nullcontext(), transaction.atomic():
+    with _turn_at_sqlite() if is_sqlite else nullcontext(), transaction.atomic():
         if is_outermost and not is_sqlite:
             # A process that is paused here must not keep its rows from the follower that takes over.
             with connection.cursor() as cursor:
                 cursor.execute("SET LOCAL idle_in_transaction_session_timeout = '6s'")
+        yield
+
+
+@contextmanager
+def _turn_at_sqlite() -> Iterator[None]:
+    with _bulk_writers if getattr(_this_thread, "is_bulk", False) else nullcontext(), _sqlite_writer:
         yield
 
 
@@ -44,8 +53,9 @@ def announce(*topics: str) -> None:
 class DatabaseThread:
     """Runs queries in order on a thread of its own, so that they stall neither the loop nor Django's shared thread."""
 
-    def __init__(self, name: str) -> None:
-        self._executor = ThreadPoolExecutor(1, thread_name_prefix=name)
+    def __init__(self, name: str, *, is_bulk: bool = False) -> None:
+        """The writes of a bulk thread give way to those that a person waits for."""
+        self._executor = ThreadPoolExecutor(1, name, lambda: setattr(_this_thread, "is_bulk", is_bulk))
 
     async def run(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await asyncio.wrap_future(self._executor.submit(_reconnecting, partial(function, *args, **kwargs)))

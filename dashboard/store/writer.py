@@ -27,7 +27,7 @@ _Job = tuple[Batch, asyncio.Future[int] | None]
 class Writer:
     def __init__(self, follower: str) -> None:
         self._follower = follower
-        self._thread = DatabaseThread("writer")
+        self._thread = DatabaseThread("writer", is_bulk=True)
         self._live: deque[_Job] = deque()
         self._history: deque[_Job] = deque()
         self._has_work = asyncio.Event()
