@@ -79,4 +79,4 @@ def report(follower: str, **fields: object) -> None:
 
 def remember_dialect(dialect: str) -> None:
     with writing():
-        Workspace.objects.update(dialect=dialect)
+        Workspace.objects.update_or_create(pk=1, defaults={"dialect": dialect})
