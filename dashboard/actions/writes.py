@@ -55,18 +55,26 @@ def send_once(
     *,
     key: str,
     session_id: str = "",
+    check: Callable[[], None] = lambda: None,
+    keep: Callable[[Json], None] = lambda _reply: None,
     **details: Any,
 ) -> Json:
-    """Returns the API's reply. The same write with the same `key` gets the first one's outcome, and sends nothing."""
+    """Returns the API's reply. The same write with the same `key` gets the first one's outcome, and sends nothing.
+
+    Only the first runs `check`, which may refuse the write, and `keep`, which stores the reply. A repeat would be
+    refused for the state that the first one brought about, and would store a reply that has gone stale.
+    """
     key = hashlib.sha256(encode([key or new_key(), actor.name, action, session_id, details]).encode()).hexdigest()
     with writing():
         Submission.objects.filter(made_at__lt=timezone.now() - _KEPT_FOR).delete()
         _, is_first = Submission.objects.get_or_create(key=key)
-        entry = audit.record(actor, action, session_id=session_id, **details) if is_first else None
-    if entry is None:
+        if is_first:
+            check()
+            entry = audit.record(actor, action, session_id=session_id, **details)
+    if not is_first:
         return _outcome_of_first(key)
 
-    about = {"of": action, "entry": entry.number}
+    about: Json = {"of": action, "entry": entry.number}
     try:
         reply = gateway.call(send)
     except ApiError as error:
@@ -75,19 +83,24 @@ def send_once(
             Submission.objects.filter(key=key).update(problem=str(failure), status=failure.status)
             audit.record(actor, "action.failed", session_id=session_id, problem=str(failure), **about)
         raise failure from None
-    with writing():
-        Submission.objects.filter(key=key).update(raw_reply=encode(reply))
-        if action.endswith((".created", ".started")):  # Only now is it known what was made.
-            made = label(reply.get("id"))
+    if action.endswith((".created", ".started")):  # Only now is it known what was made.
+        made = label(reply.get("id"))
+        with writing():
             audit.record(actor, "action.done", session_id=made if action == "session.started" else "", id=made, **about)
+    try:
+        keep(reply)
+    finally:
+        with writing():
+            Submission.objects.filter(key=key).update(raw_reply=encode(reply))
     return reply
 
 
 def _failure(error: ApiError) -> WriteFailed:
+    cause = str(error).removesuffix(".")  # The API's own words may end with a full stop, or not.
     if error.may_have_arrived:
-        return WriteFailed(f"{error} It may have happened all the same, so check before you try again.", UNCONFIRMED)
+        return WriteFailed(f"{cause}. It may have happened all the same, so check before you try again.", UNCONFIRMED)
     return WriteFailed(
-        f"{error} Nothing was changed.", error.status if error.status in (400, 404, 409, 429) else NOT_SENT
+        f"{cause}. Nothing was changed.", error.status if error.status in (400, 404, 409, 429) else NOT_SENT
     )
 
 

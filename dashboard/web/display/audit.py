@@ -30,6 +30,19 @@ _TITLES = {
     "request.ran": "Tool ran",
     "request.undelivered": "Decision not delivered",
     "person.role_changed": "Role changed",
+    "session.messaged": "Message sent",
+    "action.done": "Accepted by the API",
+    "action.failed": "Refused or unconfirmed by the API",
+}
+_ATTEMPTS = {
+    "agent.created": "create an agent",
+    "environment.created": "create an environment",
+    "session.started": "start a session",
+    "session.messaged": "send a message",
+    "session.interrupted": "interrupt",
+    "session.budget_changed": "change the budget",
+    "session.archived": "archive the session",
+    "thread.archived": "archive a thread",
 }
 _INTENTS = {"allow": "Approval", "deny": "Denial", "ok": "Result", "error": "Error result"}
 _TONES = {"allow": "good", "deny": "bad", "ok": "good", "error": "bad"}
@@ -74,8 +87,10 @@ class Line:
             return f"{RESULTS.get(result, 'Answered')} {self._by}"
         if entry.action == "request.decided":
             return f"{_INTENTS.get(result, 'Decision')} {self._by} recorded"
-        if entry.action == "action.failed":
-            return f"{title_of(entry.action)} for {entry.actor_name}"
+        if entry.action in ("action.done", "action.failed"):
+            attempt = _ATTEMPTS.get(self._label("of"), "make a change")
+            outcome = "was accepted" if entry.action == "action.done" else "was refused or not confirmed"
+            return f"Request by {entry.actor_name} to {attempt} {outcome}"
         return title_of(entry.action) if self.is_request else f"{title_of(entry.action)} {self._by}"
 
     @property
@@ -139,7 +154,7 @@ class Line:
 
     @cached_property
     def _untold(self) -> dict[str, Any]:
-        told = _TOLD if self.is_request else set()
+        told = _TOLD if self.is_request else {"of", "problem"} if self.entry.action.startswith("action.") else set()
         details = dict(self.entry.details)
         thing = self.entry.action.partition(".")[0]
         if mapping(details.get(thing)):  # Such as the whole rule, in `rule.changed`.

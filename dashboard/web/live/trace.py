@@ -1,4 +1,4 @@
-"""Keeps a session's page current: its rows, its header and its list of threads."""
+"""Keeps a session's page current: its rows, its header, its list of threads and its controls."""
 
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -8,6 +8,7 @@ from dashboard.store.transcript import Lens, Transcript
 from dashboard.trace.events import PRIMARY
 from dashboard.trace.status import State
 from dashboard.web.display.cast import Cast, CurrentCast, Speaker
+from dashboard.web.display.controls import Controls
 from dashboard.web.display.rows import Rows, row_id
 from dashboard.web.live.patches import Patch
 from dashboard.web.live.views import Outdated, SessionView, Update
@@ -47,6 +48,7 @@ class _Memory:
 
     cast: CurrentCast = field(default_factory=CurrentCast)
     headers: dict[int, Header] = field(default_factory=dict)
+    controls: dict[int, Controls] = field(default_factory=dict)
     transcripts: dict[tuple[str, ...] | None, Transcript] = field(default_factory=dict)
 
 
@@ -81,6 +83,8 @@ class TraceView(SessionView):
         memory.headers = {session.change: header}
         if header != held:
             patches.append(header.patch())
+        if self.can_decide:
+            patches += self._controls(cast, after)
         notes = {"burst": changes.burst, "written": changes.written, "rested": changes.rested}
         return Update(patches, session.change, notes={name: note for name, note in notes.items() if note})
 
@@ -97,6 +101,15 @@ class TraceView(SessionView):
     def thread_link(self, cast: Cast, thread: Thread) -> Patch:
         speaker, is_current = cast.speaker(thread.thread_id), thread.thread_id == self.thread_id
         return _thread_link(thread.pk, thread.key, State(thread.state), speaker, self.show, is_current=is_current)
+
+    def _controls(self, cast: Cast, after: int) -> list[Patch]:
+        held = self._memory.controls.get(after)
+        controls = Controls.of(cast.session, held)
+        self._memory.controls = {cast.session.change: controls}
+        # What a thread accepts also follows from its session, once that is closed or out of budget.
+        all_differ = held is None or held.standing.why_no_interrupt != controls.standing.why_no_interrupt
+        threads = controls.of_threads(cast, [each for each in cast.threads if all_differ or each.change > after])
+        return threads if controls == held else [*threads, *controls.patches().values()]
 
     @cached_property
     def _memory(self) -> _Memory:

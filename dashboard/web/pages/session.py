@@ -16,6 +16,7 @@ from dashboard.store import matching
 from dashboard.store.models import Event, Session
 from dashboard.store.transcript import Lens, Place, Window
 from dashboard.trace.fields import Json, encode, storable
+from dashboard.web import composer
 from dashboard.web.display.cast import Cast
 from dashboard.web.display.rows import Rows, row_id
 from dashboard.web.display.text import spell_out
@@ -153,6 +154,7 @@ def show(request: HttpRequest, session_id: str, thread_id: str = "") -> HttpResp
         "thread_id": thread_id,
         "header": Header.of(cast).patch(),
         "rows": rows,
+        "steering": composer.context_of(request, cast) if view.can_decide else None,
         "longest_find": matching.LONGEST,
         "title": opening["title"],
         "hello": opening["hello"],

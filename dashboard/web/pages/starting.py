@@ -1,3 +1,80 @@
-from django.urls import URLPattern
+"""The form that starts a session."""
 
-urlpatterns: list[URLPattern] = []
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.views.decorators.http import require_http_methods
+
+from dashboard.actions import agents, starting, writes
+from dashboard.actions.errors import ActionError
+from dashboard.store.audit import Actor
+from dashboard.store.models import User
+from dashboard.trace.fields import label, storable
+from dashboard.trace.steering import why_no_starting_budget
+from dashboard.upstream.errors import ApiError
+from dashboard.web import typed
+from dashboard.web.composer import back_to_session
+from dashboard.web.roles import is_admin
+
+_FIELDS = ("agent", "environment", "title", "message", "budget")
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def new(request: HttpRequest) -> HttpResponse:
+    if not (isinstance(request.user, User) and request.user.can_decide):
+        raise PermissionDenied("Your role can read sessions, but not start them.")
+    if request.method != "POST":
+        return _form(request, {"agent": request.GET.get("agent", "")})
+
+    actor, key = Actor.person(request.user), request.POST.get("key", "")
+    given = {name: typed.lines_of(request.POST.get(name, "")) for name in _FIELDS}
+    try:
+        if "create_environment" not in request.POST:
+            return redirect("session", _start(actor, given, key))
+        if not is_admin(request):
+            raise PermissionDenied("Only admins can create an environment.")
+        return _form(request, given | {"environment": starting.create_environment(actor, key=key).id})
+    except starting.StartedWithoutMessage as failure:
+        return back_to_session(request, failure.session_id, failure, given["message"])
+    except ActionError as refusal:
+        return _form(request, given, refusal)
+
+
+def _start(actor: Actor, given: dict[str, str], key: str) -> str:
+    return starting.start_session(
+        actor,
+        given["agent"],
+        given["environment"],
+        title=given["title"],
+        message=given["message"],
+        budget_cents=typed.cents_of(given["budget"]) if given["budget"].strip() else None,
+        key=key,
+    )
+
+
+def _form(request: HttpRequest, given: dict[str, str], refusal: ActionError | None = None) -> HttpResponse:
+    context = _choices() | {
+        "given": {name: storable(value) for name, value in given.items()},
+        "refusal": refusal,
+        "key": writes.new_key(),
+        "why_no_budget": why_no_starting_budget(writes.dialect()),
+        "longest_title": starting.MAX_TITLE_LENGTH,
+        "is_admin": is_admin(request),
+    }
+    return render(request, "starting/page.html", context, status=refusal.status if refusal else 200)
+
+
+def _choices() -> dict[str, Any]:
+    try:
+        listed, environments = agents.list_agents(), starting.list_environments()
+    except ApiError as error:
+        return {"unlisted": str(error)}
+    named = [{field: label(agent.get(field)) for field in ("id", "name")} for agent in listed]
+    has_default = any(each.name == starting.DEFAULT_ENVIRONMENT for each in environments)
+    return {"agents": named, "environments": environments, "lacks_default": not has_default}
+
+
+urlpatterns = [path("sessions/new/", new, name="new_session")]

@@ -10,6 +10,8 @@ const unseen = new Set();
 let unseenInBursts = 0;
 
 const isAtEnd = () => edge("later").hidden && document.documentElement.scrollHeight - scrollY - innerHeight < NEAR_END_PX;
+// A page whose logs are still being read is short, so its top is its end. Following would scroll its header away.
+const isAtTopOfFinished = () => !scrollY && document.querySelector("#session-header .state.good");
 const isPaging = () => "ownPaging" in trace.dataset;
 const theEnd = () => ({ eventId: "", then: scrollToEnd });
 
@@ -26,6 +28,7 @@ export function forgetUnseen() {
 
 // Following would carry a waiting card's buttons, or selected text, away from the pointer.
 export function isFollowing() {
+  if (isAtTopOfFinished()) return false;
   return isAtEnd() && getSelection().isCollapsed && ![...trace.querySelectorAll(".card-footer.pending")].some(isInView);
 }
 

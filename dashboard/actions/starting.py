@@ -1,0 +1,120 @@
+"""Starts sessions, and lists and creates the environments that they run in. `key` is as in `writes.send_once`."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from django.conf import settings
+
+from dashboard.actions import agents, gateway, steering, writes
+from dashboard.actions.errors import ActionError, Invalid
+from dashboard.store.audit import Actor
+from dashboard.trace.dialect import Dialect, Pin, dialect_of
+from dashboard.trace.fields import Json, label
+from dashboard.trace.steering import starts_with_message, why_no_starting_budget
+from dashboard.upstream import steering as api
+from dashboard.upstream.errors import ApiError
+
+DEFAULT_ENVIRONMENT = "threadboard-default"
+MAX_TITLE_LENGTH = 500
+MAX_NAME_LENGTH = 256
+
+
+@dataclass(frozen=True)
+class Environment:
+    id: str
+    name: str
+
+    @classmethod
+    def read(cls, data: Json) -> "Environment":
+        return cls(label(data.get("id")), label(data.get("name")))
+
+
+class StartedWithoutMessage(ActionError):
+    """The session exists, so starting it again would make a second one."""
+
+    def __init__(self, session_id: str, cause: ActionError) -> None:
+        why = str(cause).removesuffix(" Nothing was changed.")
+        super().__init__(f"The session was created, but sending its first message failed. {why}")
+        self.session_id = session_id
+        self.status = cause.status
+
+
+def list_environments() -> list[Environment]:
+    """The unarchived ones. Raises `ApiError`."""
+    listed = gateway.call(lambda client: api.environments(client, gateway.for_a_person))
+    return [Environment.read(data) for data in listed if not data.get("archived_at")]
+
+
+def create_environment(actor: Actor, name: str = DEFAULT_ENVIRONMENT, *, key: str) -> Environment:
+    """A cloud sandbox with the API's default settings."""
+    name = name.strip()
+    if not 0 < len(name) <= MAX_NAME_LENGTH:
+        raise Invalid(f"An environment's name has 1 to {MAX_NAME_LENGTH} characters.")
+    made = writes.send_once(
+        actor, "environment.created", lambda client: api.create_environment(client, name), key=key, name=name
+    )
+    return Environment.read(made)
+
+
+def start_session(
+    actor: Actor,
+    agent_id: str,
+    environment_id: str,
+    *,
+    title: str = "",
+    message: str = "",
+    budget_cents: int | None = None,
+    key: str,
+) -> str:
+    """Returns the id of the session, which is stored by then. With no message it starts idle."""
+    title = title.strip()
+    _check(agent_id, environment_id, title)
+    if message:
+        steering.check_message(message)
+    if budget_cents is not None:
+        steering.check_budget(budget_cents)
+    dialect = _dialect_for(agent_id)
+    if budget_cents is not None and (reason := why_no_starting_budget(dialect)):
+        raise Invalid(f"{reason} Leave the budget out.")
+
+    carried = message if starts_with_message(dialect) else ""
+    made = writes.send_once(
+        actor,
+        "session.started",
+        lambda client: api.create_session(
+            client, agent_id, environment_id, title=title, text=carried, budget_cents=budget_cents
+        ),
+        key=key,
+        keep=steering.session_keeper(),
+        agent=agent_id,
+        environment=environment_id,
+        title=title,
+        message=message,
+        budget_cents=budget_cents,
+    )
+    session_id = label(made.get("id"))
+    if not session_id:
+        raise writes.WriteFailed("The API's reply names no session. Check before you try again.", writes.UNCONFIRMED)
+    if message and not carried:
+        try:
+            steering.send_message(actor, session_id, message, key=key)
+        except ActionError as failure:
+            raise StartedWithoutMessage(session_id, failure) from None
+    return session_id
+
+
+def _dialect_for(agent_id: str) -> Dialect | None:
+    """A workspace with no sessions has not shown its dialect yet. None if the agent does not show it either."""
+    if settings.THREADBOARD_DIALECT == "auto" and writes.dialect() is Dialect.CURRENT:
+        with suppress(ApiError):
+            if agent := agents.find(Pin(agent_id)):
+                return dialect_of([agent])
+    return writes.dialect()
+
+
+def _check(agent_id: str, environment_id: str, title: str) -> None:
+    for what, chosen in (("agent", agent_id), ("environment", environment_id)):
+        if not chosen or label(chosen) != chosen:
+            raise Invalid(f"Choose an {what}.")
+    if len(title) > MAX_TITLE_LENGTH:
+        raise Invalid(f"A title has at most {MAX_TITLE_LENGTH} characters.")

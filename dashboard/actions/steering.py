@@ -1,0 +1,177 @@
+"""Steers a session that exists: messages, interrupts, its budget and archiving. `key` is as in `writes.send_once`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from django.utils import timezone
+
+from dashboard.actions import writes
+from dashboard.actions.errors import Conflict, Invalid, NotFound
+from dashboard.store import snapshots
+from dashboard.store.audit import Actor
+from dashboard.store.ingest import Batch, ingest
+from dashboard.store.models import Session, Thread
+from dashboard.store.revisions import revising
+from dashboard.trace.events import PRIMARY, Event
+from dashboard.trace.fields import Json, label, mapping, sequence, storable
+from dashboard.trace.steering import Standing
+from dashboard.upstream import steering as api
+
+MAX_MESSAGE_LENGTH = 100_000
+MAX_BUDGET_CENTS = 100_000_000
+
+
+def standing_of(session: Session, earlier: Standing | None = None) -> Standing:
+    standing = Standing(
+        session.state,
+        session.status,
+        session.stop_reason,
+        imported=session.imported,
+        has_budget=session.budget_cents is not None,
+    )
+    # The stored object is large and often deferred, so it is read only when it comes to matter.
+    if not standing.owes_answer:
+        return standing
+    if earlier and earlier.owes_answer:
+        return replace(standing, async_tools=earlier.async_tools)
+    return replace(standing, async_tools=mapping(session.data.get("async_tools")).get("type") == "enabled")
+
+
+def check_message(text: str) -> None:
+    if not text.strip():
+        raise Invalid("Write a message first.")
+    if len(text) > MAX_MESSAGE_LENGTH:
+        raise Invalid(f"A message has at most {MAX_MESSAGE_LENGTH:,} characters, and this one has {len(text):,}.")
+
+
+def check_budget(cents: int) -> None:
+    if not 0 < cents <= MAX_BUDGET_CENTS:
+        raise Invalid(f"A budget is between $0.01 and ${MAX_BUDGET_CENTS // 100:,}.")
+
+
+def send_message(actor: Actor, session_id: str, text: str, *, key: str, interrupting: bool = False) -> None:
+    """With `interrupting`, one request stops every thread and gives the coordinator the message."""
+    check_message(text)
+    session = _find(session_id)
+    standing = standing_of(session)
+    if interrupting:
+        events = [api.interrupt(), api.message(text)]
+        _send(actor, "session.interrupted", session, events, standing.why_no_interrupt, key=key, message=text)
+    else:
+        _send(actor, "session.messaged", session, [api.message(text)], standing.why_no_message, key=key, message=text)
+
+
+def interrupt(actor: Actor, session_id: str, thread_id: str = "", *, key: str) -> None:
+    """Stops one thread, or all of them."""
+    session = _find(session_id)
+    standing = standing_of(session)
+    refusal, about = standing.why_no_interrupt, {}
+    if thread_id:
+        thread = _find_thread(session, thread_id)
+        refusal, about = standing.why_no_thread_interrupt(thread.status, writes.dialect()), {"thread": thread.thread_id}
+    _send(actor, "session.interrupted", session, [api.interrupt(thread_id)], refusal, key=key, **about)
+
+
+def change_budget(actor: Actor, session_id: str, cents: int, *, key: str) -> None:
+    """A session that had run out goes on by itself."""
+    check_budget(cents)
+    session = _find(session_id)
+    too_low = f"The budget must be above the ${session.cost_cents / 100:,.2f} that this session has spent."
+    writes.send_once(
+        actor,
+        "session.budget_changed",
+        lambda client: api.change_budget(client, session.id, cents),
+        key=key,
+        session_id=session.id,
+        check=_refusing(standing_of(session).why_no_budget or (too_low if cents <= session.cost_cents else "")),
+        keep=session_keeper(),
+        budget_cents=cents,
+    )
+
+
+def archive_session(actor: Actor, session_id: str, *, key: str) -> None:
+    session = _find(session_id)
+    writes.send_once(
+        actor,
+        "session.archived",
+        lambda client: api.archive_session(client, session.id),
+        key=key,
+        session_id=session.id,
+        check=_refusing(standing_of(session).why_no_archive),
+        keep=session_keeper(),
+    )
+
+
+def archive_thread(actor: Actor, session_id: str, thread_id: str, *, key: str) -> None:
+    session, asked_at = _find(session_id), timezone.now()
+    thread = _find_thread(session, thread_id)
+    refusal = standing_of(session).why_no_thread_archive(thread.status, writes.dialect(), is_child=thread.is_child)
+    writes.send_once(
+        actor,
+        "thread.archived",
+        lambda client: api.archive_thread(client, session.id, thread.thread_id),
+        key=key,
+        session_id=session.id,
+        check=_refusing(refusal),
+        keep=lambda archived: snapshots.record_threads(session.id, [archived], asked_at),
+        thread=thread.thread_id,
+    )
+
+
+def session_keeper() -> Callable[[Json], None]:
+    """Stores the session that a request, about to be made, returns."""
+    asked_at = timezone.now()
+    return lambda session: snapshots.record_sessions([session], asked_at)
+
+
+def _send(
+    actor: Actor, action: str, session: Session, events: list[Json], refusal: str, *, key: str, **details: Any
+) -> None:
+    writes.send_once(
+        actor,
+        action,
+        lambda client: api.send_events(client, session.id, events),
+        key=key,
+        session_id=session.id,
+        check=_refusing(refusal),
+        keep=partial(_keep_echoes, session.id),
+        **details,
+    )
+
+
+def _keep_echoes(session_id: str, reply: Json) -> None:
+    """Only a message with an id is sure to meet its copy in the log: an interrupt may be dropped, or have no id."""
+    echoes = map(mapping, sequence(reply.get("data")))
+    messages = [
+        Event.read(PRIMARY, echo) for echo in echoes if echo.get("type") == "user.message" and label(echo.get("id"))
+    ]
+    ingest([Batch(session_id, messages, is_live=True)])
+    # A session that has rested for long has no stream, and is about to act.
+    with revising([session_id]) as revisions:
+        for revision in revisions.values():
+            revision.session.woke_at = timezone.now()
+            revision.restate()
+
+
+def _refusing(reason: str) -> Callable[[], None]:
+    def check() -> None:
+        if reason:
+            raise Conflict(reason)
+
+    return check
+
+
+def _find(session_id: str) -> Session:
+    session = Session.objects.defer("raw").filter(pk=storable(session_id)).first()
+    if session is None:
+        raise NotFound("There is no such session.")
+    return session
+
+
+def _find_thread(session: Session, thread_id: str) -> Thread:
+    thread = session.threads.defer("raw").filter(thread_id=storable(thread_id)).first()
+    if thread is None:
+        raise NotFound("This session has no such thread.")
+    return thread

@@ -1,0 +1,55 @@
+"""The API's routes that start and steer sessions. None of these writes is safe to repeat."""
+
+from dashboard.trace.fields import Json, mapping
+from dashboard.upstream.budget import Urgency
+from dashboard.upstream.client import Client, route
+
+
+def message(text: str) -> Json:
+    return {"type": "user.message", "content": [{"type": "text", "text": text}]}
+
+
+def interrupt(thread_id: str = "") -> Json:
+    return {"type": "user.interrupt"} | ({"session_thread_id": thread_id} if thread_id else {})
+
+
+async def environments(client: Client, urgency: Urgency) -> list[Json]:
+    pages = client.pages(route("environments"), urgency, {"limit": 100})
+    return [mapping(environment) async for page in pages for environment in page]
+
+
+async def create_environment(client: Client, name: str) -> Json:
+    return await client.post(route("environments"), {"name": name, "config": {"type": "cloud"}})
+
+
+async def create_session(
+    client: Client, agent_id: str, environment_id: str, *, title: str, text: str, budget_cents: int | None
+) -> Json:
+    body: Json = {"agent": agent_id, "environment_id": environment_id}
+    if title:
+        body["title"] = title
+    if text:
+        body["initial_events"] = [message(text)]
+    if budget_cents is not None:
+        body["budget"] = _budget(budget_cents)
+    return await client.post(route("sessions"), body)
+
+
+async def send_events(client: Client, session_id: str, events: list[Json]) -> Json:
+    return await client.post(route("sessions", session_id, "events"), {"events": events})
+
+
+async def change_budget(client: Client, session_id: str, cents: int) -> Json:
+    return await client.post(route("sessions", session_id), {"budget": _budget(cents)})
+
+
+async def archive_session(client: Client, session_id: str) -> Json:
+    return await client.post(route("sessions", session_id, "archive"), {})
+
+
+async def archive_thread(client: Client, session_id: str, thread_id: str) -> Json:
+    return await client.post(route("sessions", session_id, "threads", thread_id, "archive"), {})
+
+
+def _budget(cents: int) -> Json:
+    return {"type": "limit", "max_list_cost": {"amount": str(cents), "currency": "USD"}}

@@ -1,0 +1,95 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from dashboard.simulator import Simulator, SimulatorServer
+from tests.browser.acting import button, sign_in, visit
+from tests.server import Server
+from tests.waiting import until
+
+PHONE = {"width": 390, "height": 700}
+
+
+def sent(sim, session_id):
+    posts = (got for got in sim.received if got.method == "POST" and got.path.endswith(f"{session_id}/events"))
+    return [[event["type"] for event in got.body["events"]] for got in posts]
+
+
+@pytest.mark.parametrize("dialect", ["current", "preview"])
+def test_from_no_agents_to_a_finished_session_whose_follow_up_wakes_the_same_thread(new_profile, tmp_path, dialect):
+    sim = Simulator(dialect=dialect, pace=0)
+    settings = {"ANTHROPIC_API_KEY": "sim-key", "THREADBOARD_READS_PER_MINUTE": 6000}
+    with SimulatorServer(sim) as api, Server(tmp_path, ANTHROPIC_BASE_URL=api.url, **settings) as server:
+        server.add_user("approver", "admin")
+        page = sign_in(new_profile(base_url=server.url).new_page())
+        page.goto("/agents/")
+        page.get_by_role("link", name="Starter team").first.click()
+        button(page, "Create team").click()
+        page.get_by_role("link", name="Start a session").first.click()
+        page.get_by_label("First message").fill("Review the release")
+        button(page, "Create a default environment").click()
+        expect(page.get_by_label("Environment")).to_have_value(re.compile("env"))
+        button(page, "Start session").click()
+        expect(page.locator("#trace")).to_contain_text("Review the release")
+
+        (session_id,) = sim.session_ids()
+        assert sim.waiting(session_id)
+        while waiting := sim.waiting(session_id):
+            button(page.locator(f'[data-call-id="{waiting[0]}"]'), "Approve").click()
+            until(lambda: waiting[0] not in sim.waiting(session_id))
+        expect(page.locator("#session-header .state")).to_have_text("Finished")
+        threads = [thread["id"] for thread in sim.threads(session_id)]
+        assert any(event["type"] == "user.tool_confirmation" for t in threads[1:] for event in sim.log(session_id, t))
+        logged = len(sim.log(session_id, threads[1]))
+
+        page.get_by_label("Follow-up message").fill("Look once more")
+        button(page, "Send").click()
+        expect(page.locator("#trace")).to_contain_text("I looked again with the follow-up in mind")
+        expect(page.locator("#session-header .state")).to_have_text("Finished")
+        expect(page.locator("#trace .from-person", has_text="Look once more")).to_have_count(1)
+        assert [thread["id"] for thread in sim.threads(session_id)] == threads
+        assert len(sim.log(session_id, threads[1])) > logged
+
+
+def test_live_updates_change_what_is_offered_but_keep_the_text_and_the_buttons_in_place(sim, page, session_id):
+    page.set_viewport_size(PHONE)
+    box = visit(page, f"/sessions/{session_id}/").get_by_label("Follow-up message")
+    box.fill("Try the other branch")
+    place = button(page, "Interrupt and send").bounding_box()
+    sim.ask(session_id)
+    expect(button(page, "Send")).to_be_disabled()
+    expect(page.locator("#steering-hint")).to_contain_text("Answer it first")
+    expect(box).to_be_focused()
+    assert button(page, "Interrupt and send").bounding_box() == pytest.approx(place, abs=1)
+
+    sim.faults.refuse(400, method="POST", message="Not now")
+    button(page, "Interrupt and send").click()
+    expect(page.locator("#composer-problem")).to_contain_text("Not now")
+    expect(box).to_have_value("Try the other branch")
+    button(page, "Interrupt and send").dblclick()
+    expect(box).to_have_value("")
+    expect(page.locator("#composer-problem")).to_be_empty()
+    expect(page.locator("#trace")).to_contain_text("Try the other branch")
+    assert sent(sim, session_id) == [["user.interrupt", "user.message"]] * 2
+
+
+def test_archiving_asks_first(sim, page, session_id):
+    button(visit(page, f"/sessions/{session_id}/"), "Manage").click()
+    button(page, "Archive session").click()
+    button(page, "Cancel").click()
+    assert sim.session(session_id)["archived_at"] is None
+    button(page, "Archive session").click()
+    button(page, "Archive for good").click()
+    expect(page.locator("#steering-hint")).to_contain_text("This session is archived")
+    assert sim.session(session_id)["archived_at"]
+
+
+def test_a_short_finished_session_stays_at_its_top_on_a_phone_while_its_rows_arrive(sim, page, session_id):
+    sim.emit(session_id, {"type": "session.status_idle", "stop_reason": {"type": "end_turn"}})
+    until(lambda: "Finished" in page.request.get(f"/sessions/{session_id}/").text())
+    page.set_viewport_size(PHONE | {"height": 900})
+    visit(page, f"/sessions/{session_id}/")
+    sim.emit(session_id, {"type": "agent.message", "content": [{"type": "text", "text": "Read late.\n\n" * 40}]})
+    expect(page.locator("#trace")).to_contain_text("Read late.")
+    expect(page.locator("#session-header")).to_be_in_viewport(ratio=1)

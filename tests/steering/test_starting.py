@@ -1,0 +1,111 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dashboard.actions.errors import Invalid
+from dashboard.store.models import AuditEntry, Session
+from dashboard.trace.fields import text_of
+from dashboard.web.typed import cents_of
+from tests.api.conftest import Api
+from tests.following import stored
+from tests.steering.wire import keyed, posts
+from tests.waiting import until
+from tests.web.conftest import signed_in
+from tests.web.reading import words
+
+in_preview = pytest.mark.parametrize("rig", ["preview"], indirect=True)
+
+
+def form(choice, **more):
+    fields = {"title": "Tidy up", "message": "Line one\r\nLine <two>", "key": "one"}
+    return {"agent": choice["agent_id"], "environment": choice["environment_id"], **fields, **more}
+
+
+@given(st.integers(0, 10**10), st.sampled_from(["{}", "${}", " $ {} "]), st.sampled_from(["", ","]))
+def test_dollars_become_exactly_their_cents(cents, dress, grouping):
+    assert cents_of(dress.format(f"{cents // 100:{grouping}}.{cents % 100:02}")) == cents
+
+
+@pytest.mark.parametrize(("typed", "cents"), [("5", 500), ("5.", 500), (".5", 50), ("19.9", 1990), ("1,000", 100_000)])
+def test_dollars_may_be_short(typed, cents):
+    assert cents_of(typed) == cents
+
+
+@pytest.mark.parametrize("typed", ["", ".", "$", "-1", "1,50", "0,500", "1.005", "1e3", "nan", "9" * 5000])
+def test_doubtful_dollars_are_refused(typed):
+    with pytest.raises(Invalid):
+        cents_of(typed)
+
+
+def test_the_form_starts_one_session_and_opens_it_with_its_first_message(rig, approver, choice):
+    page = approver.get("/sessions/new/", {"agent": choice["agent_id"]}).text
+    assert re.findall(r'value="([^"]*)" selected', page) == [choice["agent_id"]]
+    first, second = (approver.post("/sessions/new/", form(choice, budget="$12.50")) for _ in range(2))
+    session = Session.objects.get()
+    assert first.url == second.url == f"/sessions/{session.id}/"
+    assert (session.title, session.budget_cents, len(posts(rig, "/sessions"))) == ("Tidy up", 1250, 1)
+    entries = AuditEntry.objects.order_by("number").values_list("action", "session_id")
+    assert list(entries) == [("session.started", ""), ("action.done", session.id)]
+    rig.start()
+    until(lambda: "Line one\nLine <two>" in [text_of(event.get("content")) for event in stored(session.id)])
+
+
+def test_a_refusal_keeps_what_was_typed_even_if_nothing_can_be_listed(rig, approver, choice):
+    rig.sim.faults.refuse(529, times=None)
+    reply = approver.post("/sessions/new/", form(choice, budget="7"))
+    assert reply.status_code == 502
+    for kept in ("Line one\nLine &lt;two&gt;", 'value="Tidy up"', 'value="7"', *choice.values(), "overloaded"):
+        assert kept in reply.text
+    assert 'name="key" value="one"' not in reply.text
+
+
+@pytest.mark.parametrize(
+    "bad", [{"budget": "0"}, {"budget": "lots"}, {"agent": ""}, {"agent": "\0"}, {"title": "t" * 501}, {"message": " "}]
+)
+def test_bad_input_sends_nothing(rig, approver, choice, bad):
+    assert approver.post("/sessions/new/", form(choice, **bad)).status_code == 422
+    assert posts(rig, "/sessions") == []
+
+
+def test_only_admins_create_an_environment_and_the_form_keeps_its_text(rig, approver):
+    fields = {"create_environment": "", "message": "Half a thought", "key": "one"}
+    assert "Ask an admin" in approver.get("/sessions/new/").text
+    assert approver.post("/sessions/new/", fields).status_code == 403
+    assert Api("scripted", "approver").post("/environments", {}).status_code == 403
+    assert signed_in("viewer").get("/sessions/new/").status_code == 403
+    page = signed_in("admin").post("/sessions/new/", fields).text
+    assert "Half a thought" in page
+    assert "selected>threadboard-default" in page
+    assert len(posts(rig, "/environments")) == 1
+
+
+def test_json_creates_an_environment_and_a_session_in_it(rig, api, choice):
+    environment = api.post("/environments", {"name": "ci"}).json()
+    assert environment in api.rows("/environments")
+    body = choice | {"environment_id": environment["id"], "title": "Nightly", "message": "Go"}
+    first, second = (keyed(api, "/sessions", body, "one") for _ in range(2))
+    assert (first.status_code, first.json()["title"]) == (201, "Nightly")
+    assert rig.sim.session_ids() == [first.json()["id"]] == [second.json()["id"]]
+    assert api.post("/sessions", body | {"budget": 5}).status_code == 422
+
+
+@in_preview
+def test_the_preview_creates_then_sends_and_has_no_budget(rig, api, choice, settings):
+    assert api.post("/sessions", choice | {"message": "Go"}).status_code == 201
+    settings.THREADBOARD_DIALECT = "preview"
+    assert api.post("/sessions", choice | {"budget_cents": 500}).status_code == 422
+    assert [set(body) for body in posts(rig, "/sessions")] == [{"agent", "environment_id"}]
+    assert len(posts(rig, "/events")) == 1
+
+
+@in_preview
+def test_a_first_message_that_fails_waits_in_the_composer(rig, api, approver, choice):
+    rig.sim.faults.refuse(529, times=None, method="POST", path="/events")
+    page = approver.post("/sessions/new/", form(choice), follow=True).text
+    assert "The session was created, but sending its first message failed" in words(page)
+    assert "Line one\nLine &lt;two&gt;</textarea>" in page
+    reply = api.post("/sessions", choice | {"message": "Go"})
+    assert reply.status_code == 502
+    assert reply.json()["session_id"] in rig.sim.session_ids()

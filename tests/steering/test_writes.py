@@ -1,0 +1,76 @@
+"""Each write is recorded, and sent once."""
+
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.db.models import F
+
+from dashboard.actions import steering, writes
+from dashboard.store.audit import Actor
+from dashboard.store.models import AuditEntry, Submission
+from tests.steering.wire import keyed, mirror, posts
+from tests.web.reading import words
+
+ACTOR = Actor("user", "operator")
+
+
+@pytest.fixture
+def session_id(rig):
+    return mirror(rig, rig.sim.create_session())
+
+
+def test_two_clicks_at_once_send_one(rig, session_id):
+    def click(_):
+        try:
+            steering.send_message(ACTOR, session_id, "Go on", key="one")
+        finally:
+            connection.close()
+
+    rig.sim.faults.delay(0.2, method="POST")
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(click, range(2)))
+    assert len(posts(rig, "/events")) == AuditEntry.objects.filter(action="session.messaged").count() == 1
+
+
+def test_the_same_words_with_another_key_or_none_are_sent_again(rig, session_id):
+    for key in ("one", "two", "", ""):
+        steering.send_message(ACTOR, session_id, "Go on", key=key)
+    assert len(posts(rig, "/events")) == 4
+
+
+def test_a_repeat_gets_the_first_outcome_though_that_changed_the_state(rig, api, session_id):
+    statuses = [keyed(api, f"/sessions/{session_id}/archive", {}, key).status_code for key in ("a", "a", "b")]
+    assert (statuses, len(posts(rig, "/archive"))) == ([200, 200, 409], 1)
+
+
+@pytest.mark.parametrize(
+    ("upstream", "status", "said"),
+    [(400, 400, "Nothing was changed"), (401, 502, "refused the key"), (500, 504, "may have happened")],
+)
+def test_a_failure_is_told_and_audited_and_never_retried(rig, api, approver, session_id, upstream, status, said):
+    rig.sim.faults.refuse(upstream, method="POST")
+    for _ in range(2):
+        reply = keyed(api, f"/sessions/{session_id}/messages", {"text": "Go on"}, "one")
+        assert (reply.status_code, said in reply.json()["detail"]) == (status, True)
+    assert len(posts(rig, "/events")) == 1
+    audit = words(approver.get("/audit/").text)
+    assert "Message sent by operator" in audit
+    assert "Request by operator to send a message was refused or not confirmed" in audit
+
+
+def test_a_lost_reply_is_called_unconfirmed(rig, session_id):
+    rig.sim.faults.drop_reply()
+    with pytest.raises(writes.WriteFailed) as failure:
+        steering.send_message(ACTOR, session_id, "Go on", key="one")
+    assert failure.value.may_have_happened
+    assert len(posts(rig, "/events")) == 1
+
+
+def test_a_write_that_a_crash_cut_off_is_not_sent_again(rig, session_id):
+    steering.send_message(ACTOR, session_id, "Go on", key="one")
+    Submission.objects.update(raw_reply="", made_at=F("made_at") - timedelta(minutes=5))
+    with pytest.raises(writes.WriteFailed, match="sent before"):
+        steering.send_message(ACTOR, session_id, "Go on", key="one")
+    assert len(posts(rig, "/events")) == 1
