@@ -22,6 +22,7 @@ _URL_IN_WORD = regex.compile(r"""(.*?)([a-z*]+://.*?)(["']?)""", regex.DOTALL | 
 _SIGNS = regex.compile(r"(\[[*?]\]|[*?])")
 _PLAIN_BRACKET = regex.compile(r"\[(?![*?]\])")
 _SHELL_BREAKS = regex.compile(r"[;&|\n\r`(){}]")
+_ASSIGNMENT = regex.compile(r"\w+\+?=")
 # Neither `main..feature` nor `./...` climbs out of a folder.
 _PARENT_FOLDER = regex.compile(r"(?<![\w.])\.\.(?!\.)|(?<!\.)\.\.(?![\w.])")
 
@@ -30,8 +31,10 @@ _HIDDEN = r"\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}"
 _IN_HOST = r"[A-Za-z0-9.\-]"
 _IN_URL = rf"[^{_HIDDEN}\s;|<>`$\\]"
 _IN_TEXT = rf"[^{_HIDDEN};&|<>`$\\]"
-_IN_SHELL_WORD = r"[\p{L}\p{N}_./:=,+@%\-]"
-_IN_SHELL_QUOTES = r"[\p{L}\p{N}_./:=,+@%\- ]"
+_IN_PROGRAM = r"[\p{L}\p{N}_.+\-]"
+# After a letter, as in `HEAD~2`, a tilde is not a home folder.
+_IN_SHELL_WORD = r"(?:[\p{L}\p{N}_./:=,+@%\-]|(?<=[\p{L}\p{N}~^])[~^])"
+_IN_SHELL_QUOTES = rf"(?:{_IN_SHELL_WORD}| )"
 # A quote left open would turn the glob's next words, such as `--dry-run`, into part of an argument.
 _SHELL_ARGUMENTS = rf"""(?:{_IN_SHELL_QUOTES}|"(?:{_IN_SHELL_QUOTES}|')*"|'(?:{_IN_SHELL_QUOTES}|")*')*"""
 _MATCH_SECONDS = 0.05
@@ -78,7 +81,7 @@ def _narrow(glob: str, field: str) -> "regex.Pattern[str]":
     if field not in _COMMAND_FIELDS:
         return regex.compile(_address(glob, _IN_URL) or _expand(glob, _IN_TEXT))
     arguments = f"{_IN_SHELL_QUOTES}*" if "'" in glob or '"' in glob else _SHELL_ARGUMENTS
-    return regex.compile(" ".join(_shell_word(word, arguments) for word in glob.split(" ")))
+    return regex.compile(" ".join(_shell_words(glob.split(" "), arguments)))
 
 
 def _address(glob: str, allowed: str) -> str:
@@ -88,9 +91,27 @@ def _address(glob: str, allowed: str) -> str:
     scheme, host, rest = url.groups()
     # In `https://example.com*` and `https://example.com?*`, no wildcard is for the rest of a longer host.
     after_host = rf"(?:[/?#]{allowed}*)?" if host.endswith("*") and not rest else ""
+    port = "[0-9]+" if host.endswith(":*") else ""
     host = host if host == "*" else host.rstrip("*")
     rest = regex.sub(r"^\?", "[?]", rest)
-    return _expand(scheme, "[a-z]") + _expand(host, _IN_HOST) + after_host + _expand(rest, allowed)
+    return _expand(scheme, "[a-z]") + _expand(host, _IN_HOST) + port + after_host + _expand(rest, allowed)
+
+
+def _shell_words(words: list[str], arguments: str) -> Iterator[str]:
+    """A wildcard may not change which word is the program: `ls=1 rm x` runs `rm`, and so does `CI=1 rm x pytest`."""
+    is_program = True
+    for word, following in zip(words, [*words[1:], ";"], strict=True):
+        if is_program and _ASSIGNMENT.match(word):
+            yield _expand(word, _IN_SHELL_WORD)
+            continue
+        # In `run --name=* image`, the star is one value.
+        takes_more = word == "*" or word.endswith(("'", '"')) or _SHELL_BREAKS.match(following)
+        more = arguments if takes_more else f"{_IN_SHELL_WORD}*"
+        if is_program:
+            yield f"(?! *{_ASSIGNMENT.pattern})" + _shell_word(word, f"{_IN_PROGRAM}*(?:(?= ){more})?")
+        else:
+            yield _shell_word(word, more)
+        is_program = bool(_SHELL_BREAKS.match(word[-1])) if word else is_program
 
 
 def _shell_word(word: str, arguments: str) -> str:

@@ -36,6 +36,12 @@ def made_of(*pieces):
         ("command", 'echo "*"', 'echo "a b"'),
         ("command", "git commit -m *", """git commit -m "It's done\""""),
         ("command", "ls [*].py *", "ls *.py -l"),
+        ("command", "git diff*", "git diff HEAD~3 HEAD^"),
+        ("command", "python*", "python3.12 -m pytest --maxfail=1"),
+        ("command", "CI=* pytest*", "CI=1 pytest -q"),
+        ("command", "git status* && ls", "git status -s && ls"),
+        ("url", "http://localhost:*", "http://localhost:3000/a"),
+        ("url", "http://localhost:*/api/*", "http://localhost:3000/api/a"),
     ],
 )
 def test_a_glob_allows_what_it_appears_to(field, glob, text):
@@ -64,6 +70,14 @@ def test_a_glob_allows_what_it_appears_to(field, glob, text):
         ("command", 'curl "https://example.com*"', 'curl "https://example.com.other.invalid"'),
         ("command", "get --url=https://*.example.com/", "get --url=https://other.invalid/.example.com/"),
         ("command", "ls [*].py", "ls a.py"),
+        ("command", "ls*", "ls=1 rm -rf x"),
+        ("command", "ls*", "ls/planted"),
+        ("command", "*/pytest *", "x=/pytest rm -rf x"),
+        ("command", "cd /app && make*", "cd /app && make+=1 rm -rf x"),
+        ("command", "CI=* pytest", "CI=1 rm -rf pytest"),
+        ("command", "docker run --name=* app", "docker run --name=a --privileged other app"),
+        ("command", "ls *", "ls ~/.ssh"),
+        ("url", "http://localhost:*", "http://localhost:1@other.invalid/"),
         ("url", "https://example.com?*", "https://example.com.other.invalid"),
         ("url", "*.example.com/*", "https://other.invalid/.example.com/"),
         ("shell_line", "git status*", "git status; rm -rf x"),
@@ -93,6 +107,13 @@ def test_an_allowed_command_is_one_command_to_a_shell_lexer(tail):
         assert not set("$`\n") & set(command)
         lexer = shlex.shlex(command.replace("'", "").replace('"', ""), punctuation_chars=True)
         assert not [token for token in lexer if set(token) & set(lexer.punctuation_chars)]
+
+
+@settings(max_examples=500)
+@given(made_of(" ", "x", "=", "+", "/", "'", '"', " rm", " ls"), st.sampled_from(["ls*", "ls* ls", "ls?*", "ls* *"]))
+def test_an_allowed_command_runs_the_program_that_the_glob_names(tail, glob):
+    if vouches_for(glob, f"ls{tail}", "command"):
+        assert "=" not in shlex.split(f"ls{tail}")[0]
 
 
 @settings(max_examples=500)
