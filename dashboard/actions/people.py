@@ -98,19 +98,16 @@ def set_password(actor: Actor, name: str, password: str) -> None:
         lift_lockout(username=stored.username)
 
 
-def change_password(name: str, current: str, new: str) -> User:
-    """Returns the person as they now are, with which one login can be kept."""
-    user = _find(name)
-    if user.has_usable_password() and not user.check_password(storable(current)):
-        raise Invalid("The current password is wrong.")
+def change_password(user: User, new: str) -> None:
+    """For a person who has just proved their current one."""
     checked = user.password
     _hash_password(user, new)
-    with _changing(name) as stored:
+    with _changing(user.username) as stored:
         if stored.password != checked:
             raise Conflict("Your password has just been changed elsewhere.")
         audit.record(Actor.person(user), "password.changed", person=user.username)
         user.save(update_fields=["password"])
-    return user
+        lift_lockout(username=user.username)
 
 
 def add_token(actor: Actor, name: str) -> str:

@@ -63,6 +63,13 @@ def newest_changes(numbers: Collection[int]) -> dict[int, int]:
     return {number: max(change or 0 for change in changes) for number, *changes in rows}
 
 
+def warned_between(session_id: str, after: int, head: int) -> list[str]:
+    """The waiting calls that may be the same as one whose denial changed between these change numbers."""
+    requests = ToolRequest.objects.filter(session_id=session_id)
+    denied = requests.filter(_DENYING, change__gt=after, change__lte=head).values("tool_name")
+    return list(requests.filter(state=RequestState.PENDING, tool_name__in=denied).values_list("call_id", flat=True))
+
+
 def denials_in(session_ids: Collection[str]) -> dict[tuple[str, str], list[ToolRequest]]:
     """By session and tool, oldest first. A denial that is still on its way counts."""
     decided = ToolRequest.objects.filter(state__in=(RequestState.SENDING, RequestState.ANSWERED))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from dashboard.store import chains
 from dashboard.store.models import Event, ToolRequest
 from dashboard.store.prepared import Prepared, slot, slots
 from dashboard.trace.events import PRIMARY, Category
@@ -164,7 +165,8 @@ class Transcript:
             return Changes(burst=max(1, self.openers().filter(change__gt=after, change__lte=head).count()))
 
         calls = {event.call_id for event in events if event.category in REPLIES}
-        calls.update(call_id for (call_id,) in _CHANGED_REQUESTS.rows(**span))
+        if requested := [call_id for (call_id,) in _CHANGED_REQUESTS.rows(**span)]:
+            calls.update(requested, chains.warned_between(self.session_id, after, head))
         wants_spans = self.lens is Lens.EVERYTHING
         numbered = {event.pk for event in events if wants_spans or event.category != Category.SPAN or event.is_error}
         if calls := calls - {""}:

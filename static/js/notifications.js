@@ -4,6 +4,8 @@ const SWITCH = "threadboard.notifications";
 const TOLD = "threadboard.notified";
 const REMEMBERED = 1000;
 const MOST_AT_ONCE = 3;
+const GATHERING_MS = 2000; // Lets the rest of a burst outlast the grace period too.
+const RETRY_MS = 10000;
 
 // Browsers offer both only over HTTPS and on loopback.
 const isPossible = "Notification" in window && "locks" in navigator;
@@ -12,7 +14,7 @@ const shown = new Map(); // Each open notification, with the keys of its request
 
 async function readWaiting() {
   const response = await fetch("/alerts/waiting/", { redirect: "error", signal: AbortSignal.timeout(10000) });
-  return (await response.json()).requests;
+  return response.json();
 }
 
 // Returns the requests that this browser had not heard of.
@@ -52,18 +54,20 @@ function announce(requests) {
 async function lead() {
   addEventListener("pagehide", () => closeAllBut([])); // A click on them would do nothing once the page is gone.
   const state = () => document.getElementById("inbox-count").dataset.undecided;
-  const nextPatch = () => new Promise((wake) => document.addEventListener("patched", wake, { once: true }));
-  let announced;
+  let announced, timer, wake;
+  document.addEventListener("patched", () => wake?.());
+  const lookAgain = () => {
+    announced = null;
+    wake?.();
+  };
   for (;;) {
-    while (!isOn() || state() === announced) await nextPatch();
-    const current = state();
-    const requests = await readWaiting().catch(() => null);
-    if (requests) {
-      announce(requests);
-      announced = current;
-    } else {
-      await nextPatch();
-    }
+    while (!isOn() || state() === announced) await new Promise((resolve) => (wake = resolve));
+    clearTimeout(timer);
+    announced = state();
+    const waiting = await readWaiting().catch(() => null);
+    if (waiting) announce(waiting.requests);
+    if (!waiting) timer = setTimeout(lookAgain, RETRY_MS);
+    else if (waiting.next_in) timer = setTimeout(lookAgain, waiting.next_in * 1000 + GATHERING_MS);
   }
 }
 
@@ -84,7 +88,7 @@ function offerSwitch(button) {
     if (isOn()) {
       localStorage.removeItem(SWITCH);
     } else if ((await Notification.requestPermission()) === "granted") {
-      remember(await readWaiting().catch(() => [])); // What waits already is no news.
+      await readWaiting().then(({ requests }) => remember(requests), () => {}); // What waits already is no news.
       localStorage.setItem(SWITCH, "on");
     }
     draw();

@@ -129,3 +129,21 @@ def test_a_token_is_shown_once_and_only_its_owner_revokes_it(ada, viewer):
     assert works(token)
     ada.post("/account/", {"change": "revoke", "token": token[:11]})
     assert not works(token)
+
+
+def test_guessing_the_current_password_ends_in_a_lockout(ada):
+    guesses = ["guess"] * 5 + [PASSWORD]
+    replies = [ada.post("/account/", {"change": "password", "current": guess, **twice(NEW)}) for guess in guesses]
+    assert [reply.status_code for reply in replies] == [422] * 4 + [429] * 2
+    assert User.objects.get(username="ada").check_password(PASSWORD)
+
+
+def test_reloading_the_page_of_a_new_token_creates_no_other(ada):
+    def form_on(page):
+        return {"change": "token", "form_id": re.search(r'name="form_id" value="(.+?)"', page.text)[1]}
+
+    form = form_on(ada.get("/account/"))
+    first, reloaded = ada.post("/account/", form), ada.post("/account/", form)
+    assert (first.status_code, reloaded.status_code) == (200, 409)
+    assert ada.post("/account/", form_on(reloaded)).status_code == 200
+    assert User.objects.get(username="ada").tokens.count() == 2

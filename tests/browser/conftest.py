@@ -55,7 +55,7 @@ def sim():
 def server(browser, sim, tmp_path_factory):
     with SimulatorServer(sim) as api:
         settings = {"ANTHROPIC_BASE_URL": api.url, "ANTHROPIC_API_KEY": "sim-key", "THREADBOARD_READS_PER_MINUTE": 6000}
-        with Server(tmp_path_factory.mktemp("browser"), **settings) as server:
+        with Server(tmp_path_factory.mktemp("browser"), THREADBOARD_NOTIFY_AFTER=1, **settings) as server:
             server.add_user("approver")
             yield server
 

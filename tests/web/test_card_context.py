@@ -8,6 +8,7 @@ from dashboard.store import chains
 from dashboard.store.audit import Actor
 from dashboard.store.models import Policy, Rule, Session, ToolRequest
 from dashboard.web.display.tools import display_input
+from dashboard.web.live.trace import TraceView
 from dashboard.web.pages import inbox
 from dashboard.web.pages.requests import RequestView
 from tests.events import ask, blocks, call, confirm, event, message, own_copy, result, store, thread_created
@@ -24,6 +25,8 @@ def watch(request, db):
     def open_page(asked):
         if request.param == "inbox":
             return Page(inbox.InboxView(can_decide=True), inbox.Holding((), 0))
+        if request.param == "transcript":
+            return Page(TraceView("sesn_1", "", can_decide=True), 0)
         return Page(RequestView("sesn_1", asked["id"], can_decide=True), 0)
 
     return open_page
@@ -63,6 +66,7 @@ def test_the_chain_fills_in_when_the_subagents_log_arrives(watch):
     assert page.catch_up() == ""
 
 
+@pytest.mark.parametrize("watch", ["inbox", "request", "transcript"], indirect=True)
 def test_a_denial_in_another_thread_warns_as_soon_as_it_is_made(watch):
     denied, asked = ask(input={"a": 1, "b": 2}, thread="sthr_a"), ask(input={"b": 2, "a": 1})
     store("sesn_1", thread_created("sthr_a"), denied, asked)

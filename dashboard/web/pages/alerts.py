@@ -1,10 +1,14 @@
 """Where alerts go, and what a browser needs for its own notifications."""
 
+from datetime import timedelta
+
 from django.conf import settings
 from django.core.exceptions import PermissionDenied
+from django.db.models import Min
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.urls import path, reverse
+from django.utils import timezone
 from django.utils.text import Truncator
 from django.views.decorators.http import require_http_methods, require_safe
 
@@ -41,8 +45,13 @@ def show(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def waiting(request: HttpRequest) -> JsonResponse:
-    newest = needing_a_person().order_by("-due_at").select_related("session").defer("raw_call", "session__raw")
-    return JsonResponse({"requests": [_notification(waiting) for waiting in newest[:_MOST_LISTED]]})
+    """The requests that have outlasted the grace period, and the seconds until the next one will have."""
+    entered_by = timezone.now() - timedelta(seconds=settings.THREADBOARD_NOTIFY_AFTER)
+    overdue = needing_a_person().filter(due_at__lte=entered_by).select_related("session")
+    newest = overdue.order_by("-due_at").defer("raw_call", "session__raw")[:_MOST_LISTED]
+    following = needing_a_person().filter(due_at__gt=entered_by).aggregate(first=Min("due_at"))["first"]
+    next_in = following and (following - entered_by).total_seconds()
+    return JsonResponse({"requests": [_notification(waiting) for waiting in newest], "next_in": next_in})
 
 
 def _notification(request: ToolRequest) -> Json:
