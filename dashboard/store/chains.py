@@ -5,11 +5,13 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Subquery, TextField, Value, When
 from django.db.models.functions import Concat, Length
 
 from dashboard.store.models import Event, RequestState, ToolRequest
+from dashboard.store.prepared import Prepared, slots
 from dashboard.trace.events import PRIMARY, Category
 from dashboard.trace.fields import Json
 
@@ -45,7 +47,7 @@ Chain = dict[Role, Link]
 
 
 def chains_of(numbers: Collection[int]) -> dict[int, Chain]:
-    rows = list(_with_links(numbers, "pk").values_list("pk", *_COLUMNS))
+    rows = _CHAINS.rows(numbers=numbers)
     links = _links({event for _, *events in rows for event in events if event})
     return {
         number: {role: links[event] for role, event in zip(Role, events, strict=True) if event in links}
@@ -55,11 +57,7 @@ def chains_of(numbers: Collection[int]) -> dict[int, Chain]:
 
 def newest_changes(numbers: Collection[int]) -> dict[int, int]:
     """The last change to each request, to its chain, or to a denial that may be of the same call."""
-    denials = ToolRequest.objects.filter(_DENYING, session=OuterRef("session"), tool_name=OuterRef("tool_name"))
-    requests = _with_links(numbers, "change").annotate(
-        denial=Subquery(denials.order_by("-change").values("change")[:1])
-    )
-    rows = requests.values_list("pk", "change", "denial", *_COLUMNS)
+    rows = _CHANGES.rows(numbers=numbers)
     return {number: max(change or 0 for change in changes) for number, *changes in rows}
 
 
@@ -83,7 +81,13 @@ def denials_in(session_ids: Collection[str]) -> dict[tuple[str, str], list[ToolR
 _COLUMNS = [f"link_{role}" for role in Role]
 
 
-def _with_links(numbers: Collection[int], column: str) -> QuerySet[ToolRequest]:
+def _changes() -> QuerySet[ToolRequest, Any]:
+    denials = ToolRequest.objects.filter(_DENYING, session=OuterRef("session"), tool_name=OuterRef("tool_name"))
+    requests = _with_links("change").annotate(denial=Subquery(denials.order_by("-change").values("change")[:1]))
+    return requests.values_list("pk", "change", "denial", *_COLUMNS)
+
+
+def _with_links(column: str) -> QuerySet[ToolRequest]:
     """Annotates each request with one column of the event that has each role."""
     events = Event.objects.filter(session=OuterRef("session"))
     copies = events.filter(event_id=OuterRef("call_id"))
@@ -108,7 +112,7 @@ def _with_links(numbers: Collection[int], column: str) -> QuerySet[ToolRequest]:
     }
     called_at = Subquery(copies.order_by("-position").values("position")[:1])
     links = {name: Subquery(found[role].values(column)[:1]) for name, role in zip(_COLUMNS, Role, strict=True)}
-    return ToolRequest.objects.filter(pk__in=numbers).alias(called_at=called_at).annotate(**links)
+    return ToolRequest.objects.filter(pk__in=slots("numbers", "bigint")).alias(called_at=called_at).annotate(**links)
 
 
 def _calls() -> QuerySet[Event]:
@@ -116,13 +120,21 @@ def _calls() -> QuerySet[Event]:
     return Event.objects.filter(session=OuterRef("session"), event_id=OuterRef("call_id"))
 
 
-def _links(numbers: Collection[int]) -> dict[int, Link]:
-    events = Event.objects.filter(pk__in=numbers).alias(size=Length("raw"))
-    rows = events.annotate(
+def _linked_events() -> QuerySet[Event, Any]:
+    events = Event.objects.filter(pk__in=slots("numbers", "bigint")).alias(size=Length("raw"))
+    return events.annotate(
         tool=Subquery(_calls().values("tool_name")[:1]),
         record=Case(When(~Q(category=Category.CALL), size__lte=LARGEST_READ, then=F("raw"))),
     ).values_list("pk", "event_id", "position", "is_error", "tool", "record")
+
+
+def _links(numbers: Collection[int]) -> dict[int, Link]:
     return {
-        number: Link(event_id, position, is_error, tool or "", json.loads(record) if record else None)
-        for number, event_id, position, is_error, tool, record in rows
+        number: Link(event_id, position, bool(is_error), tool or "", json.loads(record) if record else None)
+        for number, event_id, position, is_error, tool, record in _LINKED_EVENTS.rows(numbers=numbers)
     }
+
+
+_CHAINS = Prepared(lambda: _with_links("pk").values_list("pk", *_COLUMNS))
+_CHANGES = Prepared(_changes)
+_LINKED_EVENTS = Prepared(_linked_events)

@@ -1,14 +1,15 @@
-"""Queries that run for every event. Django takes many times longer to build one than the database takes to run it."""
+"""Queries that run for every event or page. Django takes far longer to build one than the database to run it."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections
-from django.db.models import Model, QuerySet
-from django.db.models.expressions import RawSQL
+from django.db.models import Func, Model, QuerySet, Value
+from django.db.models.expressions import Col, RawSQL
 
 M = TypeVar("M", bound=Model)
 
@@ -23,12 +24,12 @@ class _Slot:
     def filled(self, values: dict[str, Any]) -> Any:
         value = values[self.name]
         if not self.is_list:
-            return value
+            return connection.ops.adapt_datetimefield_value(value) if isinstance(value, datetime) else value
         return json.dumps(list(value)) if connection.vendor == "sqlite" else list(value)
 
 
 def slot(name: str) -> Any:
-    """Stands for a number or a text that is given when the query runs."""
+    """Stands for a number, a text or a time that is given when the query runs."""
     return RawSQL("%s", [_Slot(name)])
 
 
@@ -67,7 +68,7 @@ class Prepared(Generic[M]):
         compiler: Any = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
         sql, parameters = compiler.as_sql()
         columns = [column for column, _, _ in compiler.select]
-        names = [column.target.attname for column in columns]
+        names = [column.target.attname for column in columns if isinstance(column, Col)]
         return _Compiled(queryset.model, sql, parameters, names, compiler.get_converters(columns))
 
 
@@ -78,6 +79,11 @@ class _Compiled(Generic[M]):
     parameters: Sequence[Any]
     names: list[str]
     converters: dict[int, tuple[list[Callable[..., Any]], Any]]
+
+
+def counting(build: Callable[[], QuerySet[M]]) -> Prepared[M]:
+    """Its one row holds the number of the queryset's rows."""
+    return Prepared(lambda: build().values_list(Func(Value(1), function="COUNT")))
 
 
 def insert(model: type[Model], rows: Iterable[dict[str, Any]]) -> None:

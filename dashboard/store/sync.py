@@ -9,10 +9,21 @@ from django.utils import timezone
 
 from dashboard import bus
 from dashboard.store.models import Backlog, Follower, Session, Workspace
+from dashboard.store.models.sessions import RECENT
+from dashboard.store.prepared import Prepared, counting, slot
 from dashboard.store.progress import CATCH_UP_TIME
 from dashboard.store.transactions import announce, writing
+from dashboard.trace.fields import from_stamp
 
 WATCH_SECONDS = 30
+
+_IS_BEHIND = Q(behind_since__gt=from_stamp(0))  # SQLite uses no index for IS NOT NULL.
+_UNCHECKED = counting(lambda: Session.objects.filter(_IS_BEHIND, Q(behind_since__lt=slot("late")) | ~Q(problem="")))
+_FAILING = Prepared(lambda: Session.objects.filter(_IS_BEHIND).exclude(problem="").defer("raw")[:3])
+_HISTORY_LEFT = counting(
+    lambda: Session.objects.filter(backlog__gt=Backlog.NOTHING).exclude(Session.is_live(slot("now"), slot("recently")))
+)
+_ALIVE = counting(lambda: Follower.objects.filter(alive_until__gt=slot("now")))
 
 
 @dataclass(frozen=True)
@@ -36,23 +47,21 @@ class SyncStatus:
 def sync_status() -> SyncStatus:
     now = timezone.now()
     workspace = Workspace.get()
-    # A range, because SQLite uses no index for IS NOT NULL.
-    behind = Session.objects.filter(behind_since__lte=now + timedelta(days=1))
-    unchecked = behind.filter(Q(behind_since__lt=now - CATCH_UP_TIME) | ~Q(problem="")).count()
-    history_left = Session.objects.filter(backlog__gt=Backlog.NOTHING).exclude(Session.is_live(now)).count()
+    [(unchecked,)] = _UNCHECKED.rows(late=now - CATCH_UP_TIME)
+    [(history_left,)] = _HISTORY_LEFT.rows(now=now, recently=now - RECENT)
     return SyncStatus(
         problem=_problem(workspace, now),
         synced_at=workspace.synced_at,
         swept_at=workspace.swept_at,
         unchecked=unchecked,
-        failing=tuple(behind.exclude(problem="").defer("raw")[:3]) if unchecked else (),
+        failing=tuple(_FAILING.models()) if unchecked else (),
         history_left=history_left,
         sessions=Session.objects.count(),
     )
 
 
 def _problem(workspace: Workspace, now: datetime) -> str:
-    if not Follower.objects.filter(alive_until__gt=now).exists():
+    if _ALIVE.rows(now=now) == [(0,)]:
         if not (settings.ANTHROPIC_API_KEY or settings.ANTHROPIC_AUTH_TOKEN):
             return "No API key is set, so this is stored history only. Set ANTHROPIC_API_KEY to follow sessions."
         return "No follower is running, so new requests do not arrive and decisions are not sent."

@@ -1,4 +1,4 @@
-"""Fills a database through the real ingest, once. Prints the pages to time, each with its number of queries."""
+"""Fills a database through the real ingest, once. Prints the pages to time, each with its most queries."""
 
 import json
 import random
@@ -79,4 +79,4 @@ if __name__ == "__main__":
         fill(int(sys.argv[1]))
     while search.index_some():
         pass
-    print(json.dumps({name: (urls, queries_for(urls[0])) for name, urls in pages().items()}))
+    print(json.dumps({name: (urls, max(map(queries_for, urls[:10]))) for name, urls in pages().items()}))

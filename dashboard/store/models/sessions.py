@@ -111,9 +111,9 @@ class Session(Worker):
         ]
 
     @staticmethod
-    def is_live(now: datetime) -> models.Q:
+    def is_live(now: datetime, recently: datetime | None = None) -> models.Q:
         """The sessions to keep a stream on. One that was active a moment ago may wake and ask between two polls."""
-        recently = now - RECENT
+        recently = recently or now - RECENT
         may_act = models.Q(active_at__gt=recently) | models.Q(woke_at__gt=recently) | models.Q(watched_until__gt=now)
         at_work = models.Q(state__in=(State.WAITING, State.RUNNING, State.RETRYING))
         return (at_work | may_act) & ~models.Q(status=Status.TERMINATED) & models.Q(imported=False)
