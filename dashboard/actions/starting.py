@@ -1,6 +1,5 @@
 """Starts sessions, and lists and creates the environments that they run in. `key` is as in `writes.send_once`."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 
 from django.conf import settings
@@ -12,6 +11,7 @@ from dashboard.trace.dialect import Dialect, Pin, dialect_of
 from dashboard.trace.fields import Json, label
 from dashboard.trace.steering import starts_with_message, why_no_starting_budget
 from dashboard.upstream import steering as api
+from dashboard.upstream.client import Client
 from dashboard.upstream.errors import ApiError
 
 DEFAULT_ENVIRONMENT = "threadboard-default"
@@ -78,14 +78,21 @@ def start_session(
         raise Invalid(f"{reason} Leave the budget out.")
 
     carried = message if starts_with_message(dialect) else ""
+    keep = steering.session_keeper()
+
+    async def create(client: Client) -> Json:
+        session = await api.create_session(
+            client, agent_id, environment_id, title=title, text=carried, budget_cents=budget_cents
+        )
+        # A repeat may judge the dialect otherwise, so the outcome says whether the message has gone.
+        return {"id": session.get("id"), "session": session, "has_message": bool(carried)}
+
     made = writes.send_once(
         actor,
         "session.started",
-        lambda client: api.create_session(
-            client, agent_id, environment_id, title=title, text=carried, budget_cents=budget_cents
-        ),
+        create,
         key=key,
-        keep=steering.session_keeper(),
+        keep=lambda outcome: keep(outcome["session"]),
         agent=agent_id,
         environment=environment_id,
         title=title,
@@ -95,7 +102,7 @@ def start_session(
     session_id = label(made.get("id"))
     if not session_id:
         raise writes.WriteFailed("The API's reply names no session. Check before you try again.", writes.UNCONFIRMED)
-    if message and not carried:
+    if message and not made["has_message"]:
         try:
             steering.send_message(actor, session_id, message, key=key)
         except ActionError as failure:
@@ -105,11 +112,12 @@ def start_session(
 
 def _dialect_for(agent_id: str) -> Dialect | None:
     """A workspace with no sessions has not shown its dialect yet. None if the agent does not show it either."""
-    if settings.THREADBOARD_DIALECT == "auto" and writes.dialect() is Dialect.CURRENT:
-        with suppress(ApiError):
-            if agent := agents.find(Pin(agent_id)):
-                return dialect_of([agent])
-    return writes.dialect()
+    if settings.THREADBOARD_DIALECT != "auto" or writes.dialect() is Dialect.PREVIEW:
+        return writes.dialect()
+    try:
+        return dialect_of([agents.find(Pin(agent_id)) or {}])
+    except ApiError:
+        return None
 
 
 def _check(agent_id: str, environment_id: str, title: str) -> None:

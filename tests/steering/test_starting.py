@@ -91,6 +91,23 @@ def test_json_creates_an_environment_and_a_session_in_it(rig, api, choice):
     assert api.post("/sessions", body | {"budget": 5}).status_code == 422
 
 
+@pytest.mark.parametrize("unread_at", [0, 1])
+def test_a_repeat_sends_no_second_message_when_only_one_try_can_read_the_agent(rig, api, choice, unread_at):
+    for attempt in range(2):
+        if attempt == unread_at:
+            rig.sim.faults.refuse(529, method="GET", path="/agents")
+        assert keyed(api, "/sessions", choice | {"message": "Go"}, "one").status_code == 201
+    (session_id,) = rig.sim.session_ids()
+    assert [event["type"] for event in rig.sim.log(session_id)].count("user.message") == 1
+
+
+@in_preview
+def test_an_agent_that_cannot_be_read_is_started_in_the_way_that_both_dialects_take(rig, api, choice):
+    rig.sim.faults.refuse(529, method="GET", path="/agents")
+    assert api.post("/sessions", choice | {"message": "Go"}).status_code == 201
+    assert len(posts(rig, "/events")) == 1
+
+
 @in_preview
 def test_the_preview_creates_then_sends_and_has_no_budget(rig, api, choice, settings):
     assert api.post("/sessions", choice | {"message": "Go"}).status_code == 201
