@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.util import find_spec
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
@@ -16,6 +17,14 @@ from django.core.exceptions import ImproperlyConfigured
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _SHORTEST_SECRET = 32
 _ENGINES = ("django.db.backends.sqlite3", "django.db.backends.postgresql")
+_SECRETS = (
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "DATABASE_URL",
+    "REDIS_URL",
+    "THREADBOARD_NOTIFY_URLS",
+    "THREADBOARD_SECRET_KEY",
+)
 
 
 class Environment:
@@ -25,7 +34,8 @@ class Environment:
     @classmethod
     def load(cls) -> "Environment":
         """The process's environment, over the `.env` file of the working folder."""
-        return cls(_read_file() | _filled(dict(os.environ)))
+        values = _read_file() | _filled(dict(os.environ))
+        return cls(values | {name: _read_secret(name, values) for name in _SECRETS if f"{name}_FILE" in values})
 
     @classmethod
     def for_demo(cls) -> "Environment":
@@ -77,6 +87,12 @@ class Environment:
         if value.lower() not in choices:
             raise ImproperlyConfigured(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
         return value.lower()
+
+    def networks(self, name: str, default: str) -> list[str]:
+        try:
+            return [str(ip_network(word)) for word in self.words(name) or default.split()]
+        except ValueError:
+            raise ImproperlyConfigured(f"{name} must list addresses or networks, such as 10.0.0.0/24.") from None
 
     def folder(self, name: str, default: str) -> Path:
         return Path(os.path.expanduser(self.text(name, default))).absolute()
@@ -155,6 +171,18 @@ def _read_file() -> dict[str, str]:
         raise ImproperlyConfigured("The .env file is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
         raise ImproperlyConfigured(f"Cannot read the .env file: {error.strerror}.") from None
+
+
+def _read_secret(name: str, values: dict[str, str]) -> str:
+    if name in values:
+        raise ImproperlyConfigured(f"{name} and {name}_FILE are both set. Remove one.")
+    try:
+        secret = Path(values[f"{name}_FILE"]).read_text("utf-8-sig").strip()
+    except (OSError, ValueError):
+        secret = ""
+    if not secret:  # An empty DATABASE_URL would quietly mean SQLite.
+        raise ImproperlyConfigured(f"{name}_FILE must name a readable UTF-8 file that is not empty.")
+    return secret
 
 
 def _filled(values: dict[str, str | None]) -> dict[str, str]:

@@ -28,6 +28,7 @@ THREADBOARD_NOTIFY_URLS = _env.secret_urls("THREADBOARD_NOTIFY_URLS")
 THREADBOARD_NOTIFY_AFTER = _env.count("THREADBOARD_NOTIFY_AFTER", 15, least=0)
 THREADBOARD_NOTIFY_BLIND_AFTER = _env.count("THREADBOARD_NOTIFY_BLIND_AFTER", 60, least=1)
 THREADBOARD_NOTIFY_INPUT = _env.switch("THREADBOARD_NOTIFY_INPUT")
+FORWARDED_ALLOW_IPS = _env.networks("FORWARDED_ALLOW_IPS", "127.0.0.1 ::1")
 SERVED_URL = ""  # Where this process listens, once it does.
 
 DATA_DIR = _env.folder("THREADBOARD_DATA_DIR", platformdirs.user_data_dir("threadboard"))
@@ -140,6 +141,7 @@ LOGGING = {
         # The page that refuses an unknown host says what to do; Django's traceback points at the wrong setting.
         "django.security.DisallowedHost": {"level": "CRITICAL"},
         "axes": {"level": "ERROR"},
+        "psycopg.pool": {"level": "ERROR"},  # It warns at every try to reconnect; whoever needed it says so once.
         # Both quote the URLs of alerts, which hold secrets.
         "apprise": {"handlers": ["none"], "propagate": False},
         "urllib3": {"handlers": ["none"], "propagate": False},

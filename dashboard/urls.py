@@ -1,10 +1,11 @@
 from django.urls import include, path
 
-from dashboard.web import access, health, refusals
+from dashboard.web import access, health, metrics, refusals
 
 urlpatterns = [
     path("healthz", health.alive),
     path("readyz", health.ready),
+    path("metrics", metrics.metrics),
     path("login/", access.sign_in, name="login"),
     path("logout/", access.sign_out, name="logout"),
     path("setup/", access.setup, name="setup"),
@@ -14,3 +15,4 @@ urlpatterns = [
 ]
 
 handler400 = refusals.bad_request
+handler500 = health.failed

@@ -79,6 +79,7 @@ def serve(listener: socket.socket, *, follow: bool, on_ready: Callable[[], None]
         log_config=None,
         access_log=False,  # It would hold the links that sign in.
         server_header=False,
+        forwarded_allow_ips=settings.FORWARDED_ALLOW_IPS,
         timeout_graceful_shutdown=3,
     )
     server = _Server(config, on_ready)

@@ -1,11 +1,15 @@
-"""Probes for a load balancer or a container runtime."""
+"""Probes for a load balancer or a container runtime, and the answer while the database is away."""
+
+import sys
 
 from django.contrib.auth.decorators import login_not_required
 from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
+from django.views.defaults import server_error
 
 from dashboard.store.models import Workspace
+from dashboard.store.outages import is_outage
 
 
 @login_not_required
@@ -20,5 +24,15 @@ def ready(request: HttpRequest) -> HttpResponse:
     try:
         Workspace.objects.exists()
     except DatabaseError:
-        return HttpResponse("The database does not answer.\n", "text/plain", status=503)
+        return _unavailable()
     return HttpResponse("ok\n", "text/plain")
+
+
+def failed(request: HttpRequest) -> HttpResponse:
+    """Django calls this while it handles the exception, be it a view's or a middleware's."""
+    return _unavailable() if is_outage(sys.exception()) else server_error(request)
+
+
+def _unavailable() -> HttpResponse:
+    message = "The database does not answer, so Threadboard cannot tell what waits. Try again in a moment.\n"
+    return HttpResponse(message, "text/plain", status=503, headers={"Retry-After": "5"})

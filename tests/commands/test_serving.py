@@ -6,6 +6,7 @@ import pytest
 
 from dashboard.simulator import Simulator, SimulatorServer
 from tests.server import PASSWORD, Server, submit
+from tests.services import RedisServer
 from tests.waiting import until
 
 
@@ -56,16 +57,12 @@ def test_serve_follows_alone_and_stops_cleanly(tmp_path, upstream, stop):
 
 
 def test_follow_fills_the_database_of_a_server_that_does_not_follow(tmp_path, upstream):
-    follower = Server(tmp_path, **upstream)
-    with Server(tmp_path, "serve", "--no-follow", **upstream) as server:
+    with RedisServer() as redis, Server(tmp_path, "serve", "--no-follow", REDIS_URL=redis.url, **upstream) as server:
         server.add_user("viewer", "viewer")
         with server.api("viewer") as api:
             assert api.get("/sessions").json()["data"] == []
-            follower.spawn("follow")
-            try:
-                follower.wait_for_output("is following")
+            with Server(tmp_path, "follow", REDIS_URL=redis.url, **upstream) as follower:
                 until(lambda: api.get("/sessions").json()["data"])
-            finally:
                 assert follower.stop() == 0
 
 

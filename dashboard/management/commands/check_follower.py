@@ -1,0 +1,35 @@
+from contextlib import closing
+from datetime import timedelta
+from typing import Any
+
+from django.db import DatabaseError, connection
+from django.utils import timezone
+
+from dashboard.management.base import Refusal, ThreadboardCommand, own_postgres_connection
+from dashboard.store.leases import LEASE_SECONDS
+from dashboard.store.models import Follower
+
+
+class Command(ThreadboardCommand):
+    needs_database = False  # A probe must not migrate, nor wait for a migration.
+
+    def handle(self, **_options: Any) -> None:
+        try:
+            if connection.vendor == "postgresql" and not _is_this_address_at_work():
+                raise Refusal(f"Nothing at this address has used the database for {LEASE_SECONDS} seconds.")
+            if not Follower.objects.filter(alive_until__gt=timezone.now()).exists():
+                raise Refusal("No follower holds a lease.")
+        except DatabaseError:
+            raise Refusal("The database cannot be used. `threadboard doctor` says why.") from None
+        self.say("A follower is at work.")
+
+
+def _is_this_address_at_work() -> bool:
+    """Each container has its own address, so a healthy follower cannot vouch for one that hangs."""
+    with closing(own_postgres_connection()) as own:
+        found = own.execute(
+            "SELECT 1 FROM pg_stat_activity WHERE client_addr IS NOT DISTINCT FROM inet_client_addr() "
+            "AND datname = current_database() AND pid <> pg_backend_pid() AND query_start > now() - %s",
+            [timedelta(seconds=LEASE_SECONDS)],
+        )
+        return found.fetchone() is not None
