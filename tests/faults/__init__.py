@@ -1,0 +1,1 @@
+"""The fault run: see docs/faults.md."""
