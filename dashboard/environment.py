@@ -133,7 +133,7 @@ class Environment:
             }
         else:
             _require(name, "psycopg_pool")
-            pool = {"min_size": 2, "max_size": 24, "timeout": 10, "reconnect_timeout": 5}
+            pool = {"min_size": 2, "max_size": 24, "timeout": 5, "reconnect_timeout": 5}
             database["OPTIONS"] = {"pool": pool, "connect_timeout": 5, **database.get("OPTIONS", {})}
         # Under ASGI each request has a thread of its own, so a kept connection would never be used again.
         return database | {"CONN_MAX_AGE": 0, "CONN_HEALTH_CHECKS": True}

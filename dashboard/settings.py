@@ -64,7 +64,6 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "dashboard.web.middleware.ExactOriginCsrfMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "django_htmx.middleware.HtmxMiddleware",
     "dashboard.web.middleware.SignInMiddleware",
     "dashboard.web.withheld.WithheldSessionMiddleware",
     "axes.middleware.AxesMiddleware",

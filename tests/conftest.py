@@ -10,7 +10,7 @@ settings.load_profile("threadboard")
 
 
 def pytest_collection_modifyitems(config, items):
-    """A run on another database leaves out the tests that never touch it. Those that start processes bring their own."""
+    """A run on another database leaves out the tests that never touch it; real processes bring their own."""
     if os.environ.get("TEST_DATABASE_URL"):
         config.hook.pytest_deselected(items=[item for item in items if not _uses_database(item)])
         items[:] = filter(_uses_database, items)

@@ -11,6 +11,7 @@ from dashboard.actions.decisions import AlreadyDecided
 from dashboard.actions.errors import ActionError
 from dashboard.api.requests import too_late
 from dashboard.api.responses import Problem, respond
+from dashboard.store.outages import is_outage
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +33,9 @@ def explain(request: HttpRequest, error: object) -> HttpResponse:
             return respond(Problem(f"The body is over {settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes."), 413)
         case SuspiciousOperation():
             return respond(Problem("The request is malformed."), 400)
+        case Exception() if is_outage(error):
+            logger.error("%s %s: the database does not answer", request.method, request.path)
+            return respond(Problem("The database does not answer. Try again in a moment."), 503)
     logger.exception("%s %s failed", request.method, request.path)
     return respond(Problem("Threadboard failed. Its log says why."), 500)
 

@@ -56,6 +56,12 @@ class ExactOriginCsrfMiddleware(CsrfViewMiddleware):
 
 
 class SignInMiddleware(LoginRequiredMiddleware):
+    def process_view(self, request: HttpRequest, view_func: Any, view_args: Any, view_kwargs: Any) -> Any:
+        """Django would load the user first, and `/healthz` must answer without the database."""
+        if not getattr(view_func, "login_required", True):
+            return None
+        return super().process_view(request, view_func, view_args, view_kwargs)
+
     def handle_no_permission(self, request: HttpRequest, view_func: Callable[..., HttpResponseBase]) -> Any:
         if not request.headers.get("HX-Request"):
             return super().handle_no_permission(request, view_func)

@@ -16,7 +16,7 @@ def test_a_sound_set_up_passes_with_one_read(tmp_path, sim, upstream):
         alerts = f"json://user:hunter2@127.0.0.1:{server.port}/hook"
         status, verdicts, _ = doctor(tmp_path, THREADBOARD_URL=server.url, THREADBOARD_NOTIFY_URLS=alerts, **upstream)
     assert (status, verdicts) == (0, ["ok"] * 6)
-    assert len(sim.received()) == 1
+    assert len(sim.received) == 1
 
 
 def test_a_server_that_is_not_running_yet_is_only_a_warning(tmp_path, upstream):

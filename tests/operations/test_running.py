@@ -73,8 +73,9 @@ def test_sigterm_closes_streams_and_sockets_and_frees_the_leases(tmp_path, sim, 
 def test_a_database_that_is_down_gives_a_plain_503_and_one_log_line_until_it_is_back(tmp_path):
     with Postgres() as postgres, Server(tmp_path, DATABASE_URL=postgres.url) as server:
         server.add_user("viewer", "viewer")
-        with server.signed_in("viewer") as browser:
+        with server.signed_in("viewer") as browser, server.api("viewer") as api:
             postgres.stop()
+            assert api.get("/requests").status_code == 503
             page = browser.get("/sessions/")
             assert (page.status_code, page.headers["Content-Type"]) == (503, "text/plain")
             [line] = [line for line in server.output.splitlines() if "/sessions/" in line]
