@@ -62,9 +62,12 @@ def test_signing_out_ends_the_socket_at_once(server):
                 live.recv(3)
 
 
-def test_with_a_public_address_only_that_origin_connects(server, cookie, tmp_path):
-    settings = {"THREADBOARD_URL": "https://Board.test:443/", "THREADBOARD_DATA_DIR": server.data_dir}
-    with Server(tmp_path, **settings) as public:
+def test_with_a_public_address_only_that_origin_connects(tmp_path):
+    with Server(tmp_path) as local:
+        local.add_user("approver")
+        with local.signed_in("approver") as browser:
+            cookie = cookie_of(browser)
+    with Server(tmp_path, THREADBOARD_URL="https://Board.test:443/") as public:
         with socket(public, "https://board.test", cookie) as live:
             assert live.ping().wait(10)
         for origin in (public.url, "http://board.test"):

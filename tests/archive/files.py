@@ -6,14 +6,14 @@ from dashboard.store import export
 from dashboard.store.audit import Actor
 from dashboard.store.models import Session
 
-ADA = Actor("user", "ada")
+ONCALL = Actor("user", "oncall")
 
 
 def load(content):
     """Imports bytes, text, or a value as JSON, and returns the session."""
     content = content if isinstance(content, bytes | str) else json.dumps(content)
     file = io.BytesIO(content.encode() if isinstance(content, str) else content)
-    return Session.objects.get(pk=imports.import_file(ADA, "saved.json", file).session_id)
+    return Session.objects.get(pk=imports.import_file(ONCALL, "saved.json", file).session_id)
 
 
 def exported(session_id="sesn_1"):

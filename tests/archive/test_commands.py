@@ -30,8 +30,8 @@ def test_importing_prints_ids_and_says_what_happened_to_each_file(server):
 
 
 def test_a_download_equals_the_commands_export(server):
-    server.add_user("ada", "viewer")
-    client = server.signed_in("ada")
+    server.add_user("oncall", "viewer")
+    client = server.signed_in("oncall")
     download = client.get(f"/sessions/{server.session_id}/export.json")
     assert download.headers["Content-Disposition"] == f'attachment; filename="{server.session_id}.json"'
     assert download.text == server.run("export_session", server.session_id).stdout

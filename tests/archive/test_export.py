@@ -11,7 +11,7 @@ from dashboard.actions import decisions
 from dashboard.store import export, report, snapshots
 from dashboard.store.models import Session, ToolRequest
 from tests import events as build
-from tests.archive.files import ADA, exported, load
+from tests.archive.files import ONCALL, exported, load
 from tests.following import in_inbox, request_with
 from tests.waiting import until
 
@@ -26,7 +26,7 @@ def play(steps):
     for move, thread, text in steps:
         waiting = ToolRequest.objects.filter(state="pending", kind="confirmation").first()
         if move == "decide" and waiting:
-            decisions.decide(ADA, "sesn_1", waiting.call_id, "deny", text)
+            decisions.decide(ONCALL, "sesn_1", waiting.call_id, "deny", text)
         elif move == "answer" and (request := ToolRequest.objects.open().filter(kind="confirmation").first()):
             if request.state == "sending":
                 ToolRequest.objects.filter(pk=request.pk).update(delivery="accepted", first_sent_at=build.START)
@@ -79,7 +79,7 @@ def test_a_followed_multi_agent_session_keeps_its_logs_and_its_decider(rig):
     session_id = rig.sim.play("code_review")
     (call_id,) = rig.sim.waiting(session_id)
     in_inbox(call_id)
-    decisions.decide(ADA, session_id, call_id, "allow")
+    decisions.decide(ONCALL, session_id, call_id, "allow")
     request_with(call_id, answered_here=True)
     rig.until_mirrored(session_id)
     until(Session.objects.filter(state="finished").exists)
@@ -89,7 +89,7 @@ def test_a_followed_multi_agent_session_keeps_its_logs_and_its_decider(rig):
     Session.objects.all().delete()
     assert load(saved).state == "finished"
     assert (exported(session_id), state(session_id)) == (saved, before)
-    assert ToolRequest.objects.get(call_id=call_id).decided_by == {"type": "user", "name": "ada"}
+    assert ToolRequest.objects.get(call_id=call_id).decided_by == {"type": "user", "name": "oncall"}
 
 
 def test_an_export_shows_one_moment_and_stops_no_writer(transactional_db):

@@ -10,7 +10,7 @@ from dashboard.actions.errors import Conflict, Invalid
 from dashboard.store import leases, plans, requests, retention, snapshots
 from dashboard.store.models import AuditEntry, Event, PrunedSession, Session, ToolRequest
 from dashboard.store.sync import mark_watched, sync_status
-from tests.archive.files import ADA, exported, load
+from tests.archive.files import ONCALL, exported, load
 from tests.events import ask, confirm, idle, message, result, running, session_object, store
 
 pytestmark = pytest.mark.django_db
@@ -37,21 +37,22 @@ def test_every_form_gives_the_same_session_and_a_second_import_changes_nothing(f
     before = list(Session.objects.values())
     load(EVENTS)
     assert list(Session.objects.values()) == before
-    assert [(entry.action, entry.actor_name) for entry in AuditEntry.objects.all()] == [("session.imported", "ada")]
+    assert [(entry.action, entry.actor_name) for entry in AuditEntry.objects.all()] == [("session.imported", "oncall")]
 
 
 def test_a_call_that_was_waiting_is_nobodys_work_until_a_longer_download_answers_it():
     session = load(OPENING)
     mark_watched(session.pk)
     requests.admit_due()
-    leases.claim("follower", 10)
+    leases.renew("follower", open_streams=0, new_reads=0, new_failures=0)
+    leases.claim("follower", 10, followers=1)
     session.refresh_from_db()
     assert (session.imported, session.state, session.waiting, session.follower) == (True, "idle", 0, "")
     assert (sync_status().unchecked, sync_status().history_left, plans.unended_sessions()) == (0, 0, set())
     assert not ToolRequest.objects.open().exists()
     assert session.requests.get().closure == "saved"
     with pytest.raises(Conflict, match="imported"):
-        decisions.decide(ADA, session.pk, OPENING[-1]["id"], "allow")
+        decisions.decide(ONCALL, session.pk, OPENING[-1]["id"], "allow")
     longer = load(EVENTS)
     assert (longer.pk, longer.event_count, longer.requests.get().result) == (session.pk, len(EVENTS), "allow")
 

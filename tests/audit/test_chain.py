@@ -95,7 +95,7 @@ def test_the_model_refuses_every_update_and_removal(chain):
 
 def test_the_command_prints_the_head_and_fails_on_a_hash_that_is_gone(tmp_path):
     install = Server(tmp_path)
-    install.add_user("ada")
+    install.add_user("oncall")
     summary, _, head = install.run("verify_audit").stdout.strip().rpartition(" ")
     assert (summary, len(head)) == ("The audit is intact: 1 entry, head", 64)
     failed = install.run("verify_audit", "--expect", head[::-1])

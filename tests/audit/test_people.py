@@ -39,40 +39,40 @@ def change(client, name, what, **fields):
 
 
 @pytest.fixture
-def ada(admin):
-    admin.post("/people/", {"username": "ada", "role": "approver", **twice(PASSWORD)})
-    return sign_in("ada")
+def oncall(admin):
+    admin.post("/people/", {"username": "oncall", "role": "approver", **twice(PASSWORD)})
+    return sign_in("oncall")
 
 
 def new_token(client):
     return re.search(r'data-copy="(tb_[\w-]+)"', client.post("/account/", {"change": "token"}).text)[1]
 
 
-def test_only_admins_manage_people(ada):
-    assert ada.get("/people/").status_code == change(ada, "ada", "role", role="admin").status_code == 403
+def test_only_admins_manage_people(oncall):
+    assert oncall.get("/people/").status_code == change(oncall, "oncall", "role", role="admin").status_code == 403
 
 
-def test_each_change_takes_effect_and_stays_in_the_audit_without_a_secret(admin, ada):
-    token = new_token(ada)
-    change(admin, "ada", "role", role="admin")
-    assert ada.get("/people/").status_code == 200
-    change(admin, "ada", "disable")
+def test_each_change_takes_effect_and_stays_in_the_audit_without_a_secret(admin, oncall):
+    token = new_token(oncall)
+    change(admin, "oncall", "role", role="admin")
+    assert oncall.get("/people/").status_code == 200
+    change(admin, "oncall", "disable")
     assert not works(token)
-    change(admin, "ada", "enable")
-    assert (works(token), is_in(ada)) == (True, False)
-    ada = sign_in("ada")
-    change(admin, "ada", "password", **twice(NEW))
-    assert (is_in(ada), is_in(sign_in("ada", NEW))) == (False, True)
-    change(admin, "ada", "revoke", token=token[:11])
+    change(admin, "oncall", "enable")
+    assert (works(token), is_in(oncall)) == (True, False)
+    oncall = sign_in("oncall")
+    change(admin, "oncall", "password", **twice(NEW))
+    assert (is_in(oncall), is_in(sign_in("oncall", NEW))) == (False, True)
+    change(admin, "oncall", "revoke", token=token[:11])
     assert not works(token)
-    assert "is removed" in admin.get(change(admin, "ada", "remove").url).text
+    assert "is removed" in admin.get(change(admin, "oncall", "remove").url).text
     assert [entry.action for entry in AuditEntry.objects.order_by("number")] == [
         *("person.added", "token.added", "person.role_changed", "person.disabled", "person.enabled"),
         *("password.set", "token.revoked", "person.removed"),
     ]
     assert not re.search(f"{token}|{NEW}|{PASSWORD}", str(list(AuditEntry.objects.values())))
     assert verify().number == 8
-    assert "Token added by ada" in admin.get("/audit/?actor=ada").text
+    assert "Token added by oncall" in admin.get("/audit/?actor=oncall").text
 
 
 @pytest.mark.parametrize("what", ["role", "disable", "remove"])
@@ -114,36 +114,36 @@ def test_a_bad_change_is_explained_and_changes_nothing(admin, what, fields):
     assert not AuditEntry.objects.exists()
 
 
-def test_changing_a_password_needs_the_current_one_and_ends_only_the_other_logins(ada):
-    elsewhere = sign_in("ada")
-    assert "is wrong" in ada.post("/account/", {"change": "password", "current": "guess", **twice(NEW)}).text
+def test_changing_a_password_needs_the_current_one_and_ends_only_the_other_logins(oncall):
+    elsewhere = sign_in("oncall")
+    assert "is wrong" in oncall.post("/account/", {"change": "password", "current": "guess", **twice(NEW)}).text
     assert is_in(elsewhere)
-    ada.post("/account/", {"change": "password", "current": PASSWORD, **twice(NEW)})
-    assert (is_in(ada), is_in(elsewhere), is_in(sign_in("ada", NEW))) == (True, False, True)
+    oncall.post("/account/", {"change": "password", "current": PASSWORD, **twice(NEW)})
+    assert (is_in(oncall), is_in(elsewhere), is_in(sign_in("oncall", NEW))) == (True, False, True)
 
 
-def test_a_token_is_shown_once_and_only_its_owner_revokes_it(ada, viewer):
-    token = new_token(ada)
-    assert token not in ada.get("/account/").text
+def test_a_token_is_shown_once_and_only_its_owner_revokes_it(oncall, viewer):
+    token = new_token(oncall)
+    assert token not in oncall.get("/account/").text
     assert viewer.post("/account/", {"change": "revoke", "token": token[:11]}).status_code == 404
     assert works(token)
-    ada.post("/account/", {"change": "revoke", "token": token[:11]})
+    oncall.post("/account/", {"change": "revoke", "token": token[:11]})
     assert not works(token)
 
 
-def test_guessing_the_current_password_ends_in_a_lockout(ada):
+def test_guessing_the_current_password_ends_in_a_lockout(oncall):
     guesses = ["guess"] * 5 + [PASSWORD]
-    replies = [ada.post("/account/", {"change": "password", "current": guess, **twice(NEW)}) for guess in guesses]
+    replies = [oncall.post("/account/", {"change": "password", "current": guess, **twice(NEW)}) for guess in guesses]
     assert [reply.status_code for reply in replies] == [422] * 4 + [429] * 2
-    assert User.objects.get(username="ada").check_password(PASSWORD)
+    assert User.objects.get(username="oncall").check_password(PASSWORD)
 
 
-def test_reloading_the_page_of_a_new_token_creates_no_other(ada):
+def test_reloading_the_page_of_a_new_token_creates_no_other(oncall):
     def form_on(page):
         return {"change": "token", "form_id": re.search(r'name="form_id" value="(.+?)"', page.text)[1]}
 
-    form = form_on(ada.get("/account/"))
-    first, reloaded = ada.post("/account/", form), ada.post("/account/", form)
+    form = form_on(oncall.get("/account/"))
+    first, reloaded = oncall.post("/account/", form), oncall.post("/account/", form)
     assert (first.status_code, reloaded.status_code) == (200, 409)
-    assert ada.post("/account/", form_on(reloaded)).status_code == 200
-    assert User.objects.get(username="ada").tokens.count() == 2
+    assert oncall.post("/account/", form_on(reloaded)).status_code == 200
+    assert User.objects.get(username="oncall").tokens.count() == 2

@@ -20,7 +20,7 @@ from tests.events import ask, confirm, custom_call, idle, result, store
 from tests.web.reading import link, query_count, words
 
 S = "sesn_1"
-ADA = Actor("user", "ada", "token tb_12345678")
+ONCALL = Actor("user", "oncall", "token tb_12345678")
 
 
 def settle(actor, verdict, reason="", input=None):
@@ -43,12 +43,12 @@ def download(client, address):
 
 
 def test_an_approval_reads_with_its_token_note_input_wait_and_run_after_the_session_is_gone(viewer):
-    asked = settle(ADA, "allow", "Checked the path", {"command": "ls\u202e<b>"})
+    asked = settle(ONCALL, "allow", "Checked the path", {"command": "ls\u202e<b>"})
     assert "no result seen" in outcomes(viewer)
     store(S, result(asked))
     Session.objects.all().delete()
     assert re.search(
-        r"Approved by ada \(token tb_12345678\) bash for lead waited \w+ the tool ran sesn_1 "
+        r"Approved by oncall \(token tb_12345678\) bash for lead waited \w+ the tool ran sesn_1 "
         r"Checked the path command ls U\+202E <b>",
         outcomes(viewer),
     )
@@ -74,31 +74,31 @@ def test_what_ended_elsewhere_says_so(viewer):
 
 
 def test_a_large_input_is_whole_on_the_entrys_own_page(viewer):
-    settle(ADA, "allow", input={"command": "x" * 5000 + "_end"})
+    settle(ONCALL, "allow", input={"command": "x" * 5000 + "_end"})
     page = viewer.get("/audit/").text
     assert "x_end" not in page
     assert "x" * 5000 + "_end" in viewer.get(link(page, "Read the whole entry")).text
 
 
 def test_an_unknown_action_reads_well(viewer):
-    audit.record(ADA, "session.budget_changed", session_id="gone", new_cents=500, note="a\n\0\ud800")
+    audit.record(ONCALL, "session.budget_changed", session_id="gone", new_cents=500, note="a\n\0\ud800")
     for address in ("/audit/", "/audit/1/"):
-        assert "Session budget changed by ada (token tb_12345678) new cents 500" in words(viewer.get(address).text)
+        assert "Session budget changed by oncall (token tb_12345678) new cents 500" in words(viewer.get(address).text)
 
 
 def test_a_changed_rule_reads_as_its_terms(viewer):
-    audit.record(Actor("user", "ada"), "rule.changed", rule={"version": 2, "name": "No rm", "tool": "bash"})
-    assert "Rule changed by ada version 2 name No rm tool bash" in words(viewer.get("/audit/").text)
+    audit.record(Actor("user", "oncall"), "rule.changed", rule={"version": 2, "name": "No rm", "tool": "bash"})
+    assert "Rule changed by oncall version 2 name No rm tool bash" in words(viewer.get("/audit/").text)
 
 
 def test_the_page_the_export_and_the_api_filter_alike(viewer):
-    settle(ADA, "allow", input={"result": "deny"})
+    settle(ONCALL, "allow", input={"result": "deny"})
     settle(Actor("rule", "No rm"), "deny")
     api = Api("script", "viewer")
     today = timezone.now().date()
     for query, numbers in {
         "result=deny": [3, 4],
-        "actor=ADA": [1, 2],
+        "actor=ONCALL": [1, 2],
         "actor_type=rule&action=request.answered": [4],
         "action=token": [6],
         f"session_id={S}&from={today - today.resolution}&to=9999-12-31": [1, 2, 3, 4],
@@ -119,10 +119,10 @@ def test_a_bad_filter_is_refused(viewer, address):
 
 
 def test_pages_and_batches_miss_nothing_and_take_a_constant_number_of_queries(viewer, monkeypatch):
-    settle(ADA, "allow")
+    settle(ONCALL, "allow")
     few = query_count(viewer, "/audit/")
     for number in range(60):
-        audit.record(ADA, "session.messaged", session_id=f"sesn_{number}")
+        audit.record(ONCALL, "session.messaged", session_id=f"sesn_{number}")
     assert query_count(viewer, "/audit/") == few
     first = viewer.get("/audit/").text
     both = first + viewer.get("/audit/" + link(first, "Older")).text
@@ -133,26 +133,26 @@ def test_pages_and_batches_miss_nothing_and_take_a_constant_number_of_queries(vi
 
 
 def test_the_documented_recipe_checks_a_filtered_export(viewer, monkeypatch, capsys):
-    store(S, result(settle(ADA, "allow", "é\u2028", {"command": "\0\ud800", "n": 1e-7})))
+    store(S, result(settle(ONCALL, "allow", "é\u2028", {"command": "\0\ud800", "n": 1e-7})))
     recipe = re.search(r"```python\n(.*?)```", Path("docs/audit.md").read_text(), re.DOTALL)[1]
     export = download(viewer, "/audit/export.jsonl?action=request.answered")
-    monkeypatch.setattr("sys.stdin", io.StringIO(export + export.replace('"ada"', '"eve"')))
+    monkeypatch.setattr("sys.stdin", io.StringIO(export + export.replace('"oncall"', '"forger"')))
     with pytest.raises(SystemExit, match="Entry 2 was changed"):
         exec(recipe, {})
     assert capsys.readouterr().out == f"2 {AuditEntry.objects.get(number=2).hash}\n"
 
 
 def test_the_csv_has_the_outcome_in_one_row(viewer):
-    store(S, result(settle(ADA, "allow", "=1+1")))
+    store(S, result(settle(ONCALL, "allow", "=1+1")))
     [row] = csv.DictReader(io.StringIO(download(viewer, "/audit/export.csv?action=request.answered")))
-    assert [row[name] for name in ("actor_name", "result", "reason", "ran")] == ["ada", "allow", "'=1+1", "ok"]
+    assert [row[name] for name in ("actor_name", "result", "reason", "ran")] == ["oncall", "allow", "'=1+1", "ok"]
 
 
 @given(
     st.text(st.sampled_from('=+-@\t\r\n ;,"a\0\ud800\xa0\u200b\u3000\uff1d\uff0b\uff0d\uff20\ufe66') | st.characters())
 )
 def test_no_cell_can_run_whichever_separator_a_spreadsheet_expects(db, text):
-    entry = audit.record(ADA, "request.answered", reason=text, tool=text, input=text, other=text)
+    entry = audit.record(ONCALL, "request.answered", reason=text, tool=text, input=text, other=text)
     written = "".join(audit_export.as_csv(AuditEntry.objects.filter(pk=entry.pk))).encode().decode()
     for separator in ",;\t":
         rows = list(csv.reader(io.StringIO(written), delimiter=separator))

@@ -7,11 +7,13 @@ import time
 from bisect import bisect_left
 from datetime import UTC, datetime, timedelta
 
-from tests.benchmarks.stage import READS_PER_MINUTE, following, simulator
+from tests.benchmarks.stage import following, simulator
 from tests.benchmarks.viewers import delays, viewing
 from tests.waiting import until
 
 CLICKS = 100
+WIDE_BUDGET = 1200
+"""At the default read budget, opening 1,000 streams would take ten minutes."""
 
 
 def percentiles(taken):
@@ -91,13 +93,14 @@ def audience(sim, kind):
 def breadth(sim, kind):
     """1,000 live sessions, each with its stream, and 100 events a second among them for a minute."""
     session_ids = working_sessions(sim, 1000)
-    with following(kind, sim, session_ids, THREADBOARD_MAX_STREAMS=1000) as subject:
+    settings = {"THREADBOARD_MAX_STREAMS": 1000, "THREADBOARD_READS_PER_MINUTE": WIDE_BUDGET}
+    with following(kind, sim, session_ids, **settings) as subject:
         under_load(sim, subject, session_ids, rate=100, seconds=60)
         figures = {"MiB": subject.mebibytes()}
     if kind != "relay":
         reads = sorted(got["at"] for got in sim.received() if got["method"] == "GET")
         most = max(bisect_left(reads, at + 60) - number for number, at in enumerate(reads))
-        figures[f"most reads in a minute, of {READS_PER_MINUTE:,}"] = most
+        figures[f"most reads in a minute, of {WIDE_BUDGET:,}"] = most
     return figures
 
 

@@ -16,7 +16,6 @@ from tests.deployment import Deployment
 from tests.services import free_port
 from tests.waiting import until
 
-READS_PER_MINUTE = 1200
 RULES = [
     {"name": "Read-only git", "action": "allow", "tool": "bash", "input": {"command": "git status*"}},
     {"name": "No deleting", "action": "deny", "tool": "bash", "input": {"command": "rm -rf*"}},
@@ -120,7 +119,6 @@ def following(kind, sim, session_ids, **settings):
             subject = Relay(port, started.pid)
         else:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            settings = {"THREADBOARD_READS_PER_MINUTE": READS_PER_MINUTE, **settings}
             subject = Product(stack.enter_context(Deployment(folder, sim.url, scaled=kind == "scaled", **settings)))
             until(lambda: subject.has_read(session_ids), timeout=600, every=0.5)
         until(lambda: sim.open_streams() >= len(session_ids), timeout=600, every=0.5)

@@ -28,7 +28,7 @@ def all_pages(client, **parameters):
 
 
 def test_an_empty_list_says_what_to_do(viewer):
-    assert "Start one with the API" in viewer.get("/sessions/").text
+    assert "No sessions yet" in viewer.get("/sessions/").text
     assert "No sessions match" in viewer.get("/sessions/?state=failed").text
 
 
