@@ -24,7 +24,7 @@ def story(new_profile, demo):
 def test_approving_lets_a_subagent_go_on_and_a_restart_loses_nothing(demo, story):
     inbox, asking, trace = story
     call_id = asking.get_attribute("data-call-id")
-    threads = trace.get_by_role("navigation", name="Threads").get_by_role("link")
+    threads = trace.get_by_role("list", name="Lanes").get_by_role("link")
     expect(inbox.get_by_text("simulated")).to_be_visible()
     expect(threads.filter(has_text="reviewer")).to_contain_text("Waiting for approval")
     expect(threads.filter(has_text="security-auditor")).to_contain_text("Running")
