@@ -2,15 +2,14 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router
-from ninja.errors import AuthorizationError, HttpError
-from pydantic import BaseModel, ConfigDict
+from ninja.errors import HttpError
 
 from dashboard.actions import agents
 from dashboard.actions.errors import Invalid
-from dashboard.api.auth import TokenRequest
-from dashboard.api.paging import Page, Paging
+from dashboard.api.auth import TokenRequest, admin
+from dashboard.api.inputs import Exact, Key
+from dashboard.api.paging import BAD_PAGE, Page, Paging
 from dashboard.api.responses import Problem, respond
-from dashboard.store.audit import Actor
 from dashboard.trace.blueprints import ASK, DEFAULT_TOOLS, Blueprint, McpServer
 from dashboard.trace.dialect import Pin
 from dashboard.trace.fields import sequence
@@ -19,23 +18,18 @@ from dashboard.upstream.errors import ApiError
 router = Router(tags=["agents"])
 
 
-class _Exact(BaseModel):
-    # A misspelt field that was dropped could leave a tool running unasked.
-    model_config = ConfigDict(extra="forbid", strict=True)
-
-
-class PinnedAgent(_Exact):
+class PinnedAgent(Exact):
     id: str
     version: int | None = None
 
 
-class NewMcpServer(_Exact):
+class NewMcpServer(Exact):
     name: str
     url: str
     policy: str = ASK
 
 
-class NewAgent(_Exact):
+class NewAgent(Exact):
     name: str
     model: str
     description: str | None = None
@@ -53,17 +47,15 @@ def list_agents(request: HttpRequest, query: Query[Paging]) -> HttpResponse:
         page = agents.page(query.limit, query.page)
     except ApiError as error:
         if error.status == 400 and query.page:
-            raise Invalid("page: must be the `next_page` of an earlier answer from this list.") from None
+            raise Invalid(BAD_PAGE) from None
         raise HttpError(502, str(error)) from None
     return respond({"data": sequence(page.get("data")), "next_page": page.get("next_page")})
 
 
-@router.post("/agents", response={201: dict[str, Any], frozenset({400, 403, 422, 429, 502, 504}): Problem})
-def create_agent(request: TokenRequest, body: NewAgent) -> HttpResponse:
+@router.post("/agents", response={201: dict[str, Any], frozenset({400, 403, 404, 409, 422, 429, 502, 504}): Problem})
+def create_agent(request: TokenRequest, body: NewAgent, key: Key = "") -> HttpResponse:
     """Creates an agent. A repeat with the same body and `Idempotency-Key` header gets the first one's answer."""
-    owner = request.auth.owner
-    if not owner.is_admin:
-        raise AuthorizationError(message=f"Only admins can create agents, and {owner.username} is not one.")
+    actor = admin(request, "create agents")
     blueprint = Blueprint(
         name=body.name,
         model=body.model,
@@ -76,5 +68,4 @@ def create_agent(request: TokenRequest, body: NewAgent) -> HttpResponse:
             Pin(each) if isinstance(each, str) else Pin(each.id, each.version) for each in body.callable_agents or []
         ],
     )
-    key = request.headers.get("Idempotency-Key", "")
-    return respond(agents.create(Actor.person(owner, request.auth), blueprint, key), 201)
+    return respond(agents.create(actor, blueprint, key), 201)

@@ -21,5 +21,12 @@ class Bearer(HttpBearer):
 def approver(request: TokenRequest) -> Actor:
     owner = request.auth.owner
     if not owner.can_decide:
-        raise AuthorizationError(message=f"{owner.username} is a {owner.role}; only approvers and admins can decide.")
+        raise AuthorizationError(message=f"{owner.username} is a {owner.role}; only approvers and admins can do this.")
+    return Actor.person(owner, request.auth)
+
+
+def admin(request: TokenRequest, deed: str) -> Actor:
+    owner = request.auth.owner
+    if not owner.is_admin:
+        raise AuthorizationError(message=f"Only admins can {deed}, and {owner.username} is not one.")
     return Actor.person(owner, request.auth)

@@ -15,6 +15,7 @@ M = TypeVar("M", bound=Model)
 T = TypeVar("T")
 
 FULL_PAGE_BYTES = 8 * 1024 * 1024
+BAD_PAGE = "page: must be the `next_page` of an earlier answer from this list."
 
 
 class Paging(Schema):
@@ -54,4 +55,4 @@ def _read_cursor(signer: signing.Signer, page: str) -> Any:
     try:
         return signer.unsign_object(page)
     except signing.BadSignature:
-        raise Invalid("page: must be the `next_page` of an earlier answer from this list.") from None
+        raise Invalid(BAD_PAGE) from None

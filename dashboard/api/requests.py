@@ -4,10 +4,10 @@ from typing import Any, Literal
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router
-from pydantic import BaseModel, ConfigDict
 
 from dashboard.actions import decisions
 from dashboard.api.auth import TokenRequest, approver
+from dashboard.api.inputs import Exact
 from dashboard.api.paging import Page, Paging, page_of
 from dashboard.api.responses import Problem, respond, to_json
 from dashboard.store.models import RequestState, ToolRequest
@@ -50,17 +50,12 @@ class RequestQuery(Paging):
     session_id: str = ""
 
 
-class Reply(BaseModel):
-    # A reply cannot be taken back, so a misspelt field is refused rather than dropped.
-    model_config = ConfigDict(extra="forbid", strict=True)
-
-
-class Decision(Reply):
+class Decision(Exact):
     result: Literal["allow", "deny"]
     reason: str | None = None
 
 
-class Result(Reply):
+class Result(Exact):
     text: str
     is_error: bool | None = None
 

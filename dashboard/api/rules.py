@@ -4,16 +4,14 @@ from typing import Literal
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router
-from ninja.errors import AuthorizationError
-from pydantic import BaseModel, ConfigDict
 
 from dashboard.actions import rules
 from dashboard.actions.errors import Invalid
-from dashboard.api.auth import TokenRequest
+from dashboard.api.auth import TokenRequest, admin
+from dashboard.api.inputs import Exact
 from dashboard.api.paging import Page, Paging, page_of
 from dashboard.api.responses import Problem, respond, to_json
 from dashboard.store import models
-from dashboard.store.audit import Actor
 from dashboard.trace.fields import moment
 
 router = Router(tags=["rules"])
@@ -37,10 +35,7 @@ class Rule:
     changed_at: datetime
 
 
-class NewRule(BaseModel):
-    # A misspelt condition that was dropped would make the rule wider.
-    model_config = ConfigDict(extra="forbid", strict=True)
-
+class NewRule(Exact):
     name: str
     action: Literal["allow", "deny", "ask"]
     tool: str
@@ -61,7 +56,7 @@ def list_rules(request: HttpRequest, query: Query[Paging]) -> HttpResponse:
 @router.post("/rules", response={201: Rule, 403: Problem, 409: Problem, 422: Problem})
 def create_rule(request: TokenRequest, body: NewRule) -> HttpResponse:
     """Adds a rule, with no backtest. It applies at once, also to the calls that already wait."""
-    actor = _admin(request)
+    actor = admin(request, "change rules")
     expires_at = moment(body.expires_at)
     if body.expires_at is not None and expires_at is None:
         raise Invalid("expires_at: must be a time such as 2030-01-31T17:00:00Z.")
@@ -72,15 +67,8 @@ def create_rule(request: TokenRequest, body: NewRule) -> HttpResponse:
 @router.delete("/rules/{rule_id}", response={204: None, 403: Problem, 404: Problem, 422: Problem})
 def delete_rule(request: TokenRequest, rule_id: int) -> HttpResponse:
     """Removes a rule. The audit keeps what it said and decided."""
-    rules.delete(_admin(request), rule_id)
+    rules.delete(admin(request, "change rules"), rule_id)
     return HttpResponse(status=204)
-
-
-def _admin(request: TokenRequest) -> Actor:
-    owner = request.auth.owner
-    if not owner.is_admin:
-        raise AuthorizationError(message=f"Only admins can change rules, and {owner.username} is not one.")
-    return Actor.person(owner, request.auth)
 
 
 def _shape(rule: models.Rule) -> Rule:

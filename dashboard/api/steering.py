@@ -1,35 +1,28 @@
 """Starts and steers sessions. A write that is repeated with the same `Idempotency-Key` header is sent once."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from ninja import Header, Router
-from ninja.errors import AuthorizationError, HttpError
-from pydantic import BaseModel, ConfigDict
+from ninja import Router
+from ninja.errors import HttpError
 
 from dashboard.actions import starting, steering, writes
 from dashboard.actions.errors import Invalid
 from dashboard.actions.starting import Environment
 from dashboard.api import sessions
-from dashboard.api.auth import TokenRequest, approver
+from dashboard.api.auth import TokenRequest, admin, approver
+from dashboard.api.inputs import Exact, Key
 from dashboard.api.paging import Page
 from dashboard.api.responses import Problem, respond
 from dashboard.upstream.errors import ApiError
 
 router = Router(tags=["sessions"])
 
-Key = Annotated[str, Header(alias="Idempotency-Key")]
-
 _REFUSALS: dict[int, Any] = dict.fromkeys((400, 403, 404, 409, 422, 429, writes.NOT_SENT, writes.UNCONFIRMED), Problem)
 
 
-class Write(BaseModel):
-    # A misspelt `thread_id` must not interrupt the whole session, nor a misspelt budget start one with no limit.
-    model_config = ConfigDict(extra="forbid", strict=True)
-
-
-class NewSession(Write):
+class NewSession(Exact):
     agent_id: str
     environment_id: str
     title: str | None = None
@@ -37,20 +30,20 @@ class NewSession(Write):
     budget_cents: int | None = None
 
 
-class Message(Write):
+class Message(Exact):
     text: str
     interrupt: bool = False
 
 
-class Interrupt(Write):
+class Interrupt(Exact):
     thread_id: str | None = None
 
 
-class Budget(Write):
+class Budget(Exact):
     budget_cents: int
 
 
-class NewEnvironment(Write):
+class NewEnvironment(Exact):
     name: str = starting.DEFAULT_ENVIRONMENT
 
 
@@ -132,6 +125,4 @@ def list_environments(request: HttpRequest) -> HttpResponse:
 @router.post("/environments", response={201: Environment, **_REFUSALS}, tags=["environments"])
 def create_environment(request: TokenRequest, body: NewEnvironment, key: Key = "") -> HttpResponse:
     """Creates a cloud sandbox with the API's default settings."""
-    if not request.auth.owner.is_admin:
-        raise AuthorizationError(message="Only admins can create an environment.")
-    return respond(starting.create_environment(approver(request), body.name, key=key), 201)
+    return respond(starting.create_environment(admin(request, "create an environment"), body.name, key=key), 201)
