@@ -1,6 +1,6 @@
 // Counts down to each card's deadline, on the server's clock.
 
-const skew = Date.parse(document.querySelector("meta[name=server-time]").content) - Date.now();
+import { skew } from "./times.js";
 
 function timeLeft(deadline) {
   const seconds = Math.ceil((deadline - Date.now() - skew) / 1000);

@@ -5,6 +5,10 @@ import { steadily } from "./steady.js";
 import { toast } from "./toast.js";
 
 const NO_REPLY = "The server did not answer, so this may not have been recorded. Check the connection and try again.";
+const SIGNED_OUT = "Nothing was sent, because your login has ended. Sign in and try again.";
+
+// Such a reply has status 200, and htmx leaves for the sign-in page.
+export const isSignedOut = (xhr) => xhr.getResponseHeader("HX-Redirect") !== null;
 
 // Fragments are drawn once for all viewers, so they come without this viewer's token.
 document.addEventListener("htmx:configRequest", ({ detail }) => {
@@ -31,6 +35,7 @@ document.addEventListener("htmx:afterRequest", ({ detail: { xhr, requestConfig }
 
 function read(xhr) {
   if (!xhr.status) return { patches: [], notice: NO_REPLY };
+  if (isSignedOut(xhr)) return { patches: [], notice: SIGNED_OUT };
   if (xhr.getResponseHeader("Content-Type")?.startsWith("application/json")) {
     const reply = JSON.parse(xhr.responseText);
     if (reply.patches) return reply;

@@ -1,5 +1,6 @@
 // The composer and the controls beside it. forms.js applies their responses.
 
+import { isSignedOut } from "./forms.js";
 import { scrollToEnd } from "./trace/following.js";
 
 const steering = document.getElementById("steering");
@@ -22,7 +23,7 @@ text.addEventListener("keydown", (event) => {
 steering.addEventListener("htmx:afterRequest", ({ detail: { xhr, requestConfig } }) => {
   steering.querySelector(".confirm:popover-open")?.hidePopover();
   const sent = requestConfig.formData;
-  if (xhr.status !== 200 || !["message", "redirect"].includes(sent.get("do"))) return;
+  if (xhr.status !== 200 || isSignedOut(xhr) || !["message", "redirect"].includes(sent.get("do"))) return;
   // Whatever was typed while the message travelled stays.
   if (text.value.startsWith(sent.get("text"))) text.value = text.value.slice(sent.get("text").length);
   scrollToEnd();

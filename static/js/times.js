@@ -1,14 +1,14 @@
 // Writes times in the reader's time zone, and keeps the relative ones ticking.
 
 // Waits are measured on the server's clock, since the reader's may be wrong.
-const skew = Date.parse(document.querySelector("meta[name=server-time]").content) - Date.now();
+export const skew = Date.parse(document.querySelector("meta[name=server-time]").content) - Date.now();
 
 const JUST_NOW_MS = 10000;
 
-const formatter = (options) => new Intl.DateTimeFormat(undefined, { hourCycle: "h23", ...options });
-const MINUTE = { hour: "2-digit", minute: "2-digit" };
-const clock = formatter({ ...MINUTE, second: "2-digit" });
-const thisYear = formatter({ month: "short", day: "numeric", ...MINUTE });
+export const formatter = (options) => new Intl.DateTimeFormat(undefined, { hourCycle: "h23", ...options });
+export const MINUTE = { hour: "2-digit", minute: "2-digit" };
+export const clock = formatter({ ...MINUTE, second: "2-digit" });
+export const thisYear = formatter({ month: "short", day: "numeric", ...MINUTE });
 const anyYear = formatter({ dateStyle: "medium" });
 
 function duration(since, withSeconds) {

@@ -7,11 +7,15 @@ from tests.server import PASSWORD
 
 def sign_in(page):
     page.goto("/login/")
-    page.get_by_label("Username").fill("approver")
-    page.get_by_label("Password").fill(PASSWORD)
-    page.get_by_role("button", name="Sign in").click()
+    give_password(page)
     page.wait_for_url("/")
     return page
+
+
+def give_password(page, name="approver"):
+    page.get_by_label("Username").fill(name)
+    page.get_by_label("Password").fill(PASSWORD)
+    page.get_by_role("button", name="Sign in").click()
 
 
 def visit(page, address):

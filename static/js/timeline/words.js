@@ -1,12 +1,10 @@
 // What the timeline says: on its axis, in its tooltip, and to a screen reader.
 
+import { clock, formatter, MINUTE, thisYear as calendar } from "../times.js";
 import { isTimed } from "./record.js";
 
-const formatter = (options) => new Intl.DateTimeFormat(undefined, { hourCycle: "h23", ...options });
-const MINUTE = { hour: "2-digit", minute: "2-digit" };
-export const clock = formatter({ ...MINUTE, second: "2-digit" });
+export { calendar, clock };
 export const fineClock = formatter({ ...MINUTE, second: "2-digit", fractionalSecondDigits: 3 });
-export const calendar = formatter({ month: "short", day: "numeric", ...MINUTE });
 
 export function duration(ms) {
   if (ms < 999.5) return ms ? `${Math.round(ms)}ms` : "0s";
