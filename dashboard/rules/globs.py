@@ -9,6 +9,7 @@ import posixpath
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import zip_longest
 from urllib.parse import unquote
 
 import regex
@@ -17,18 +18,24 @@ LONGEST_VALUE = 20_000
 """Past this, a value is too long for a wildcard to vouch for."""
 
 _COMMAND_FIELDS = ("command", "cmd", "script")
-_URL = regex.compile(r"([a-z*]+://)((?:(?!\[\?\])[^/?#\\])*)(.*)", regex.DOTALL | regex.IGNORECASE)
-_URL_IN_WORD = regex.compile(r"""(.*?)([a-z*]+://.*?)(["']?)""", regex.DOTALL | regex.IGNORECASE)
+_ADDRESS_FIELDS = ("url", "uri", "host", "hostname", "domain")
+_URL = regex.compile(r"[a-z*]+://", regex.I)
+_ADDRESS = regex.compile(rf"({_URL.pattern})?((?:(?!\[\?\])[^/?#\\])*)(.*)", regex.DOTALL | regex.I)
+# A wildcard in a host or port that no scheme announces, as in `*.example.com/` and `localhost:*`.
+_WILD_HOST = r"(?=[^/]*\*)(?:[\w*.\-]*\.[a-z]{2,}|localhost)(?:/|:(?:\*|[0-9]+)(?!\w))"
+_URL_IN_WORD = regex.compile(rf"""(.*?)((?:[a-z*]+://|(?<![^"'=]){_WILD_HOST}).*?)(["']?)""", regex.DOTALL | regex.I)
 _SIGNS = regex.compile(r"(\[[*?]\]|[*?])")
 _PLAIN_BRACKET = regex.compile(r"\[(?![*?]\])")
 _SHELL_BREAKS = regex.compile(r"[;&|\n\r`(){}]")
-_ASSIGNMENT = regex.compile(r"\w+\+?=")
+_SEPARATORS = regex.compile(r"([ ;&|\n\r`(]+)")
+_ASSIGNMENT = regex.compile(r"""["']?\w+\+?=""")
 # Neither `main..feature` nor `./...` climbs out of a folder.
 _PARENT_FOLDER = regex.compile(r"(?<![\w.])\.\.(?!\.)|(?<!\.)\.\.(?![\w.])")
 
 # What a wildcard may stand for, by where it stands.
 _HIDDEN = r"\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}"
 _IN_HOST = r"[A-Za-z0-9.\-]"
+_IN_MAILBOX = r"[\w.+\-]"
 _IN_URL = rf"[^{_HIDDEN}\s;|<>`$\\]"
 _IN_TEXT = rf"[^{_HIDDEN};&|<>`$\\]"
 _IN_PROGRAM = r"[\p{L}\p{N}_.+\-]"
@@ -36,7 +43,7 @@ _IN_PROGRAM = r"[\p{L}\p{N}_.+\-]"
 _IN_SHELL_WORD = r"(?:[\p{L}\p{N}_./:=,+@%\-]|(?<=[\p{L}\p{N}~^])[~^])"
 _IN_SHELL_QUOTES = rf"(?:{_IN_SHELL_WORD}| )"
 # A quote left open would turn the glob's next words, such as `--dry-run`, into part of an argument.
-_SHELL_ARGUMENTS = rf"""(?:{_IN_SHELL_QUOTES}|"(?:{_IN_SHELL_QUOTES}|')*"|'(?:{_IN_SHELL_QUOTES}|")*')*"""
+_QUOTED = rf"""(?:"(?:{_IN_SHELL_QUOTES}|')*"|'(?:{_IN_SHELL_QUOTES}|")*')"""
 _MATCH_SECONDS = 0.05
 
 
@@ -78,17 +85,14 @@ def may_hide(glob: str, text: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _narrow(glob: str, field: str) -> "regex.Pattern[str]":
-    if field not in _COMMAND_FIELDS:
-        return regex.compile(_address(glob, _IN_URL) or _expand(glob, _IN_TEXT))
-    arguments = f"{_IN_SHELL_QUOTES}*" if "'" in glob or '"' in glob else _SHELL_ARGUMENTS
-    return regex.compile(" ".join(_shell_words(glob.split(" "), arguments)))
+    if field in _COMMAND_FIELDS:
+        return regex.compile("".join(_shell_words(glob)))
+    is_address = field in _ADDRESS_FIELDS or _URL.match(glob) or regex.match(_WILD_HOST, glob, regex.I)
+    return regex.compile(_address(glob, _IN_URL) if is_address else _expand(glob, _IN_TEXT))
 
 
 def _address(glob: str, allowed: str) -> str:
-    """Empty unless the glob is a URL."""
-    if not (url := _URL.fullmatch(glob)):
-        return ""
-    scheme, host, rest = url.groups()
+    scheme, host, rest = _ADDRESS.findall(glob)[0]
     # In `https://example.com*` and `https://example.com?*`, no wildcard is for the rest of a longer host.
     after_host = rf"(?:[/?#]{allowed}*)?" if host.endswith("*") and not rest else ""
     port = "[0-9]+" if host.endswith(":*") else ""
@@ -97,21 +101,26 @@ def _address(glob: str, allowed: str) -> str:
     return _expand(scheme, "[a-z]") + _expand(host, _IN_HOST) + port + after_host + _expand(rest, allowed)
 
 
-def _shell_words(words: list[str], arguments: str) -> Iterator[str]:
+def _shell_words(glob: str) -> Iterator[str]:
     """A wildcard may not change which word is the program: `ls=1 rm x` runs `rm`, and so does `CI=1 rm x pytest`."""
-    is_program = True
-    for word, following in zip(words, [*words[1:], ";"], strict=True):
-        if is_program and _ASSIGNMENT.match(word):
+    quoted = "" if "'" in glob or '"' in glob else f"|{_QUOTED}"
+    arguments, one_argument = f"(?:{_IN_SHELL_QUOTES}{quoted})*", f"(?:{_IN_SHELL_WORD}{quoted})+"
+    parts, is_program = _SEPARATORS.split(glob), True
+    for word, separator, following in zip_longest(parts[::2], parts[1::2], parts[2::2], fillvalue=""):
+        is_last = separator.strip(" ") or not following or _SHELL_BREAKS.match(following)
+        # In `run --name=* image` and `git -C * status`, the star is one value.
+        takes_more = is_last or word.endswith(("'", '"'))
+        more = arguments if takes_more else one_argument if word == "*" else f"{_IN_SHELL_WORD}*"
+        assigns = _ASSIGNMENT.match(word)
+        # Any word with a letter in it may be a program, as in `time ls*`.
+        if word and not assigns and (is_program or word.strip("*\"'")):
+            yield f"(?! *{_ASSIGNMENT.pattern})"
+        if is_program and assigns:
             yield _expand(word, _IN_SHELL_WORD)
-            continue
-        # In `run --name=* image`, the star is one value.
-        takes_more = word == "*" or word.endswith(("'", '"')) or _SHELL_BREAKS.match(following)
-        more = arguments if takes_more else f"{_IN_SHELL_WORD}*"
-        if is_program:
-            yield f"(?! *{_ASSIGNMENT.pattern})" + _shell_word(word, f"{_IN_PROGRAM}*(?:(?= ){more})?")
         else:
-            yield _shell_word(word, more)
-        is_program = bool(_SHELL_BREAKS.match(word[-1])) if word else is_program
+            yield _shell_word(word, f"{_IN_PROGRAM}*(?:(?= ){more})?" if is_program else more)
+        yield regex.escape(separator)
+        is_program = bool(_SHELL_BREAKS.search(word[-1:] + separator) or (is_program and (assigns or not word)))
 
 
 def _shell_word(word: str, arguments: str) -> str:
@@ -127,7 +136,11 @@ def _shell_word(word: str, arguments: str) -> str:
 
 def _expand(glob: str, allowed: str) -> str:
     signs = {"*": f"{allowed}*", "?": allowed, "[*]": r"\*", "[?]": r"\?"}
-    return "".join(signs.get(part) or regex.escape(part) for part in _SIGNS.split(glob))
+    parts = _SIGNS.split(glob)
+    return "".join(
+        f"{_IN_MAILBOX}*" if part == "*" and following.startswith("@") else signs.get(part) or regex.escape(part)
+        for part, following in zip(parts, [*parts[1:], ""], strict=True)
+    )
 
 
 def _plain(text: str) -> str:

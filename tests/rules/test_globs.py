@@ -40,6 +40,13 @@ def made_of(*pieces):
         ("command", "python*", "python3.12 -m pytest --maxfail=1"),
         ("command", "CI=* pytest*", "CI=1 pytest -q"),
         ("command", "git status* && ls", "git status -s && ls"),
+        ("command", "git -C * status*", "git -C '/my app' status -s"),
+        ("command", "git log|head*", "git log|head -5"),
+        ("command", "make *", "make CC=gcc all"),
+        ("command", "curl localhost:*", "curl localhost:3000/a"),
+        ("command", "cat src.d/*.py", "cat src.d/a/b.py"),
+        ("url", "*.example.com/*", "docs.example.com/a"),
+        ("to", "*@example.com", "ops+night@example.com"),
         ("url", "http://localhost:*", "http://localhost:3000/a"),
         ("url", "http://localhost:*/api/*", "http://localhost:3000/api/a"),
     ],
@@ -77,6 +84,20 @@ def test_a_glob_allows_what_it_appears_to(field, glob, text):
         ("command", "CI=* pytest", "CI=1 rm -rf pytest"),
         ("command", "docker run --name=* app", "docker run --name=a --privileged other app"),
         ("command", "ls *", "ls ~/.ssh"),
+        ("command", "git log|head*", "git log|head=1 rm x"),
+        ("command", "cd /app &&ls*", "cd /app &&ls=1 rm x"),
+        ("command", "cd /app\nls*", "cd /app\nls/planted"),
+        ("command", "env CI=1 pytest*", "env CI=1 pytest=1 rm -rf x"),
+        ("command", "bash -c 'ls*'", "bash -c 'ls=1 rm -rf x'"),
+        ("command", "timeout * pytest*", "timeout 5 rm -rf x pytest"),
+        ("command", "git -C * status", "git -C . clean -fdx -e status"),
+        ("command", "git -C * status*", "git -C  status clean -fdx"),
+        ("command", "* --version", "rm -rf x --version"),
+        ("command", "curl *.example.com/*", "curl https://other.invalid/.example.com/x"),
+        ("command", "curl localhost:*", "curl localhost:x@other.invalid/x"),
+        ("link", "*.example.com/*", "other.invalid/.example.com/x"),
+        ("host", "example.com*", "example.com.other.invalid"),
+        ("to", "*@example.com", "a@other.invalid, b@example.com"),
         ("url", "http://localhost:*", "http://localhost:1@other.invalid/"),
         ("url", "https://example.com?*", "https://example.com.other.invalid"),
         ("url", "*.example.com/*", "https://other.invalid/.example.com/"),
@@ -110,9 +131,13 @@ def test_an_allowed_command_is_one_command_to_a_shell_lexer(tail):
 
 
 @settings(max_examples=500)
-@given(made_of(" ", "x", "=", "+", "/", "'", '"', " rm", " ls"), st.sampled_from(["ls*", "ls* ls", "ls?*", "ls* *"]))
-def test_an_allowed_command_runs_the_program_that_the_glob_names(tail, glob):
-    if vouches_for(glob, f"ls{tail}", "command"):
+@given(
+    st.sampled_from(["", "time ", "env CI=1 ", "git log|", "cd /app &&", "cd /app; "]),
+    st.sampled_from(["ls*", "ls* ls", "ls?*", "ls* *"]),
+    made_of(" ", "x", "=", "+", "/", "'", '"', " rm", " ls"),
+)
+def test_an_allowed_command_runs_the_program_that_the_glob_names(head, glob, tail):
+    if vouches_for(head + glob, f"{head}ls{tail}", "command"):
         assert "=" not in shlex.split(f"ls{tail}")[0]
 
 
