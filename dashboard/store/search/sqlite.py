@@ -2,11 +2,14 @@
 
 An entry's rowid is its session's number followed by its event's key. A match therefore names its session without a
 join, and one session's matches are one range, which FTS5 can seek.
+
+Under the write lock, rows travel as one JSON value: Python gives up its interpreter lock for every row of a query.
 """
 
 import json
 from collections.abc import Sequence
 from enum import IntEnum
+from typing import Any
 
 from django.db import connection
 
@@ -38,14 +41,14 @@ class SqliteIndex(Index):
 
     def add(self, entries: Sequence[Entry]) -> None:
         last = entries[-1].event_pk
-        due = {pk for (pk,) in run(f"SELECT id FROM store_event WHERE id > {_LAST_INDEXED} AND id <= %s", last)}
+        due = set(_json(f"SELECT json_group_array(id) FROM store_event WHERE id > {_LAST_INDEXED} AND id <= %s", last))
         entries = [entry for entry in entries if entry.tokens and entry.event_pk in due]
         run(
             "INSERT INTO search_session (session_id) SELECT value FROM json_each(%s)"
             " WHERE value NOT IN (SELECT session_id FROM search_session)",
             _session_ids(entries),
         )
-        _write("INSERT INTO search_entry (rowid, words) VALUES (%s, %s)", entries)
+        _write("INSERT INTO search_entry (rowid, words) SELECT CAST(key AS INTEGER), value", entries)
         run("UPDATE search_progress SET last_event = max(last_event, %s)", last)
 
     def remove(self, event_pks: Sequence[int]) -> None:
@@ -58,7 +61,8 @@ class SqliteIndex(Index):
             )
             entries = [entry for row in cursor if (entry := Entry.of(*row)).tokens]
         if entries:
-            _write("INSERT INTO search_entry (search_entry, rowid, words) VALUES ('delete', %s, %s)", entries)
+            deleted = "SELECT 'delete', CAST(key AS INTEGER), value"
+            _write(f"INSERT INTO search_entry (search_entry, rowid, words) {deleted}", entries)
             run("UPDATE search_progress SET purge = %s", _Purge.DUE)
         run(
             f"DELETE FROM search_session WHERE session_id IN (SELECT session_id FROM store_event WHERE id IN {_LISTED})"
@@ -118,11 +122,16 @@ def _session_ids(entries: Sequence[Entry]) -> str:
     return json.dumps(list(dict.fromkeys(entry.session_id for entry in entries)))
 
 
+def _json(query: str, *parameters: object) -> Any:
+    return json.loads(run(query, *parameters)[0][0])
+
+
 def _write(statement: str, entries: Sequence[Entry]) -> None:
-    numbers = dict(
-        run(f"SELECT session_id, number FROM search_session WHERE session_id IN {_LISTED}", _session_ids(entries))
+    """`statement` selects from pairs of `key`, the rowid, and `value`, the tokens."""
+    numbers = _json(
+        f"SELECT json_group_object(session_id, number) FROM search_session WHERE session_id IN {_LISTED}",
+        _session_ids(entries),
     )
     # FTS5 starts a new segment whenever a rowid is lower than the one before it.
     rows = sorted((numbers[entry.session_id] << _EVENT_BITS | entry.event_pk, entry.tokens) for entry in entries)
-    with connection.cursor() as cursor:
-        cursor.executemany(statement, rows)
+    run(f"{statement} FROM json_each(%s)", json.dumps(dict(rows), ensure_ascii=False))
