@@ -13,7 +13,7 @@ from dashboard.follower.tasks import Jobs, keep_trying
 from dashboard.store import progress
 from dashboard.store.plans import SessionPlan
 from dashboard.trace.events import PRIMARY
-from dashboard.trace.status import State
+from dashboard.trace.status import BUSY, State
 from dashboard.upstream.budget import Priority
 from dashboard.upstream.errors import ApiError
 
@@ -49,11 +49,12 @@ class LiveSession:
         before, self._plan = self._plan, plan
         if plan.fingerprint != before.fingerprint:
             # A running session changes at every poll. That needs no read while its stream keeps up.
-            keeping_up = plan.state == State.RUNNING and self._primary.heard_at > self._fingerprint_seen_at
+            # The list must say that it runs: our own state still would if the stream had stalled before it stopped.
+            is_running = plan.state == State.RUNNING and plan.reported_status in BUSY
+            keeping_up = is_running and self._primary.heard_at > self._fingerprint_seen_at
             self._fingerprint_seen_at = time.monotonic()
             if not keeping_up:
-                self._primary.doubt()
-                self._primary.read_soon()
+                self._primary.make_good()
         if plan.is_behind and not before.is_behind:
             self._primary.read_soon()
         if plan.threads != before.threads:

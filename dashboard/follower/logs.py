@@ -83,6 +83,11 @@ class LogFollower:
         """Only a read that begins after now settles this. The oldest doubt and the newest are all that matter."""
         self._doubts[1:] = [time.monotonic()]
 
+    def make_good(self) -> None:
+        """For when the log is known to hold something that we may lack."""
+        self.doubt()
+        self.read_soon()
+
     def give_slot(self, has_slot: bool) -> None:
         self.has_slot = has_slot
         if has_slot:
@@ -151,12 +156,11 @@ class LogFollower:
     async def _take(self, frame: Json | None) -> None:
         if frame is None:
             logger.warning("A frame of %s cannot be read; listing the log instead", self._name)
-            self.doubt()
-            self.read_soon()
+            self.make_good()
         elif frame.get("type") not in PREVIEW_TYPES:
             self.heard_at = time.monotonic()
             batch = Batch(self._session_id, [Event.read(self._log, frame)], is_live=True)
-            await self._context.writer.put(batch, is_watched=self._is_watched())
+            await self._context.writer.put(batch, is_watched=self._is_watched(), on_lost=self.make_good)
         elif preview := preview_of(self._log, frame):
             bus.publish(bus.preview_topic(self._session_id), preview)
 

@@ -35,6 +35,7 @@ class SessionPlan:
     id: str
     change: int
     state: str
+    reported_status: str
     backlog: int
     fingerprint: str
     is_live: bool
@@ -55,6 +56,7 @@ def of_follower(follower: str, previous: Mapping[str, SessionPlan]) -> dict[str,
             "pk",
             "change",
             "state",
+            "reported_status",
             "backlog",
             "fingerprint",
             _whether(Session.is_live(now)),

@@ -4,6 +4,8 @@ import asyncio
 import logging
 import time
 from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple
 
 from django.db import OperationalError
 
@@ -21,7 +23,21 @@ _FLOOD = 500
 """Events a second, past which a commit for each would take all of the processor."""
 _GATHER_SECONDS = 0.04
 
-_Job = tuple[Batch, asyncio.Future[int] | None]
+
+class _Job(NamedTuple):
+    batch: Batch
+    done: asyncio.Future[int] | None = None
+    on_lost: Callable[[], None] | None = None
+
+    def finish(self, outcome: int | Exception) -> None:
+        if self.on_lost and isinstance(outcome, Exception):
+            self.on_lost()
+        if self.done is None or self.done.done():
+            return
+        if isinstance(outcome, Exception):
+            self.done.set_exception(outcome)
+        else:
+            self.done.set_result(outcome)
 
 
 class Writer:
@@ -39,12 +55,12 @@ class Writer:
     def is_flooded(self) -> bool:
         return len(self._arrivals) == _FLOOD and time.monotonic() - self._arrivals[0] < 1
 
-    async def put(self, batch: Batch, *, is_watched: bool) -> None:
-        """Queues streamed events. Should they be lost here, the next read of their log finds them."""
+    async def put(self, batch: Batch, *, is_watched: bool, on_lost: Callable[[], None]) -> None:
+        """Queues streamed events. If they cannot be stored, `on_lost` must have their log read."""
         while len(self._live) >= _MAX_QUEUED:
             self._has_room.clear()
             await self._has_room.wait()
-        self._live.append((batch, None))
+        self._live.append(_Job(batch, on_lost=on_lost))
         self._arrivals.append(time.monotonic())
         if is_watched or len(self._live) >= _GROUP_SIZE:
             self._hurry.ring()
@@ -55,7 +71,7 @@ class Writer:
         news, step = 0, _GROUP_SIZE // 2
         for start in range(0, len(batch.events), step):
             done = asyncio.get_running_loop().create_future()
-            self._history.append((Batch(batch.session_id, batch.events[start : start + step]), done))
+            self._history.append(_Job(Batch(batch.session_id, batch.events[start : start + step]), done))
             self._has_work.set()
             news += await done
         return news
@@ -72,7 +88,7 @@ class Writer:
 
     def _next_group(self) -> list[_Job]:
         listed = [self._history.popleft()] if self._history else []
-        room = _GROUP_SIZE - sum(len(batch.events) for batch, _ in listed)
+        room = _GROUP_SIZE - sum(len(job.batch.events) for job in listed)
         streamed = [self._live.popleft() for _ in range(min(room, len(self._live)))]
         self._has_room.set()
         if not self._live and not self._history:
@@ -81,20 +97,15 @@ class Writer:
 
     async def _commit(self, group: list[_Job]) -> None:
         try:
-            counts = await self._thread.run(ingest, [batch for batch, _ in group], self._follower)
+            counts = await self._thread.run(ingest, [job.batch for job in group], self._follower)
         except Exception as error:
             if len(group) > 1 and not isinstance(error, OperationalError):
                 for job in group:  # One session's fault must not cost the others their events.
                     await self._commit([job])
                 return
-            logger.error("Could not store events of %s: %r", group[0][0].session_id, error)
-            for _, done in group:
-                if done and not done.done():
-                    done.set_exception(error)
+            logger.error("Could not store events of %s: %r", group[0].batch.session_id, error)
+            for job in group:
+                job.finish(error)
             return
-        for (batch, done), count in zip(group, counts, strict=True):
-            if done and not done.done():
-                if count is None:
-                    done.set_exception(LeaseLost(batch.session_id))
-                else:
-                    done.set_result(count)
+        for job, count in zip(group, counts, strict=True):
+            job.finish(LeaseLost(job.batch.session_id) if count is None else count)

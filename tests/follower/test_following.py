@@ -1,14 +1,24 @@
 from datetime import timedelta
 
 import pytest
+from django.db import OperationalError
 from django.utils import timezone
 
+from dashboard.follower import roster
+from dashboard.store import writer
+from dashboard.store.ingest import ingest
 from dashboard.store.models import Session, Thread
 from dashboard.store.sync import mark_watched, sync_status
 from tests.following import in_inbox, request_with, stored
 from tests.waiting import until
 
 LONG_AGO = timezone.now() - timedelta(days=30)
+
+
+@pytest.fixture
+def rare_rereads(monkeypatch):
+    """As with hundreds of sessions, where minutes pass before a log is listed on a timer."""
+    monkeypatch.setattr(roster, "_PACE", dict.fromkeys(roster._PACE, (0.1, 600)))
 
 
 def say(text="Hello", **fields):
@@ -74,6 +84,34 @@ def test_a_stream_that_only_keeps_alive_is_found_out_and_replaced(rig):
     rig.sim.faults.stall_streams()
     in_inbox(rig.sim.ask(session_id))
     until(lambda: len(rig.requests_to("GET", "/stream")) > 1)
+
+
+def test_a_stream_that_stalls_just_before_its_session_asks_does_not_count_as_keeping_up(rig, rare_rereads):
+    session_id = rig.followed_session()
+    primary = rig.sim.threads(session_id)[0]["id"]
+    rig.sim.emit(session_id, {"type": "session.status_running"})
+    rig.sim.emit(session_id, {"type": "session.thread_status_running", "session_thread_id": primary})
+    polls = len(rig.requests_to("GET", "/sessions"))
+    until(lambda: len(rig.requests_to("GET", "/sessions")) > polls + 4)
+    rig.sim.emit(session_id, say())
+    rig.until_mirrored(session_id)
+    rig.sim.faults.stall_streams()
+    in_inbox(rig.sim.ask(session_id))
+
+
+def test_a_streamed_request_whose_commit_fails_is_read_again(rig, rare_rereads, monkeypatch):
+    session_id = rig.followed_session()
+    rig.sim.faults.refuse(500, times=None, path="/sessions$")  # So that no poll can give the loss away.
+    failures = [OperationalError("The database restarted.")]
+
+    def ingest_but_once(batches, follower):
+        if failures and any(event.call_id for batch in batches for event in batch.events):
+            raise failures.pop()
+        return ingest(batches, follower)
+
+    monkeypatch.setattr(writer, "ingest", ingest_but_once)
+    in_inbox(rig.sim.ask(session_id, idle=False))
+    assert not failures
 
 
 def test_the_inbox_is_not_trusted_while_a_woken_session_cannot_be_read_in_time(rig):
