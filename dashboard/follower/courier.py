@@ -23,6 +23,7 @@ from dashboard.store.transactions import DatabaseThread
 from dashboard.upstream.backoff import Backoff
 from dashboard.upstream.budget import Priority
 from dashboard.upstream.errors import ApiError
+from dashboard.upstream.sessions import NOTHING_LOGGED
 
 _MOST_REFUSALS = 4
 _MOST_LOST_TRIES = 6
@@ -93,7 +94,8 @@ class Courier:
                 await asyncio.sleep(_TIME_TO_LAND if error.may_have_arrived else 0)
                 await backoff.pause(error)
             else:
-                return await self._note(deliveries.accepted, decision, event_id)
+                came_second = event_id == NOTHING_LOGGED and not may_have_arrived
+                return await self._note(deliveries.accepted, decision, event_id, came_second=came_second)
 
     async def _send(self, decision: Decision, lease_ends: float) -> str:
         def check_lease() -> None:

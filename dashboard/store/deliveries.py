@@ -42,9 +42,11 @@ def begin(decision: Decision, follower: str) -> bool:
         return bool(sending.update(delivery=Delivery.IN_FLIGHT))
 
 
-def accepted(decision: Decision, follower: str, event_id: str) -> None:
+def accepted(decision: Decision, follower: str, event_id: str, *, came_second: bool = False) -> None:
+    """With `came_second`, the API had someone else's answer already, however like ours it looks."""
     with _updating(decision, follower) as request:
         request.delivery, request.sent_event_id, request.problem = Delivery.ACCEPTED, event_id, ""
+        request.first_sent_at = None if came_second else request.first_sent_at
 
 
 def failed(decision: Decision, follower: str, problem: str, *, may_have_arrived: bool) -> None:
@@ -59,6 +61,7 @@ def give_back(decision: Decision, follower: str, problem: str) -> None:
     with _updating(decision, follower) as request:
         if request.state == RequestState.SENDING and request.decided_at == decision.decided_at:
             request.state, request.problem = RequestState.PENDING, problem
+            request.due_at = timezone.now()  # Or the deadline would overrule the decision before anyone saw this.
             audit.record_request(audit.SYSTEM, "request.undelivered", request, problem=problem)
 
 
@@ -69,7 +72,7 @@ def is_next_in_thread(decision: Decision) -> bool:
 
 
 def abandon_in_flight(sessions: QuerySet[Session]) -> None:
-    """Their follower died before it heard a reply."""
+    """Their follower has died, or gives them up, before it has heard a reply."""
     in_flight = ToolRequest.objects.filter(session__in=sessions, delivery=Delivery.IN_FLIGHT)
     for session_id, call_id in in_flight.values_list("session_id", "call_id"):
         with revising_one(session_id) as revision:

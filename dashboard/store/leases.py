@@ -105,7 +105,9 @@ def release(follower: str, session_ids: Collection[str]) -> None:
     if session_ids:
         with writing():
             ours = _lock(Session.objects.filter(pk__in=session_ids)).filter(follower=follower)
-            ours.exclude(requests__state=RequestState.SENDING).update(follower="")
+            free = ours.exclude(requests__state=RequestState.SENDING)
+            deliveries.abandon_in_flight(free)
+            free.update(follower="")
             announce(bus.WORK)
 
 

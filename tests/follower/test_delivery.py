@@ -6,8 +6,10 @@ from django.db import connection
 from pydantic import TypeAdapter
 
 from dashboard.actions import decisions
+from dashboard.store import deliveries, leases
 from dashboard.store.audit import Actor
-from dashboard.store.models import AuditEntry, ToolRequest
+from dashboard.store.models import AuditEntry, Session, ToolRequest
+from tests.events import ask, confirm, discover, store
 from tests.following import in_inbox, request_with
 from tests.waiting import until
 
@@ -127,6 +129,26 @@ def test_an_answer_from_outside_that_came_first_is_not_taken_for_ours(rig, their
     decisions.decide(APPROVER, session_id, call_id, "allow")
     rig.start()
     assert until(outcomes) == [("outside Threadboard", theirs)]
+
+
+def test_an_equal_result_from_outside_is_not_ours_if_the_api_logged_nothing_for_ours(rig):
+    session_id, call_id, _ = waiting_call(rig, kind="custom", permission="allow")
+    rig.sim.faults.delay(3, method="POST")
+    decisions.answer(APPROVER, session_id, call_id, "Shipped")
+    request_with(call_id, delivery="in_flight")
+    rig.sim.answer(session_id, call_id, text="Shipped")
+    assert until(outcomes) == [("outside Threadboard", "ok")]
+
+
+def test_a_session_that_is_handed_over_between_the_echo_and_the_reply_has_its_outcome_audited(db):
+    discover("sesn_1")
+    Session.objects.update(follower="us")
+    store("sesn_1", asked := ask())
+    decisions.decide(APPROVER, "sesn_1", asked["id"], "allow")
+    deliveries.begin(*deliveries.outstanding("us"), "us")
+    store("sesn_1", confirm(asked))
+    leases.release("us", ["sesn_1"])
+    assert outcomes() == [("approver", "allow")]
 
 
 def test_an_accepted_decision_is_not_shown_as_answered_until_the_log_has_it(rig):

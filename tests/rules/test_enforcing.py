@@ -4,8 +4,10 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from dashboard.actions import decisions
 from dashboard.rules.enforcing import Enforcer
-from dashboard.store import progress
+from dashboard.store import deliveries, progress
+from dashboard.store.audit import Actor
 from dashboard.store.models import AuditEntry, Policy, Rule, Session, ToolRequest
 from tests.events import ask, confirm, custom_call, discover, store, thread_created
 
@@ -142,6 +144,18 @@ def test_a_rule_does_not_repeat_a_decision_that_came_back(enforce):
     store(S, ask())
     enforce()
     ToolRequest.objects.update(state="pending")
+    enforce()
+    assert ToolRequest.objects.get().state == "pending"
+
+
+def test_the_deadline_starts_again_when_a_decision_comes_back(enforce):
+    store(S, asked := ask())
+    long_ago = timezone.now() - timedelta(hours=1)
+    ToolRequest.objects.update(due_at=long_ago)
+    Policy.objects.create(pk=1, deadline_seconds=60)
+    Policy.objects.update(changed_at=long_ago)
+    decisions.decide(Actor("user", "approver"), S, asked["id"], "allow")
+    deliveries.give_back(*deliveries.outstanding("us"), "us", "The API refused it.")
     enforce()
     assert ToolRequest.objects.get().state == "pending"
 
