@@ -43,10 +43,17 @@ def holders(scaled):
 def shared_sessions(scaled, sim):
     """New sessions that each wait on a call, once both followers hold some of them."""
     until(lambda: len(scaled.query("SELECT 1 FROM store_follower WHERE alive_until > now()")) == 2)
-    calls = {(session_id := sim.create_session()): sim.ask(session_id) for _ in range(8)}
-    until(lambda: all(state_of(scaled, each) == ["pending"] and sim.open_streams(each) == 1 for each in calls), 60)
-    assert len({holder for session_id, holder in holders(scaled).items() if session_id in calls}) == 2
-    return calls
+    calls = {}
+
+    def are_followed():
+        return all(state_of(scaled, each) == ["pending"] and sim.open_streams(each) == 1 for each in calls)
+
+    for _ in range(4):  # A follower that has just joined may get all of the first ones.
+        calls |= {(session_id := sim.create_session()): sim.ask(session_id) for _ in range(8)}
+        until(are_followed, 60)
+        if len({holder for session_id, holder in holders(scaled).items() if session_id in calls}) == 2:
+            return calls
+    pytest.fail("One follower took every session.")
 
 
 def delivered_once(scaled, sim, calls):
