@@ -15,7 +15,7 @@ from dashboard.store.ingest import Batch, ingest
 from dashboard.store.models import Session, Thread
 from dashboard.store.revisions import revising
 from dashboard.trace.events import PRIMARY, Event
-from dashboard.trace.fields import Json, label, mapping, sequence, storable
+from dashboard.trace.fields import Json, dollars, label, mapping, sequence, storable
 from dashboard.trace.steering import Standing
 from dashboard.upstream import steering as api
 
@@ -78,7 +78,7 @@ def change_budget(actor: Actor, session_id: str, cents: int, *, key: str) -> Non
     """A session that had run out goes on by itself."""
     check_budget(cents)
     session = _find(session_id)
-    too_low = f"The budget must be above the ${session.cost_cents / 100:,.2f} that this session has spent."
+    too_low = f"The budget must be above the {dollars(session.cost_cents)} that this session has spent."
     writes.send_once(
         actor,
         "session.budget_changed",

@@ -15,9 +15,9 @@ from dashboard import asgi
 from dashboard.environment import bracketed
 from dashboard.management.base import Refusal
 from dashboard.management.tuning import tune_interpreter
+from dashboard.web.consumer import LONGEST_HELLO
 
 _LOOPBACK_OF_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1"}
-_LARGEST_SOCKET_MESSAGE = 256 * 1024  # A page only says what it shows.
 
 
 def port_number(text: str) -> int:
@@ -74,7 +74,7 @@ def serve(listener: socket.socket, *, follow: bool, on_ready: Callable[[], None]
     config = uvicorn.Config(
         asgi.build(follow=follow),
         lifespan="on",
-        ws_max_size=_LARGEST_SOCKET_MESSAGE,
+        ws_max_size=LONGEST_HELLO,
         ws_per_message_deflate=False,
         log_config=None,
         access_log=False,  # It would hold the links that sign in.

@@ -53,6 +53,10 @@ def cents(money: Any) -> int | None:
     return int(amount) if re.fullmatch("[0-9]{1,15}", amount) else None
 
 
+def dollars(cents: int) -> str:
+    return f"${cents // 100:,}.{cents % 100:02d}"
+
+
 def moment(value: Any) -> datetime | None:
     try:
         parsed = datetime.fromisoformat(value)

@@ -34,7 +34,7 @@ SERVER_ERROR = 1011
 RECHECK_SECONDS = 10
 _MARK_SECONDS = sync.WATCH_SECONDS / 2
 _OUTBOX_SIZE = 8
-_LONGEST_HELLO = 256 * 1024
+LONGEST_HELLO = 256 * 1024
 
 _VIEWS: dict[str, type[View[Any, Any]]] = {
     view.name: view for view in (ChromeView, InboxView, RequestView, SessionListView, TraceView)
@@ -104,7 +104,7 @@ class LiveConsumer(AsyncWebsocketConsumer):
 
 
 def _read_hello(text: str, user: User) -> tuple[View[Any, Any], Hashable]:
-    if len(text) > _LONGEST_HELLO:
+    if len(text) > LONGEST_HELLO:
         raise ValueError("Too long.")
     hello = json.loads(text)
     kind = _VIEWS[hello["view"]]

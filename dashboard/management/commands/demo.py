@@ -33,7 +33,7 @@ class Command(ThreadboardCommand):
 def _simulated_api() -> Iterator[None]:
     key = secrets.token_urlsafe()
     dialect = "preview" if settings.THREADBOARD_DIALECT == "preview" else "current"
-    simulator = Simulator(dialect=dialect, api_key=key, state_file=settings.DATA_DIR / "simulator.json")
+    simulator = Simulator(dialect=dialect, api_key=key, state_file=settings.DATA_DIR / "simulator.sqlite3")
     simulator.start_demo()
     server = SimulatorServer(simulator, port=0)
     server.start()

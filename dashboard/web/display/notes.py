@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from dashboard.trace.fields import Json, cents, label, mapping, sequence, text_of
+from dashboard.trace.fields import Json, cents, dollars, label, mapping, sequence, text_of
 from dashboard.web.display.text import as_json
 
 Names = Mapping[tuple[str, str], str]
@@ -85,7 +85,7 @@ def _tokens(usage: Any) -> str:
 
 def _money(money: Any, before: str = "") -> str:
     amount = cents(money)
-    return "" if amount is None else f"{before}${amount // 100:,}.{amount % 100:02d}"
+    return "" if amount is None else before + dollars(amount)
 
 
 def _round(data: Json) -> str:

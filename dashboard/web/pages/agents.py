@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from django.core.exceptions import BadRequest, PermissionDenied
+from django.core.exceptions import BadRequest
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -13,16 +13,14 @@ from django.views.decorators.http import require_http_methods, require_safe
 from dashboard.actions import agents, gateway, writes
 from dashboard.actions.errors import ActionError
 from dashboard.store.audit import Actor
-from dashboard.store.models import User
 from dashboard.trace import blueprints
 from dashboard.trace.blueprints import Blueprint, McpServer
 from dashboard.trace.dialect import Pin, delegation_of, version_of
 from dashboard.trace.fields import Json, label
 from dashboard.trace.starter_team import LEAD, STARTER_TEAM
 from dashboard.upstream.errors import ApiError
-from dashboard.web import agent_forms
+from dashboard.web import agent_forms, roles
 from dashboard.web.display.agents import SavedAgent, saved_agents
-from dashboard.web.roles import can_decide, is_admin
 
 _PER_PAGE = 50
 
@@ -108,9 +106,7 @@ def starter_team(request: HttpRequest) -> HttpResponse:
 
 
 def _admin(request: HttpRequest) -> Actor:
-    if not (isinstance(request.user, User) and request.user.is_admin):
-        raise PermissionDenied("Your role can read the agents, but only admins can create them.")
-    return Actor.person(request.user)
+    return roles.admin(request, "Your role can read the agents, but only admins can create them.")
 
 
 def _open(agent: Json) -> HttpResponse:
@@ -128,7 +124,11 @@ def _form(request: HttpRequest, name: str, refusal: ActionError | None, **contex
 
 
 def _render(request: HttpRequest, name: str, status: int = 200, **context: Any) -> HttpResponse:
-    context |= {"can_create": is_admin(request), "can_start": can_decide(request), "has_key": gateway.has_key()}
+    context |= {
+        "can_create": roles.is_admin(request),
+        "can_start": roles.can_decide(request),
+        "has_key": gateway.has_key(),
+    }
     return render(request, f"agents/{name}.html", context, status=status)
 
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import IO
 
 from django.conf import settings
-from django.core.exceptions import PermissionDenied
 from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -21,8 +20,9 @@ from dashboard.actions import imports
 from dashboard.actions.errors import ActionError
 from dashboard.store import export, report
 from dashboard.store.audit import Actor
-from dashboard.store.models import Session, User
+from dashboard.store.models import Session
 from dashboard.trace.fields import storable
+from dashboard.web import roles
 
 _CHUNK_BYTES = 256 * 1024
 
@@ -47,9 +47,8 @@ def export_markdown(request: HttpRequest, session_id: str) -> StreamingHttpRespo
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def upload(request: HttpRequest) -> HttpResponse:
-    if not (isinstance(request.user, User) and request.user.can_decide):
-        raise PermissionDenied("Your role can read sessions, but not import them.")
-    uploads = [_import(Actor.person(request.user), file) for file in request.FILES.getlist("files")]
+    actor = roles.approver(request, "Your role can read sessions, but not import them.")
+    uploads = [_import(actor, file) for file in request.FILES.getlist("files")]
     none_chosen = request.method == "POST" and not uploads
     context = {
         "uploads": uploads,

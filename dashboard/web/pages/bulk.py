@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 
-from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import path
@@ -12,8 +11,9 @@ from django.views.decorators.http import require_POST, require_safe
 from dashboard.actions import decisions
 from dashboard.actions.errors import ActionError, Invalid
 from dashboard.store.audit import Actor
-from dashboard.store.models import ToolRequest, User
+from dashboard.store.models import ToolRequest
 from dashboard.trace.fields import storable
+from dashboard.web import roles
 from dashboard.web.display.cards import Card, Outcome, cards_of, outcome_of
 from dashboard.web.display.tools import gist_of
 
@@ -61,9 +61,7 @@ _GONE = Report(None, Outcome("Left out: this request is no longer stored", "quie
 
 
 def _decider(request: HttpRequest) -> Actor:
-    if not (isinstance(request.user, User) and request.user.can_decide):
-        raise PermissionDenied("Your role can read requests, but not answer them.")
-    return Actor.person(request.user)
+    return roles.approver(request, "Your role can read requests, but not answer them.")
 
 
 def _chosen(form: QueryDict) -> list[Card | None]:

@@ -14,7 +14,7 @@ from dashboard.store.models import Session
 from dashboard.store.statistics.spending import Reading, cost_history
 from dashboard.store.statistics.tokens import Tokens, reported_tokens
 from dashboard.store.statistics.tools import tools_in_session
-from dashboard.trace.fields import storable
+from dashboard.trace.fields import dollars, storable
 from dashboard.upstream.errors import ApiError
 from dashboard.upstream.files import OutputFile, find_file, list_files
 from dashboard.web.display.cast import Cast
@@ -23,7 +23,6 @@ from dashboard.web.display.profiles import profiles_of
 from dashboard.web.display.text import as_json, spell_out
 from dashboard.web.refusals import notice
 from dashboard.web.templatetags.figures import span
-from dashboard.web.templatetags.threadboard import dollars
 
 LONGEST_JSON = 20_000
 """Characters of one event."""

@@ -14,11 +14,11 @@ from dashboard.store.statistics.decisions import Waits, decision_times
 from dashboard.store.statistics.period import Period
 from dashboard.store.statistics.spending import AgentSpending, spending_by_agent
 from dashboard.store.statistics.tools import tools_in_period
+from dashboard.trace.fields import dollars
 from dashboard.web.display.cast import Speaker
 from dashboard.web.display.charts import Chart, Column, Part, column_chart
 from dashboard.web.display.text import spell_out
 from dashboard.web.templatetags.figures import grouped, span
-from dashboard.web.templatetags.threadboard import dollars
 
 PRESETS = {1: "Today", 7: "7 days", 30: "30 days", 90: "90 days"}
 USUAL_DAYS = 30

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.core.exceptions import PermissionDenied
 from django.db.models import Count
 from django.db.models.functions import Lower
 from django.http import HttpRequest, HttpResponse
@@ -15,12 +14,13 @@ from dashboard.actions import people
 from dashboard.actions.errors import ActionError, Invalid
 from dashboard.store.audit import Actor
 from dashboard.store.models import Role, User
+from dashboard.web import roles
 from dashboard.web.pages.account import typed_password
 
 _ROLES = {
-    Role.VIEWER: "Reads sessions, requests and the audit.",
-    Role.APPROVER: "Also approves, denies and answers tool calls.",
-    Role.ADMIN: "Also manages rules and people.",
+    Role.VIEWER: "Reads sessions, requests, agents, rules and the audit.",
+    Role.APPROVER: "Also answers tool calls, and starts, steers and imports sessions.",
+    Role.ADMIN: "Also manages rules and people, and creates agents.",
 }
 _DONE = {
     "add": "The person is added. Give them their password; they can change it.",
@@ -86,9 +86,7 @@ def _apply(request: HttpRequest, actor: Actor, name: str, change: str) -> None:
 
 
 def _admin(request: HttpRequest) -> Actor:
-    if not (isinstance(request.user, User) and request.user.is_admin):
-        raise PermissionDenied("Only admins can manage people.")
-    return Actor.person(request.user)
+    return roles.admin(request, "Only admins can manage people.")
 
 
 def _page(

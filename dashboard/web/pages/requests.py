@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -12,12 +11,12 @@ from dashboard.actions import decisions
 from dashboard.actions.errors import ActionError
 from dashboard.store import chains
 from dashboard.store.audit import Actor
-from dashboard.store.models import Session, ToolRequest, User
+from dashboard.store.models import Session, ToolRequest
 from dashboard.trace.fields import storable
+from dashboard.web import roles
 from dashboard.web.display.cards import Card, cards_of
 from dashboard.web.live.patches import Patch, patch_response, wants_patches
 from dashboard.web.live.views import SessionView, Update
-from dashboard.web.roles import can_decide
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class RequestView(SessionView):
 
 @require_safe
 def show(request: HttpRequest, session_id: str, call_id: str) -> HttpResponse:
-    return _page(request, RequestView(session_id, call_id, can_decide(request)))
+    return _page(request, RequestView(session_id, call_id, roles.can_decide(request)))
 
 
 @require_POST
@@ -61,11 +60,10 @@ def answer(request: HttpRequest, session_id: str, call_id: str) -> HttpResponse:
 
 
 def _act(request: HttpRequest, session_id: str, call_id: str, action: Callable[[Actor], ToolRequest]) -> HttpResponse:
-    if not (isinstance(request.user, User) and request.user.can_decide):
-        raise PermissionDenied("Your role can read requests, but not answer them.")
+    actor = roles.approver(request, "Your role can read requests, but not answer them.")
     view = RequestView(session_id, call_id, can_decide=True)
     try:
-        decided = action(Actor.person(request.user))
+        decided = action(actor)
     except ActionError as refusal:
         if not wants_patches(request):
             return _page(request, view, refusal)

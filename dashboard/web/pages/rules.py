@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from django.core.exceptions import BadRequest, PermissionDenied
+from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
@@ -16,10 +16,10 @@ from dashboard.rules import drafting
 from dashboard.rules.backtest import MOST_REQUESTS, backtest
 from dashboard.rules.enforcing import decisions_by_rule
 from dashboard.store.audit import Actor
-from dashboard.store.models import Policy, Rule, RuleAction, Session, ToolRequest, User
+from dashboard.store.models import Policy, Rule, RuleAction, Session, ToolRequest
 from dashboard.trace.fields import storable
 from dashboard.trace.requests import Kind
-from dashboard.web.roles import is_admin
+from dashboard.web import roles
 from dashboard.web.rule_forms import DeadlineForm, RuleForm, fingerprint
 
 _STRONGEST_FIRST = [RuleAction.DENY.value, RuleAction.ASK.value, RuleAction.ALLOW.value]
@@ -76,9 +76,7 @@ def deadline(request: HttpRequest) -> HttpResponse:
 
 
 def _admin(request: HttpRequest) -> Actor:
-    if not (isinstance(request.user, User) and request.user.is_admin):
-        raise PermissionDenied("Your role can read the rules, but only admins can change them.")
-    return Actor.person(request.user)
+    return roles.admin(request, "Your role can read the rules, but only admins can change them.")
 
 
 def _version(request: HttpRequest) -> int:
@@ -104,7 +102,7 @@ def _list(request: HttpRequest, refusal: ActionError | None = None, typed: Deadl
         "policy": policy,
         "deadline": DeadlineForm.of(policy),
         "deadline_form": typed or DeadlineForm.of(policy),
-        "can_change": is_admin(request),
+        "can_change": roles.is_admin(request),
         "refusal": refusal,
     }
     return render(request, "rules/list.html", context, status=refusal.status if refusal else 200)

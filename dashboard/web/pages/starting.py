@@ -11,30 +11,27 @@ from django.views.decorators.http import require_http_methods
 from dashboard.actions import agents, starting, writes
 from dashboard.actions.errors import ActionError
 from dashboard.store.audit import Actor
-from dashboard.store.models import User
 from dashboard.trace.fields import label, storable
 from dashboard.trace.steering import why_no_starting_budget
 from dashboard.upstream.errors import ApiError
-from dashboard.web import typed
+from dashboard.web import roles, typed
 from dashboard.web.composer import back_to_session
-from dashboard.web.roles import is_admin
 
 _FIELDS = ("agent", "environment", "title", "message", "budget")
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def new(request: HttpRequest) -> HttpResponse:
-    if not (isinstance(request.user, User) and request.user.can_decide):
-        raise PermissionDenied("Your role can read sessions, but not start them.")
+    actor = roles.approver(request, "Your role can read sessions, but not start them.")
     if request.method != "POST":
         return _form(request, {"agent": request.GET.get("agent", "")})
 
-    actor, key = Actor.person(request.user), request.POST.get("key", "")
+    key = request.POST.get("key", "")
     given = {name: typed.lines_of(request.POST.get(name, "")) for name in _FIELDS}
     try:
         if "create_environment" not in request.POST:
             return redirect("session", _start(actor, given, key))
-        if not is_admin(request):
+        if not roles.is_admin(request):
             raise PermissionDenied("Only admins can create an environment.")
         return _form(request, given | {"environment": starting.create_environment(actor, key=key).id})
     except starting.StartedWithoutMessage as failure:
@@ -62,7 +59,7 @@ def _form(request: HttpRequest, given: dict[str, str], refusal: ActionError | No
         "key": writes.new_key(),
         "why_no_budget": why_no_starting_budget(writes.dialect()),
         "longest_title": starting.MAX_TITLE_LENGTH,
-        "is_admin": is_admin(request),
+        "is_admin": roles.is_admin(request),
     }
     return render(request, "starting/page.html", context, status=refusal.status if refusal else 200)
 

@@ -1,6 +1,5 @@
 """The forms on a session's page that steer it."""
 
-from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import path
@@ -9,19 +8,18 @@ from django.views.decorators.http import require_POST
 from dashboard.actions import steering, writes
 from dashboard.actions.errors import ActionError, Invalid
 from dashboard.store.audit import Actor
-from dashboard.store.models import Session, User
-from dashboard.web import typed
+from dashboard.store.models import Session
+from dashboard.web import roles, typed
 from dashboard.web.composer import FORMS, back_to_session
 from dashboard.web.live.patches import Patch, patch_response, wants_patches
 
 
 @require_POST
 def steer(request: HttpRequest, session_id: str) -> HttpResponse:
-    if not (isinstance(request.user, User) and request.user.can_decide):
-        raise PermissionDenied("Your role can read sessions, but not steer them.")
+    actor = roles.approver(request, "Your role can read sessions, but not steer them.")
     get_object_or_404(Session.objects.only("pk"), pk=session_id)
     try:
-        done = _act(Actor.person(request.user), session_id, request.POST)
+        done = _act(actor, session_id, request.POST)
     except ActionError as refusal:
         if wants_patches(request):
             return patch_response(_outcome(request, str(refusal)), status=refusal.status)

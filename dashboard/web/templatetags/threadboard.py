@@ -5,7 +5,7 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.safestring import SafeString, mark_safe
 
-from dashboard.trace.fields import to_stamp
+from dashboard.trace.fields import dollars, to_stamp
 from dashboard.trace.status import State
 from dashboard.web.display import text
 
@@ -38,9 +38,7 @@ def tone(state: str) -> str:
     return _TONES.get(state, "quiet")
 
 
-@register.filter
-def dollars(cents: int) -> str:
-    return f"${cents // 100:,}.{cents % 100:02d}"
+register.filter(dollars)
 
 
 @register.filter
