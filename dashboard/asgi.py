@@ -14,7 +14,7 @@ from starlette.routing import Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from dashboard import background
+from dashboard import background, precedence
 from dashboard.actions.imports import MAX_UPLOAD_BYTES
 from dashboard.web.consumer import LiveConsumer
 from dashboard.web.middleware import is_own_origin
@@ -54,6 +54,8 @@ def build(*, follow: bool) -> ASGIApp:
     files = RequestBodyLimitMiddleware(cast(ASGIApp, ASGIHandler()), _LARGEST_BODY)  # ServeStatic streams only here.
 
     async def http(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] == "POST" and "/requests/" in scope["path"]:
+            precedence.claim()
         is_static = scope["path"].startswith(settings.STATIC_URL)
         await (files if is_static else uploads if scope["path"] == "/import/" else pages)(scope, receive, send)
 

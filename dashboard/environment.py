@@ -129,7 +129,9 @@ class Environment:
             database["OPTIONS"] = {
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 30,
-                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+                # Housekeeping makes the checkpoints. Left to commits, they are half of the cost of storing an event.
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA wal_autocheckpoint=8000;"
+                " PRAGMA temp_store=MEMORY",
             }
         else:
             _require(name, "psycopg_pool")

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from dashboard import bus
+from dashboard import bus, precedence
 from dashboard.follower import reading
 from dashboard.follower.context import Context
 from dashboard.follower.tasks import Jobs, explain, keep_trying
@@ -67,7 +67,8 @@ class Courier:
         may_have_arrived = must_check = decision.delivery != Delivery.UNSENT
         refusals = lost_tries = 0
         problem = ""
-        while await self._run(deliveries.is_outstanding, decision):
+        precedence.claim()
+        while not must_check or await self._run(deliveries.is_outstanding, decision):  # `begin` checks that too.
             try:
                 if must_check:
                     await reading.read_answers(self._context, decision.session_id, lambda: Priority.DECISION)
@@ -102,6 +103,7 @@ class Courier:
             # Renewing after a pause brings back no session that was taken over meanwhile.
             if time.monotonic() > lease_ends:
                 raise ApiError("The follower's lease ran out before it could send.", may_have_arrived=False)
+            precedence.release()
 
         reply = json.loads(decision.raw_reply)
         return await self._context.api.reply(decision.session_id, decision.thread_id, reply, check_lease)

@@ -24,6 +24,8 @@ _SWEEP_PACE = 0.3, 4
 _ARCHIVE_PACE = 0.02, 600
 """Each is a share of the read budget, and the shortest interval in seconds."""
 _POLL_MAY_TAKE = timedelta(seconds=15)
+_SESSIONS_PER_COMMIT = 25
+"""A decision may have to wait for one such commit."""
 
 
 class Discovery:
@@ -83,7 +85,9 @@ class Discovery:
         count, asked_at = 0, timezone.now()
         async for page in pages:
             sessions = [mapping(item) for item in page]
-            await self._write(snapshots.record_sessions, sessions, asked_at)
+            news = list((await self._context.database.run(snapshots.news_in, sessions)).values())
+            for start in range(0, len(news), _SESSIONS_PER_COMMIT):
+                await self._write(snapshots.record_sessions, news[start : start + _SESSIONS_PER_COMMIT], asked_at)
             listed.update(label(session.get("id")) for session in sessions)
             count, asked_at = count + 1, timezone.now()
             if count == most_pages:

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from enum import IntEnum
 
-from dashboard import bus
+from dashboard import bus, precedence
 from dashboard.follower.context import Context
 from dashboard.follower.tasks import Jobs, explain
 from dashboard.store.ingest import Batch
@@ -147,6 +147,8 @@ class LogFollower:
                     await self._take(frame)
                     if had_to_wait and self._context.writer.is_flooded and not self._is_watched():
                         await asyncio.sleep(_GATHER_SECONDS)
+                    if precedence.is_claimed():
+                        await precedence.give_way()
                     asked_at = time.monotonic()
             finally:
                 if self._opened_at == opened_at:

@@ -57,9 +57,14 @@ async def read_threads(context: Context, session_id: str, urgency: Urgency) -> N
 async def _store(context: Context, session_id: str, log: str, pages: AsyncIterator[list[Any]]) -> tuple[int, int]:
     news = newest_stamp = 0
     async for page in pages:
-        events = [Event.read(log, item) for item in page]
-        # Most of a page has usually come by stream, and ruling that out needs no turn at the writer.
-        unseen = await context.database.run(ingest.unseen, session_id, events) if events else []
-        news += await context.writer.store(ingest.Batch(session_id, unseen))
-        newest_stamp = max([newest_stamp, *(event.stamp or 0 for event in events)])
+        if page:
+            unseen, stamp = await context.database.run(_sift, session_id, log, page)
+            news += await context.writer.store(ingest.Batch(session_id, unseen))
+            newest_stamp = max(newest_stamp, stamp)
     return news, newest_stamp
+
+
+def _sift(session_id: str, log: str, page: list[Any]) -> tuple[list[Event], int]:
+    """Most of a page has usually come by stream. Ruling that out holds up neither the loop nor the writer."""
+    events = [Event.read(log, item) for item in page]
+    return ingest.unseen(session_id, events), max(event.stamp or 0 for event in events)

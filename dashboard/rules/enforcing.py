@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from dashboard.actions import decisions
@@ -36,7 +36,11 @@ class Enforcer:
         versions = _versions(rules)
         left = self._left if versions == self._versions else set()
         self._versions, self._left = versions, set()
-        for request in self._waiting():
+        waiting = self._waiting()
+        if not policy.deadline_seconds:  # Then only news needs a look, however full the inbox is.
+            self._left = left & set(waiting.values_list("pk", "agent_name"))
+            waiting = waiting.exclude(pk__in=[pk for pk, _ in self._left])
+        for request in waiting:
             seen = request.pk, request.agent_name
             # A decision that could not be delivered is for a person to look at, not for a rule to repeat.
             is_news = seen not in left and request.kind == Kind.CONFIRMATION and not request.decider_type
@@ -45,11 +49,11 @@ class Enforcer:
                     self._left.add(seen)
                     _expire(policy, request, now)
 
-    def _waiting(self) -> list[ToolRequest]:
+    def _waiting(self) -> QuerySet[ToolRequest]:
         """Not in history that is still being read, and not in a session that has moved on since we last read it."""
         pending = ToolRequest.objects.filter(state=RequestState.PENDING, due_at__isnull=False)
         current = pending.filter(session__follower=self._follower, session__behind_since=None, session__imported=False)
-        return list(current.defer("raw_call").order_by("opened_at"))
+        return current.defer("raw_call").order_by("opened_at")
 
 
 def decisions_by_rule() -> Counter[int]:

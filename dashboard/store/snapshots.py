@@ -22,18 +22,23 @@ _BURST = 20
 """More new sessions than this at once are read as history, so that they cannot hold up one that waits."""
 
 
-def record_sessions(listed: Sequence[Json], asked_at: datetime) -> None:
-    """Takes a page of the session list, requested at `asked_at`. An unchanged page writes nothing."""
+def news_in(listed: Sequence[Json]) -> dict[str, Json]:
+    """The listed sessions that differ from what is stored, by id."""
     by_id = {session_id: data for data in listed if (session_id := label(data.get("id")))}
     stored = Session.objects.filter(pk__in=by_id, imported=False).values_list("pk", "fingerprint", "reported_status")
     known = {session_id: (fingerprint, status) for session_id, fingerprint, status in stored}
     changed = [key for key, data in by_id.items() if known.get(key) != (_fingerprint(data), _status(data))]
     unknown = {key: _fingerprint(by_id[key]) for key in changed if key not in known}
     pruned = retention.still_at_rest(unknown, [key for key in unknown if _status(by_id[key]) is Status.TERMINATED])
-    changed = [key for key in changed if key not in pruned]
-    if not changed:
+    return {key: by_id[key] for key in changed if key not in pruned}
+
+
+def record_sessions(listed: Sequence[Json], asked_at: datetime) -> None:
+    """Takes sessions from a list that was requested at `asked_at`."""
+    by_id = news_in(listed)
+    if not by_id:
         return
-    now = timezone.now()
+    changed, now = list(by_id), timezone.now()
     with writing():
         retention.make_way(changed)
         present = set(Session.objects.filter(pk__in=changed).values_list("pk", flat=True))

@@ -10,7 +10,7 @@ from typing import ParamSpec, TypeVar
 
 from django.db import DatabaseError, InterfaceError, connection, connections, transaction
 
-from dashboard import bus
+from dashboard import bus, precedence
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -26,6 +26,8 @@ _this_thread = threading.local()
 def writing() -> Iterator[None]:
     """A write transaction. Keep it short, and never call the network inside it."""
     is_sqlite, is_outermost = connection.vendor == "sqlite", not connection.in_atomic_block
+    if is_outermost:
+        _stand_aside_if_bulk()
     with _turn_at_sqlite() if is_sqlite else nullcontext(), transaction.atomic():
         if is_outermost and not is_sqlite:
             # A process that is paused here must not keep its rows from the follower that takes over.
@@ -38,6 +40,19 @@ def writing() -> Iterator[None]:
 def _turn_at_sqlite() -> Iterator[None]:
     with _bulk_writers if getattr(_this_thread, "is_bulk", False) else nullcontext(), _sqlite_writer:
         yield
+
+
+def _stand_aside_if_bulk() -> None:
+    if getattr(_this_thread, "is_bulk", False):
+        precedence.stand_aside()
+
+
+def empty_log() -> bool:
+    """Copies SQLite's write-ahead log into the database while others go on writing. Nothing is ever left for later."""
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")
+    return False
 
 
 def announce(*topics: str) -> None:
@@ -66,6 +81,7 @@ class DatabaseThread:
 
 
 def _reconnecting(function: Callable[[], T]) -> T:
+    _stand_aside_if_bulk()
     try:
         return function()
     except (DatabaseError, InterfaceError):

@@ -4,7 +4,7 @@ A field that ends in `_stamp`, like an event's `position`, holds microseconds on
 """
 
 import json
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
 from django.db import models
@@ -69,6 +69,11 @@ class Backlog(models.IntegerChoices):
     OPEN_LOG = 3
 
 
+def _after(field: str, since: datetime) -> models.Q:
+    """With an upper bound, SQLite takes the field's index instead of reading every session."""
+    return models.Q(**{f"{field}__gt": since, f"{field}__lt": datetime(9999, 1, 1, tzinfo=UTC)})
+
+
 class Session(Worker):
     id = models.TextField(primary_key=True)
     title = models.TextField(default="")
@@ -114,7 +119,7 @@ class Session(Worker):
     def is_live(now: datetime, recently: datetime | None = None) -> models.Q:
         """The sessions to keep a stream on. One that was active a moment ago may wake and ask between two polls."""
         recently = recently or now - RECENT
-        may_act = models.Q(active_at__gt=recently) | models.Q(woke_at__gt=recently) | models.Q(watched_until__gt=now)
+        may_act = _after("active_at", recently) | _after("woke_at", recently) | _after("watched_until", now)
         at_work = models.Q(state__in=(State.WAITING, State.RUNNING, State.RETRYING))
         return (at_work | may_act) & ~models.Q(status=Status.TERMINATED) & models.Q(imported=False)
 

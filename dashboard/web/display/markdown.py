@@ -1,11 +1,13 @@
 """Markdown that can neither run nor load anything: no raw HTML, no images, and only ordinary links."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from dashboard.trace.fields import storable
@@ -13,6 +15,8 @@ from dashboard.web.display.highlight import LARGEST_HIGHLIGHTED, highlight, lang
 from dashboard.web.display.text import reveal, reveal_name, reveal_prose
 
 _SCHEMES = ("https://", "http://", "mailto:")
+# Inside a word, an underscore neither opens nor closes emphasis.
+_PLAIN_RUN = re.compile(r"(?:[^\n!&*<\[\\\]_`~]++|(?<=[A-Za-z0-9])_(?=[A-Za-z0-9]))++")
 _LARGEST_CACHED = 4_000
 _MOST_TOKENS_PER_CHARACTER = 4
 
@@ -22,8 +26,18 @@ class _Parser(MarkdownIt):
         return url.lower().startswith(_SCHEMES)
 
 
+def _plain_run(state: StateInline, silent: bool) -> bool:
+    """The stock rule stops at every `_` and `-`, which makes text about code several times dearer to parse."""
+    if run := _PLAIN_RUN.match(state.src, state.pos, state.posMax):
+        if not silent:
+            state.pending += run[0]
+        state.pos = run.end()
+    return bool(run)
+
+
 # A link definition is not drawn, so with `reference` on it could hide text.
 _parser = _Parser("js-default", {"breaks": True}).disable(["image", "reference"])
+_parser.inline.ruler.at("text", _plain_run)
 
 
 def render_markdown(text: str) -> SafeString:

@@ -53,12 +53,17 @@ def _coloured(text: str, colour: str) -> str:
 
 def reveal_name(name: str) -> SafeString:
     """As `reveal`, for one line: tabs and line breaks are marked too."""
-    return mark_safe(_IN_NAME.sub(_mark, html.escape(name)))
+    return _marked(_IN_NAME, name)
 
 
 def reveal_prose(text: str) -> SafeString:
     """As `reveal`, but leaves the spaces and joiners that ordinary writing has."""
-    return mark_safe(_IN_PROSE.sub(_mark, html.escape(text)))
+    return _marked(_IN_PROSE, text)
+
+
+def _marked(unseen: regex.Pattern[str], text: str) -> SafeString:
+    escaped = html.escape(text)
+    return mark_safe(escaped if text.isascii() and text.isprintable() else unseen.sub(_mark, escaped))
 
 
 def spell_out(name: str) -> str:

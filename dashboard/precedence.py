@@ -1,0 +1,39 @@
+"""While a person's decision is on its way to the API, this process's bulk work stands aside.
+
+All threads share one interpreter lock, and a decision gives it up at each of its queries and socket calls.
+"""
+
+import asyncio
+import time
+
+_LONGEST = 0.2
+_LOOK_EVERY = 0.005
+
+_began = _ends = 0.0
+
+
+def claim() -> None:
+    """Does nothing until bulk work has had as long as the last claim took, so that it keeps half of the time."""
+    global _began, _ends
+    now = time.monotonic()
+    if now - _ends >= _ends - _began:
+        _began, _ends = now, now + _LONGEST
+
+
+def release() -> None:
+    global _ends
+    _ends = min(_ends, time.monotonic())
+
+
+def is_claimed() -> bool:
+    return time.monotonic() < _ends
+
+
+def stand_aside() -> None:
+    while is_claimed():
+        time.sleep(_LOOK_EVERY)
+
+
+async def give_way() -> None:
+    while is_claimed():  # noqa: ASYNC110 - a claim also ends by the clock, and from any thread
+        await asyncio.sleep(4 * _LOOK_EVERY)
