@@ -7,11 +7,11 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from dashboard.store import retention, search
-from dashboard.store.transactions import DatabaseThread, empty_log
+from dashboard.store.transactions import DatabaseThread, checkpoint_log
 
 logger = logging.getLogger(__name__)
 
-_CHORES: dict[Callable[[], bool], float] = {search.index_some: 0.5, retention.prune_some: 60, empty_log: 0.5}
+_CHORES: dict[Callable[[], bool], float] = {search.index_some: 0.5, retention.prune_some: 60, checkpoint_log: 0.5}
 """Each does one batch and says whether more is left. With it, the seconds to rest once nothing is."""
 _REST_AFTER_FAILURE = 5
 

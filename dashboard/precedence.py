@@ -8,6 +8,7 @@ import time
 
 _LONGEST = 0.2
 _LOOK_EVERY = 0.005
+_STREAMS_LOOK_EVERY = 0.02  # There are hundreds of them.
 
 _began = _ends = 0.0
 
@@ -35,5 +36,5 @@ def stand_aside() -> None:
 
 
 async def give_way() -> None:
-    while is_claimed():  # noqa: ASYNC110 - a claim also ends by the clock, and from any thread
-        await asyncio.sleep(4 * _LOOK_EVERY)
+    while is_claimed():
+        await asyncio.sleep(_STREAMS_LOOK_EVERY)

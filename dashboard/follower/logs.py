@@ -147,8 +147,7 @@ class LogFollower:
                     await self._take(frame)
                     if had_to_wait and self._context.writer.is_flooded and not self._is_watched():
                         await asyncio.sleep(_GATHER_SECONDS)
-                    if precedence.is_claimed():
-                        await precedence.give_way()
+                    await precedence.give_way()
                     asked_at = time.monotonic()
             finally:
                 if self._opened_at == opened_at:

@@ -47,8 +47,8 @@ def _stand_aside_if_bulk() -> None:
         precedence.stand_aside()
 
 
-def empty_log() -> bool:
-    """Copies SQLite's write-ahead log into the database while others go on writing. Nothing is ever left for later."""
+def checkpoint_log() -> bool:
+    """Copies SQLite's write-ahead log into the database while others go on writing. As a chore, it is always done."""
     if connection.vendor == "sqlite":
         with connection.cursor() as cursor:
             cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")

@@ -26,7 +26,7 @@ class _Parser(MarkdownIt):
         return url.lower().startswith(_SCHEMES)
 
 
-def _plain_run(state: StateInline, silent: bool) -> bool:
+def plain_run(state: StateInline, silent: bool) -> bool:
     """The stock rule stops at every `_` and `-`, which makes text about code several times dearer to parse."""
     if run := _PLAIN_RUN.match(state.src, state.pos, state.posMax):
         if not silent:
@@ -37,7 +37,7 @@ def _plain_run(state: StateInline, silent: bool) -> bool:
 
 # A link definition is not drawn, so with `reference` on it could hide text.
 _parser = _Parser("js-default", {"breaks": True}).disable(["image", "reference"])
-_parser.inline.ruler.at("text", _plain_run)
+_parser.inline.ruler.at("text", plain_run)
 
 
 def render_markdown(text: str) -> SafeString:
