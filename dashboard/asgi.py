@@ -1,5 +1,7 @@
 """Pages, the live socket and the follower, as one ASGI application. Django must be set up before the import."""
 
+import asyncio
+from contextlib import nullcontext
 from typing import cast
 
 from asgiref.sync import sync_to_async
@@ -21,6 +23,9 @@ from dashboard.web.middleware import is_own_origin
 
 _LARGEST_BODY = 16 * 1024 * 1024
 _LARGEST_UPLOAD = MAX_UPLOAD_BYTES + 1024 * 1024  # With room for the form around the files.
+_POLLED = ("/api/v1/requests", "/api/v1/sessions")
+_POLLS_AT_ONCE = 2
+"""Threads share the interpreter evenly, so dozens of polling scripts would leave the follower next to nothing."""
 
 _live = AuthMiddlewareStack(LiveConsumer.as_asgi())
 
@@ -37,11 +42,16 @@ class _OneThreadHandler(ASGIHandler):
     Django would go back to the event loop around each middleware, some twenty times, and wait there behind the streams.
     """
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._polls = asyncio.Semaphore(_POLLS_AT_ONCE)
+
     def load_middleware(self, is_async: bool = False) -> None:
         super().load_middleware(is_async=False)
 
     async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:
-        return await sync_to_async(self.get_response)(request)
+        async with self._polls if request.method == "GET" and request.path.startswith(_POLLED) else nullcontext():
+            return await sync_to_async(self.get_response)(request)
 
 
 def build(*, follow: bool) -> ASGIApp:
