@@ -33,7 +33,7 @@ lint: install
 	$(BIN)/threadboard makemigrations --check --dry-run
 
 install: $(UV)
-	@$(UV) sync --locked --quiet --python $(PYTHON)
+	@$(UV) sync --locked --quiet --compile-bytecode --python $(PYTHON)
 
 $(UV):
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Threadboard needs Python 3.11 or newer. Name one with PYTHON=.")'
