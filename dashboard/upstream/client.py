@@ -150,6 +150,8 @@ class Client:
         )
 
     async def _body(self, response: httpx.Response) -> Json:
+        # A response and its stream refer to each other, which would keep each page until a rare full collection.
+        response.stream = httpx.ByteStream(b"")
         if response.is_success:
             if (body := self._parse(response.text)) is None:
                 raise ApiError("The API's answer is not JSON that we can read.")

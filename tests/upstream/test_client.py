@@ -1,6 +1,8 @@
 import asyncio
+import gc
 import json
 
+import httpx
 import pytest
 
 from dashboard.upstream.client import Connection, route
@@ -20,6 +22,20 @@ def error_of(body, **options):
             return raised.value, client.budget
 
     return asyncio.run(read())
+
+
+def test_a_page_that_was_read_is_freed_without_the_garbage_collector():
+    async def read():
+        async with answering(b'{"data": []}') as client:
+            await client.get("/v1/freed", live)
+
+    gc.disable()
+    try:
+        asyncio.run(read())
+        responses = [each for each in gc.get_objects() if type(each) is httpx.Response and each._request]
+    finally:
+        gc.enable()
+    assert not [each for each in responses if each.url.path == "/v1/freed"]
 
 
 def test_unicode_line_separators_do_not_cut_a_frame_even_byte_by_byte():
