@@ -192,5 +192,6 @@ def test_a_server_that_refuses_list_filters_is_asked_for_the_whole_log(rig):
     decisions.decide(APPROVER, session_id, call_id, "allow")
     request_with(call_id, state="answered")
     reads = rig.requests_to("GET", "/events")
-    after_refusal = reads[[got.status for got in reads].index(400) + 1]
-    assert after_refusal.query.keys() == {"limit"}
+    after_refusal = [got.status for got in reads].index(400) + 1
+    # Another read of the log may come between the refusal and its repeat.
+    until(lambda: any(got.query.keys() == {"limit"} for got in rig.requests_to("GET", "/events")[after_refusal:]))
