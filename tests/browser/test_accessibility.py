@@ -21,7 +21,7 @@ def serious_findings(page):
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 390)])
 def test_axe_finds_nothing_serious_on_the_main_pages(page, sim, session_id, scheme, width):
-    page.emulate_media(color_scheme=scheme)
+    page.emulate_media(color_scheme=scheme, reduced_motion="reduce")  # Or axe may measure a button as it fades in.
     page.set_viewport_size({"width": width, "height": 900})
     text = "The **flaky** test:\n\n```python\nassert total == 3  # why\n```"
     sim.emit(session_id, {"type": "agent.message", "content": [{"type": "text", "text": text}]})
