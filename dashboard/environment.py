@@ -129,7 +129,7 @@ class Environment:
             database["OPTIONS"] = {
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 30,
-                # Housekeeping makes the checkpoints. Left to commits, they are half of the cost of storing an event.
+                # Housekeeping makes the checkpoints. Left to commits, they slow the writer and whoever waits for it.
                 "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA wal_autocheckpoint=8000;"
                 " PRAGMA temp_store=MEMORY",
             }

@@ -1,4 +1,4 @@
-"""While a person's decision is on its way to the API, this process's bulk work stands aside.
+"""While a decision is on its way to the API, this process's bulk work stands aside.
 
 All threads share one interpreter lock, and a decision gives it up at each of its queries and socket calls.
 """

@@ -27,7 +27,7 @@ class _Parser(MarkdownIt):
 
 
 def plain_run(state: StateInline, silent: bool) -> bool:
-    """The stock rule stops at every `_` and `-`, which makes text about code several times dearer to parse."""
+    """The stock rule stops at every `_` and `-`, which makes text about code dearer to parse."""
     if run := _PLAIN_RUN.match(state.src, state.pos, state.posMax):
         if not silent:
             state.pending += run[0]
