@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from dashboard.store import retention, search
-from dashboard.store.transactions import DatabaseThread, checkpoint_log
+from dashboard.store.transactions import DatabaseThread, checkpoint_log, end_stalled_writes
 
 logger = logging.getLogger(__name__)
 
@@ -19,12 +19,15 @@ _REST_AFTER_FAILURE = 5
 @asynccontextmanager
 async def housekeeping() -> AsyncIterator[None]:
     database = DatabaseThread("housekeeping", is_bulk=True)
+    watchdog = DatabaseThread("watchdog")  # Any other thread may be waiting for the very rows that it frees.
     tasks = [asyncio.create_task(_repeat(database, chore, rest)) for chore, rest in _CHORES.items()]
+    tasks.append(asyncio.create_task(_repeat(watchdog, end_stalled_writes, 1)))
     try:
         yield
     finally:
         for task in tasks:
             task.cancel()
+        await watchdog.close()
         await database.close()
 
 

@@ -1,5 +1,6 @@
 """Web processes and followers as real processes, over a real Postgres and Redis."""
 
+import os
 import signal
 
 import pytest
@@ -108,6 +109,31 @@ def test_a_follower_that_was_only_paused_delivers_nothing_afterwards(scaled, sim
     later = shared_sessions(scaled, sim)
     assert delivered_once(scaled, sim, calls)
     assert all(sim.open_streams(session_id) <= 1 for session_id in later)
+
+
+@pytest.mark.parametrize("pause", ["stop()", "cursor.executemany('SELECT %s', ([n < 9 or stop()] for n in range(10)))"])
+def test_a_process_that_is_paused_inside_a_write_does_not_keep_its_rows(scaled, sim, pause):
+    calls = shared_sessions(scaled, sim)
+    script = f"""
+import os, signal
+from django.db import connection
+from dashboard.store.revisions import revising
+
+def stop():
+    os.kill(os.getpid(), signal.SIGSTOP)
+
+with revising({list(calls)}), connection.cursor() as cursor:
+    {pause}
+"""
+    other = Server(scaled.web.folder, **scaled.settings)
+    other.spawn("shell", "--command", script)
+    try:
+        assert os.WIFSTOPPED(os.waitpid(other.process.pid, os.WUNTRACED)[1])
+        for call in calls.items():
+            approve(scaled, *call)
+        assert delivered_once(scaled, sim, calls)
+    finally:
+        other.stop(signal.SIGKILL)
 
 
 def test_decisions_go_on_without_redis_and_after_postgres_restarts(scaled, sim):

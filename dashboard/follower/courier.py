@@ -6,7 +6,7 @@ The API has no idempotency key, so nothing is sent again until its log shows tha
 import asyncio
 import json
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -42,7 +42,7 @@ class Courier:
 
     async def run(self) -> None:
         try:
-            await keep_trying(self._dispatch, "Delivering decisions")
+            await self._dispatch()
         finally:
             await self._context.database.close()
 
@@ -53,14 +53,27 @@ class Courier:
                     # Taken before the query, so that its result is newer than all that these tasks wrote.
                     sends.pop_finished()
                     echoes.pop_finished()
-                    outstanding = await self._run(deliveries.outstanding, self._context.id)
+                    outstanding = await self._outstanding()
                     for decision in outstanding:
                         if decision.delivery == Delivery.ACCEPTED:
                             echoes.ensure(decision, partial(self._await_echo, decision))
                         else:
-                            sends.ensure(decision.session_id, partial(_pausing_on_failure, self._deliver, decision))
+                            sends.ensure(decision.session_id, partial(self._attempt, decision))
                     echoes.keep_only(outstanding)
                     await alarm.wait(1)
+
+    async def _outstanding(self) -> list[Decision]:
+        """Never fails, since that would cancel the sends that are under way."""
+        return await keep_trying(lambda: self._run(deliveries.outstanding, self._context.id), "Looking for decisions")
+
+    async def _attempt(self, decision: Decision) -> None:
+        """After a failure of our own, the next try starts from what the database knows. Its reads pass no budget."""
+        try:
+            await self._deliver(decision)
+        except Exception as error:
+            explain(error, "Delivering a decision")
+            await self._note(deliveries.broke_off, decision)
+            await asyncio.sleep(_PAUSE_AFTER_OWN_FAILURE)
 
     async def _deliver(self, decision: Decision) -> None:
         follower, backoff = self._context.id, Backoff()
@@ -131,12 +144,3 @@ class Courier:
             elif time.monotonic() > patient_until:
                 problem = "The API accepted the decision, but its log does not show it."
                 return await self._run(deliveries.give_back, decision, self._context.id, problem)
-
-
-async def _pausing_on_failure(deliver: Callable[[Decision], Awaitable[None]], decision: Decision) -> None:
-    """The next try starts again from what the database knows, and its reads pass no budget."""
-    try:
-        await deliver(decision)
-    except Exception as error:
-        explain(error, "Delivering a decision")
-        await asyncio.sleep(_PAUSE_AFTER_OWN_FAILURE)

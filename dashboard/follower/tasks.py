@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Collection, Coroutine, Hashable
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import DatabaseError, InterfaceError
 
@@ -12,6 +12,8 @@ from dashboard.upstream.backoff import Backoff
 from dashboard.upstream.errors import ApiError
 
 logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 
 def explain(error: Exception, doing: str) -> str:
@@ -28,13 +30,12 @@ def explain(error: Exception, doing: str) -> str:
     return f"Threadboard failed ({type(error).__name__}); its log has the details."
 
 
-async def keep_trying(work: Callable[[], Awaitable[object]], doing: str, longest_pause: float = 2) -> None:
+async def keep_trying(work: Callable[[], Awaitable[T]], doing: str, longest_pause: float = 2) -> T:
     """Runs `work` again after each failure, until it returns."""
     backoff = Backoff(longest=longest_pause)
     while True:
         try:
-            await work()
-            return
+            return await work()
         except Exception as error:
             explain(error, doing)
             await backoff.pause(error)
@@ -58,7 +59,7 @@ class Jobs:
             for task in (await asyncio.wait(self._unfinished, timeout=0.5))[1]:
                 task.cancel()
 
-    def ensure(self, key: Hashable, start: Callable[[], Coroutine[Any, Any, None]], purpose: Hashable = None) -> None:
+    def ensure(self, key: Hashable, start: Callable[[], Coroutine[Any, Any, Any]], purpose: Hashable = None) -> None:
         """Starts a task unless the key has, or had, one for the same purpose. One for another purpose is cancelled."""
         if key in self._jobs and self._jobs[key][0] == purpose:
             return

@@ -56,6 +56,13 @@ def failed(decision: Decision, follower: str, problem: str, *, may_have_arrived:
         request.problem = problem if request.is_open else ""
 
 
+def broke_off(decision: Decision, follower: str) -> None:
+    """No reply will be heard, so the request's outcome must not wait for one."""
+    with _updating(decision, follower) as request:
+        if request.delivery == Delivery.IN_FLIGHT:
+            request.delivery = Delivery.UNKNOWN
+
+
 def give_back(decision: Decision, follower: str, problem: str) -> None:
     """The call still waits and we cannot deliver, so a person has to see the card again."""
     with _updating(decision, follower) as request:

@@ -21,6 +21,13 @@ _sqlite_writer = threading.RLock()
 _bulk_writers = threading.RLock()
 _this_thread = threading.local()
 
+_WRITER = "threadboard write"
+_END_STALLED = f"""
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND application_name = '{_WRITER}'
+      AND wait_event_type = 'Client' AND state_change < now() - interval '5 seconds'
+"""
+
 
 @contextmanager
 def writing() -> Iterator[None]:
@@ -30,9 +37,8 @@ def writing() -> Iterator[None]:
         _stand_aside_if_bulk()
     with _turn_at_sqlite() if is_sqlite else nullcontext(), transaction.atomic():
         if is_outermost and not is_sqlite:
-            # A process that is paused here must not keep its rows from the follower that takes over.
             with connection.cursor() as cursor:
-                cursor.execute("SET LOCAL idle_in_transaction_session_timeout = '6s'")
+                cursor.execute(f"SET LOCAL application_name = '{_WRITER}'")
         yield
 
 
@@ -52,6 +58,17 @@ def checkpoint_log() -> bool:
     if connection.vendor == "sqlite":
         with connection.cursor() as cursor:
             cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")
+    return False
+
+
+def end_stalled_writes() -> bool:
+    """Rolls back the writes of a process that is paused or cut off, and so frees their rows.
+
+    Postgres's own `idle_in_transaction_session_timeout` misses one that stops inside a pipeline or a large result.
+    """
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(_END_STALLED)
     return False
 
 
