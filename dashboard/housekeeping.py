@@ -18,17 +18,15 @@ _REST_AFTER_FAILURE = 5
 
 @asynccontextmanager
 async def housekeeping() -> AsyncIterator[None]:
-    database = DatabaseThread("housekeeping", is_bulk=True)
-    watchdog = DatabaseThread("watchdog")  # Any other thread may be waiting for the very rows that it frees.
-    tasks = [asyncio.create_task(_repeat(database, chore, rest)) for chore, rest in _CHORES.items()]
-    tasks.append(asyncio.create_task(_repeat(watchdog, end_stalled_writes, 1)))
-    try:
-        yield
-    finally:
-        for task in tasks:
-            task.cancel()
-        await watchdog.close()
-        await database.close()
+    # The watchdog has a thread of its own, since any other may be waiting for the very rows that it frees.
+    async with DatabaseThread("housekeeping", is_bulk=True) as database, DatabaseThread("watchdog") as watchdog:
+        tasks = [asyncio.create_task(_repeat(database, chore, rest)) for chore, rest in _CHORES.items()]
+        tasks.append(asyncio.create_task(_repeat(watchdog, end_stalled_writes, 1)))
+        try:
+            yield
+        finally:
+            for task in tasks:
+                task.cancel()
 
 
 async def _repeat(database: DatabaseThread, chore: Callable[[], bool], rest: float) -> None:

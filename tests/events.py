@@ -72,6 +72,10 @@ def idle(*blocking, reason=None, thread=None, **fields):
     return event(type, stop_reason=stop_reason, session_thread_id=thread, **fields)
 
 
+def fatal_error():
+    return event("session.error", error={"type": "billing_error", "retry_status": {"type": "terminal"}})
+
+
 def thread_created(thread, agent_name="reviewer"):
     return event("session.thread_created", session_thread_id=thread, agent_name=agent_name)
 

@@ -164,12 +164,13 @@ def _create(saved: Saved) -> None:
     now = timezone.now()
     first = next((event.stamp for event in saved.events if event.stamp), None)
     created_at = moment(saved.session.get("created_at")) or (from_stamp(first) if first else now)
-    PrunedSession.objects.get_or_create(pk=saved.id, defaults={"active_at": created_at})
+    pruned, _ = PrunedSession.objects.get_or_create(pk=saved.id, defaults={"active_at": created_at})
     Session.objects.create(
         id=saved.id,
         created_at=created_at,
         active_at=created_at,
         imported=True,
+        fingerprint=pruned.fingerprint,  # What retention removed is still not fetched again.
         backlog=Backlog.NOTHING,
         retry_at=now + _LEASE,
     )

@@ -51,13 +51,16 @@ class Draft:
             raise Invalid("The agent, MCP server or session is only spaces. Leave it empty to mean any.")
         if len(self.input) > MAX_FIELDS:
             raise Invalid(f"The rule has {len(self.input):,} input conditions; the limit is {MAX_FIELDS}.")
-        if not all(self.input):
+        if not all(map(str.strip, self.input)):
             raise Invalid("Each input condition needs the name of a field.")
         if self.expires_at and self.expires_at <= timezone.now():
             raise Invalid("The end time has passed. Choose a later one, or none.")
         conditions = {
-            _text(name, "field's name"): _text(glob, "glob", MAX_GLOB_LENGTH) for name, glob in self.input.items()
+            _text(name, "field's name").strip(): _text(glob, "glob", MAX_GLOB_LENGTH)
+            for name, glob in self.input.items()
         }
+        if len(conditions) < len(self.input):
+            raise Invalid("Two input conditions name the same field.")
         return Rule(
             name=_text(self.name, "name").strip(),
             action=self.action,

@@ -4,11 +4,13 @@ import hashlib
 import json
 import secrets
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
+from django.db import InterfaceError, OperationalError, connection
 from django.utils import timezone
 
 from dashboard.actions import gateway
@@ -83,16 +85,29 @@ def send_once(
             Submission.objects.filter(key=key).update(problem=str(failure), status=failure.status)
             audit.record(actor, "action.failed", session_id=session_id, problem=str(failure), **about)
         raise failure from None
-    if action.endswith((".created", ".started")):  # Only now is it known what was made.
-        made = label(reply.get("id"))
-        with writing():
-            audit.record(actor, "action.done", session_id=made if action == "session.started" else "", id=made, **about)
-    try:
-        keep(reply)
-    finally:
-        with writing():
-            Submission.objects.filter(key=key).update(raw_reply=encode(reply))
+    with _already_sent():
+        if action.endswith((".created", ".started")):  # Only now is it known what was made.
+            made = label(reply.get("id"))
+            in_session = made if action == "session.started" else ""
+            with writing():
+                audit.record(actor, "action.done", session_id=in_session, id=made, **about)
+        try:
+            keep(reply)
+        finally:
+            with writing():
+                Submission.objects.filter(key=key).update(raw_reply=encode(reply))
     return reply
+
+
+@contextmanager
+def _already_sent() -> Iterator[None]:
+    """The usual answer to an outage is to try again, which would do this twice."""
+    try:
+        yield
+    except (OperationalError, InterfaceError) as error:
+        connection.close()
+        problem = "The API accepted this, but Threadboard's database then failed. Do not send it again."
+        raise WriteFailed(problem, UNCONFIRMED) from error
 
 
 def _failure(error: ApiError) -> WriteFailed:

@@ -41,14 +41,8 @@ class Courier:
         self.failures = 0
 
     async def run(self) -> None:
-        try:
-            await self._dispatch()
-        finally:
-            await self._context.database.close()
-
-    async def _dispatch(self) -> None:
         with bus.alarm_on(bus.DECISIONS) as alarm:
-            async with Jobs(on_done=alarm.ring) as sends, Jobs() as echoes:
+            async with self._context.database, Jobs(on_done=alarm.ring) as sends, Jobs() as echoes:
                 while True:
                     # Taken before the query, so that its result is newer than all that these tasks wrote.
                     sends.pop_finished()
@@ -80,6 +74,8 @@ class Courier:
         may_have_arrived = must_check = decision.delivery != Delivery.UNSENT
         refusals = lost_tries = 0
         problem = ""
+        if may_have_arrived:
+            await asyncio.sleep(_TIME_TO_LAND)
         precedence.claim()
         while not must_check or await self._run(deliveries.is_outstanding, decision):  # `begin` checks that too.
             try:

@@ -10,6 +10,7 @@ from dashboard.follower.courier import Courier
 from dashboard.follower.discovery import Discovery
 from dashboard.follower.tasks import Jobs, keep_trying
 from dashboard.store import leases, sync
+from dashboard.store.transactions import DatabaseThread
 
 _RENEW_EVERY = 1.5
 
@@ -18,20 +19,22 @@ class Heartbeat:
     def __init__(self, context: Context, courier: Courier) -> None:
         self._context = context
         self._courier = courier
+        self._database = DatabaseThread("lease")  # The follower's own may wait for a row for most of a lease.
         self._jobs = Jobs()
         self._dialect = context.api.dialect
         self._reads = self._failures = 0
 
     async def run(self) -> None:
-        async with self._jobs:
+        async with self._database, self._jobs:
             while True:
+                due = time.monotonic() + _RENEW_EVERY
                 await keep_trying(self._beat, "Renewing the lease", longest_pause=1)
-                await asyncio.sleep(_RENEW_EVERY)
+                await asyncio.sleep(due - time.monotonic())
 
     async def _beat(self) -> None:
         context, began = self._context, time.monotonic()
         reads, failures = context.budget.spent, self._courier.failures
-        standing = await context.database.run(
+        standing = await self._database.run(
             leases.renew,
             context.id,
             open_streams=context.api.client.open_streams,
@@ -48,5 +51,5 @@ class Heartbeat:
         else:
             self._jobs.drop("discovery")
         if (found := context.api.dialect) != self._dialect:
-            await context.database.run(sync.remember_dialect, found)
+            await self._database.run(sync.remember_dialect, found)
             self._dialect = found

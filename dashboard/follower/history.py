@@ -8,6 +8,7 @@ from dashboard.follower.tasks import explain
 from dashboard.store import plans, progress, snapshots
 from dashboard.store.models import Backlog
 from dashboard.store.plans import SessionPlan
+from dashboard.trace.status import Status
 from dashboard.upstream.budget import Urgency
 from dashboard.upstream.errors import ApiError
 
@@ -39,7 +40,8 @@ class History:
         await self._run(progress.threads_read, session_id, self._context.id)
 
     async def _postpone(self, plan: SessionPlan, error: Exception) -> None:
-        if isinstance(error, ApiError) and error.status == 404 and plan.backlog == Backlog.ENDED_LOG:
+        has_ended = plan.reported_status == Status.TERMINATED and plan.backlog > Backlog.THREADS
+        if isinstance(error, ApiError) and error.status == 404 and has_ended:
             # No sweep looks for a session that has ended, so this is the only sign of its deletion.
             return await self._run(snapshots.record_deletion, plan.id)
         retry_in = _RETRY_SECONDS[min(self._failures[plan.id], len(_RETRY_SECONDS) - 1)]

@@ -29,8 +29,7 @@ from dashboard.upstream.sessions import SessionsApi
 async def following(connection: Connection | None = None) -> AsyncIterator[None]:
     """Follows the workspace for the length of the block."""
     async with AsyncExitStack() as stack:
-        database = DatabaseThread("follower", is_bulk=True)
-        stack.push_async_callback(database.close)
+        database = await stack.enter_async_context(DatabaseThread("follower", is_bulk=True))
         client = await stack.enter_async_context(gateway.connected(connection))
 
         adapts = settings.THREADBOARD_DIALECT == "auto"

@@ -55,9 +55,16 @@ class Jobs:
     async def __aexit__(self, *_: object) -> None:
         self.keep_only(())
         # A cancellation that lands while a library is cleaning up can be swallowed, so it is repeated.
+        interruption = None
         while self._unfinished:
-            for task in (await asyncio.wait(self._unfinished, timeout=0.5))[1]:
+            try:
+                await asyncio.wait(self._unfinished, timeout=0.5)
+            except asyncio.CancelledError as cancelled:
+                interruption = cancelled
+            for task in self._unfinished:
                 task.cancel()
+        if interruption:
+            raise interruption
 
     def ensure(self, key: Hashable, start: Callable[[], Coroutine[Any, Any, Any]], purpose: Hashable = None) -> None:
         """Starts a task unless the key has, or had, one for the same purpose. One for another purpose is cancelled."""

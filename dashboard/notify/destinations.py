@@ -57,4 +57,7 @@ def send_test(sender: str) -> dict[Channel, str]:
     problems = {channel: outcome.result() if outcome.done() else NO_ANSWER for channel, outcome in sending.items()}
     for channel, problem in problems.items():
         record(channel, problem)
+    with writing():  # What waits to be tried again need not wait for a destination that works.
+        working = [channel.digest for channel, problem in problems.items() if not problem]
+        Destination.objects.filter(pk__in=working).update(quiet_until=None)
     return problems

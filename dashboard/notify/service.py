@@ -27,15 +27,14 @@ async def alerting() -> AsyncIterator[None]:
     if not (channels := configured()):
         yield
         return
-    database = DatabaseThread("alerts")
-    await database.run(destinations.register, channels)
-    task = asyncio.create_task(_run(database, channels))
-    try:
-        yield
-    finally:
-        task.cancel()
-        await asyncio.wait([task])
-        await database.close()
+    async with DatabaseThread("alerts") as database:
+        await database.run(destinations.register, channels)
+        task = asyncio.create_task(_run(database, channels))
+        try:
+            yield
+        finally:
+            task.cancel()
+            await asyncio.wait([task])
 
 
 async def _run(database: DatabaseThread, channels: list[Channel]) -> None:
@@ -66,15 +65,20 @@ async def _deliver(database: DatabaseThread, channel: Channel) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(SEND_SECONDS):
                 problem = await asyncio.wrap_future(channel.send(parcel.message))
-        await database.run(outbox.settle, channel, parcel, problem)
+        # Left unsettled, the parcel would be sent again.
+        await _until_done(partial(database.run, outbox.settle, channel, parcel, problem))
 
 
 async def _repeat(work: Callable[[], Awaitable[None]], rest: float) -> None:
     while True:
+        await _until_done(work)
+        await asyncio.sleep(rest)
+
+
+async def _until_done(work: Callable[[], Awaitable[None]]) -> None:
+    while True:
         try:
-            await work()
+            return await work()
         except Exception:
             logger.exception("Alerting failed")
             await asyncio.sleep(_REST_AFTER_FAILURE)
-        else:
-            await asyncio.sleep(rest)

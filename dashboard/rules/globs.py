@@ -18,12 +18,14 @@ LONGEST_VALUE = 20_000
 """Past this, a value is too long for a wildcard to vouch for."""
 
 _COMMAND_FIELDS = ("command", "cmd", "script")
+_WRAPPERS = ("command", "env", "exec", "nice", "nohup", "sudo", "time", "xargs")
 _ADDRESS_FIELDS = ("url", "uri", "host", "hostname", "domain")
 _URL = regex.compile(r"[a-z*]+://", regex.I)
 _ADDRESS = regex.compile(rf"({_URL.pattern})?((?:(?!\[\?\])[^/?#\\])*)(.*)", regex.DOTALL | regex.I)
 # A wildcard in a host or port that no scheme announces, as in `*.example.com/` and `localhost:*`.
 _WILD_HOST = r"(?=[^/]*\*)(?:[\w*.\-]*\.[a-z]{2,}|localhost)(?:/|:(?:\*|[0-9]+)(?!\w))"
 _URL_IN_WORD = regex.compile(rf"""(.*?)((?:[a-z*]+://|(?<![^"'=]){_WILD_HOST}).*?)(["']?)""", regex.DOTALL | regex.I)
+_USUAL_PORT = regex.compile(r"(?<=://[^/\s]{1,260}):(?:80|443)\b")
 _SIGNS = regex.compile(r"(\[[*?]\]|[*?])")
 _PLAIN_BRACKET = regex.compile(r"\[(?![*?]\])")
 _SHELL_BREAKS = regex.compile(r"[;&|\n\r`(){}]")
@@ -39,6 +41,7 @@ _IN_MAILBOX = r"[\w.+\-]"
 _IN_URL = rf"[^{_HIDDEN}\s;|<>`$\\]"
 _IN_TEXT = rf"[^{_HIDDEN};&|<>`$\\]"
 _IN_PROGRAM = r"[\p{L}\p{N}_.+\-]"
+_VERSION = r"[0-9.]*"
 # After a letter, as in `HEAD~2`, a tilde is not a home folder.
 _IN_SHELL_WORD = r"(?:[\p{L}\p{N}_./:=,+@%\-]|(?<=[\p{L}\p{N}~^])[~^])"
 _IN_SHELL_QUOTES = rf"(?:{_IN_SHELL_WORD}| )"
@@ -54,6 +57,10 @@ def literal(text: str) -> str:
 
 def has_wildcard(glob: str) -> bool:
     return any(sign in ("*", "?") for sign in _SIGNS.findall(glob))
+
+
+def is_shell(field: str) -> bool:
+    return field in _COMMAND_FIELDS
 
 
 def matches(glob: str, text: str) -> bool:
@@ -79,13 +86,14 @@ def may_hide(glob: str, text: str) -> bool:
     """Whether a part of the text, or another spelling of it, matches the glob."""
     if len(text) > LONGEST_VALUE:
         return True
-    glob = _plain(glob).casefold()
-    return any(matches(glob, reading) for reading in _readings(_plain(text).casefold()))
+    glob = " ".join(_loose(glob).split())
+    # A folder is named without its last slash, and a file in the working folder without its first.
+    return any(matches(glob, each) for read in _readings(_loose(text)) for each in (read, f"{read}/", f"/{read}"))
 
 
 @lru_cache(maxsize=1024)
 def _narrow(glob: str, field: str) -> "regex.Pattern[str]":
-    if field in _COMMAND_FIELDS:
+    if is_shell(field):
         return regex.compile("".join(_shell_words(glob)))
     is_address = field in _ADDRESS_FIELDS or _URL.match(glob) or regex.match(_WILD_HOST, glob, regex.I)
     return regex.compile(_address(glob, _IN_URL) if is_address else _expand(glob, _IN_TEXT))
@@ -104,34 +112,46 @@ def _address(glob: str, allowed: str) -> str:
 def _shell_words(glob: str) -> Iterator[str]:
     """A wildcard may not change which word is the program: `ls=1 rm x` runs `rm`, and so does `CI=1 rm x pytest`."""
     quoted = "" if "'" in glob or '"' in glob else f"|{_QUOTED}"
-    arguments, one_argument = f"(?:{_IN_SHELL_QUOTES}{quoted})*", f"(?:{_IN_SHELL_WORD}{quoted})+"
     parts, is_program = _SEPARATORS.split(glob), True
     for word, separator, following in zip_longest(parts[::2], parts[1::2], parts[2::2], fillvalue=""):
-        is_last = separator.strip(" ") or not following or _SHELL_BREAKS.match(following)
-        # In `run --name=* image` and `git -C * status`, the star is one value.
-        takes_more = is_last or word.endswith(("'", '"'))
-        more = arguments if takes_more else one_argument if word == "*" else f"{_IN_SHELL_WORD}*"
+        ends_command = bool(separator.strip(" ") or not following or _SHELL_BREAKS.match(following))
         assigns = _ASSIGNMENT.match(word)
-        # Any word with a letter in it may be a program, as in `time ls*`.
+        # Any word with a letter in it may be a program, as in `timeout 5 ls*`.
         if word and not assigns and (is_program or word.strip("*\"'")):
             yield f"(?! *{_ASSIGNMENT.pattern})"
         if is_program and assigns:
             yield _expand(word, _IN_SHELL_WORD)
         else:
-            yield _shell_word(word, f"{_IN_PROGRAM}*(?:(?= ){more})?" if is_program else more)
+            yield _shell_word(word, _last_star(word, quoted, is_program=is_program, ends_command=ends_command))
         yield regex.escape(separator)
-        is_program = bool(_SHELL_BREAKS.search(word[-1:] + separator) or (is_program and (assigns or not word)))
+        is_prefix = is_program and bool(assigns or not word or word in _WRAPPERS)
+        is_program = is_prefix or bool(_SHELL_BREAKS.search(word[-1:] + separator))
 
 
-def _shell_word(word: str, arguments: str) -> str:
-    """Only a star that ends a word stands for more arguments, and not in a path: `cat /app/*` names one file."""
+def _last_star(word: str, quoted: str, *, is_program: bool, ends_command: bool) -> str:
+    """What a star at the end of this word stands for."""
+    anything = f"(?:{_IN_SHELL_QUOTES}{quoted})*"
+    arguments = f"(?:(?= ){anything})?" if ends_command else ""
+    if is_program:
+        return (f"{_IN_PROGRAM}*" if word == "*" else _VERSION) + arguments
+    if word.endswith(("'", '"')):
+        return anything
+    if word == "*":
+        return anything if ends_command else f"(?:{_IN_SHELL_WORD}{quoted})+"  # In `git -C * status`, one value.
+    rest_of_word = f"(?:{_IN_SHELL_WORD}{quoted})*"
+    # `status*` may be a whole word, but `feature-*` is not.
+    return f"(?:{rest_of_word}|{arguments})" if word.rstrip("*")[-1:].isalnum() else rest_of_word
+
+
+def _shell_word(word: str, last_star: str) -> str:
+    """In a path, a star is no more than part of that path: `cat /app/*` names one file."""
     if found := _URL_IN_WORD.fullmatch(word):
         before, url, quote = found.groups()
         return _expand(before, _IN_SHELL_WORD) + _address(url, _IN_SHELL_WORD) + quote
     stem = word.rstrip("\"'")
     if "/" in word or not stem.endswith("*") or has_wildcard(stem.rstrip("*")):
         return _expand(word, _IN_SHELL_WORD)
-    return _expand(stem.rstrip("*"), _IN_SHELL_WORD) + arguments + word[len(stem) :]
+    return _expand(stem.rstrip("*"), _IN_SHELL_WORD) + last_star + word[len(stem) :]
 
 
 def _expand(glob: str, allowed: str) -> str:
@@ -146,6 +166,10 @@ def _expand(glob: str, allowed: str) -> str:
 def _plain(text: str) -> str:
     """The text without the encodings and quotes that a server or a shell would take off."""
     return regex.sub(r"""["'\\]""", "", unicodedata.normalize("NFKC", unquote(unquote(text))))
+
+
+def _loose(text: str) -> str:
+    return _USUAL_PORT.sub("", _plain(text).casefold()).replace("https://", "http://")
 
 
 def _climbs(text: str) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from enum import Enum
+from enum import IntEnum
 from typing import Any
 
 from dashboard.rules import globs
@@ -12,7 +12,7 @@ from dashboard.trace.fields import encode, label, mapping
 _BUILT_IN_TOOLS = ("bash", "edit", "glob", "grep", "read", "web_fetch", "web_search", "write")
 
 
-class Fit(Enum):
+class Fit(IntEnum):
     NO = 0
     DOUBTFUL = 1
     YES = 2
@@ -76,7 +76,10 @@ def _fits(rule: Rule, request: ToolRequest) -> Iterator[Fit]:
         if field not in given:
             yield Fit.NO
         else:
-            yield _allowing_fit(glob, given[field], field) if allows else _forbidding_fit(glob, given[field])
+            value, spellings = given[field], {glob, glob.strip()}  # A stray space must not switch a rule off.
+            yield max(
+                _allowing_fit(each, value, field) if allows else _forbidding_fit(each, value) for each in spellings
+            )
 
 
 def _allowing_fit(glob: str, value: Any, field: str) -> Fit:

@@ -12,7 +12,7 @@ from django.db.models.functions import Concat, Length
 
 from dashboard.store.models import Event, RequestState, ToolRequest
 from dashboard.store.prepared import Prepared, slots
-from dashboard.trace.events import PRIMARY, Category
+from dashboard.trace.events import OUTCOME_DEFINED, PRIMARY, Category
 from dashboard.trace.fields import Json
 
 LARGEST_READ = 200_000
@@ -93,7 +93,7 @@ def _with_links(column: str) -> QuerySet[ToolRequest]:
     copies = events.filter(event_id=OuterRef("call_id"))
     before = events.filter(position__lte=OuterRef("called_at")).order_by("-position", "-pk")
     own = before.filter(thread_id=OuterRef("thread_id"))
-    tasks = before.filter(thread_id=PRIMARY, category=Category.MESSAGE, type="user.message")
+    tasks = before.filter(thread_id=PRIMARY, category=Category.MESSAGE, type__in=("user.message", OUTCOME_DEFINED))
     letters = before.filter(category=Category.DELEGATION)
     # A quotation mark in a message's text is stored escaped, so no text can pass for one of these fields.
     addressed = Q()

@@ -10,13 +10,13 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from dashboard.store import models, requests
+from dashboard.store import failures, models, requests
 from dashboard.store.models.sessions import Worker
 from dashboard.store.prepared import Prepared, insert, slots
 from dashboard.store.revisions import Revision, revising
 from dashboard.trace.events import PRIMARY, QUEUED, Category, Event
 from dashboard.trace.fields import Json, cents, from_stamp, label, mapping, to_stamp
-from dashboard.trace.status import Status, mentions, reported_status
+from dashboard.trace.status import GAVE_UP, Status, mentions, reported_status
 
 _STORED = Prepared(
     lambda: models.Event.objects.filter(event_id__in=slots("event_ids")).values_list(
@@ -68,6 +68,7 @@ class _Rows:
     def __init__(self, batches: Sequence[Batch]) -> None:
         self._positions: defaultdict[tuple[str, str], dict[str, int]] = defaultdict(dict)
         self._new: dict[tuple[str, str, str], Json] = {}
+        self._troubles: defaultdict[Revision, list[Event]] = defaultdict(list)
         event_ids = {event.id for batch in batches for event in batch.events}
         for session_id, event_id, log, position in _STORED.rows(event_ids=event_ids):
             self._positions[session_id, event_id][log] = position
@@ -111,7 +112,8 @@ class _Rows:
         )
         if not is_copy:
             session.event_count += 1
-            session.error_count += event.is_error
+            if event.is_error or event.is_denial:
+                self._troubles[revision].append(event)
 
     def _restamp(self, revision: Revision, event: Event, position: int) -> None:
         if row := self._new.get((revision.session.pk, event.id, event.log)):
@@ -121,6 +123,8 @@ class _Rows:
             stored.update(position=position, raw=event.as_record(), change=revision.change)
 
     def save(self) -> None:
+        for revision, events in self._troubles.items():
+            revision.session.error_count += failures.added_by(revision.session, events)
         insert(models.Event, self._new.values())
 
 
@@ -139,24 +143,36 @@ def _apply(revision: Revision, event: Event, now: datetime) -> None:
 
     if report := reported_status(event):
         thread_id, status = report
-        worker = session if thread_id == PRIMARY else revision.thread(thread_id, happened_at)
+        worker = _worker(revision, thread_id, happened_at)
         _report(worker, status, event.stop_reason, stamp, now)
         if worker is session and status is Status.IDLE and event.stop_reason != "requires_action":
             session.rested_stamp = max(session.rested_stamp, stamp)
         revision.restate()
+    elif event.is_fatal:
+        _note_stop(_worker(revision, event.thread_id, happened_at), GAVE_UP, stamp)
+        revision.restate()
     elif event.log == PRIMARY and event.type == "session.deleted":
-        session.deleted_at = happened_at
+        session.mark_deleted(happened_at)
         _report(session, Status.TERMINATED, "", stamp, now)
         revision.restate()
     elif event.log == PRIMARY and event.category in (Category.SPAN, Category.OTHER):
         _describe(session, event, stamp)
 
 
+def _worker(revision: Revision, thread_id: str, seen_at: datetime) -> Worker:
+    return revision.session if thread_id == PRIMARY else revision.thread(thread_id, seen_at)
+
+
 def _report(worker: Worker, status: Status, stop_reason: str, stamp: int, now: datetime) -> None:
     if stamp >= worker.status_stamp and worker.archived_at is None:
         worker.reported_status, worker.status_stamp, worker.status_heard_at = status, stamp, now
-    # Kept apart from the status, because the session and thread lists report a status but no reason.
-    if stamp >= worker.stop_stamp and status is not Status.TERMINATED:
+    if status is not Status.TERMINATED:
+        _note_stop(worker, stop_reason, stamp)
+
+
+def _note_stop(worker: Worker, stop_reason: str, stamp: int) -> None:
+    """Kept apart from the status, because the session and thread lists report a status but no reason."""
+    if stamp >= worker.stop_stamp:
         worker.stop_reason, worker.stop_stamp = stop_reason, stamp
 
 

@@ -47,8 +47,9 @@ def primary_read(session_id: str, began: Mark, newest_stamp: int, follower: str 
 def fell_behind(session_ids: Collection[str], follower: str) -> None:
     if session_ids:
         with revising(session_ids, follower) as revisions:
-            for revision in revisions.values():
-                revision.session.behind_since = revision.session.behind_since or timezone.now() - CATCH_UP_TIME
+            for session in (revision.session for revision in revisions.values()):
+                if session.status != Status.TERMINATED:
+                    session.fall_behind(timezone.now() - CATCH_UP_TIME)
             announce(bus.SYNC)
 
 
@@ -73,8 +74,7 @@ def read_failed(session_id: str, problem: str, follower: str, retry_in: float = 
             session.problem, session.retry_at = problem, now + timedelta(seconds=retry_in)
             only_threads_left = retry_in and session.backlog <= Backlog.THREADS
             if session.status != Status.TERMINATED and not only_threads_left:
-                session.behind_since = session.behind_since or now
-                session.backlog = Backlog.OPEN_LOG
+                session.fall_behind(now)
             announce(bus.SYNC)
     except LeaseLost:
         pass

@@ -12,7 +12,7 @@ from dashboard.store.export import ROWS_AT_ONCE
 from dashboard.store.models import Event, RequestState, Session, ToolRequest
 from dashboard.trace import dialect
 from dashboard.trace.events import OMITTED, PRIMARY, Category
-from dashboard.trace.fields import label, mapping, sequence, storable
+from dashboard.trace.fields import label, mapping, said, sequence, storable
 from dashboard.trace.saved import WHEN_SAVED
 
 _CONTROLS = re.compile("[\x01-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -67,9 +67,7 @@ def _entry(row: Event, names: Mapping[str, str], tools: Mapping[str, str]) -> tu
     who = names.get(row.thread_id, coordinator)
     match row.category:
         case Category.MESSAGE:
-            return {"user.message": "User", "system.message": "System"}.get(row.type, who), _content(
-                data.get("content")
-            )
+            return {"user": "User", "system": "System"}.get(row.type.partition(".")[0], who), _content(said(data))
         case Category.DELEGATION if row.log != PRIMARY:
             return None  # The primary has the other end of the same message.
         case Category.DELEGATION if recipient := dialect.recipient(data):

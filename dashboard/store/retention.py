@@ -73,7 +73,9 @@ def is_withheld(session_id: str) -> bool:
 def still_at_rest(fingerprints: Mapping[str, str], ended: Collection[str]) -> set[str]:
     """Those of the listed sessions that were removed, and cannot have asked for anything since."""
     pruned = PrunedSession.objects.filter(pk__in=fingerprints).values_list("pk", "fingerprint")
-    return {key for key, fingerprint in pruned if key in ended or fingerprint == fingerprints[key]}
+    brought_back = Session.objects.filter(pk__in=fingerprints, imported=True).exclude(fingerprint="")
+    removed = pruned.union(brought_back.values_list("pk", "fingerprint"))
+    return {key for key, fingerprint in removed if key in ended or fingerprint == fingerprints[key]}
 
 
 def make_way(session_ids: Collection[str]) -> None:

@@ -49,8 +49,9 @@ def record_sessions(listed: Sequence[Json], asked_at: datetime) -> None:
         Session.objects.bulk_create(new, ignore_conflicts=True)
         with revising(changed) as revisions:
             for session_id, revision in revisions.items():
-                _note_activity(revision.session, by_id[session_id], now)
-                describe_session(revision, by_id[session_id], asked_at)
+                if not (revision.session.deleted_at and _has_heard_since(revision.session, asked_at)):
+                    _note_activity(revision.session, by_id[session_id], now)
+                    describe_session(revision, by_id[session_id], asked_at)
 
 
 def describe_session(revision: Revision, data: Json, asked_at: datetime) -> None:
@@ -88,9 +89,8 @@ def record_deletion(session_id: str) -> None:
     """The session is gone upstream. Here, everything stays."""
     with revising_one(session_id) as revision:
         session = revision.session
-        session.deleted_at = session.deleted_at or timezone.now()
+        session.mark_deleted(session.deleted_at or timezone.now())
         session.reported_status = Status.TERMINATED
-        session.backlog, session.behind_since, session.problem = Backlog.NOTHING, None, ""
         revision.restate()
         requests.settle_open(revision)
 
@@ -122,14 +122,18 @@ def _observe(worker: Worker, data: Json, asked_at: datetime) -> bool:
     worker.archived_at = worker.archived_at or moment(data.get("archived_at"))
     worker.cost_cents = max(worker.cost_cents, cents(mapping(data.get("usage")).get("list_cost")) or 0)
     updated = to_stamp(moment(data.get("updated_at")) or worker.created_at)
-    overtaken = worker.status_heard_at and worker.status_heard_at > asked_at - _LAG and updated <= worker.status_stamp
-    if overtaken and not worker.archived_at:
+    if _has_heard_since(worker, asked_at) and updated <= worker.status_stamp and not worker.archived_at:
         return False
     status = Status.TERMINATED if worker.archived_at else _status(data)
     # A change moves the stamp even where `updated_at` stands still, since a moved stamp gets a child's log read.
     worker.status_stamp = max(worker.status_stamp + (status != worker.reported_status), updated)
     worker.reported_status = status
     return True
+
+
+def _has_heard_since(worker: Worker, asked_at: datetime) -> bool:
+    """Whether an event has reported a status that a list requested at `asked_at` may not show yet."""
+    return worker.status_heard_at is not None and worker.status_heard_at > asked_at - _LAG
 
 
 def _status(data: Json) -> Status:

@@ -22,6 +22,7 @@ _RUN_CREATED = "workflow_run.created"
 _THREAD_CREATED = "session.thread_created"
 # A custom tool that the user's own program answered at once never waited for a person.
 _FOR_A_PERSON = Q(kind=Kind.CONFIRMATION) | Q(in_inbox=True) | Q(answered_here=True)
+_BY_RULE = Case(When(answered_here=True, decider_type="rule", then=True), default=False)
 # As text, which Django need not convert row by row.
 _OUTCOME = Case(When(is_error=True, then=Value(Outcome.FAILED.value)), default=Value(Outcome.FINE.value))
 
@@ -126,7 +127,9 @@ def _paired(
 
     pauses = defaultdict(list)
     waits = requests.filter(_FOR_A_PERSON).order_by("kind")
-    for call_id, opened, ended, answer in waits.values_list("call_id", "opened_at", "ended_at", "raw_answer"):
+    for call_id, opened, ended, answer, by_rule in waits.values_list(
+        "call_id", "opened_at", "ended_at", "raw_answer", _BY_RULE
+    ):
         is_denied = json.loads(answer).get("result") == "deny"
-        pauses[call_id].append(Pause(to_stamp(opened), to_stamp(ended) if ended else None, is_denied))
+        pauses[call_id].append(Pause(to_stamp(opened), to_stamp(ended) if ended else None, is_denied, by_rule))
     return {thread_id: spans(own, results, pauses, peers) for thread_id, own in steps.items()}

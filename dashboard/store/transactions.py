@@ -89,12 +89,15 @@ class DatabaseThread:
         """The writes of a bulk thread give way to those that a person waits for."""
         self._executor = ThreadPoolExecutor(1, name, lambda: setattr(_this_thread, "is_bulk", is_bulk))
 
+    async def __aenter__(self) -> "DatabaseThread":
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await asyncio.shield(self.run(connections.close_all))
+        self._executor.shutdown()
+
     async def run(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await asyncio.wrap_future(self._executor.submit(_reconnecting, partial(function, *args, **kwargs)))
-
-    async def close(self) -> None:
-        await self.run(connections.close_all)
-        self._executor.shutdown()
 
 
 def _reconnecting(function: Callable[[], T]) -> T:

@@ -77,14 +77,12 @@ class Writer:
         return news
 
     async def run(self) -> None:
-        try:
+        async with self._thread:
             while True:
                 await self._has_work.wait()
                 if self.is_flooded and len(self._live) < _GROUP_SIZE and not self._history:
                     await self._hurry.wait(_GATHER_SECONDS)
                 await self._commit(self._next_group())
-        finally:
-            await self._thread.close()
 
     def _next_group(self) -> list[_Job]:
         listed = [self._history.popleft()] if self._history else []

@@ -19,6 +19,9 @@ MAX_EVENT_BYTES = 16 * 1024 * 1024
 OMITTED = "threadboard_omitted"
 """The field that marks an event past the size limit. It maps each dropped field to its size."""
 
+OUTCOME_DEFINED = "user.define_outcome"
+"""A task that comes with a rubric. Its words are in `description`, and it has no `content`."""
+
 _LARGEST_KEPT_FIELD = 64 * 1024
 
 
@@ -37,7 +40,7 @@ class Category(StrEnum):
 CATEGORIES = {
     event_type: category
     for category, event_types in {
-        Category.MESSAGE: ["user.message", "system.message", "agent.message"],
+        Category.MESSAGE: ["user.message", OUTCOME_DEFINED, "system.message", "agent.message"],
         Category.DELEGATION: ["agent.thread_message_sent", "agent.thread_message_received"],
         Category.CALL: ["agent.tool_use", "agent.mcp_tool_use", "agent.custom_tool_use"],
         Category.CONFIRMATION: ["user.tool_confirmation"],
@@ -106,6 +109,18 @@ class Event:
     @property
     def is_error(self) -> bool:
         return self.category is Category.ERROR or self.data.get("is_error") is True
+
+    @property
+    def is_fatal(self) -> bool:
+        """An error after which the session or thread terminates."""
+        if self.category is not Category.ERROR:
+            return False
+        return mapping(mapping(self.data.get("error")).get("retry_status")).get("type") == "terminal"
+
+    @property
+    def is_denial(self) -> bool:
+        """A confirmation that denies a call, or a call that its agent's policy denies."""
+        return "deny" in (self.data.get("result"), self.data.get("evaluated_permission"))
 
     @property
     def stop_reason(self) -> str:

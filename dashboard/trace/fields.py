@@ -47,6 +47,11 @@ def text_of(content: Any) -> str:
     return "\n\n".join(text for text in texts if isinstance(text, str))
 
 
+def said(event: Json) -> Any:
+    """The content of a message or a result, or the description of an outcome."""
+    return event.get("content", event.get("description"))
+
+
 def cents(money: Any) -> int | None:
     """`{"amount": "187", "currency": "USD"}` is 187 cents."""
     amount = str(mapping(money).get("amount"))

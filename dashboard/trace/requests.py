@@ -79,9 +79,14 @@ def waits(events: Sequence[Event], statuses: Sequence[Event]) -> list[Wait]:
         return [_wait(Kind.RESULT, call, call.stamp, supplied, closures + endings)]
 
     confirmation = _wait(Kind.CONFIRMATION, call, call.stamp, confirmations, closures + endings)
-    if call.type == CUSTOM_CALL and confirmation.answers and confirmations[0].data.get("result") == "allow":
+    approvals = [e for e in confirmations if e.data.get("result") == "allow"]
+    if call.type != CUSTOM_CALL or not approvals:
+        return [confirmation]
+    if confirmation.answers and confirmations[0] is approvals[0]:
         return [confirmation, _wait(Kind.RESULT, call, confirmation.until, supplied, closures + endings)]
-    return [confirmation]
+    # The approval came too late. Until that was known it may have opened the second wait, which must not stay open.
+    closure = confirmation.closure or Closure.MOVED_ON
+    return [confirmation, Wait(Kind.RESULT, call, confirmation.until, closure=closure, until=confirmation.until)]
 
 
 def _wait(kind: Kind, call: Event, since: int | None, answers: list[Event], ends: list[tuple[int, Closure]]) -> Wait:

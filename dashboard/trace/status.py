@@ -39,6 +39,8 @@ class State(StrEnum):
 
 
 AT_WORK = (State.WAITING, State.RUNNING, State.RETRYING, State.BLOCKED)
+GAVE_UP = "retries_exhausted"
+"""The stop reason of a failure."""
 
 _WORDS = {State.WAITING: "Waiting for approval", State.BLOCKED: "Waiting for a tool", State.DELETED: "Deleted upstream"}
 _STATUS_OF_SUFFIX = {
@@ -51,7 +53,7 @@ _STATE_OF_STOP_REASON = {
     "end_turn": State.FINISHED,
     "requires_action": State.BLOCKED,
     "budget_reached": State.OUT_OF_BUDGET,
-    "retries_exhausted": State.FAILED,
+    GAVE_UP: State.FAILED,
     "refusal": State.REFUSED,
 }
 
@@ -113,5 +115,5 @@ def state(status: str, stop_reason: str, *, waiting: int, archived: bool, delete
     if status == Status.IDLE:
         return _STATE_OF_STOP_REASON.get(stop_reason, State.IDLE)
     if status == Status.TERMINATED:
-        return State.FAILED if stop_reason == "retries_exhausted" else State.ENDED
+        return State.FAILED if stop_reason == GAVE_UP else State.ENDED
     return State.RETRYING if status == Status.RESCHEDULING else State.RUNNING

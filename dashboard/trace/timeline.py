@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from dashboard.trace.events import CATEGORIES, Category
+from dashboard.trace.events import CATEGORIES, OUTCOME_DEFINED, Category
 
 MODEL_START = "span.model_request_start"
 _MODEL_END = "span.model_request_end"
@@ -44,6 +44,8 @@ class Pause(NamedTuple):
     start: int
     end: int | None
     is_denied: bool
+    by_rule: bool = False
+    """No person was waited for."""
 
 
 class Span(NamedTuple):
@@ -64,6 +66,7 @@ _MOMENTS = {
     "session.error": Kind.ERROR,
     "workflow_run.error": Kind.ERROR,
     "user.message": Kind.PROMPT,
+    OUTCOME_DEFINED: Kind.PROMPT,
     "agent.message": Kind.MESSAGE,
     "agent.thread_message_sent": Kind.SENT,
     "agent.thread_message_received": Kind.RECEIVED,
@@ -109,7 +112,11 @@ def _call_spans(
     for pause in pauses:
         start = max(start, pause.start)
         end = None if pause.end is None else max(start, pause.end)
-        yield Span(at, call_id, Kind.WAIT, start, end, tool, Outcome.DENIED if pause.is_denied else Outcome.FINE)
+        outcome: str = Outcome.DENIED if pause.is_denied else Outcome.FINE
+        if not pause.by_rule:
+            yield Span(at, call_id, Kind.WAIT, start, end, tool, outcome)
+        elif pause.is_denied:
+            yield Span(at, call_id, Kind.TOOL, start, start, tool, outcome)
         if end is None or pause.is_denied:
             return
         start = end

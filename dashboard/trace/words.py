@@ -15,7 +15,7 @@ from typing import Any
 import regex
 
 from dashboard.trace.events import Category
-from dashboard.trace.fields import Json
+from dashboard.trace.fields import Json, said
 
 SEARCHED = (Category.MESSAGE, Category.DELEGATION, Category.CALL, Category.RESULT, Category.ERROR)
 INDEXED_CHARACTERS = 100_000
@@ -47,7 +47,7 @@ _NOT_TEXT = frozenset({"type", "media_type", "retry_status", "citations"})
 
 def searchable_text(data: Json) -> str:
     """A message's or a result's content, a call's tool and input, or an error's message."""
-    parts = [*_strings(data.get("content"), in_blocks=True)]
+    parts = [*_strings(said(data), in_blocks=True)]
     if "input" in data:
         parts += _strings([data.get("name"), data["input"]], in_blocks=False)
     if "error" in data:

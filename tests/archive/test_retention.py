@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from dashboard.store import retention, snapshots
 from dashboard.store.models import AuditEntry, Backlog, Event, Session, Workspace
-from tests.archive.files import load
+from tests.archive.files import exported, load
 from tests.events import ask, confirm, idle, message, running, session_object, store
 from tests.following import in_inbox
 from tests.waiting import until
@@ -100,3 +100,14 @@ def test_the_follower_fetches_a_removed_session_again_only_once_it_wakes(rig):
     assert (Session.objects.count(), len(rig.requests_to("GET", f"{session_id}/events"))) == (0, reads)
     in_inbox(rig.sim.ask(session_id))
     rig.until_mirrored(session_id)
+
+
+def test_a_removed_session_that_is_imported_again_stays_until_it_wakes():
+    finished()
+    saved = exported()
+    prune()
+    load(saved)
+    snapshots.record_sessions([session_object()], timezone.now())
+    assert (Session.objects.get().imported, Event.objects.count()) == (True, 4)
+    snapshots.record_sessions([session_object(status="running")], timezone.now())
+    assert not Session.objects.get().imported

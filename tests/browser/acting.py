@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.server import PASSWORD
+from tests.waiting import until
 
 
 def sign_in(page):
@@ -30,3 +31,8 @@ def card(page, call_id):
 
 def button(within, name):
     return within.get_by_role("button", name=name, exact=True)
+
+
+def answer(within, name):
+    """For a page that is still growing. It drops a click on a button that has just moved, and a person clicks again."""
+    until(lambda: button(within, name).evaluate("it => it.ariaDisabled !== 'true' && (it.click(), true)"))

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.acting import button, card, visit
+from tests.browser.acting import answer, card, visit
 from tests.server import Server
 
 
@@ -30,7 +30,7 @@ def test_approving_lets_a_subagent_go_on_and_a_restart_loses_nothing(demo, story
     expect(threads.filter(has_text="security-auditor")).to_contain_text("Running")
     loaded_at = trace.evaluate("performance.timeOrigin")
 
-    button(asking, "Approve").click()
+    answer(asking, "Approve")
     expect(asking).to_contain_text("Approved by demo")
     expect(trace.get_by_text("The migration took")).to_be_visible()
     assert trace.evaluate("performance.timeOrigin") == loaded_at
@@ -48,6 +48,6 @@ def test_denying_with_a_reason_makes_the_agent_take_another_course(story):
     _, asking, trace = story
     in_trace = card(trace, asking.get_attribute("data-call-id"))
     in_trace.get_by_label("Reason").fill("Staging is frozen")
-    button(in_trace, "Deny").click()
+    answer(in_trace, "Deny")
     expect(asking).to_contain_text("Denied by demo")
     expect(trace.get_by_text("I will leave the database alone")).to_contain_text("Staging is frozen")

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from dashboard.simulator import Simulator, SimulatorServer
-from tests.browser.acting import button, sign_in, visit
+from tests.browser.acting import answer, button, card, sign_in, visit
 from tests.server import Server
 from tests.waiting import until
 
@@ -36,7 +36,7 @@ def test_from_no_agents_to_a_finished_session_whose_follow_up_wakes_the_same_thr
         (session_id,) = sim.session_ids()
         assert sim.waiting(session_id)
         while waiting := sim.waiting(session_id):
-            button(page.locator(f'[data-call-id="{waiting[0]}"]'), "Approve").click()
+            answer(card(page, waiting[0]), "Approve")
             until(lambda: waiting[0] not in sim.waiting(session_id))
         expect(page.locator("#session-header .state")).to_have_text("Finished")
         threads = [thread["id"] for thread in sim.threads(session_id)]

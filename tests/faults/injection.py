@@ -10,6 +10,7 @@ from collections import Counter
 from contextlib import ExitStack, closing
 from functools import partial
 
+from websockets.exceptions import WebSocketException
 from websockets.sync.client import connect
 
 from tests.faults.workload import APPROVERS, PATIENCE
@@ -23,6 +24,9 @@ class Injector:
         self._random = random
         self._sockets = ExitStack()
         self._hits = []
+        with closing(deployment.web.signed_in(APPROVERS[0])) as client:
+            self._hello = html.unescape(re.search(r'<meta name="live" content="([^"]+)"', client.get("/").text)[1])
+            self._cookies = "; ".join(map("=".join, client.cookies.items()))
         self._take, sim.faults.take = sim.faults.take, self._take_and_note
         self.fired = Counter()
         self.faults = {
@@ -110,18 +114,24 @@ class Injector:
 
     def _leave_socket_unread(self, start_wave):
         """An inbox's socket with a tiny buffer. It stays unread until the server drops it or the run ends."""
+        raw = self._wait(self._open_socket, every=0.5)
+        start_wave()
+        self._wait(lambda: any(fcntl.ioctl(raw, termios.FIONREAD, bytes(4))), every=0.25)
+        return 1
+
+    def _open_socket(self):
+        """None while the server still suffers from the fault before."""
         web = self._deployment.web
-        with closing(web.signed_in(APPROVERS[0])) as client:
-            hello = html.unescape(re.search(r'<meta name="live" content="([^"]+)"', client.get("/").text)[1])
-        headers = {"Origin": web.url, "Cookie": "; ".join(map("=".join, client.cookies.items()))}
+        headers = {"Origin": web.url, "Cookie": self._cookies}
         raw = socket.socket()
         raw.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
         raw.connect(("127.0.0.1", web.port))
         options = {"additional_headers": headers, "max_queue": 0, "ping_interval": None, "close_timeout": 0}
-        self._sockets.enter_context(connect(f"ws{web.url[4:]}/ws/", sock=raw, **options)).send(hello)
-        start_wave()
-        self._wait(lambda: any(fcntl.ioctl(raw, termios.FIONREAD, bytes(4))), every=0.25)
-        return 1
+        try:
+            self._sockets.enter_context(connect(f"ws{web.url[4:]}/ws/", sock=raw, **options)).send(self._hello)
+        except (WebSocketException, TimeoutError):
+            return raw.close()
+        return raw
 
     def _reach_delivery(self, start_wave):
         """Returns at the worst moment: the API holds a decision, and has neither logged nor acknowledged it."""

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from anthropic.types.beta.sessions import BetaManagedAgentsEventParams
-from django.db import OperationalError, connection
+from django.db import connection
 from pydantic import TypeAdapter
 
 from dashboard.actions import decisions
@@ -11,6 +11,7 @@ from dashboard.store.audit import Actor
 from dashboard.store.models import AuditEntry, Session, ToolRequest
 from tests.events import ask, confirm, discover, store
 from tests.following import in_inbox, request_with
+from tests.outages import fail_once
 from tests.waiting import until
 
 APPROVER = Actor("user", "approver")
@@ -174,33 +175,20 @@ def test_a_decision_in_flight_at_a_crash_is_checked_before_it_is_sent_again(rig,
     assert len(rig.sim.replies(session_id, call_id)) == (not arrived)
 
 
-def fail_once_after(monkeypatch, step):
-    """The database does the step, but the connection breaks before it says so."""
-    real = getattr(deliveries, step)
-
-    def failing(*arguments, **options):
-        real(*arguments, **options)
-        monkeypatch.setattr(deliveries, step, real)
-        raise OperationalError("the connection is lost")
-
-    monkeypatch.setattr(deliveries, step, failing)
-    return lambda: getattr(deliveries, step) is real
-
-
 @pytest.mark.parametrize("step", ["outstanding", "accepted"])
 def test_a_database_failure_while_a_decision_is_in_flight_leaves_it_sent_once_and_audited(rig, monkeypatch, step):
     session_id, call_id, _ = waiting_call(rig)
     rig.sim.faults.delay(2, method="POST")
     decisions.decide(APPROVER, session_id, call_id, "allow")
     until(lambda: rig.requests_to("POST", "/events"))
-    until(fail_once_after(monkeypatch, step))
+    until(fail_once(monkeypatch, deliveries, step))
     assert until(outcomes) == [("approver", "allow")]
     assert len(rig.requests_to("POST", "/events")) == 1
 
 
 def test_an_answer_is_audited_although_our_own_try_broke_off_before_it(rig, monkeypatch):
     session_id, call_id, _ = waiting_call(rig)
-    has_failed = fail_once_after(monkeypatch, "begin")
+    has_failed = fail_once(monkeypatch, deliveries, "begin")
     decisions.decide(APPROVER, session_id, call_id, "allow")
     until(has_failed)
     rig.sim.answer(session_id, call_id, "deny")

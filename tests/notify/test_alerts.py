@@ -1,17 +1,19 @@
 from datetime import timedelta
 
 import pytest
+from asgiref.sync import async_to_sync, sync_to_async
 from django.core.exceptions import ImproperlyConfigured
 from django.db.models import F
 from django.utils import timezone
 
 from dashboard.actions import decisions
 from dashboard.environment import Environment
-from dashboard.notify import channels, destinations, messages, noticing, outbox
+from dashboard.notify import channels, destinations, messages, noticing, outbox, service
 from dashboard.store.audit import Actor
 from dashboard.store.models import Alert, Destination, Follower, Session, ToolRequest, Workspace
 from tests.events import ask, confirm, discover, idle, store
 from tests.notify.receiver import SECRET, Receiver
+from tests.outages import fail_once
 from tests.waiting import until
 from tests.web.conftest import signed_in
 
@@ -143,6 +145,27 @@ def test_a_failing_destination_is_tried_six_times_and_shown_until_it_works(desk,
     receiver.status = 200
     assert "1 of 1 destination took the test" in admin.post("/alerts/").text
     assert "Alerts are not reaching" not in admin.get("/sessions/").text
+
+
+def test_a_test_that_arrives_ends_the_pause_between_tries(desk):
+    Destination.objects.update(quiet_until=timezone.now() + timedelta(minutes=10))
+    store("sesn_1", asked := ask())
+    destinations.send_test("admin")
+    assert asked["id"] in desk.deliver()["message"]
+
+
+def test_an_alert_is_not_left_to_be_sent_again_by_one_database_failure(transactional_db, desk, monkeypatch):
+    has_failed = fail_once(monkeypatch, outbox, "settle", is_done=False)
+    monkeypatch.setattr(service, "_REST_AFTER_FAILURE", 0)
+    monkeypatch.setattr(service, "CATCH_UP_TIME", timedelta())
+    store("sesn_1", asked := ask())
+
+    async def run():
+        async with service.alerting():
+            await sync_to_async(until)(Alert.objects.filter(is_done=True).exists)
+
+    async_to_sync(run)()
+    assert (has_failed(), len(desk.receiver.naming(asked["id"]))) == (True, 1)
 
 
 def test_only_an_admin_sends_a_test_and_sees_each_outcome_without_the_urls(db, settings, receiver):

@@ -1,4 +1,5 @@
 import posixpath
+import re
 import shlex
 from urllib.parse import unquote, urlsplit
 
@@ -39,6 +40,9 @@ def made_of(*pieces):
         ("command", "git diff*", "git diff HEAD~3 HEAD^"),
         ("command", "python*", "python3.12 -m pytest --maxfail=1"),
         ("command", "CI=* pytest*", "CI=1 pytest -q"),
+        ("command", "npm run test*", "npm run test:unit"),
+        ("command", "python -m pytest*", "python -m pytest -q tests/a.py"),
+        ("command", "git push origin fix-*", "git push origin fix-12"),
         ("command", "git status* && ls", "git status -s && ls"),
         ("command", "git -C * status*", "git -C '/my app' status -s"),
         ("command", "git log|head*", "git log|head -5"),
@@ -79,6 +83,10 @@ def test_a_glob_allows_what_it_appears_to(field, glob, text):
         ("command", "ls [*].py", "ls a.py"),
         ("command", "ls*", "ls=1 rm -rf x"),
         ("command", "ls*", "ls/planted"),
+        ("command", "ls*", "lsof"),
+        ("command", "git diff*", "git difftool -x sh"),
+        ("command", "git push origin fix-*", "git push origin fix-1 main --force"),
+        ("command", "git push origin fix-*", "git push origin fix- main"),
         ("command", "*/pytest *", "x=/pytest rm -rf x"),
         ("command", "cd /app && make*", "cd /app && make+=1 rm -rf x"),
         ("command", "CI=* pytest", "CI=1 rm -rf pytest"),
@@ -138,7 +146,9 @@ def test_an_allowed_command_is_one_command_to_a_shell_lexer(tail):
 )
 def test_an_allowed_command_runs_the_program_that_the_glob_names(head, glob, tail):
     if vouches_for(head + glob, f"{head}ls{tail}", "command"):
-        assert "=" not in shlex.split(f"ls{tail}")[0]
+        program = shlex.split(f"ls{tail}")[0]
+        assert not re.match(r"\w+\+?=", program)
+        assert program == "ls" or "?" in glob
 
 
 @settings(max_examples=500)
@@ -176,6 +186,12 @@ def test_nothing_is_allowed_that_the_plain_glob_does_not_match(glob, text, field
         ("/etc/*", "//etc/passwd"),
         ("cat /etc/*", "cat /app/../etc/passwd"),
         ("*DROP TABLE*", "drop table orders"),
+        ("rm  -rf*", "rm -rf x"),
+        ("https://example.com/*", "https://example.com"),
+        ("https://example.com/*", "https://example.com:443/a"),
+        ("https://example.com/*", "http://EXAMPLE.com:80"),
+        ("/app/secrets/*", "/app/secrets"),
+        ("*/.env", ".env"),
     ],
 )
 def test_a_forbidding_glob_sees_through_other_spellings(glob, text):

@@ -92,6 +92,23 @@ def test_an_allow_rule_with_no_input_condition_is_warned_about(admin):
     assert "no input condition" in admin.post(NEW, GIT | {"field": "", "glob": ""}).text
 
 
+@pytest.mark.parametrize(
+    ("glob", "warns"), [("rm -rf build*", True), ("rm -rf build-*", False), ("git status*", False)]
+)
+def test_a_star_that_looks_like_part_of_one_argument_but_allows_more_is_warned_about(admin, glob, warns):
+    assert ("also stands for more arguments" in admin.post(NEW, GIT | {"glob": glob}).text) == warns
+
+
+@pytest.mark.parametrize("action", ["allow", "deny"])
+@pytest.mark.parametrize("typed", [{"field": "command "}, {"glob": " git status*"}, {"glob": "git status*\r\n"}])
+def test_stray_spaces_do_not_switch_a_rule_off(admin, action, typed):
+    save(admin, action=action, **typed)
+    store(S, bash("git status -s"))
+    Session.objects.update(follower="us")
+    Enforcer("us").enforce()
+    assert ToolRequest.objects.get().result == action
+
+
 def test_each_change_raises_the_version_and_a_stale_form_is_refused(admin):
     save(admin)
     address = f"/rules/{Rule.objects.get().pk}/"
@@ -116,6 +133,7 @@ def test_each_change_raises_the_version_and_a_stale_form_is_refused(admin):
         ({"action": "maybe"}, "The action must be"),
         ({"field": ""}, "needs the name of a field"),
         ({"field": ["a", "a"], "glob": ["1", "2"]}, "only one glob"),
+        ({"field": ["a", "a "], "glob": ["1", "2"]}, "name the same field"),
         ({"glob": "x" * 2001}, "the limit is 2,000"),
         ({"until": "soon"}, "needs a date and a time"),
         ({"until": "2020-01-01T00:00"}, "has passed"),

@@ -8,8 +8,10 @@ from django.db import connection
 from django.db.models import F
 
 from dashboard.actions import steering, writes
+from dashboard.store import audit
 from dashboard.store.audit import Actor
 from dashboard.store.models import AuditEntry, Submission
+from tests.outages import fail_once
 from tests.steering.wire import keyed, mirror, posts
 from tests.web.reading import words
 
@@ -55,9 +57,9 @@ def test_a_failure_is_told_and_audited_and_never_retried(rig, api, approver, ses
         reply = keyed(api, f"/sessions/{session_id}/messages", {"text": "Go on"}, "one")
         assert (reply.status_code, said in reply.json()["detail"]) == (status, True)
     assert len(posts(rig, "/events")) == 1
-    audit = words(approver.get("/audit/").text)
-    assert "Message sent by operator" in audit
-    assert "Request by operator to send a message was refused or not confirmed" in audit
+    page = words(approver.get("/audit/").text)
+    assert "Message sent by operator" in page
+    assert "Request by operator to send a message was refused or not confirmed" in page
 
 
 def test_a_lost_reply_is_called_unconfirmed(rig, session_id):
@@ -66,6 +68,16 @@ def test_a_lost_reply_is_called_unconfirmed(rig, session_id):
         steering.send_message(ACTOR, session_id, "Go on", key="one")
     assert failure.value.may_have_happened
     assert len(posts(rig, "/events")) == 1
+
+
+def test_a_write_that_was_accepted_but_not_recorded_does_not_ask_to_be_repeated(rig, monkeypatch):
+    def send(client):
+        fail_once(monkeypatch, audit, "record", is_done=False)
+        return client.post("/v1/environments", {"name": "default"})
+
+    with pytest.raises(writes.WriteFailed, match="Do not send it again") as failure:
+        writes.send_once(ACTOR, "environment.created", send, key="one")
+    assert failure.value.may_have_happened
 
 
 def test_a_write_that_a_crash_cut_off_is_not_sent_again(rig, session_id):

@@ -36,7 +36,7 @@ def play(steps):
             logs[""].append(build.confirm(last[0], step))
             logs[thread] += [build.own_copy(build.confirm(last[0], step))] if thread else []
         elif step == "result" and last:
-            logs[thread].append(build.result(last[0]))
+            logs[thread].append(build.result(last[0], is_error=number % 2 == 0))
         elif step == "block" and last:
             both(thread, build.idle(*last, thread=named))
         elif step == "finish":
@@ -47,7 +47,7 @@ def play(steps):
         elif step == "rest":
             logs[""].append(build.idle(*last))
         elif step == "fail":
-            logs[thread] += [build.event("session.error"), build.idle(reason="retries_exhausted")]
+            logs[thread] += [build.fatal_error(), build.idle(reason="retries_exhausted")][: 1 + number % 2]
         elif step == "interrupt":
             logs[""].append(build.event("user.interrupt"))
         elif step == "end" and thread:

@@ -9,11 +9,25 @@ from hypothesis import strategies as st
 
 from dashboard.actions import decisions
 from dashboard.actions.errors import Invalid
-from dashboard.store import plans, snapshots
+from dashboard.store import plans, progress, snapshots
 from dashboard.store.audit import Actor
-from dashboard.store.models import Event, Session, Thread, ToolRequest
+from dashboard.store.models import Backlog, Event, Session, Thread, ToolRequest
 from dashboard.trace.events import CATEGORIES, MAX_EVENT_BYTES, OMITTED
-from tests.events import ask, confirm, discover, event, idle, message, result, running, store, thread_created
+from tests.events import (
+    ask,
+    call,
+    confirm,
+    discover,
+    event,
+    fatal_error,
+    idle,
+    message,
+    result,
+    running,
+    session_object,
+    store,
+    thread_created,
+)
 
 pytestmark = pytest.mark.django_db
 S = "sesn_1"
@@ -162,3 +176,34 @@ def test_no_misshapen_event_stops_the_next_one(events, log):
         store(S, *json.loads(json.dumps(events)), last := message(), log=log)
         assert Session.objects.get().events.filter(event_id=last["id"]).exists()
         transaction.set_rollback(True)
+
+
+@pytest.mark.parametrize(("errors", "state"), [([], "ended"), ([fatal_error], "failed")])
+def test_a_session_that_terminates_has_failed_only_after_a_fatal_error(errors, state):
+    assert store(S, running(), *(error() for error in errors), event("session.status_terminated")).state == state
+
+
+@pytest.mark.parametrize("order", [list, reversed])
+def test_a_denial_is_no_error_and_a_failed_model_request_is_one(order):
+    asked, forbidden, failed = ask(), call(permission="deny"), call()
+    events = [asked, confirm(asked, "deny"), forbidden, failed]
+    events += [result(each, is_error=True) for each in (asked, forbidden, failed)]
+    events += [event("span.model_request_end", is_error=True), event("session.error")]
+    assert [store(S, each) for each in order(events)][-1].error_count == 2
+
+
+def test_a_deletion_ends_all_doubt_and_a_list_from_before_it_changes_nothing():
+    discover(S)
+    progress.read_failed(S, "Not found", None)
+    asked_at = timezone.now()
+    store(S, event("session.deleted"))
+    snapshots.record_sessions([session_object(S, title="Renamed")], asked_at)
+    progress.fell_behind([S], None)
+    session = Session.objects.get()
+    assert (session.state, session.behind_since, session.backlog) == ("deleted", None, Backlog.NOTHING)
+
+
+def test_a_session_that_falls_behind_is_due_a_read_even_if_it_is_no_longer_live():
+    discover(S)
+    progress.fell_behind([S], None)
+    assert Session.objects.get().backlog == Backlog.OPEN_LOG

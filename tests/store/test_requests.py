@@ -195,3 +195,11 @@ def test_our_answer_is_ours_though_the_apis_clock_is_behind_and_the_childs_copy_
     store(S, own_copy(confirm(asked)), log="sthr_a")
     store(S, confirm(asked, id="sevt_on_primary"))
     assert [entry.actor_name for entry in AuditEntry.objects.filter(action="request.answered")] == ["approver"]
+
+
+def test_an_approval_that_turns_out_to_have_come_too_late_leaves_no_wait_for_a_result():
+    asked = custom_call(permission="ask", thread="sthr_a")
+    stopped = idle(thread="sthr_a")
+    store(S, asked, confirm(asked))
+    assert store(S, stopped, log="sthr_a").waiting == 0
+    assert list(ToolRequest.objects.values_list("state", flat=True)) == ["closed", "closed"]

@@ -176,3 +176,8 @@ def test_an_event_that_commits_after_a_later_one_is_indexed():
     assert found("overtaken") == ["sesn_1", "sesn_2"]
     delete("sesn_1")
     delete("sesn_2")
+
+
+def test_the_description_of_an_outcome_is_found():
+    store("sesn_1", event("user.define_outcome", description="Migrate the ledger"))
+    assert found("ledger") == ["sesn_1"]

@@ -50,6 +50,12 @@ def test_a_card_tells_what_led_to_the_call_and_nothing_from_other_threads_or_lat
     assert link(page, "→") == f"/sessions/sesn_1/?event={task['id']}"
 
 
+def test_an_outcome_is_a_task_too(approver):
+    store("sesn_1", event("user.define_outcome", description="Ship it", rubric={"content": "Green"}), ask())
+    assert "Task User Ship it" in words(approver.get("/").text)
+    assert "Outcome defined Ship it Rubric Green" in words(approver.get("/sessions/sesn_1/?show=messages").text)
+
+
 def test_a_huge_step_is_linked_and_not_read(approver):
     store("sesn_1", message("x" * chains.LARGEST_READ), ask())
     assert "Last message lead Too large to show here →" in words(approver.get("/").text)

@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from dashboard.store.models import Session
+from dashboard.store.models import Session, ToolRequest
 from tests.events import START, ask, call, confirm, custom_call, event, message, own_copy, result, store, thread_created
 
 SECOND = 1_000_000
@@ -56,6 +56,15 @@ def test_a_call_that_is_denied_or_still_waits_has_no_tool_time(viewer):
     answer = fetch(viewer)
     assert drawn(answer) == [("wait", 1, 4, "denied"), ("wait", 7, None, "")]
     assert answer["isLive"]
+
+
+def test_what_a_rule_decides_never_waited_for_a_person(viewer):
+    allowed, denied = ask(**at(1)), ask(**at(5))
+    store(
+        "sesn_1", allowed, confirm(allowed, **at(2)), result(allowed, **at(4)), denied, confirm(denied, "deny", **at(6))
+    )
+    ToolRequest.objects.update(answered_here=True, decider_type="rule")
+    assert drawn(fetch(viewer)) == [("tool", 2, 2, ""), ("tool", 5, 0, "denied")]
 
 
 def test_a_custom_tool_that_a_program_answers_never_waited_for_a_person(viewer):

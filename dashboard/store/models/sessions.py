@@ -123,6 +123,15 @@ class Session(Worker):
         at_work = models.Q(state__in=(State.WAITING, State.RUNNING, State.RETRYING))
         return (at_work | may_act) & ~models.Q(status=Status.TERMINATED) & models.Q(imported=False)
 
+    def fall_behind(self, since: datetime) -> None:
+        """Only a read clears the doubt, so one is made due, even if the session is no longer followed live by then."""
+        self.behind_since, self.backlog = self.behind_since or since, Backlog.OPEN_LOG
+
+    def mark_deleted(self, at: datetime) -> None:
+        """Its logs are gone upstream, so nothing is left to read or to doubt."""
+        self.deleted_at = at
+        self.backlog, self.behind_since, self.problem = Backlog.NOTHING, None, ""
+
     @property
     def name(self) -> str:
         return self.title or (f"Untitled {self.agent_name} session" if self.agent_name else self.id)

@@ -6,7 +6,7 @@ from dashboard.store.chains import Chain, Link, Role
 from dashboard.store.models import ToolRequest
 from dashboard.trace import dialect
 from dashboard.trace.events import PRIMARY
-from dashboard.trace.fields import label, mapping, text_of
+from dashboard.trace.fields import label, mapping, said, text_of
 from dashboard.trace.requests import Kind
 from dashboard.web.display.cast import Cast
 
@@ -72,7 +72,7 @@ def _step(title: str, who: str, link: Link | None) -> Step:
         return Step(title)
     if link.data is None:
         return Step(title, who, link.event_id, remark="Too large to show here", is_error=link.is_error)
-    text = text_of(link.data.get("content")).strip()
+    text = text_of(said(link.data)).strip()
     return Step(title, who, link.event_id, text, "" if text else "No text", link.is_error)
 
 

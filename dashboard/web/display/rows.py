@@ -12,7 +12,7 @@ from django.utils.safestring import SafeString, mark_safe
 from dashboard.store.models import Event
 from dashboard.store.transcript import Entry
 from dashboard.trace import dialect
-from dashboard.trace.events import CATEGORIES, Category
+from dashboard.trace.events import CATEGORIES, OUTCOME_DEFINED, Category
 from dashboard.trace.fields import label
 from dashboard.trace.requests import Kind
 from dashboard.web.display.bodies import CLIP, body_of
@@ -59,6 +59,8 @@ def _plain(event: Event, body: SafeString | None) -> Row:
 
 
 def _message(rows: Rows, entry: Entry) -> Row:
+    if entry.event.type == OUTCOME_DEFINED:
+        return _note(rows, entry)
     kind = "message" if entry.event.type == "agent.message" else "message from-person"
     return Row(kind, body_of(entry.event).html)
 
