@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
+from dashboard import precedence
 from dashboard.store import retention, search
 from dashboard.store.transactions import DatabaseThread, checkpoint_log, end_stalled_writes
 
@@ -34,7 +35,7 @@ async def _repeat(database: DatabaseThread, chore: Callable[[], bool], rest: flo
         began = time.monotonic()
         try:
             # Resting as long as the batch took leaves the live path at least half of the write lock.
-            pause = time.monotonic() - began if await database.run(chore) else rest
+            pause = time.monotonic() - began if await database.run(chore) and not precedence.has_backlog() else rest
         except Exception:
             logger.exception("%s failed", chore.__name__)
             pause = _REST_AFTER_FAILURE

@@ -9,8 +9,9 @@ import time
 _LONGEST = 0.2
 _LOOK_EVERY = 0.005
 _STREAMS_LOOK_EVERY = 0.02  # There are hundreds of them.
+_BACKLOG_LASTS = 1
 
-_began = _ends = 0.0
+_began = _ends = _backlog_ends = 0.0
 
 
 def claim() -> None:
@@ -38,3 +39,13 @@ def stand_aside() -> None:
 async def give_way() -> None:
     while is_claimed():
         await asyncio.sleep(_STREAMS_LOOK_EVERY)
+
+
+def note_backlog() -> None:
+    """Live events arrive faster than they are stored."""
+    global _backlog_ends
+    _backlog_ends = time.monotonic() + _BACKLOG_LASTS
+
+
+def has_backlog() -> bool:
+    return time.monotonic() < _backlog_ends

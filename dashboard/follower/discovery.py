@@ -85,9 +85,9 @@ class Discovery:
         count, asked_at = 0, timezone.now()
         async for page in pages:
             sessions = [mapping(item) for item in page]
-            news = list((await self._context.database.run(snapshots.news_in, sessions)).values())
+            news = list((await self._context.database.run(snapshots.news_in, sessions)).items())
             for start in range(0, len(news), _SESSIONS_PER_COMMIT):
-                await self._write(snapshots.record_sessions, news[start : start + _SESSIONS_PER_COMMIT], asked_at)
+                await self._write(snapshots.record_news, dict(news[start : start + _SESSIONS_PER_COMMIT]), asked_at)
             listed.update(label(session.get("id")) for session in sessions)
             count, asked_at = count + 1, timezone.now()
             if count == most_pages:

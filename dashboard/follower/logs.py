@@ -10,7 +10,6 @@ from enum import IntEnum
 from dashboard import bus, precedence
 from dashboard.follower.context import Context
 from dashboard.follower.tasks import Jobs, explain
-from dashboard.store.ingest import Batch
 from dashboard.trace.events import PREVIEW_TYPES, Event
 from dashboard.trace.fields import Json
 from dashboard.trace.previews import preview_of
@@ -160,8 +159,8 @@ class LogFollower:
             self.make_good()
         elif frame.get("type") not in PREVIEW_TYPES:
             self.heard_at = time.monotonic()
-            batch = Batch(self._session_id, [Event.read(self._log, frame)], is_live=True)
-            await self._context.writer.put(batch, is_watched=self._is_watched(), on_lost=self.make_good)
+            event = Event.read(self._log, frame)
+            await self._context.writer.put(self._session_id, event, is_watched=self._is_watched(), on_lost=self.make_good)
         elif preview := preview_of(self._log, frame):
             bus.publish(bus.preview_topic(self._session_id), preview)
 

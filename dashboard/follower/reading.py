@@ -59,7 +59,7 @@ async def _store(context: Context, session_id: str, log: str, pages: AsyncIterat
     async for page in pages:
         if page:
             unseen, stamp = await context.database.run(_sift, session_id, log, page)
-            news += await context.writer.store(ingest.Batch(session_id, unseen))
+            news += await context.writer.store(session_id, unseen)
             newest_stamp = max(newest_stamp, stamp)
     return news, newest_stamp
 

@@ -1,5 +1,6 @@
 """Starts and stops the parts of a follower."""
 
+import asyncio
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -23,6 +24,9 @@ from dashboard.store.writer import Writer
 from dashboard.trace.dialect import Dialect
 from dashboard.upstream.client import Connection
 from dashboard.upstream.sessions import SessionsApi
+
+_RULES_PAUSE = 0.1
+"""One decision brings a run of hints, and one look serves them all."""
 
 
 @asynccontextmanager
@@ -57,4 +61,5 @@ async def _enforce_rules(context: Context) -> None:
     with bus.alarm_on(bus.INBOX) as alarm:
         while True:
             await keep_trying(enforce, "Applying the rules")
+            await asyncio.sleep(_RULES_PAUSE)
             await alarm.wait(1)

@@ -4,7 +4,7 @@ import asyncio
 import time
 from functools import partial
 
-from dashboard import bus
+from dashboard import bus, precedence
 from dashboard.follower.context import Context
 from dashboard.follower.history import History
 from dashboard.follower.live import LiveSession
@@ -59,7 +59,8 @@ class Supervisor:
         requests.admit_due()
         leases.release(self._context.id, self._finished)
         reading = sum(not plan.is_live and key not in self._finished for key, plan in self._plans.items())
-        leases.claim(self._context.id, _HISTORY_SLOTS - reading, self._context.lease.followers)
+        slots = 1 if precedence.has_backlog() else _HISTORY_SLOTS
+        leases.claim(self._context.id, slots - reading, self._context.lease.followers)
         return plans.of_follower(self._context.id, self._plans)
 
     def _following(self, plan: SessionPlan) -> LiveSession:

@@ -38,8 +38,9 @@ class Enforcer:
         self._versions, self._left = versions, set()
         waiting = self._waiting()
         if not policy.deadline_seconds:  # Then only news needs a look, however full the inbox is.
-            self._left = left & set(waiting.values_list("pk", "agent_name"))
-            waiting = waiting.exclude(pk__in=[pk for pk, _ in self._left])
+            listed = set(waiting.values_list("pk", "agent_name"))
+            self._left = left & listed
+            waiting = waiting.filter(pk__in=[pk for pk, _ in listed - left])
         for request in waiting:
             seen = request.pk, request.agent_name
             # A decision that could not be delivered is for a person to look at, not for a rule to repeat.

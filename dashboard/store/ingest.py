@@ -37,13 +37,15 @@ class Batch:
 
 def ingest(batches: Sequence[Batch], follower: str | None = None) -> list[int | None]:
     """Returns how many events of each batch were news, or None where `follower` has lost the session."""
+    # Encoding is the dearest step that needs no lock.
+    records = [[event.as_record() for event in batch.events] for batch in batches]
     with revising({batch.session_id for batch in batches}, follower) as revisions:
         rows = _Rows(batches)
         news: defaultdict[Revision, list[tuple[Event, bool]]] = defaultdict(list)
         counts: list[int | None] = []
-        for batch in batches:
+        for batch, encoded in zip(batches, records, strict=True):
             revision = revisions.get(batch.session_id)
-            fresh = list(rows.upsert(revision, batch.events)) if revision else []
+            fresh = list(rows.upsert(revision, batch.events, encoded)) if revision else []
             if revision and fresh:
                 news[revision] += [(event, batch.is_live) for event in fresh]
             counts.append(len(fresh) if revision else None)
@@ -73,27 +75,27 @@ class _Rows:
         for session_id, event_id, log, position in _STORED.rows(event_ids=event_ids):
             self._positions[session_id, event_id][log] = position
 
-    def upsert(self, revision: Revision, events: Sequence[Event]) -> Iterator[Event]:
+    def upsert(self, revision: Revision, events: Sequence[Event], records: Sequence[str]) -> Iterator[Event]:
         """Yields the events that are new to their log, or newly stamped."""
         session = revision.session
         previous = None
-        for event in events:
+        for event, record in zip(events, records, strict=True):
             if event.is_queued and not event.data.get("id"):
                 continue  # Nothing could match it to its stamped copy, which is the one to keep.
             previous = event.stamp or previous or session.newest_stamp or to_stamp(session.created_at)
             position = QUEUED if event.is_queued else previous
             copies = self._positions[session.pk, event.id]
             if event.log not in copies:
-                self._add(revision, event, position, is_copy=bool(copies))
+                self._add(revision, event, record, position, is_copy=bool(copies))
             elif event.stamp and (copies[event.log] == QUEUED or copies[event.log] < event.stamp):
-                self._restamp(revision, event, position)
+                self._restamp(revision, event, record, position)
             else:
                 continue
             copies[event.log] = position
             session.newest_stamp = max(session.newest_stamp, event.stamp or 0)
             yield event
 
-    def _add(self, revision: Revision, event: Event, position: int, *, is_copy: bool) -> None:
+    def _add(self, revision: Revision, event: Event, record: str, position: int, *, is_copy: bool) -> None:
         session = revision.session
         self._new[session.pk, event.id, event.log] = dict(  # noqa: C408 - these are the model's fields
             session_id=session.pk,
@@ -107,7 +109,7 @@ class _Rows:
             tool_name=label(event.data.get("name")) if event.category is Category.CALL else "",
             is_error=event.is_error,
             is_copy=is_copy,
-            raw=event.as_record(),
+            raw=record,
             change=revision.change,
         )
         if not is_copy:
@@ -115,12 +117,12 @@ class _Rows:
             if event.is_error or event.is_denial:
                 self._troubles[revision].append(event)
 
-    def _restamp(self, revision: Revision, event: Event, position: int) -> None:
+    def _restamp(self, revision: Revision, event: Event, record: str, position: int) -> None:
         if row := self._new.get((revision.session.pk, event.id, event.log)):
-            row.update(position=position, raw=event.as_record())
+            row.update(position=position, raw=record)
         else:
             stored = revision.session.events.filter(event_id=event.id, log=event.log)
-            stored.update(position=position, raw=event.as_record(), change=revision.change)
+            stored.update(position=position, raw=record, change=revision.change)
 
     def save(self) -> None:
         for revision, events in self._troubles.items():

@@ -1,7 +1,7 @@
 """Stores session and thread objects. They correct what the logs leave unsaid, and show which logs to read."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
 from django.utils import timezone
@@ -9,6 +9,7 @@ from django.utils import timezone
 from dashboard.store import requests, retention
 from dashboard.store.models import Backlog, Session
 from dashboard.store.models.sessions import Worker
+from dashboard.store.prepared import Prepared, slots
 from dashboard.store.revisions import Revision, revising, revising_one
 from dashboard.store.transactions import writing
 from dashboard.trace import dialect
@@ -21,36 +22,39 @@ _JUST_CREATED = timedelta(minutes=1)
 _BURST = 20
 """More new sessions than this at once are read as history, so that they cannot hold up one that waits."""
 
+_KNOWN = Prepared(
+    lambda: Session.objects.filter(pk__in=slots("ids"), imported=False).values_list(
+        "pk", "fingerprint", "reported_status"
+    )
+)
+
 
 def news_in(listed: Sequence[Json]) -> dict[str, Json]:
     """The listed sessions that differ from what is stored, by id."""
     by_id = {session_id: data for data in listed if (session_id := label(data.get("id")))}
-    stored = Session.objects.filter(pk__in=by_id, imported=False).values_list("pk", "fingerprint", "reported_status")
-    known = {session_id: (fingerprint, status) for session_id, fingerprint, status in stored}
+    known = {session_id: (fingerprint, status) for session_id, fingerprint, status in _KNOWN.rows(ids=by_id)}
     changed = [key for key, data in by_id.items() if known.get(key) != (_fingerprint(data), _status(data))]
     unknown = {key: _fingerprint(by_id[key]) for key in changed if key not in known}
-    pruned = retention.still_at_rest(unknown, [key for key in unknown if _status(by_id[key]) is Status.TERMINATED])
+    ended = [key for key in unknown if _status(by_id[key]) is Status.TERMINATED]
+    pruned = retention.still_at_rest(unknown, ended) if unknown else ()
     return {key: by_id[key] for key in changed if key not in pruned}
 
 
 def record_sessions(listed: Sequence[Json], asked_at: datetime) -> None:
     """Takes sessions from a list that was requested at `asked_at`."""
-    by_id = news_in(listed)
-    if not by_id:
-        return
-    changed, now = list(by_id), timezone.now()
+    record_news(news_in(listed), asked_at)
+
+
+def record_news(by_id: Mapping[str, Json], asked_at: datetime) -> None:
+    now = timezone.now()
     with writing():
-        retention.make_way(changed)
-        present = set(Session.objects.filter(pk__in=changed).values_list("pk", flat=True))
-        new = [_new_session(key, by_id[key], now) for key in changed if key not in present]
-        if len(new) <= _BURST:
-            for session in new:
-                session.woke_at = now if session.created_at > now - _JUST_CREATED else None
-        Session.objects.bulk_create(new, ignore_conflicts=True)
-        with revising(changed) as revisions:
+        if absent := by_id.keys() - {session_id for session_id, _, _ in _KNOWN.rows(ids=by_id)}:
+            _create({key: by_id[key] for key in sorted(absent)}, now)
+        with revising(by_id) as revisions:
             for session_id, revision in revisions.items():
-                if not (revision.session.deleted_at and _has_heard_since(revision.session, asked_at)):
-                    _note_activity(revision.session, by_id[session_id], now)
+                session = revision.session
+                if not session.imported and not (session.deleted_at and _has_heard_since(session, asked_at)):
+                    _note_activity(session, by_id[session_id], now)
                     describe_session(revision, by_id[session_id], asked_at)
 
 
@@ -93,6 +97,15 @@ def record_deletion(session_id: str) -> None:
         session.reported_status = Status.TERMINATED
         revision.restate()
         requests.settle_open(revision)
+
+
+def _create(by_id: Mapping[str, Json], now: datetime) -> None:
+    retention.make_way(by_id)
+    new = [_new_session(session_id, data, now) for session_id, data in by_id.items()]
+    if len(new) <= _BURST:
+        for session in new:
+            session.woke_at = now if session.created_at > now - _JUST_CREATED else None
+    Session.objects.bulk_create(new, ignore_conflicts=True)
 
 
 def _new_session(session_id: str, data: Json, now: datetime) -> Session:

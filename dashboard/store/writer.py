@@ -4,30 +4,42 @@ import asyncio
 import logging
 import time
 from collections import deque
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 from django.db import OperationalError
 
+from dashboard import precedence
 from dashboard.bus import Alarm
 from dashboard.store.ingest import Batch, ingest
 from dashboard.store.revisions import LeaseLost
 from dashboard.store.transactions import DatabaseThread
+from dashboard.trace.events import Event
 
 logger = logging.getLogger(__name__)
 
 _GROUP_SIZE = 200
 """Events per commit. A decision waits for at most one such transaction."""
+_GROUPS_AT_ONCE = 3
+_LONGEST_RUN = 40
 _MAX_QUEUED = 5_000
 _FLOOD = 500
 """Events a second, past which a commit for each would take all of the processor."""
 _GATHER_SECONDS = 0.04
 
 
-class _Job(NamedTuple):
-    batch: Batch
+@dataclass(eq=False)
+class _Job:
+    """Consecutive events of one log. Streamed ones have `on_lost`, and listed ones `done`."""
+
+    session_id: str
+    events: list[Event]
     done: asyncio.Future[int] | None = None
     on_lost: Callable[[], None] | None = None
+
+    @property
+    def batch(self) -> Batch:
+        return Batch(self.session_id, self.events, is_live=self.done is None)
 
     def finish(self, outcome: int | Exception) -> None:
         if self.on_lost and isinstance(outcome, Exception):
@@ -40,11 +52,37 @@ class _Job(NamedTuple):
             self.done.set_result(outcome)
 
 
+class _Streamed:
+    """A queue in which an event joins its log's waiting run: the longer the queue, the fewer sessions to a commit."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._runs: deque[_Job] = deque()
+        self._growing: dict[Callable[[], None] | None, _Job] = {}
+
+    def add(self, session_id: str, event: Event, on_lost: Callable[[], None]) -> None:
+        run = self._growing.get(on_lost)
+        if run is None or len(run.events) >= _LONGEST_RUN:
+            self._runs.append(run := _Job(session_id, [], on_lost=on_lost))
+            self._growing[on_lost] = run
+        run.events.append(event)
+        self.size += 1
+
+    def take(self, count: int) -> Iterator[_Job]:
+        while self._runs and count > 0:
+            run = self._runs.popleft()
+            if self._growing[run.on_lost] is run:
+                del self._growing[run.on_lost]
+            self.size -= len(run.events)
+            count -= len(run.events)
+            yield run
+
+
 class Writer:
     def __init__(self, follower: str) -> None:
         self._follower = follower
         self._thread = DatabaseThread("writer", is_bulk=True)
-        self._live: deque[_Job] = deque()
+        self._live = _Streamed()
         self._history: deque[_Job] = deque()
         self._has_work = asyncio.Event()
         self._has_room = asyncio.Event()
@@ -55,41 +93,50 @@ class Writer:
     def is_flooded(self) -> bool:
         return len(self._arrivals) == _FLOOD and time.monotonic() - self._arrivals[0] < 1
 
-    async def put(self, batch: Batch, *, is_watched: bool, on_lost: Callable[[], None]) -> None:
-        """Queues streamed events. If they cannot be stored, `on_lost` must have their log read."""
-        while len(self._live) >= _MAX_QUEUED:
+    async def put(self, session_id: str, event: Event, *, is_watched: bool, on_lost: Callable[[], None]) -> None:
+        """Queues a streamed event. `on_lost` stands for its log, and must have that read if it cannot be stored."""
+        while self._live.size >= _MAX_QUEUED:
             self._has_room.clear()
             await self._has_room.wait()
-        self._live.append(_Job(batch, on_lost=on_lost))
+        self._live.add(session_id, event, on_lost)
         self._arrivals.append(time.monotonic())
-        if is_watched or len(self._live) >= _GROUP_SIZE:
+        if is_watched or self._live.size >= _GROUP_SIZE:
             self._hurry.ring()
         self._has_work.set()
 
-    async def store(self, batch: Batch) -> int:
+    async def store(self, session_id: str, events: list[Event]) -> int:
         """Commits listed events, in turns with the streamed ones. Returns how many were news."""
         news, step = 0, _GROUP_SIZE // 2
-        for start in range(0, len(batch.events), step):
+        for start in range(0, len(events), step):
             done = asyncio.get_running_loop().create_future()
-            self._history.append(_Job(Batch(batch.session_id, batch.events[start : start + step]), done))
+            self._history.append(_Job(session_id, events[start : start + step], done))
             self._has_work.set()
             news += await done
         return news
 
     async def run(self) -> None:
-        async with self._thread:
+        async with self._thread, asyncio.TaskGroup() as tasks:
+            commits: deque[asyncio.Task[None]] = deque()
             while True:
-                await self._has_work.wait()
-                if self.is_flooded and len(self._live) < _GROUP_SIZE and not self._history:
-                    await self._hurry.wait(_GATHER_SECONDS)
-                await self._commit(self._next_group())
+                if not commits:
+                    await self._gather()
+                    commits.append(tasks.create_task(self._commit(self._next_group())))
+                # A busy loop is slow to hand the thread its next group, so those of a backlog wait at the thread.
+                while self._live.size >= _GROUP_SIZE and len(commits) < _GROUPS_AT_ONCE:
+                    commits.append(tasks.create_task(self._commit(self._next_group())))
+                    precedence.note_backlog()
+                self._has_room.set()
+                await commits.popleft()
+
+    async def _gather(self) -> None:
+        await self._has_work.wait()
+        if self.is_flooded and self._live.size < _GROUP_SIZE and not self._history:
+            await self._hurry.wait(_GATHER_SECONDS)
 
     def _next_group(self) -> list[_Job]:
         listed = [self._history.popleft()] if self._history else []
-        room = _GROUP_SIZE - sum(len(job.batch.events) for job in listed)
-        streamed = [self._live.popleft() for _ in range(min(room, len(self._live)))]
-        self._has_room.set()
-        if not self._live and not self._history:
+        streamed = list(self._live.take(_GROUP_SIZE - sum(len(job.events) for job in listed)))
+        if not self._live.size and not self._history:
             self._has_work.clear()
         return streamed + listed
 
@@ -101,9 +148,9 @@ class Writer:
                 for job in group:  # One session's fault must not cost the others their events.
                     await self._commit([job])
                 return
-            logger.error("Could not store events of %s: %r", group[0].batch.session_id, error)
+            logger.error("Could not store events of %s: %r", group[0].session_id, error)
             for job in group:
                 job.finish(error)
             return
         for job, count in zip(group, counts, strict=True):
-            job.finish(LeaseLost(job.batch.session_id) if count is None else count)
+            job.finish(LeaseLost(job.session_id) if count is None else count)
