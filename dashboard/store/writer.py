@@ -18,9 +18,9 @@ from dashboard.trace.events import Event
 
 logger = logging.getLogger(__name__)
 
-_GROUP_SIZE = 200
+_GROUP_SIZE = 100
 """Events per commit. A decision waits for at most one such transaction."""
-_GROUPS_AT_ONCE = 3
+_GROUPS_AT_ONCE = 5
 _LONGEST_RUN = 40
 _MAX_QUEUED = 5_000
 _FLOOD = 500
