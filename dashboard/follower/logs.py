@@ -160,7 +160,9 @@ class LogFollower:
         elif frame.get("type") not in PREVIEW_TYPES:
             self.heard_at = time.monotonic()
             event = Event.read(self._log, frame)
-            await self._context.writer.put(self._session_id, event, is_watched=self._is_watched(), on_lost=self.make_good)
+            await self._context.writer.put(
+                self._session_id, event, is_watched=self._is_watched(), on_lost=self.make_good
+            )
         elif preview := preview_of(self._log, frame):
             bus.publish(bus.preview_topic(self._session_id), preview)
 

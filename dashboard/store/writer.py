@@ -52,7 +52,7 @@ class _Job:
             self.done.set_result(outcome)
 
 
-class _Streamed:
+class Runs:
     """A queue in which an event joins its log's waiting run: the longer the queue, the fewer sessions to a commit."""
 
     def __init__(self) -> None:
@@ -82,7 +82,7 @@ class Writer:
     def __init__(self, follower: str) -> None:
         self._follower = follower
         self._thread = DatabaseThread("writer", is_bulk=True)
-        self._live = _Streamed()
+        self._live = Runs()
         self._history: deque[_Job] = deque()
         self._has_work = asyncio.Event()
         self._has_room = asyncio.Event()

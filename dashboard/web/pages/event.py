@@ -1,17 +1,17 @@
 """One event in full: its raw JSON, and that of the other events of its call."""
 
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from dashboard.store.models import Session
 from dashboard.web.display.highlight import highlight
 from dashboard.web.display.text import as_json
+from dashboard.web.lookup import session_or_404
 
 
 @require_safe
 def show(request: HttpRequest, session_id: str, event_id: str) -> HttpResponse:
-    session = get_object_or_404(Session.objects.defer("raw"), pk=session_id)
+    session = session_or_404(session_id)
     copies = sorted(session.events.filter(event_id=event_id), key=lambda event: event.is_copy)
     if not copies:
         raise Http404

@@ -21,6 +21,7 @@ from dashboard.web.display.cast import Cast
 from dashboard.web.display.charts import Chart, line_chart
 from dashboard.web.display.profiles import profiles_of
 from dashboard.web.display.text import as_json, spell_out
+from dashboard.web.lookup import session_or_404
 from dashboard.web.refusals import notice
 from dashboard.web.templatetags.figures import span
 
@@ -31,7 +32,7 @@ LISTED_READINGS = 50
 
 @require_safe
 def event(request: HttpRequest, session_id: str) -> HttpResponse:
-    session = get_object_or_404(Session.objects.defer("raw"), pk=session_id)
+    session = session_or_404(session_id)
     wanted = storable(request.GET.get("event", ""))
     shown = sorted(session.events.filter(event_id=wanted), key=lambda copy: copy.is_copy)[:1]
     if shown and shown[0].call_id:
@@ -52,7 +53,7 @@ def thread(request: HttpRequest, session_id: str) -> HttpResponse:
 
 @require_safe
 def tools(request: HttpRequest, session_id: str) -> HttpResponse:
-    session = get_object_or_404(Session.objects.defer("raw"), pk=session_id)
+    session = session_or_404(session_id)
     cast = Cast.of(session)
     only = next((each for each in cast.threads if each.thread_id == request.GET.get("only")), None)
     context = {
@@ -88,7 +89,7 @@ def _cost_chart(session: Session, readings: list[Reading]) -> Chart:
 
 @require_safe
 def files(request: HttpRequest, session_id: str) -> HttpResponse:
-    session = get_object_or_404(Session.objects.defer("raw"), pk=session_id)
+    session = session_or_404(session_id)
     context: dict[str, object] = {"session": session, "absence": _why_no_files(session)}
     if not context["absence"]:
         try:

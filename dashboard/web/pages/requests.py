@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.actions import decisions
@@ -17,6 +17,7 @@ from dashboard.web import roles
 from dashboard.web.display.cards import Card, cards_of
 from dashboard.web.live.patches import Patch, patch_response, wants_patches
 from dashboard.web.live.views import SessionView, Update
+from dashboard.web.lookup import session_or_404
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def _card(request: HttpRequest, answered: ToolRequest) -> Card:
 
 
 def _page(request: HttpRequest, view: RequestView, refusal: ActionError | None = None) -> HttpResponse:
-    session = get_object_or_404(Session.objects.defer("raw"), pk=view.session_id)
+    session = session_or_404(view.session_id)
     cards = view.cards(session)
     if not cards:
         raise Http404

@@ -1,20 +1,20 @@
 """The matches in one session, of which the list shows only the first few."""
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.urls import path
 from django.views.decorators.http import require_safe
 
-from dashboard.store.models import Session
 from dashboard.store.search import Results
 from dashboard.trace.words import Query
+from dashboard.web.lookup import session_or_404
 
 IN_SESSION = 200
 
 
 @require_safe
 def matches(request: HttpRequest, session_id: str) -> HttpResponse:
-    session = get_object_or_404(Session.objects.defer("raw"), pk=session_id)
+    session = session_or_404(session_id)
     results = Results.of(Query(request.GET.get("q", "")), [session], IN_SESSION)
     return render(
         request, "search/matches.html", {"session": session, "results": results, "hits": results.hits[session.id]}

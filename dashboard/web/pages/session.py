@@ -7,13 +7,13 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 from django.views.decorators.vary import vary_on_headers
 
 from dashboard.store import matching
-from dashboard.store.models import Event, Session
+from dashboard.store.models import Event
 from dashboard.store.transcript import Lens, Place, Window
 from dashboard.trace.fields import Json, encode, storable
 from dashboard.web import composer
@@ -22,6 +22,7 @@ from dashboard.web.display.rows import Rows, row_id
 from dashboard.web.display.text import spell_out
 from dashboard.web.live.patches import Patch, patch_response, wants_patches
 from dashboard.web.live.trace import Header, TraceView
+from dashboard.web.lookup import session_or_404
 from dashboard.web.roles import can_decide
 
 Context = dict[str, Any]
@@ -116,7 +117,7 @@ class Reading:
 @vary_on_headers("HX-Request")
 def show(request: HttpRequest, session_id: str, thread_id: str = "") -> HttpResponse:
     # Read before the events, so that whatever changes meanwhile is past the page's cursor.
-    session = get_object_or_404(Session.objects.defer("raw"), pk=session_id)
+    session = session_or_404(session_id)
     cast = Cast.of(session)
     lens = request.GET.get("show", "")
     if lens not in tuple(Lens) or (thread_id and all(thread.thread_id != thread_id for thread in cast.threads)):

@@ -1,23 +1,23 @@
 """The forms on a session's page that steer it."""
 
 from django.http import HttpRequest, HttpResponse, QueryDict
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 from django.urls import path
 from django.views.decorators.http import require_POST
 
 from dashboard.actions import steering, writes
 from dashboard.actions.errors import ActionError, Invalid
 from dashboard.store.audit import Actor
-from dashboard.store.models import Session
 from dashboard.web import roles, typed
 from dashboard.web.composer import FORMS, back_to_session
 from dashboard.web.live.patches import Patch, patch_response, wants_patches
+from dashboard.web.lookup import session_or_404
 
 
 @require_POST
 def steer(request: HttpRequest, session_id: str) -> HttpResponse:
     actor = roles.approver(request, "Your role can read sessions, but not steer them.")
-    get_object_or_404(Session.objects.only("pk"), pk=session_id)
+    session_or_404(session_id)
     try:
         done = _act(actor, session_id, request.POST)
     except ActionError as refusal:

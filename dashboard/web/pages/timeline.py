@@ -5,12 +5,10 @@ from collections.abc import Iterator
 from functools import cache
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, JsonResponse
-from django.shortcuts import get_object_or_404
 from django.urls import path
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from dashboard.store.models import Session
 from dashboard.store.models.sessions import Worker
 from dashboard.store.timeline import Run, Timeline
 from dashboard.trace.events import PRIMARY
@@ -19,6 +17,7 @@ from dashboard.trace.status import AT_WORK
 from dashboard.trace.timeline import Span
 from dashboard.web.display.cast import ADVISOR, Cast, Speaker
 from dashboard.web.display.text import spell_out
+from dashboard.web.lookup import session_or_404
 from dashboard.web.templatetags.threadboard import tone
 
 
@@ -67,7 +66,7 @@ def show(request: HttpRequest, session_id: str) -> HttpResponse:
     if not re.fullmatch("[0-9]{0,18}", wanted):
         return HttpResponseBadRequest("`after` must be a change number.", content_type="text/plain")
     # Read before the events, so that whatever changes meanwhile is past the cursor.
-    session = get_object_or_404(Session.objects.defer("raw"), pk=session_id)
+    session = session_or_404(session_id)
     timeline, cast = Timeline(session.id), Cast.of(session)
     after = int(wanted or 0)
     cuts = timeline.cuts(after) if 0 < after <= session.change else None
