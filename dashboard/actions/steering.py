@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -12,7 +13,7 @@ from dashboard.actions.errors import Conflict, Invalid, NotFound
 from dashboard.store import snapshots
 from dashboard.store.audit import Actor
 from dashboard.store.ingest import Batch, ingest
-from dashboard.store.models import Session, Thread
+from dashboard.store.models import AuditEntry, Session, Thread
 from dashboard.store.revisions import revising
 from dashboard.trace.events import PRIMARY, Event
 from dashboard.trace.fields import Json, dollars, label, mapping, sequence, storable
@@ -21,6 +22,7 @@ from dashboard.upstream import steering as api
 
 MAX_MESSAGE_LENGTH = 100_000
 MAX_BUDGET_CENTS = 100_000_000
+_ECHO_TIME = timedelta(seconds=30)
 
 
 def standing_of(session: Session, earlier: Standing | None = None) -> Standing:
@@ -60,7 +62,8 @@ def send_message(actor: Actor, session_id: str, text: str, *, key: str, interrup
         events = [api.interrupt(), api.message(text)]
         _send(actor, "session.interrupted", session, events, standing.why_no_interrupt, key=key, message=text)
     else:
-        _send(actor, "session.messaged", session, [api.message(text)], standing.why_no_message, key=key, message=text)
+        refusal = "" if standing.owes_answer and _was_just_interrupted(session) else standing.why_no_message
+        _send(actor, "session.messaged", session, [api.message(text)], refusal, key=key, message=text)
 
 
 def interrupt(actor: Actor, session_id: str, thread_id: str = "", *, key: str) -> None:
@@ -153,6 +156,12 @@ def _keep_echoes(session_id: str, reply: Json) -> None:
         for revision in revisions.values():
             revision.session.woke_at = timezone.now()
             revision.restate()
+
+
+def _was_just_interrupted(session: Session) -> bool:
+    """Its calls may then have stopped waiting before we hear of it, so only the API can say."""
+    entries = AuditEntry.objects.filter(session_id=session.id, action="session.interrupted")
+    return entries.filter(at__gt=timezone.now() - _ECHO_TIME).exists()
 
 
 def _refusing(reason: str) -> Callable[[], None]:

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from django.db import connection
@@ -86,3 +87,12 @@ def test_a_write_that_a_crash_cut_off_is_not_sent_again(rig, session_id):
     with pytest.raises(writes.WriteFailed, match="sent before"):
         steering.send_message(ACTOR, session_id, "Go on", key="one")
     assert len(posts(rig, "/events")) == 1
+
+
+def test_a_message_right_after_an_interrupt_is_not_refused_for_the_call_that_it_ended(rig, api):
+    rig.sim.ask(session_id := rig.sim.create_session())
+    mirror(rig, session_id)
+    say = partial(keyed, api, f"/sessions/{session_id}/messages", {"text": "Try another way"})
+    assert say("one").status_code == 409
+    keyed(api, f"/sessions/{session_id}/interrupt", {}, "two")
+    assert say("three").status_code == 202
