@@ -1,5 +1,6 @@
 """Shares the streams, and the reads that repeat on a timer, among all followed logs."""
 
+import random
 import time
 from collections import Counter
 
@@ -23,12 +24,13 @@ class Roster:
     def __init__(self, budget: ReadBudget, max_streams: int) -> None:
         self._budget = budget
         self._max_streams = max_streams
-        self._logs: set[LogFollower] = set()
+        self._logs: dict[LogFollower, float] = {}
         self._with_slot: set[LogFollower] = set()
 
     async def follow(self, log: LogFollower) -> None:
         """Follows a log until cancelled."""
-        self._logs.add(log)
+        # Each has a pace of its own. Logs that start together would else be read in bursts, and memory would peak.
+        self._logs[log] = random.uniform(0.7, 1)
         if len(self._with_slot) < self._max_streams:
             self._with_slot.add(log)
             log.give_slot(True)
@@ -37,7 +39,7 @@ class Roster:
         try:
             await log.run()
         finally:
-            self._logs.discard(log)
+            del self._logs[log]
             self._with_slot.discard(log)
             log.give_slot(False)
 
@@ -49,7 +51,7 @@ class Roster:
         intervals = {kind: self._budget.interval(count * followers, *_PACE[kind]) for kind, count in alike.items()}
         now = time.monotonic()
         for log, rank in ranks.items():
-            if log.rested_since and now - log.rested_since > intervals[rank, log.is_streaming]:
+            if log.rested_since and now - log.rested_since > self._logs[log] * intervals[rank, log.is_streaming]:
                 log.read_soon()
             if log.has_slot != (log in self._with_slot):
                 log.give_slot(not log.has_slot)
