@@ -38,6 +38,14 @@ def under_load(sim, subject, session_ids, rate, seconds, meanwhile=lambda: None)
     return time.monotonic() - began, 1e6 * (subject.cpu_seconds() - cpu) / (rate * seconds)
 
 
+def search_lag(sim, subject, session_id):
+    """Indexing gives way to a flood, so this is what the flood has left for later."""
+    began = time.monotonic()
+    sim.emit(sid=session_id, event={"type": "agent.message", "content": [{"type": "text", "text": "postscript"}]})
+    until(lambda: session_id in subject.browser.get("/sessions/?q=postscript").text, timeout=300, every=0.5)
+    return time.monotonic() - began
+
+
 def throughput(sim, kind, rate=3000, seconds=30):
     """3,000 events a second offered for 30 s over 100 streams, with a viewer, clicks and a history backfill."""
     session_ids, clicked = working_sessions(sim, 100), {}
@@ -64,9 +72,10 @@ def throughput(sim, kind, rate=3000, seconds=30):
         token = re.search(r'name="csrf-token" content="(\w+)"', subject.browser.get("/sessions/").text)[1]
         taken, cpu = under_load(sim, subject, session_ids, rate, seconds, click_through)
         assert subject.deployment.query("SELECT 1 FROM store_session WHERE backlog = 3"), "The backfill ended early."
+        lag = search_lag(sim, subject, session_ids[-1])
     arrived = {got["body"]["events"][0]["tool_use_id"]: got["at"] for got in sim.received() if got["method"] == "POST"}
     clicks = percentiles([1000 * (arrived[call_id] - at) for call_id, at in clicked.items()])
-    figures = {"events a second": rate * seconds / taken, "CPU µs an event": cpu}
+    figures = {"events a second": rate * seconds / taken, "CPU µs an event": cpu, "search lag at the end, s": lag}
     return figures | {f"click to the API, {name}": value for name, value in clicks.items()}
 
 
