@@ -143,7 +143,7 @@ def _whole_or_not_at_all(saved: Saved) -> Iterator[bool]:
         if session and (not session.imported or (session.retry_at and session.retry_at > timezone.now())):
             raise Conflict("This session is being stored right now. Try again in two minutes.")
         if session and retention.is_withheld(saved.id):
-            retention.make_way([saved.id])
+            retention.discard(saved.id)
             session = None
         before = Checkpoint(session) if session else None
         if session:

@@ -62,7 +62,8 @@ def send_message(actor: Actor, session_id: str, text: str, *, key: str, interrup
         events = [api.interrupt(), api.message(text)]
         _send(actor, "session.interrupted", session, events, standing.why_no_interrupt, key=key, message=text)
     else:
-        refusal = "" if standing.owes_answer and _was_just_interrupted(session) else standing.why_no_message
+        may_be_free = standing.owes_answer and _was_just_interrupted(session)
+        refusal = standing.why_no_interrupt if may_be_free else standing.why_no_message
         _send(actor, "session.messaged", session, [api.message(text)], refusal, key=key, message=text)
 
 

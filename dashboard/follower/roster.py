@@ -4,6 +4,7 @@ import random
 import time
 from collections import Counter
 
+from dashboard import precedence
 from dashboard.follower.logs import LogFollower, Rank
 from dashboard.upstream.budget import ReadBudget
 
@@ -18,6 +19,7 @@ _PACE = {
     (Rank.RESTING_SESSION, True): (0.05, 20),
     (Rank.RESTING_SESSION, False): (0.05, 5),
 }
+_LIVELY = 5
 
 
 class Roster:
@@ -30,7 +32,7 @@ class Roster:
     async def follow(self, log: LogFollower) -> None:
         """Follows a log until cancelled."""
         # Each has a pace of its own. Logs that start together would else be read in bursts, and memory would peak.
-        self._logs[log] = random.uniform(0.7, 1)
+        self._logs[log] = random.uniform(0.85, 1.15)
         if len(self._with_slot) < self._max_streams:
             self._with_slot.add(log)
             log.give_slot(True)
@@ -51,7 +53,10 @@ class Roster:
         intervals = {kind: self._budget.interval(count * followers, *_PACE[kind]) for kind, count in alike.items()}
         now = time.monotonic()
         for log, rank in ranks.items():
-            if log.rested_since and now - log.rested_since > self._logs[log] * intervals[rank, log.is_streaming]:
+            interval = self._logs[log] * intervals[rank, log.is_streaming]
+            if precedence.has_backlog() and log.is_streaming and log.heard_at > now - _LIVELY:
+                interval *= 2  # Its stream works, and reading the same events again would add to the backlog.
+            if log.rested_since and now - log.rested_since > interval:
                 log.read_soon()
             if log.has_slot != (log in self._with_slot):
                 log.give_slot(not log.has_slot)

@@ -86,9 +86,15 @@ def may_hide(glob: str, text: str) -> bool:
     """Whether a part of the text, or another spelling of it, matches the glob."""
     if len(text) > LONGEST_VALUE:
         return True
-    glob = " ".join(_loose(glob).split())
-    # A folder is named without its last slash, and a file in the working folder without its first.
-    return any(matches(glob, each) for read in _readings(_loose(text)) for each in (read, f"{read}/", f"/{read}"))
+    glob, text = _plain(glob).casefold(), _plain(text).casefold()
+    spellings = {(glob, text), (" ".join(glob.split()), text), (_any_scheme(glob), _any_scheme(text))}
+    return any(
+        matches(wide, each)
+        for wide, spelled in spellings
+        for reading in _readings(spelled)
+        # A folder is named without its last slash, and a file in the working folder without its first.
+        for each in (reading, f"{reading}/", f"/{reading}")
+    )
 
 
 @lru_cache(maxsize=1024)
@@ -120,7 +126,7 @@ def _shell_words(glob: str) -> Iterator[str]:
         if word and not assigns and (is_program or word.strip("*\"'")):
             yield f"(?! *{_ASSIGNMENT.pattern})"
         if is_program and assigns:
-            yield _expand(word, _IN_SHELL_WORD)
+            yield _shell_word(word, f"{_IN_SHELL_WORD}*")
         else:
             yield _shell_word(word, _last_star(word, quoted, is_program=is_program, ends_command=ends_command))
         yield regex.escape(separator)
@@ -168,8 +174,8 @@ def _plain(text: str) -> str:
     return regex.sub(r"""["'\\]""", "", unicodedata.normalize("NFKC", unquote(unquote(text))))
 
 
-def _loose(text: str) -> str:
-    return _USUAL_PORT.sub("", _plain(text).casefold()).replace("https://", "http://")
+def _any_scheme(text: str) -> str:
+    return _USUAL_PORT.sub("", text).replace("https://", "http://")
 
 
 def _climbs(text: str) -> int:

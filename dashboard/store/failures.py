@@ -4,6 +4,11 @@ from collections.abc import Sequence
 
 from dashboard.store.models import Session
 from dashboard.trace.events import Category, Event
+from dashboard.trace.requests import order
+
+
+def may_count(event: Event) -> bool:
+    return event.is_error or event.category is Category.CONFIRMATION or _is_forbidden(event)
 
 
 def added_by(session: Session, news: Sequence[Event]) -> int:
@@ -17,5 +22,17 @@ def added_by(session: Session, news: Sequence[Event]) -> int:
 def _count(events: Sequence[Event]) -> int:
     # A model request that fails has a `session.error` as well as its span.
     errors = [event for event in events if event.is_error and event.category is not Category.SPAN]
-    failed_calls = {event.call_id for event in errors} - {event.call_id for event in events if event.is_denial}
-    return len(failed_calls - {""}) + sum(not event.call_id for event in errors)
+    failed_calls = {event.call_id for event in errors} - _denied(events) - {""}
+    return len(failed_calls) + sum(not event.call_id for event in errors)
+
+
+def _denied(events: Sequence[Event]) -> set[str]:
+    """By the agent's policy, or by the confirmation that came first."""
+    confirmations = [event for event in events if event.category is Category.CONFIRMATION]
+    first = {event.call_id: event for event in sorted(confirmations, key=order, reverse=True)}
+    by_policy = {event.call_id for event in events if _is_forbidden(event)}
+    return by_policy | {call_id for call_id, event in first.items() if event.data.get("result") == "deny"}
+
+
+def _is_forbidden(event: Event) -> bool:
+    return event.data.get("evaluated_permission") == "deny"

@@ -114,7 +114,7 @@ class _Rows:
         )
         if not is_copy:
             session.event_count += 1
-            if event.is_error or event.is_denial:
+            if failures.may_count(event):
                 self._troubles[revision].append(event)
 
     def _restamp(self, revision: Revision, event: Event, record: str, position: int) -> None:

@@ -58,10 +58,12 @@ def remove_events(events: QuerySet[Event]) -> int:
 
 
 def discard(session_id: str) -> None:
-    """Removes what a failed import has stored."""
+    """Removes what is left of a partial session. One that retention removed is still not fetched again."""
     while remove_events(Event.objects.filter(session_id=session_id, session__imported=True)):
         pass
-    make_way([session_id])
+    with writing():
+        Session.objects.filter(pk=session_id, imported=True).delete()
+        PrunedSession.objects.filter(pk=session_id, fingerprint="").delete()
     announce(bus.SESSIONS)
 
 

@@ -22,6 +22,7 @@ _bulk_writers = threading.RLock()
 _this_thread = threading.local()
 
 _WRITER = "threadboard write"
+_BEGIN_WRITE = f"SET LOCAL application_name = '{_WRITER}'; SET LOCAL idle_in_transaction_session_timeout = '6s'"
 _END_STALLED = f"""
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE datname = current_database() AND application_name = '{_WRITER}'
@@ -38,7 +39,7 @@ def writing() -> Iterator[None]:
     with _turn_at_sqlite() if is_sqlite else nullcontext(), transaction.atomic():
         if is_outermost and not is_sqlite:
             with connection.cursor() as cursor:
-                cursor.execute(f"SET LOCAL application_name = '{_WRITER}'")
+                cursor.execute(_BEGIN_WRITE)
         yield
 
 

@@ -5,9 +5,9 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from django.db import OperationalError
+from django.db import InterfaceError, OperationalError
 
 from dashboard import precedence
 from dashboard.bus import Alarm
@@ -142,15 +142,26 @@ class Writer:
 
     async def _commit(self, group: list[_Job]) -> None:
         try:
-            counts = await self._thread.run(ingest, [job.batch for job in group], self._follower)
+            outcomes = await self._thread.run(store_apart, [job.batch for job in group], self._follower)
         except Exception as error:
-            if len(group) > 1 and not isinstance(error, OperationalError):
-                for job in group:  # One session's fault must not cost the others their events.
-                    await self._commit([job])
-                return
-            logger.error("Could not store events of %s: %r", group[0].session_id, error)
-            for job in group:
-                job.finish(error)
-            return
-        for job, count in zip(group, counts, strict=True):
-            job.finish(LeaseLost(job.session_id) if count is None else count)
+            logger.error("Could not store events: %r", error)
+            outcomes = [error] * len(group)
+        for job, outcome in zip(group, outcomes, strict=True):
+            job.finish(LeaseLost(job.session_id) if outcome is None else outcome)
+
+
+def store_apart(batches: list[Batch], follower: str | None) -> list[int | Exception | None]:
+    """As `ingest`, but an event that cannot be stored costs no other its place. Its batch's outcome is the error."""
+    try:
+        return list(ingest(batches, follower))
+    except (OperationalError, InterfaceError):
+        raise
+    except Exception as error:
+        if len(batches) > 1:
+            return [outcome for batch in batches for outcome in store_apart([batch], follower)]
+        [batch] = batches
+        if len(batch.events) > 1:
+            store_apart([replace(batch, events=[event]) for event in batch.events], follower)
+        else:
+            logger.error("Could not store an event of %s: %r", batch.session_id, error)
+        return [error]

@@ -118,11 +118,6 @@ class Event:
         return mapping(mapping(self.data.get("error")).get("retry_status")).get("type") == "terminal"
 
     @property
-    def is_denial(self) -> bool:
-        """A confirmation that denies a call, or a call that its agent's policy denies."""
-        return "deny" in (self.data.get("result"), self.data.get("evaluated_permission"))
-
-    @property
     def stop_reason(self) -> str:
         return label(mapping(self.data.get("stop_reason")).get("type"))
 

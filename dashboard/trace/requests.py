@@ -62,7 +62,7 @@ def waits(events: Sequence[Event], statuses: Sequence[Event]) -> list[Wait]:
 
     A custom tool that asks waits twice: for a confirmation, then for its result.
     """
-    events = sorted(events, key=_order)
+    events = sorted(events, key=order)
     copies = sorted((e for e in events if e.category is Category.CALL), key=lambda e: e.log)
     if not copies or not may_wait(call := copies[0]):
         return []
@@ -127,5 +127,5 @@ def _closure(call: Event, status: Event) -> Closure | None:
     return Closure.MOVED_ON
 
 
-def _order(event: Event) -> tuple[int, str]:
+def order(event: Event) -> tuple[int, str]:
     return event.stamp or QUEUED, event.log

@@ -84,6 +84,7 @@ def test_a_glob_allows_what_it_appears_to(field, glob, text):
         ("command", "ls*", "ls=1 rm -rf x"),
         ("command", "ls*", "ls/planted"),
         ("command", "ls*", "lsof"),
+        ("command", "env URL=https://*.example.com/ go", "env URL=https://other.invalid/.example.com/ go"),
         ("command", "git diff*", "git difftool -x sh"),
         ("command", "git push origin fix-*", "git push origin fix-1 main --force"),
         ("command", "git push origin fix-*", "git push origin fix- main"),
@@ -192,6 +193,8 @@ def test_nothing_is_allowed_that_the_plain_glob_does_not_match(glob, text, field
         ("https://example.com/*", "http://EXAMPLE.com:80"),
         ("/app/secrets/*", "/app/secrets"),
         ("*/.env", ".env"),
+        ("curl https*", 'curl "https://example.com"'),
+        ("curl http://localhost:*", "ls; curl http://localhost:80/admin"),
     ],
 )
 def test_a_forbidding_glob_sees_through_other_spellings(glob, text):

@@ -185,8 +185,8 @@ def test_a_session_that_terminates_has_failed_only_after_a_fatal_error(errors, s
 
 @pytest.mark.parametrize("order", [list, reversed])
 def test_a_denial_is_no_error_and_a_failed_model_request_is_one(order):
-    asked, forbidden, failed = ask(), call(permission="deny"), call()
-    events = [asked, confirm(asked, "deny"), forbidden, failed]
+    asked, forbidden, failed = ask(), call(permission="deny"), ask()
+    events = [asked, confirm(asked, "deny"), forbidden, failed, confirm(failed), confirm(failed, "deny")]
     events += [result(each, is_error=True) for each in (asked, forbidden, failed)]
     events += [event("span.model_request_end", is_error=True), event("session.error")]
     assert [store(S, each) for each in order(events)][-1].error_count == 2

@@ -3,7 +3,10 @@ from collections import defaultdict
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dashboard.store.writer import Runs
+from dashboard.store import ingest, models
+from dashboard.store.writer import Runs, store_apart
+from dashboard.trace.events import Event
+from tests.events import discover, message
 
 LOGS = {name: (lambda: None) for name in "abc"}
 ADDING = st.tuples(st.sampled_from(sorted(LOGS)), st.integers(1, 60))
@@ -28,3 +31,17 @@ def test_the_events_of_one_log_share_a_run_while_they_wait():
     for number, log in enumerate("abab"):
         runs.add(log, number, LOGS[log])
     assert [run.events for run in runs.take(100)] == [[0, 2], [1, 3]]
+
+
+def test_an_event_that_cannot_be_stored_costs_no_other_its_place(db, monkeypatch):
+    def refusing(revision, event, now):
+        if event.id == "bad":
+            raise ValueError("unforeseen")
+
+    monkeypatch.setattr(ingest, "_apply", refusing)
+    batches = [
+        ingest.Batch(discover(session_id).pk, [Event.read("", message(id=each)) for each in ids])
+        for session_id, ids in {"sesn_1": ["a", "bad", "b"], "sesn_2": ["c"]}.items()
+    ]
+    assert list(map(repr, store_apart(batches, None))) == ["ValueError('unforeseen')", "1"]
+    assert list(models.Event.objects.order_by("pk").values_list("event_id", flat=True)) == ["a", "b", "c"]
