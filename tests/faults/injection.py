@@ -114,13 +114,12 @@ class Injector:
 
     def _leave_socket_unread(self, start_wave):
         """An inbox's socket with a tiny buffer. It stays unread until the server drops it or the run ends."""
-        raw = self._wait(self._open_socket, every=0.5)
+        self._wait(self._jam_socket, every=0.5)
         start_wave()
-        self._wait(lambda: any(fcntl.ioctl(raw, termios.FIONREAD, bytes(4))), every=0.25)
         return 1
 
-    def _open_socket(self):
-        """None while the server still suffers from the fault before."""
+    def _jam_socket(self):
+        """False if the server refuses or closes it, as it may while it recovers from the fault before."""
         web = self._deployment.web
         headers = {"Origin": web.url, "Cookie": self._cookies}
         raw = socket.socket()
@@ -129,9 +128,10 @@ class Injector:
         options = {"additional_headers": headers, "max_queue": 0, "ping_interval": None, "close_timeout": 0}
         try:
             self._sockets.enter_context(connect(f"ws{web.url[4:]}/ws/", sock=raw, **options)).send(self._hello)
-        except (WebSocketException, TimeoutError):
-            return raw.close()
-        return raw
+            return self._wait(lambda: any(fcntl.ioctl(raw, termios.FIONREAD, bytes(4))), every=0.25)
+        except (WebSocketException, OSError, ValueError):  # The last is how `ioctl` refuses a closed socket.
+            raw.close()
+            return False
 
     def _reach_delivery(self, start_wave):
         """Returns at the worst moment: the API holds a decision, and has neither logged nor acknowledged it."""
