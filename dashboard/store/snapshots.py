@@ -42,7 +42,8 @@ def news_in(listed: Sequence[Json]) -> dict[str, Json]:
 
 def record_sessions(listed: Sequence[Json], asked_at: datetime) -> None:
     """Takes sessions from a list that was requested at `asked_at`."""
-    record_news(news_in(listed), asked_at)
+    if news := news_in(listed):
+        record_news(news, asked_at)
 
 
 def record_news(by_id: Mapping[str, Json], asked_at: datetime) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from dashboard.trace.events import PRIMARY, QUEUED, Category, Event
+from dashboard.trace.status import GAVE_UP
 
 CUSTOM_CALL = "agent.custom_tool_use"
 ENDING_TYPES = frozenset(
@@ -104,7 +105,7 @@ def _endings(call: Event, statuses: Sequence[Event]) -> Iterator[tuple[int, Clos
 
 
 def _closure(call: Event, status: Event) -> Closure | None:
-    if status.stop_reason == "retries_exhausted":
+    if status.stop_reason == GAVE_UP:
         return None
     if status.type == "user.interrupt":
         # Workflow threads ignore interrupts, so a subagent's call ends only with its own thread's event.

@@ -44,7 +44,7 @@ class Pause(NamedTuple):
     start: int
     end: int | None
     is_denied: bool
-    by_rule: bool = False
+    by_rule: bool
     """No person was waited for."""
 
 

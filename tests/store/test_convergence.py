@@ -47,7 +47,8 @@ def play(steps):
         elif step == "rest":
             logs[""].append(build.idle(*last))
         elif step == "fail":
-            logs[thread] += [build.fatal_error(), build.idle(reason="retries_exhausted")][: 1 + number % 2]
+            gave_up = [build.event("session.error"), build.idle(reason="retries_exhausted")]
+            logs[thread] += gave_up if number % 2 else [build.fatal_error()]
         elif step == "interrupt":
             logs[""].append(build.event("user.interrupt"))
         elif step == "end" and thread:
