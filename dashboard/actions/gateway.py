@@ -13,12 +13,17 @@ from dashboard.upstream.bucket import Bucket
 from dashboard.upstream.budget import Priority, ReadBudget
 from dashboard.upstream.client import Client, Connection
 from dashboard.upstream.errors import ApiError
+from dashboard.upstream.redaction import redact
 
 T = TypeVar("T")
 
 
 def has_key() -> bool:
     return bool(settings.ANTHROPIC_API_KEY or settings.ANTHROPIC_AUTH_TOKEN)
+
+
+def without_key(text: str) -> str:
+    return redact(text, settings.ANTHROPIC_API_KEY or settings.ANTHROPIC_AUTH_TOKEN)
 
 
 def for_a_person() -> Priority:

@@ -11,8 +11,8 @@ from django.utils import timezone
 
 from dashboard.bus import Alarm
 from dashboard.follower.context import Context
-from dashboard.follower.tasks import Jobs, explain
 from dashboard.store import leases, plans, snapshots, sync
+from dashboard.tasks import Jobs, explain
 from dashboard.trace.fields import label, mapping
 from dashboard.trace.status import BUSY
 from dashboard.upstream.backoff import Backoff

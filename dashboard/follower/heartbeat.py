@@ -8,9 +8,9 @@ from dashboard import bus
 from dashboard.follower.context import Context
 from dashboard.follower.courier import Courier
 from dashboard.follower.discovery import Discovery
-from dashboard.follower.tasks import Jobs, keep_trying
 from dashboard.store import leases, sync
 from dashboard.store.transactions import DatabaseThread
+from dashboard.tasks import Jobs, keep_trying
 
 _RENEW_EVERY = 1.5
 

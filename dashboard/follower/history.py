@@ -4,10 +4,10 @@ from collections import Counter
 
 from dashboard.follower import reading
 from dashboard.follower.context import Context
-from dashboard.follower.tasks import explain
 from dashboard.store import plans, progress, snapshots
 from dashboard.store.models import Backlog
 from dashboard.store.plans import SessionPlan
+from dashboard.tasks import explain
 from dashboard.trace.status import Status
 from dashboard.upstream.budget import Urgency
 from dashboard.upstream.errors import ApiError

@@ -9,9 +9,9 @@ from dashboard.follower import reading
 from dashboard.follower.context import Context
 from dashboard.follower.logs import LogFollower, Rank
 from dashboard.follower.roster import Roster
-from dashboard.follower.tasks import Jobs, keep_trying
 from dashboard.store import progress
 from dashboard.store.plans import SessionPlan
+from dashboard.tasks import Jobs, keep_trying
 from dashboard.trace.events import PRIMARY
 from dashboard.trace.status import BUSY, State
 from dashboard.upstream.budget import Priority

@@ -9,7 +9,7 @@ from enum import IntEnum
 
 from dashboard import bus, precedence
 from dashboard.follower.context import Context
-from dashboard.follower.tasks import Jobs, explain
+from dashboard.tasks import Jobs, explain
 from dashboard.trace.events import PREVIEW_TYPES, Event
 from dashboard.trace.fields import Json
 from dashboard.trace.previews import preview_of

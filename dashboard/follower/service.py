@@ -15,12 +15,12 @@ from dashboard.follower.context import Context, Lease
 from dashboard.follower.courier import Courier
 from dashboard.follower.heartbeat import Heartbeat
 from dashboard.follower.supervisor import Supervisor
-from dashboard.follower.tasks import Jobs, keep_trying
 from dashboard.rules.enforcing import Enforcer
 from dashboard.store import leases
 from dashboard.store.models import Workspace
 from dashboard.store.transactions import DatabaseThread
 from dashboard.store.writer import Writer
+from dashboard.tasks import Jobs, keep_trying
 from dashboard.trace.dialect import Dialect
 from dashboard.upstream.client import Connection
 from dashboard.upstream.sessions import SessionsApi

@@ -9,9 +9,9 @@ from dashboard.follower.context import Context
 from dashboard.follower.history import History
 from dashboard.follower.live import LiveSession
 from dashboard.follower.roster import Roster
-from dashboard.follower.tasks import Jobs, keep_trying
 from dashboard.store import leases, plans, progress, requests
 from dashboard.store.plans import SessionPlan
+from dashboard.tasks import Jobs, keep_trying
 from dashboard.upstream.budget import Priority
 
 _HISTORY_SLOTS = 6

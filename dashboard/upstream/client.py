@@ -17,13 +17,13 @@ from httpx_sse import EventSource
 from dashboard.trace.fields import Json, encode, label, mapping, sequence
 from dashboard.upstream.budget import Priority, ReadBudget, Urgency
 from dashboard.upstream.errors import ApiError
+from dashboard.upstream.redaction import redact
 
 logger = logging.getLogger(__name__)
 
 BETA = "managed-agents-2026-04-01"
 _SSE = "text/event-stream"
 _PAUSE_WITHOUT_RETRY_AFTER = 30
-_SHORTEST_REAL_KEY = 20
 # Python refuses an integer of more than 4,300 digits, and one in a tool's input would make its whole log unreadable.
 _DECODER = json.JSONDecoder(parse_int=lambda digits: int(digits) if len(digits) < 4000 else digits)
 
@@ -84,7 +84,9 @@ class Client:
             cursors.add(encode(cursor))
             params = {**params, "page": cursor}
 
-    async def post(self, path: str, body: Json, last_check: Callable[[], None] = lambda: None) -> Json:
+    async def post(
+        self, path: str, body: Json, last_check: Callable[[], None] = lambda: None, *, reply_timeout: float = 0
+    ) -> Json:
         """`last_check` runs once connected, just before the body goes out, and can stop it by raising."""
         content = encode(body).encode()
 
@@ -93,8 +95,11 @@ class Client:
             yield content
 
         headers = {"content-type": "application/json", "content-length": str(len(content))}
+        timeout = httpx.Timeout(self._connection.timeout, connect=5, read=reply_timeout or self._connection.timeout)
         with _as_api_errors():
-            return await self._body(await self._commands.post(path, content=checked(), headers=headers))
+            return await self._body(
+                await self._commands.post(path, content=checked(), headers=headers, timeout=timeout)
+            )
 
     @asynccontextmanager
     async def stream(self, path: str, urgency: Urgency, params: Json) -> AsyncIterator[AsyncIterator[Json | None]]:
@@ -167,11 +172,9 @@ class Client:
         raise error
 
     def _parse(self, text: str) -> Json | None:
-        # An agent that prints its environment must not put our key in a table.
-        if len(self._secret) >= _SHORTEST_REAL_KEY:
-            text = text.replace(self._secret, "[key]")
         try:
-            value = _DECODER.decode(text)
+            # An agent that prints its environment must not put our key in a table.
+            value = _DECODER.decode(redact(text, self._secret))
         except (ValueError, RecursionError):
             return None
         return value if isinstance(value, dict) else None

@@ -1,7 +1,7 @@
 import asyncio
 from contextlib import suppress
 
-from dashboard.follower.tasks import Jobs
+from dashboard.tasks import Jobs
 
 
 def test_leaving_ends_even_a_nested_task_that_swallows_its_first_cancellation():
