@@ -13,7 +13,7 @@ from dashboard.actions.decisions import MAX_REASON_LENGTH
 from dashboard.actions.errors import Conflict, Invalid, NotFound
 from dashboard.store import audit, requests
 from dashboard.store.audit import Actor
-from dashboard.store.models import Policy, Rule, RuleAction, ToolRequest
+from dashboard.store.models import PendingReview, Policy, ReviewCause, Rule, RuleAction, ToolRequest
 from dashboard.store.revisions import revising
 from dashboard.store.transactions import announce, writing
 from dashboard.trace.fields import Json, encode, storable
@@ -124,6 +124,17 @@ def delete(actor: Actor, rule_id: int, version: int | None = None) -> None:
         rule = _held(rule_id, version)
         _record(actor, "rule.deleted", rule)
         rule.delete()
+
+
+def suspend_allow_rules(cause: ReviewCause) -> list[str]:
+    """Until an admin has reviewed them. Returns their names, for the audit entry of the caller's transaction."""
+    allowing = Rule.objects.filter(action=RuleAction.ALLOW)
+    allowing.update(is_suspended=True)
+    names = list(allowing.order_by("pk").values_list("name", flat=True))
+    if names:
+        PendingReview(cause).save()
+    announce(bus.INBOX)
+    return names
 
 
 def pause(actor: Actor, is_paused: bool) -> None:

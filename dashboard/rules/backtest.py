@@ -39,7 +39,8 @@ class Backtest:
 def backtest(rule: Rule, replacing: int | None = None) -> Backtest:
     """The other rules count if they are on, even while all are paused."""
     unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
-    others = [other for other in Rule.objects.filter(unexpired, is_on=True).order_by("pk") if other.pk != replacing]
+    active = Rule.objects.filter(unexpired, is_on=True, is_suspended=False).order_by("pk")
+    others = [other for other in active if other.pk != replacing]
     confirmations = ToolRequest.objects.filter(kind=Kind.CONFIRMATION)
     found = Backtest()
     for request in _newest(confirmations):

@@ -2,7 +2,8 @@ from dashboard.store.models.alerts import Alert, Destination
 from dashboard.store.models.audit import AuditEntry, AuditHead
 from dashboard.store.models.people import ApiToken, Role, User
 from dashboard.store.models.requests import Delivery, RequestState, ToolRequest
-from dashboard.store.models.rules import Policy, Rule, RuleAction
+from dashboard.store.models.restores import DatabaseIdentity, PendingReview, ReviewCause
+from dashboard.store.models.rules import DeadlinePause, Policy, Rule, RuleAction
 from dashboard.store.models.sessions import Backlog, Event, PrunedSession, Session, Thread
 from dashboard.store.models.submissions import Submission
 from dashboard.store.models.workspace import Follower, ReadTokens, Workspace
@@ -13,14 +14,18 @@ __all__ = [
     "AuditEntry",
     "AuditHead",
     "Backlog",
+    "DatabaseIdentity",
+    "DeadlinePause",
     "Delivery",
     "Destination",
     "Event",
     "Follower",
+    "PendingReview",
     "Policy",
     "PrunedSession",
     "ReadTokens",
     "RequestState",
+    "ReviewCause",
     "Role",
     "Rule",
     "RuleAction",

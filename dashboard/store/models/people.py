@@ -26,4 +26,5 @@ class ApiToken(models.Model):
     owner = models.ForeignKey(User, models.CASCADE, related_name="tokens")
     digest = models.CharField(max_length=64, unique=True)
     prefix = models.CharField(max_length=16)
+    is_suspended = models.BooleanField(default=False, help_text="By a restore, until an admin has reviewed it.")
     created_at = models.DateTimeField(auto_now_add=True)

@@ -17,7 +17,7 @@ class RuleQuerySet(models.QuerySet["Rule"]):
         """Empty while the rules are paused."""
         unexpired = models.Q(expires_at=None) | models.Q(expires_at__gt=now)
         paused = models.Exists(Policy.objects.filter(is_paused=True))
-        return self.filter(unexpired, ~paused, is_on=True).order_by("pk")
+        return self.filter(unexpired, ~paused, is_on=True, is_suspended=False).order_by("pk")
 
 
 class Rule(models.Model):
@@ -33,6 +33,7 @@ class Rule(models.Model):
     expires_at = models.DateTimeField(null=True)
     reason = models.TextField(default="", help_text="What a denial tells the agent.")
     is_on = models.BooleanField(default=True)
+    is_suspended = models.BooleanField(default=False, help_text="Until an admin has reviewed it. Allow rules only.")
     version = models.IntegerField(default=1, help_text="Raised by each change. The audit holds every version.")
     changed_by = models.TextField(default="")
     changed_at = models.DateTimeField(auto_now=True)
@@ -51,6 +52,8 @@ class Policy(models.Model):
     deadline_seconds = models.IntegerField(null=True)
     deadline_reason = models.TextField(default="")
     changed_at = models.DateTimeField(auto_now=True)
+    answerable_at = models.DateTimeField(null=True, help_text="The latest time at which a person could answer a call.")
+    is_clock_stopped = models.BooleanField(default=False, help_text="Pages are served, but they refuse answers.")
 
     @classmethod
     def get(cls) -> "Policy":
@@ -61,3 +64,10 @@ class Policy(models.Model):
         if self.is_paused or not self.deadline_seconds or not request.due_at or request.decider_type == "deadline":
             return None
         return max(request.due_at, self.changed_at) + timedelta(seconds=self.deadline_seconds)
+
+
+class DeadlinePause(models.Model):
+    """A time in which nobody could answer a call. It does not count towards the deadline."""
+
+    started_at = models.DateTimeField()
+    ended_at = models.DateTimeField()
