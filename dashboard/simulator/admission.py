@@ -44,14 +44,13 @@ def check_shape(world: World, event: Json, where: str) -> None:
 
 
 def check_batch(world: World, session: Session, events: list[Json]) -> None:
-    """Check a whole request before any of it is applied, as one refused event fails them all."""
+    """Check a whole request of well-formed events before any of it is applied, as one refused event fails them all."""
     if session.archived_at is not None or session.status == "terminated":
         raise ApiError(400, f"Cannot send events to archived session: {session.id}")
     if not events:
         raise ApiError(400, "events: must not be empty")
     for index, event in enumerate(events):
         where = f"events[{index}]"
-        check_shape(world, event, where)
         earlier = [*session.queued, *events[:index]]
         if event["type"] == "user.message":
             _check_message(session, earlier, where)
@@ -89,7 +88,7 @@ def _check_reply(world: World, session: Session, reply: Json, earlier: list[Json
     call_id = call_id_of(reply)
     call = session.calls.get(call_id)
     confirming = reply["type"] == "user.tool_confirmation"
-    if call is None or call.interrupted or (confirming and call.confirmation and world.refuse_repeats):
+    if call is None or call.interrupted or (confirming and call.confirmation and world.quirks.refuse_repeats):
         raise ApiError(400, f"no non-archived thread is waiting on tool_use_id {call_id}")
     if world.preview:
         expected = call.thread_id if session.threads[call.thread_id].is_child else ""
@@ -104,4 +103,4 @@ def _check_reply(world: World, session: Session, reply: Json, earlier: list[Json
 def _takes_result(call: Call, earlier: list[Json]) -> bool:
     confirmations = (each for each in earlier if each["type"] == "user.tool_confirmation")
     confirmation = call.confirmation or next((each for each in confirmations if each["tool_use_id"] == call.id), {})
-    return call.kind == "custom" and (call.permission != "ask" or confirmation.get("result") == "allow")
+    return call.kind == "custom" and (call.permission in (None, "allow") or confirmation.get("result") == "allow")

@@ -1,12 +1,37 @@
 """Faults to inject into requests and open streams."""
 
+import asyncio
 import re
 import threading
+from concurrent.futures import Future
 from dataclasses import dataclass
 
 from dashboard.simulator.streams import frame
 from dashboard.simulator.wire import ApiError, encode, new_id, text_blocks
-from dashboard.simulator.world import World
+from dashboard.simulator.world import Quirks, World
+
+
+class Hold:
+    """Keeps requests waiting until `release`. `arrived` is set once the first of them waits."""
+
+    def __init__(self) -> None:
+        self.arrived = threading.Event()
+        self._lock = threading.Lock()
+        self._release: Future[None] = Future()
+
+    @property
+    def released(self) -> bool:
+        return self._release.done()
+
+    def release(self) -> None:
+        with self._lock:
+            if not self.released:
+                self._release.set_result(None)
+
+    async def wait(self) -> None:
+        self.arrived.set()
+        # Shielded, so that cancelling one request does not cancel the future that the others wait for.
+        await asyncio.shield(asyncio.wrap_future(self._release))
 
 
 @dataclass
@@ -17,9 +42,11 @@ class Fault:
     path: re.Pattern[str]
     seconds: float | None = None
     error: ApiError | None = None
+    hold: Hold | None = None
 
     def matches(self, method: str, path: str) -> bool:
-        return self.times != 0 and self.method in (None, method) and bool(self.path.search(path))
+        spent = self.times == 0 or (self.hold is not None and self.hold.released)
+        return not spent and self.method in (None, method) and bool(self.path.search(path))
 
 
 class Faults:
@@ -29,6 +56,7 @@ class Faults:
         self._world = world
         self._lock = threading.Lock()
         self._armed: list[Fault] = []
+        self._holds: list[Hold] = []
 
     def refuse(
         self,
@@ -51,6 +79,29 @@ class Faults:
         """Wait before handling the request. It is handled even if the client has given up by then."""
         self._arm("delay", times, method, path, seconds)
 
+    def delay_reply(
+        self, seconds: float, times: int | None = 1, method: str | None = None, path: str | None = None
+    ) -> None:
+        """Handle the request at once, and wait before answering."""
+        self._arm("delay_reply", times, method, path, seconds)
+
+    def hold(
+        self, times: int | None = 1, method: str | None = None, path: str | None = None, handled: bool = False
+    ) -> Hold:
+        """Like `delay`, or with `handled` like `delay_reply`, but lasting until the hold is released."""
+        hold = Hold()
+        self._arm("delay_reply" if handled else "delay", times, method, path, hold=hold)
+        with self._lock:
+            self._holds.append(hold)
+        return hold
+
+    def release(self) -> None:
+        """Release every hold."""
+        with self._lock:
+            holds, self._holds = self._holds, []
+        for hold in holds:
+            hold.release()
+
     def cut_streams(self, sid: str | None = None, mid_frame: bool = False) -> None:
         with self._world.change():
             for stream in self._world.streams.of_session(sid):
@@ -71,13 +122,30 @@ class Faults:
 
     def refuse_repeats(self) -> None:
         """Answer a second confirmation of a call with 400, instead of 200 and no effect."""
-        self._world.refuse_repeats = True
+        self._world.quirks.refuse_repeats = True
+
+    def omit_empty_data(self) -> None:
+        """An empty list comes without `data`."""
+        self._world.quirks.omit_empty_data = True
+
+    def stamp_answers_late(self) -> None:
+        """An answer takes effect at once, and is stamped after the call's result and the thread's next idle event."""
+        self._world.quirks.stamp_answers_late = True
+
+    def idle_early(self) -> None:
+        """When the only running thread is a child that asks, the session first idles with `end_turn`."""
+        self._world.quirks.idle_early = True
+
+    def cross_post_with_new_ids(self) -> None:
+        """A child's event has one id in its own log and another in the session's. An answer may name either."""
+        self._world.quirks.cross_post_with_new_ids = True
 
     def clear(self) -> None:
         """Disarm every fault. Stalled streams carry new events again; what they missed stays lost."""
         with self._lock:
             self._armed.clear()
-        self._world.refuse_repeats = False
+        self.release()
+        self._world.quirks = Quirks()
         for stream in self._world.streams.of_session(None):
             stream.stalled = False
 
@@ -98,6 +166,8 @@ class Faults:
         path: str | None,
         seconds: float | None = None,
         error: ApiError | None = None,
+        hold: Hold | None = None,
     ) -> None:
+        fault = Fault(kind, times, method and method.upper(), re.compile(path or ""), seconds, error, hold)
         with self._lock:
-            self._armed.append(Fault(kind, times, method and method.upper(), re.compile(path or ""), seconds, error))
+            self._armed.append(fault)

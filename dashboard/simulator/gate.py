@@ -44,8 +44,9 @@ def json_response(body: object, status: int = 200) -> Response:
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, faults: Faults, api_key: str | None) -> None:
+    def __init__(self, app: ASGIApp, faults: Faults, api_key: str | None, workspace_id: str | None) -> None:
         self.api_key = api_key
+        self.workspace_id = workspace_id
         self.recording = True
         self.records: deque[Received] = deque(maxlen=MAX_RECORDS)
         self._app = app
@@ -69,11 +70,17 @@ class Gate:
         record = Received(request.method, scope["path"], query, dict(request.headers), time.monotonic())
         is_api = not record.path.startswith("/_sim/")
         dropping = False
+        # Read now, so that a late reply names the workspace that handled the request.
+        workspace_id = self.workspace_id if is_api and self._knows_key(record) else None
 
         async def respond(message: Message) -> None:
             if message["type"] == "http.response.start":
+                if is_api:
+                    await self._wait("delay_reply", record)
                 record.status = message["status"]
                 message["headers"] = [*message["headers"], (b"request-id", request_id.encode())]
+                if workspace_id and record.status != 401:
+                    message["headers"].append((b"anthropic-workspace-id", workspace_id.encode()))
                 if dropping:
                     # A status line must go out before ASGI lets go. This one promises a body that never comes.
                     await send({**message, "headers": [(b"content-length", b"1")]})
@@ -88,8 +95,7 @@ class Gate:
             if is_api:
                 if self.recording:
                     self.records.append(record)
-                if delay := self._faults.take("delay", record.method, record.path):
-                    await asyncio.sleep(delay.seconds or 0)
+                await self._wait("delay", record)
                 if (refusal := self._faults.take("refuse", record.method, record.path)) and refusal.error:
                     retry_after = refusal.seconds
                     raise refusal.error.with_traceback(None)
@@ -106,11 +112,18 @@ class Gate:
                 response.headers["retry-after"] = f"{retry_after:g}"
             await response(scope, request.receive, respond)
 
+    async def _wait(self, kind: str, record: Received) -> None:
+        if fault := self._faults.take(kind, record.method, record.path):
+            await (fault.hold.wait() if fault.hold else asyncio.sleep(fault.seconds or 0))
+
+    def _knows_key(self, record: Received) -> bool:
+        scheme, _, token = record.headers.get("authorization", "").partition(" ")
+        key = record.headers.get("x-api-key") or (token if scheme.lower() == "bearer" else "")
+        return bool(key) and self.api_key in (None, key)
+
     def _check_headers(self, record: Received) -> None:
         headers = record.headers
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        key = headers.get("x-api-key") or (token if scheme.lower() == "bearer" else "")
-        if not key or self.api_key not in (None, key):
+        if not self._knows_key(record):
             raise ApiError(401, "The API key is missing or invalid")
         if headers.get("anthropic-version") not in VERSIONS:
             raise ApiError(400, f"anthropic-version: header must be one of {', '.join(VERSIONS)}")

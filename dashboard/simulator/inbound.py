@@ -1,17 +1,21 @@
 """What accepted user events do: messages, interrupts, confirmations and results."""
 
 from dashboard.simulator import turns
-from dashboard.simulator.admission import REPLIES, call_id_of, check_batch
+from dashboard.simulator.admission import REPLIES, call_id_of, check_batch, check_shape
 from dashboard.simulator.interpreter import Player
 from dashboard.simulator.model import Call, Session, Thread
 from dashboard.simulator.wire import Json, new_id
-from dashboard.simulator.world import World
+from dashboard.simulator.world import World, with_call_ids
 
 QUEUE_SECONDS = 0.1
 
 
 def receive(world: World, session: Session, events: list[Json]) -> list[Json]:
     """Take the events of one request, and return their echoes."""
+    for index, event in enumerate(events):
+        check_shape(world, event, f"events[{index}]")
+    session_ids = {own: shared for shared, own in session.child_ids.items()}
+    events = [with_call_ids(event, session_ids) for event in events]
     check_batch(world, session, events)
     for event in events:
         if event["type"] in REPLIES:
@@ -75,13 +79,18 @@ def _process_confirmations(world: World, session: Session, thread: Thread) -> No
     relayed = thread.is_child and not session.primary.busy
     if relayed:
         turns.start(world, session, session.primary)
+    late = world.quirks.stamp_answers_late
     for _, confirmation in ready:
-        world.dequeue(session, confirmation)
+        if late:
+            _postpone_stamp(session, thread, confirmation)
+        else:
+            world.dequeue(session, confirmation)
     if relayed:
         out_of_budget = session.primary.stop_reason == "budget_reached"
         turns.stop(world, session, session.primary, "budget_reached" if out_of_budget else "end_turn")
     for call, confirmation in ready:
-        _copy_to_child(world, session, thread, confirmation)
+        if not late:
+            turns.copy_to_child(world, session, thread, confirmation)
         call.needs = "result" if call.kind == "custom" and confirmation["result"] == "allow" else None
     _go_on(world, session, thread)
 
@@ -89,19 +98,22 @@ def _process_confirmations(world: World, session: Session, thread: Thread) -> No
 def _take_result(world: World, session: Session, thread: Thread, call: Call, event: Json) -> Json:
     if call.confirmation in session.queued:
         world.dequeue(session, call.confirmation)
-        _copy_to_child(world, session, thread, call.confirmation)
+        turns.copy_to_child(world, session, thread, call.confirmation)
     call.needs, call.result = None, event
-    echo = world.append(session, session.primary, event)
-    _copy_to_child(world, session, thread, event)
+    if world.quirks.stamp_answers_late:
+        world.enqueue(session, echo := event)
+        _postpone_stamp(session, thread, event)
+    else:
+        echo = world.append(session, session.primary, event)
+        turns.copy_to_child(world, session, thread, event)
     _go_on(world, session, thread)
     schedule_queue(world, session)
     return echo
 
 
-def _copy_to_child(world: World, session: Session, thread: Thread, reply: Json) -> None:
-    """The child's log has the same answer under another id, and without the thread id."""
-    if thread.is_child:
-        world.write(session, thread, {k: v for k, v in reply.items() if k not in ("id", "session_thread_id")})
+def _postpone_stamp(session: Session, thread: Thread, answer: Json) -> None:
+    session.queued.remove(answer)
+    session.unstamped.setdefault(thread.id, []).append(answer)
 
 
 def _go_on(world: World, session: Session, thread: Thread) -> None:

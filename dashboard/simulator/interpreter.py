@@ -231,6 +231,7 @@ class Player:
             self._write({"type": "session.status_idle", "stop_reason": {"type": "retries_exhausted"}})
             self._reply(f"[child {thread.id} failed: {step['message']}]")
         turns.settle_session(world, session)
+        turns.stamp_late_answers(world, session, thread)
         if not thread.is_child and any(event["type"] == "user.message" for event in session.queued):
             self.wake()
         return None

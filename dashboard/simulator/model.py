@@ -111,6 +111,11 @@ class Session:
     calls: dict[str, Call] = field(default_factory=dict)
     queued: list[Json] = field(default_factory=list)  # user events that have no stamp yet
     files: list[Json] = field(default_factory=list)
+    open_runs: list[str] = field(default_factory=list)
+    # Answers that took effect and get their stamp when the thread stops, by thread id.
+    unstamped: dict[str, list[Json]] = field(default_factory=dict)
+    # A call's id in its child's log, by its id in the session's log, where the two differ.
+    child_ids: dict[str, str] = field(default_factory=dict)
 
     @property
     def primary(self) -> Thread:

@@ -10,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from dashboard.simulator.faults import Hold
 from dashboard.simulator.gate import json_response
 from dashboard.simulator.wire import ApiError
 
@@ -27,6 +28,8 @@ def control_route(controls: Mapping[str, Callable[..., object]]) -> Route:
             result = controls[name](**{**given, **decoded})
         except (TypeError, ValueError, re.error) as error:
             raise ApiError(400, f"{name}: {error}") from None
+        if isinstance(result, Hold):  # A remote caller ends it with faults/release.
+            result = None
         return json_response({"result": [_plain(item) for item in result] if isinstance(result, list) else result})
 
     return Route("/_sim/{name:path}", endpoint, methods=["POST"])

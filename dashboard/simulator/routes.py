@@ -2,6 +2,7 @@
 
 import bisect
 import itertools
+import json
 from collections.abc import Awaitable, Callable
 
 from starlette.requests import Request
@@ -58,6 +59,8 @@ def _endpoint(world: World, handler: Callable[..., object]) -> Callable[[Request
     async def endpoint(request: Request) -> Response:
         with world.change():
             result = handler(world, request.scope["received"], **request.path_params)
+            if world.quirks.omit_empty_data and isinstance(result, bytes) and result.startswith(b'{"data":[]'):
+                result = {key: value for key, value in json.loads(result).items() if key != "data"}
             return result if isinstance(result, Response) else json_response(result)
 
     return endpoint

@@ -7,7 +7,7 @@ from pathlib import Path
 from starlette.routing import Router
 from starlette.types import Receive, Scope, Send
 
-from dashboard.simulator import calls, catalog, demo, inbound, scenario, sessions, turns
+from dashboard.simulator import calls, catalog, demo, inbound, scenario, sessions, turns, workflows
 from dashboard.simulator.dialect import DIALECTS
 from dashboard.simulator.faults import Faults
 from dashboard.simulator.gate import Gate, Received
@@ -20,9 +20,13 @@ from dashboard.simulator.world import World
 
 REMOTE_CONTROLS = (
     "start_demo play create_session spawn_thread emit ask answer log session threads session_ids waiting replies "
-    "open_streams delete_session archive_session record_requests start_load load_progress"
+    "open_streams delete_session archive_session record_requests start_load load_progress start_workflow_run "
+    "end_workflow_run"
 )
-REMOTE_FAULTS = "refuse drop_reply delay cut_streams stall_streams send_raw refuse_repeats clear"
+REMOTE_FAULTS = (
+    "refuse drop_reply delay delay_reply hold release cut_streams stall_streams send_raw refuse_repeats "
+    "omit_empty_data stamp_answers_late idle_early cross_post_with_new_ids clear"
+)
 BARE_MODEL = "claude-sonnet-5-5"
 MAX_LOAD_SESSIONS = 20_000
 MAX_LOAD_EVENTS = 5_000_000
@@ -38,6 +42,7 @@ class Simulator:
         keepalive: float = 25.0,
         pace: float = 1.0,
         state_file: Path | str | None = None,
+        workspace_id: str | None = None,
     ) -> None:
         if dialect not in DIALECTS:
             raise ValueError(f"dialect must be one of {', '.join(DIALECTS)}, not {dialect!r}")
@@ -48,8 +53,10 @@ class Simulator:
         controls = {name: getattr(self, name) for name in REMOTE_CONTROLS.split()}
         controls |= {f"faults/{name}": getattr(self.faults, name) for name in REMOTE_FAULTS.split()}
         controls["received"] = lambda: self.received
+        controls["set_api_key"] = lambda api_key: setattr(self, "api_key", api_key)
+        controls["set_workspace_id"] = lambda workspace_id: setattr(self, "workspace_id", workspace_id)
         router = Router([*api_routes(world), control_route(controls)], redirect_slashes=False, default=_no_route)
-        self.app = Gate(router, self.faults, api_key)
+        self.app = Gate(router, self.faults, api_key, workspace_id)
         self._bare_agents: dict[str, Json] = {}
         self._bare_environment_id = new_id("env")
         self._demo_started = False
@@ -64,6 +71,14 @@ class Simulator:
     @api_key.setter
     def api_key(self, key: str | None) -> None:
         self.app.api_key = key
+
+    @property
+    def workspace_id(self) -> str | None:
+        return self.app.workspace_id
+
+    @workspace_id.setter
+    def workspace_id(self, workspace_id: str | None) -> None:
+        self.app.workspace_id = workspace_id
 
     def pause(self) -> None:
         """Stop the timers and let go of the state file."""
@@ -122,14 +137,20 @@ class Simulator:
         idle: bool = True,
         server: str = "tracker",
     ) -> str:
-        """Make a call that waits. An allowed built-in or MCP call waits for a self-hosted worker."""
+        """Make a call that waits. An allowed built-in or MCP call waits for a self-hosted worker.
+
+        A permission that is neither `ask` nor `allow` stands for one that the API adds later, and waits as `ask` does.
+        """
         one_of(kind, "kind", *calls.CALL_EVENTS)
         verdict: Json = {}
+        if permission == "deny":
+            raise ApiError(400, "permission: a denied call does not wait")
         if permission is not None:
-            one_of(permission, "permission", "ask", "allow")
-            verdict = {"evaluated_permission": permission, "evaluation": {"type": f"always_{permission}"}}
+            verdict["evaluated_permission"] = permission
+        if permission in ("ask", "allow"):
+            verdict["evaluation"] = {"type": f"always_{permission}"}
         if kind == "custom":
-            needs = "confirmation" if permission == "ask" else "result"
+            needs = "result" if permission in (None, "allow") else "confirmation"
         else:
             needs = "worker" if permission == "allow" else "confirmation"
         given = {"command": "ls"} if input is None else input
@@ -150,6 +171,15 @@ class Simulator:
             if cid not in session.waiting():
                 raise ApiError(400, f"{cid} is not waiting")
             inbound.accept(self._world, session, demo.reply_to(session.calls[cid], allow=allow, text=text))
+
+    def start_workflow_run(self, sid: str, name: str = "Background work") -> str:
+        """Open a run, which no interrupt ends. Returns its id."""
+        with self._world.change():
+            return workflows.start_run(self._world, self._world.session(sid), name)
+
+    def end_workflow_run(self, sid: str, run_id: str, result: str = "completed") -> None:
+        with self._world.change():
+            workflows.end_run(self._world, self._world.session(sid), run_id, result)
 
     def delete_session(self, sid: str) -> None:
         """Delete a session, even one that runs."""

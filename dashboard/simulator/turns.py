@@ -44,11 +44,27 @@ def stop(world: World, session: Session, thread: Thread, reason: str = "end_turn
     """Set a thread idle, and with `settle` the session too if nothing else runs."""
     stop_reason = _stop_reason(session.blockers(thread), reason)
     thread.stop_reason = stop_reason["type"]
+    alone = [each for each in session.threads.values() if each.busy] == [thread]
+    if world.quirks.idle_early and thread.is_child and alone and session.blockers(thread):
+        report_session(world, session, "idle", stop_reason={"type": "end_turn"})
     report_status(world, session, thread, "idle", stop_reason=stop_reason)
     if settle and not session.busy:
         settle_session(world, session)
     elif settle and thread.is_child:
         _report_usage(world, session)
+    stamp_late_answers(world, session, thread)
+
+
+def stamp_late_answers(world: World, session: Session, thread: Thread) -> None:
+    for answer in session.unstamped.pop(thread.id, []):
+        world.append(session, session.primary, answer)
+        copy_to_child(world, session, thread, answer)
+
+
+def copy_to_child(world: World, session: Session, thread: Thread, reply: Json) -> None:
+    """The child's log has the same answer under another id, and without the thread id."""
+    if thread.is_child:
+        world.write(session, thread, {k: v for k, v in reply.items() if k not in ("id", "session_thread_id")})
 
 
 def settle_session(world: World, session: Session) -> None:

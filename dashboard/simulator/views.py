@@ -1,5 +1,7 @@
 """Sessions, threads and agents as the API shows them."""
 
+import itertools
+
 from dashboard.simulator import usage
 from dashboard.simulator.dialect import preview_agent, preview_thread
 from dashboard.simulator.model import Entry, Session, Thread
@@ -56,10 +58,11 @@ def thread_view(world: World, session: Session, thread: Thread) -> Json:
 
 
 def session_log(session: Session) -> list[Entry]:
-    """The primary thread's log, with the queued events at its end."""
-    if not session.queued:
+    """The primary thread's log, with the events that have no stamp yet at its end."""
+    unstamped = [*itertools.chain(*session.unstamped.values()), *session.queued]
+    if not unstamped:
         return session.primary.log
-    return session.primary.log + [Entry(None, event["type"], encode(event)) for event in session.queued]
+    return session.primary.log + [Entry(None, event["type"], encode(event)) for event in unstamped]
 
 
 def _stats(owner: Session | Thread, active: int) -> Json:

@@ -4,6 +4,7 @@ import bisect
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from dashboard.simulator.clock import Clock
@@ -12,6 +13,27 @@ from dashboard.simulator.model import Entry, Session, Thread
 from dashboard.simulator.state_file import StateFile
 from dashboard.simulator.streams import StreamHub
 from dashboard.simulator.wire import SECOND, ApiError, Json, encode, format_stamp, new_id, parse_stamp
+
+CALL_ID_FIELDS = ("tool_use_id", "mcp_tool_use_id", "custom_tool_use_id")
+
+
+@dataclass
+class Quirks:
+    """Ways in which a server may behave differently, each switched on by the fault of its name."""
+
+    refuse_repeats: bool = False
+    omit_empty_data: bool = False
+    stamp_answers_late: bool = False
+    idle_early: bool = False
+    cross_post_with_new_ids: bool = False
+
+
+def with_call_ids(event: Json, ids: dict[str, str]) -> Json:
+    """The event, with every call that it refers to renamed as in `ids`."""
+    renamed = {key: ids.get(event[key], event[key]) for key in CALL_ID_FIELDS if isinstance(event.get(key), str)}
+    if listed := event.get("stop_reason", {}).get("event_ids"):
+        renamed["stop_reason"] = {**event["stop_reason"], "event_ids": [ids.get(each, each) for each in listed]}
+    return event | renamed
 
 
 def creation_order(session: Session) -> tuple[int, str]:
@@ -23,7 +45,7 @@ class World:
         self.preview = preview
         self.clock = Clock(pace)
         self.streams = StreamHub(keepalive)
-        self.refuse_repeats = False
+        self.quirks = Quirks()
         self.replies: dict[tuple[str, str], list[Json]] = {}
         self.rendered: dict[str, bytes] = {}  # Session objects as listed, dropped when they change.
         self._file = StateFile(state_file) if state_file else None
@@ -130,13 +152,19 @@ class World:
         return session.updated_at
 
     def write(self, session: Session, thread: Thread, event: Json, *, cross_post: bool = False) -> str:
-        """Log an event in the dialect's spelling. A cross-posted copy keeps its id and names the child."""
+        """Log an event in the dialect's spelling. A cross-posted copy names the child, and has the id returned."""
         event = {"id": new_id("sevt"), **event}
         spelled = preview_event(session, event) if self.preview else event
-        if spelled is not None:
-            stamped = self.append(session, thread, spelled)
-            if cross_post and thread.is_child:
-                self.append(session, session.primary, {**stamped, "session_thread_id": thread.id})
+        if spelled is None:
+            return str(event["id"])
+        own = with_call_ids(spelled, session.child_ids) if thread.is_child and session.child_ids else spelled
+        cross_post = cross_post and thread.is_child
+        if cross_post and self.quirks.cross_post_with_new_ids:
+            own = {**own, "id": new_id("sevt")}
+            session.child_ids[event["id"]] = own["id"]
+        stamp = self.append(session, thread, own)["processed_at"]
+        if cross_post:
+            self.append(session, session.primary, {**spelled, "processed_at": stamp, "session_thread_id": thread.id})
         return str(event["id"])
 
     def append(self, session: Session, thread: Thread, event: Json, *, stream: bool = True) -> Json:
