@@ -12,7 +12,7 @@ from django.contrib.sessions.models import Session as Login
 from django.core.exceptions import ValidationError
 
 from dashboard import bus
-from dashboard.actions.errors import Conflict, Invalid, NotFound
+from dashboard.actions.errors import ActionError, Conflict, Invalid, NotFound
 from dashboard.store import audit
 from dashboard.store.audit import Actor
 from dashboard.store.models import ApiToken, Role, User
@@ -24,6 +24,16 @@ DEMO_ADMIN = "demo"
 
 _SETUP_LINK = Actor("system", "the setup link")
 _PREFIX_LENGTH = 11
+
+
+class SuspendedToken(ActionError):
+    status = 401
+
+    def __init__(self) -> None:
+        super().__init__(
+            "This token is suspended, because the database was restored from a backup. "
+            "It works again once an admin has reviewed it at /review/."
+        )
 
 
 def admin_exists() -> bool:
@@ -132,7 +142,11 @@ def revoke_token(actor: Actor, name: str, prefix: str) -> None:
 
 
 def find_token(secret: str) -> ApiToken | None:
-    return ApiToken.objects.select_related("owner").filter(digest=_digest(secret), owner__is_active=True).first()
+    """Raises `SuspendedToken`, so that its holder learns why it does not work."""
+    token = ApiToken.objects.select_related("owner").filter(digest=_digest(secret), owner__is_active=True).first()
+    if token and token.is_suspended:
+        raise SuspendedToken
+    return token
 
 
 def _digest(secret: str) -> str:

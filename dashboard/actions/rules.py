@@ -138,7 +138,7 @@ def suspend_allow_rules(cause: ReviewCause) -> list[str]:
 
 
 def pause(actor: Actor, is_paused: bool) -> None:
-    with _held_policy() as policy:
+    with locked_policy() as policy:
         if policy.is_paused != is_paused:
             policy.is_paused = is_paused
             _save_policy(actor, "rules.paused" if is_paused else "rules.resumed", policy)
@@ -148,7 +148,7 @@ def set_deadline(actor: Actor, seconds: int | None, reason: str) -> None:
     if seconds is not None and not 1 <= seconds <= MAX_DEADLINE_SECONDS:
         raise Invalid("The deadline must be between 1 second and 30 days.")
     reason = _text(reason, "reason", MAX_REASON_LENGTH).strip()
-    with _held_policy() as policy:
+    with locked_policy() as policy:
         # Saving restarts every request's clock, so it happens only for a real change.
         if (policy.deadline_seconds, policy.deadline_reason) != (seconds, reason):
             policy.deadline_seconds, policy.deadline_reason = seconds, reason
@@ -184,18 +184,21 @@ def _record(actor: Actor, action: str, rule: Rule) -> None:
 
 
 @contextmanager
-def _held_policy() -> Iterator[Policy]:
+def locked_policy() -> Iterator[Policy]:
     with writing():
         yield Policy.objects.select_for_update().get_or_create(pk=1)[0]
 
 
-def _save_policy(actor: Actor, action: str, policy: Policy, **details: Any) -> None:
-    """Marks the open requests as changed, so that their cards redraw the time left."""
-    policy.save()
+def redraw_countdowns() -> None:
+    """Marks the open requests as changed, so that their cards show the new time left."""
     waiting = ToolRequest.objects.open()
-    # Sessions are locked before the audit chain, as everywhere else.
     with revising(set(waiting.values_list("session_id", flat=True))) as revisions:
         for request in waiting.filter(session_id__in=revisions).defer("raw_call"):
             requests.save(revisions[request.session_id], request)
-        audit.record(actor, action, **details)
     announce(bus.INBOX)
+
+
+def _save_policy(actor: Actor, action: str, policy: Policy, **details: Any) -> None:
+    policy.save()
+    redraw_countdowns()  # First, because sessions are locked before the audit chain everywhere.
+    audit.record(actor, action, **details)

@@ -30,6 +30,7 @@ class Rule:
     expires_at: datetime | None
     reason: str | None
     is_on: bool
+    is_suspended: bool
     version: int
     changed_by: str
     changed_at: datetime
@@ -84,6 +85,7 @@ def _shape(rule: models.Rule) -> Rule:
         expires_at=rule.expires_at,
         reason=rule.reason or None,
         is_on=rule.is_on,
+        is_suspended=rule.is_suspended,
         version=rule.version,
         changed_by=rule.changed_by,
         changed_at=rule.changed_at,

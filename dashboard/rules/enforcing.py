@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import datetime
 
 from django.db.models import Count, QuerySet
 from django.utils import timezone
@@ -48,7 +47,7 @@ class Enforcer:
             with suppress(Conflict):  # A person was quicker.
                 if not (is_news and _apply(rules, request)):
                     self._left.add(seen)
-                    _expire(policy, request, now)
+                    _expire(policy, request)
 
     def _waiting(self) -> QuerySet[ToolRequest]:
         """Not in history that is still being read, and not in a session that has moved on since we last read it."""
@@ -86,9 +85,9 @@ def _apply(rules: list[Rule], request: ToolRequest) -> bool:
     return True
 
 
-def _expire(policy: Policy, request: ToolRequest, now: datetime) -> None:
+def _expire(policy: Policy, request: ToolRequest) -> None:
     deadline = policy.deadline_of(request)
-    if deadline is None or deadline > now:
+    if deadline is None or deadline > policy.counted_until:
         return
     reason = policy.deadline_reason or (
         f"Nobody answered within {policy.deadline_seconds} seconds, so this call was not run. It was not judged unsafe."

@@ -4,6 +4,7 @@ import io
 import json
 
 from dashboard.actions import imports, people
+from dashboard.rules import clock
 from dashboard.store.models import AuditEntry, Session, ToolRequest
 from tests.events import ask, idle, session_object
 from tests.following import in_inbox, request_with
@@ -43,6 +44,7 @@ def test_the_deadline_denies_with_its_reason(rig, api, admin):
     session_id = rig.followed_session()
     in_inbox(call_id := rig.sim.ask(session_id))
     admin.post("/rules/deadline/", {"amount": 1, "unit": "seconds", "reason": "Ask tomorrow"})
+    until(lambda: clock.tick() or ToolRequest.objects.get().decider_type)
     by = {"type": "deadline", "name": "the deadline"}
     assert outcome(rig, api, session_id, call_id) == ("deny", "Ask tomorrow", by)
 

@@ -9,6 +9,7 @@ from django.db import connection
 from django.utils import timezone
 
 from dashboard.management.base import Refusal, ThreadboardCommand
+from dashboard.store import backups
 
 
 class Command(ThreadboardCommand):
@@ -46,6 +47,7 @@ def _copy_to(path: Path) -> None:
         # In one step, which reads one snapshot and stops no writer. A copy in steps starts again at each write.
         connection.connection.backup(copy)
         copy.execute("PRAGMA journal_mode=DELETE")  # So that it is one file, also on read-only storage.
+        backups.mark(copy)
         (verdict,) = copy.execute("PRAGMA integrity_check(1)").fetchone()
         if verdict != "ok":
             raise sqlite3.DatabaseError(f"the copy failed its check ({' '.join(verdict.split())})")

@@ -1,9 +1,14 @@
 import json
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from django.db import models
+from django.utils import timezone
 
 from dashboard.store.models.requests import ToolRequest
+
+MAX_TICK_GAP = timedelta(seconds=3)
+"""When `Policy.answerable_at` has not moved for longer, nobody could answer in that time."""
 
 
 class RuleAction(models.TextChoices):
@@ -59,11 +64,34 @@ class Policy(models.Model):
     def get(cls) -> "Policy":
         return cls.objects.filter(pk=1).first() or cls(pk=1)
 
+    @property
+    def has_deadline(self) -> bool:
+        return bool(self.deadline_seconds) and not self.is_paused
+
+    @property
+    def counted_until(self) -> datetime:
+        """How far the deadline's clock has run. A deadline after this has not passed, whatever the time is."""
+        return max(self.answerable_at or self.changed_at, self.changed_at)
+
     def deadline_of(self, request: ToolRequest) -> datetime | None:
         """People get the whole time, however late the request was found or the deadline was set."""
-        if self.is_paused or not self.deadline_seconds or not request.due_at or request.decider_type == "deadline":
+        if not self.has_deadline or self.is_clock_stopped or not request.due_at or request.decider_type == "deadline":
             return None
-        return max(request.due_at, self.changed_at) + timedelta(seconds=self.deadline_seconds)
+        start = max(request.due_at, self.changed_at)
+        deadline = start + timedelta(seconds=self.deadline_seconds or 0)
+        for started_at, ended_at in self._pauses:
+            if started_at < deadline and ended_at > start:
+                deadline += ended_at - max(started_at, start)
+        return deadline
+
+    @cached_property
+    def _pauses(self) -> list[tuple[datetime, datetime]]:
+        """Oldest first, with the one that is still going on, if any."""
+        ended = DeadlinePause.objects.filter(ended_at__lte=self.counted_until).order_by("started_at")
+        now = timezone.now()
+        is_late = self.answerable_at and now - self.counted_until > MAX_TICK_GAP
+        ongoing = [(self.counted_until, now)] if is_late else []
+        return [*ended.values_list("started_at", "ended_at"), *ongoing]
 
 
 class DeadlinePause(models.Model):

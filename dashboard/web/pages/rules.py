@@ -113,6 +113,8 @@ def _standing(rule: Rule, policy: Policy) -> str:
         return "Ended"
     if not rule.is_on:
         return "Off"
+    if rule.is_suspended:
+        return "Suspended"
     return "Paused" if policy.is_paused else "On"
 
 

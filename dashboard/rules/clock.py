@@ -1,0 +1,45 @@
+"""Keeps the deadline's clock, which runs only while a person could answer a call.
+
+Each web process writes the time once a second. A time without such writes becomes a `DeadlinePause`, whatever its
+cause: a stop, a crash, or a database that cannot be written.
+"""
+
+import asyncio
+from datetime import datetime
+
+from django.db.models import Min
+from django.utils import timezone
+
+from dashboard.actions import rules
+from dashboard.store.models import DeadlinePause, Policy, ToolRequest
+from dashboard.store.models.rules import MAX_TICK_GAP
+from dashboard.store.transactions import DatabaseThread
+
+_TICK_SECONDS = 1
+
+
+async def count_answerable_time() -> None:
+    """For processes that serve pages."""
+    async with DatabaseThread("deadline") as database:
+        await database.run(tick, is_first=True)
+        while True:
+            await asyncio.sleep(_TICK_SECONDS)
+            await database.run(tick)
+
+
+def tick(*, is_first: bool = False) -> None:
+    """The time before a process's first tick never counts, however quick the restart was."""
+    if not Policy.get().has_deadline:
+        return
+    with rules.locked_policy() as policy:
+        now = timezone.now()
+        if is_first or now - policy.counted_until > MAX_TICK_GAP:
+            _add_pause(policy.counted_until, now)
+            rules.redraw_countdowns()
+        Policy.objects.update(answerable_at=now)  # Not `save`, which would move `changed_at`.
+
+
+def _add_pause(started_at: datetime, ended_at: datetime) -> None:
+    DeadlinePause.objects.create(started_at=started_at, ended_at=ended_at)
+    oldest = ToolRequest.objects.open().aggregate(due_at=Min("due_at"))["due_at"]
+    DeadlinePause.objects.filter(ended_at__lt=oldest or started_at).delete()
