@@ -1,10 +1,11 @@
 """How to write, and how to reach the database from async code."""
 
 import asyncio
+import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from functools import partial
 from typing import ParamSpec, TypeVar
 
@@ -55,10 +56,16 @@ def _stand_aside_if_bulk() -> None:
 
 
 def checkpoint_log() -> bool:
-    """Copies SQLite's write-ahead log into the database while others go on writing. As a chore, it is always done."""
+    """Copies SQLite's write-ahead log into the database. Returns False: housekeeping never has more to do here.
+
+    Before SQLite 3.51.3, a checkpoint during another connection's write can corrupt the file. So one connection holds
+    the write lock, which stops other processes too, while a second makes the checkpoint. The modes that take the lock
+    themselves wait for readers, and go on without it after a timeout.
+    """
     if connection.vendor == "sqlite":
-        with connection.cursor() as cursor:
-            cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")
+        name = connection.settings_dict["NAME"]
+        with writing(), connection.wrap_database_errors, closing(sqlite3.connect(name)) as second:
+            second.execute("PRAGMA wal_checkpoint(PASSIVE)")
     return False
 
 
@@ -88,9 +95,11 @@ class DatabaseThread:
 
     def __init__(self, name: str, *, is_bulk: bool = False) -> None:
         """The writes of a bulk thread give way to those that a person waits for."""
-        self._executor = ThreadPoolExecutor(1, name, lambda: setattr(_this_thread, "is_bulk", is_bulk))
+        self._new_executor = partial(ThreadPoolExecutor, 1, name, lambda: setattr(_this_thread, "is_bulk", is_bulk))
+        self._executor = self._new_executor()
 
     async def __aenter__(self) -> "DatabaseThread":
+        self._executor = self._new_executor()  # A loop that is restarted enters again.
         return self
 
     async def __aexit__(self, *_: object) -> None:

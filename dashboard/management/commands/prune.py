@@ -5,13 +5,17 @@ from django.template.defaultfilters import pluralize
 
 from dashboard.management.base import ThreadboardCommand
 from dashboard.store import retention, search
+from dashboard.store.transactions import checkpoint_log
 
 
 class Command(ThreadboardCommand):
     def handle(self, **_options: Any) -> None:
-        batches = list(iter(retention.prune_batch, None))
+        batches = []
+        for batch in iter(retention.prune_batch, None):
+            batches.append(batch)
+            checkpoint_log()  # With no server running, nothing else keeps SQLite's log from growing.
         while batches and search.index_some():  # It also clears the removed words from the index.
-            pass
+            checkpoint_log()
         if not settings.THREADBOARD_RETENTION_DAYS:
             self.say("Retention is off. Set THREADBOARD_RETENTION_DAYS to remove old sessions.")
         if batches or settings.THREADBOARD_RETENTION_DAYS:
