@@ -5,9 +5,11 @@ import sys
 from importlib.metadata import version
 
 import django
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands
 
+from dashboard.data_folder import create_folder
 from dashboard.management import COMMANDS
 
 
@@ -33,6 +35,8 @@ def _run(command: str) -> None:
     django.setup()
     if command != "help" and command not in get_commands():
         sys.exit(f"There is no command {command!r}. Try one of: {', '.join(COMMANDS)}.")
+    if command not in (*COMMANDS, "help"):
+        create_folder(settings.DATA_DIR)  # Django's own commands, such as `migrate`, expect it to exist.
     execute_from_command_line()
 
 

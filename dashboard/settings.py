@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import platformdirs
+from django.utils.functional import SimpleLazyObject
 
 from dashboard.data_folder import read_secret
 from dashboard.environment import Environment, bracketed
@@ -37,7 +38,8 @@ if THREADBOARD_DEMO:
 DATABASES = {"default": _env.database("DATABASE_URL", DATA_DIR / "threadboard.sqlite3")}
 REDIS_URL = _env.redis("REDIS_URL")
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-SECRET_KEY = _env.secret("THREADBOARD_SECRET_KEY") or read_secret(DATA_DIR)
+# Lazy, so that a command that only reads creates neither the folder nor the secret.
+SECRET_KEY = _env.secret("THREADBOARD_SECRET_KEY") or SimpleLazyObject(lambda: read_secret(DATA_DIR))
 
 DEBUG = False
 USE_I18N = False

@@ -1,15 +1,18 @@
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandParser, call_command
 from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.recorder import MigrationRecorder
 from filelock import FileLock
 
 from dashboard.actions.errors import ActionError
+from dashboard.data_folder import create_folder
 from dashboard.management import COMMANDS
 
 _MIGRATING = 0x7462_0004
@@ -22,6 +25,9 @@ class Refusal(Exception):
 class ThreadboardCommand(BaseCommand):
     requires_system_checks: list[str] = []
     needs_database = True
+    creates_database = False
+    """Otherwise a missing database is refused, so that a mistyped setting cannot pass for an empty installation."""
+    migrates = True
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
         self.help = COMMANDS[subcommand]
@@ -37,29 +43,64 @@ class ThreadboardCommand(BaseCommand):
             sys.exit(str(error))
 
     def execute(self, *args: Any, **options: Any) -> str | None:
+        if not self.creates_database:
+            _keep_journal_mode()
         if self.needs_database:
-            _prepare_database()
+            try:
+                self._prepare_database()
+            except (DatabaseError, OSError) as error:
+                cause = " ".join(str(error).split())
+                raise Refusal(f"Cannot use the database {connection.settings_dict['NAME']}: {cause}") from error
         return super().execute(*args, **options)
+
+    def _prepare_database(self) -> None:
+        if self.creates_database:
+            _migrate()
+        elif missing := missing_database():
+            raise Refusal(missing)
+        elif self.migrates and _has_pending_migrations():
+            _migrate()
 
     def say(self, line: str) -> None:
         self.stdout.write(line)
         self.stdout.flush()
 
 
-def _prepare_database() -> None:
-    try:
-        with _one_migrator():
-            executor = MigrationExecutor(connection)
-            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-                call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
-    except (DatabaseError, OSError) as error:
-        cause = " ".join(str(error).split())
-        raise Refusal(f"Cannot use the database {connection.settings_dict['NAME']}: {cause}") from error
+def missing_database() -> str:
+    """What to tell the user if no Threadboard database is where the settings point, or empty. Creates nothing."""
+    name = connection.settings_dict["NAME"]
+    if connection.vendor == "sqlite":
+        can_open, setting = Path(name).is_file(), "THREADBOARD_DATA_DIR and DATABASE_URL"
+    else:
+        own_postgres_connection().close()
+        can_open, setting = True, "DATABASE_URL"
+    if can_open and any(app == "store" for app, _ in MigrationRecorder(connection).applied_migrations()):
+        return ""
+    return f"There is no Threadboard database in {name}. Check {setting}, or create one with `threadboard serve`."
+
+
+def _keep_journal_mode() -> None:
+    """Switching to WAL would change a backup that is only being read. A live database stays in WAL mode by itself."""
+    if connection.vendor == "sqlite":
+        options = connection.settings_dict["OPTIONS"]
+        options["init_command"] = options["init_command"].replace("PRAGMA journal_mode=WAL;", "")
+
+
+def _has_pending_migrations() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def _migrate() -> None:
+    with _one_migrator():
+        if _has_pending_migrations():
+            call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
 
 
 @contextmanager
 def _one_migrator() -> Iterator[None]:
     if connection.vendor == "sqlite":
+        create_folder(settings.DATA_DIR)
         with FileLock(settings.DATA_DIR / "migrate.lock"):
             yield
     else:
@@ -68,9 +109,9 @@ def _one_migrator() -> Iterator[None]:
             yield
 
 
-def own_postgres_connection() -> Any:
+def own_postgres_connection(**parameters: object) -> Any:
     """Outside the pool, since a lock lasts as long as its connection. It also fails at once, and with the cause."""
     import psycopg  # An extra.
 
     with connection.wrap_database_errors:
-        return psycopg.connect(**connection.get_connection_params(), autocommit=True)
+        return psycopg.connect(**connection.get_connection_params() | parameters, autocommit=True)

@@ -87,6 +87,7 @@ def serve(listener: socket.socket, *, follow: bool, on_ready: Callable[[], None]
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, server.handle_exit)
     connections.close_all()
+    str(settings.SECRET_KEY)  # Reads or creates it now, and not under the first visitor.
     get_resolver().reverse_dict  # noqa: B018 - imports every page now, and not under the first visitor
     tune_interpreter()
     server.run([listener])

@@ -10,6 +10,8 @@ from dashboard.store.models import Role
 
 
 class Command(ThreadboardCommand):
+    creates_database = True
+
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name")
         parser.add_argument("--role", required=True, choices=Role.values)

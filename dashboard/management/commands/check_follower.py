@@ -5,7 +5,7 @@ from typing import Any
 from django.db import DatabaseError, connection
 from django.utils import timezone
 
-from dashboard.management.base import Refusal, ThreadboardCommand, own_postgres_connection
+from dashboard.management.base import Refusal, ThreadboardCommand, missing_database, own_postgres_connection
 from dashboard.store.leases import LEASE_SECONDS
 from dashboard.store.models import Follower
 
@@ -15,7 +15,11 @@ class Command(ThreadboardCommand):
 
     def handle(self, **_options: Any) -> None:
         try:
-            if connection.vendor == "postgresql" and not _is_this_address_at_work():
+            # First, or this command's own queries would count as work.
+            is_at_work = connection.vendor == "sqlite" or _is_this_address_at_work()
+            if missing := missing_database():
+                raise Refusal(missing)
+            if not is_at_work:
                 raise Refusal(f"Nothing at this address has used the database for {LEASE_SECONDS} seconds.")
             if not Follower.objects.filter(alive_until__gt=timezone.now()).exists():
                 raise Refusal("No follower holds a lease.")

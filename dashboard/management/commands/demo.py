@@ -15,6 +15,8 @@ from dashboard.web import access
 
 
 class Command(ThreadboardCommand):
+    creates_database = True
+
     def add_arguments(self, parser: CommandParser) -> None:
         serving.add_address_arguments(parser)
 

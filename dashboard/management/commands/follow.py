@@ -12,6 +12,8 @@ from dashboard.management.tuning import tune_interpreter
 
 
 class Command(ThreadboardCommand):
+    creates_database = True
+
     def handle(self, **_options: Any) -> None:
         if not has_key():
             raise Refusal("There is nothing to follow without a key. Set ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN.")

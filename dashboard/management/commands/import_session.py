@@ -11,6 +11,8 @@ from dashboard.store import search
 
 
 class Command(ThreadboardCommand):
+    creates_database = True
+
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
             "files", nargs="+", type=Path, metavar="FILE", help="an export, or events as an array, pages or JSON Lines"

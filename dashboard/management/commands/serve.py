@@ -11,6 +11,8 @@ from dashboard.web import access
 
 
 class Command(ThreadboardCommand):
+    creates_database = True
+
     def add_arguments(self, parser: CommandParser) -> None:
         serving.add_address_arguments(parser)
         parser.add_argument("--no-follow", action="store_true", help="leave following to another process")

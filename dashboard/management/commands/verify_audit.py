@@ -9,6 +9,8 @@ from dashboard.store import audit_check
 
 
 class Command(ThreadboardCommand):
+    migrates = False  # A check must not change what it checks.
+
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--expect", metavar="HASH", help="an earlier head hash, which must still be in the chain")
 
