@@ -10,6 +10,7 @@ from dashboard.api.auth import TokenRequest, admin
 from dashboard.api.inputs import Exact, Key
 from dashboard.api.paging import BAD_PAGE, Page, Paging
 from dashboard.api.responses import Problem, respond
+from dashboard.api.roles import admins_only
 from dashboard.trace.blueprints import ASK, DEFAULT_TOOLS, Blueprint, McpServer
 from dashboard.trace.dialect import Pin
 from dashboard.trace.fields import sequence
@@ -52,7 +53,11 @@ def list_agents(request: HttpRequest, query: Query[Paging]) -> HttpResponse:
     return respond({"data": sequence(page.get("data")), "next_page": page.get("next_page")})
 
 
-@router.post("/agents", response={201: dict[str, Any], frozenset({400, 403, 404, 409, 422, 429, 502, 504}): Problem})
+@router.post(
+    "/agents",
+    auth=admins_only("create agents"),
+    response={201: dict[str, Any], frozenset({400, 403, 404, 409, 422, 429, 502, 504}): Problem},
+)
 def create_agent(request: TokenRequest, body: NewAgent, key: Key = "") -> HttpResponse:
     """Creates an agent. A repeat with the same body and `Idempotency-Key` header gets the first one's answer."""
     actor = admin(request, "create agents")

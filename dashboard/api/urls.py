@@ -10,9 +10,9 @@ from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 from ninja.parser import Parser
 
-from dashboard.api import agents, audit, errors, events, requests, rules, sessions, steering, threads
-from dashboard.api.auth import Bearer
+from dashboard.api import agents, audit, environments, errors, events, requests, rules, sessions, steering, threads
 from dashboard.api.responses import Problem, respond
+from dashboard.api.roles import Bearer
 
 
 class _BlankIsAbsent(Parser):
@@ -25,7 +25,7 @@ class _BlankIsAbsent(Parser):
 api = NinjaAPI(title="Threadboard", version="1", auth=Bearer(), parser=_BlankIsAbsent(), openapi_url=None)
 for _error in (Exception, HttpError, ValidationError):  # Ninja has handlers of its own for the last two.
     api.add_exception_handler(_error, errors.explain)
-for _resource in (sessions, threads, events, requests, steering, agents, rules, audit):
+for _resource in (sessions, threads, events, requests, environments, steering, agents, rules, audit):
     api.add_router("", _resource.router)
 
 
