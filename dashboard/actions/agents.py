@@ -63,6 +63,8 @@ def find(pin: Pin) -> Json | None:
 
 def create(actor: Actor, blueprint: Blueprint, key: str) -> Json:
     _check(blueprint)
+    if earlier := writes.earlier_reply(actor, "agent.created", key=key, **_details(blueprint)):
+        return earlier
     try:
         known = list_agents() if blueprint.roster else []
         members = [_callable(pin, known) for pin in blueprint.roster]

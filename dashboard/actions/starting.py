@@ -15,6 +15,7 @@ from dashboard.upstream.client import Client
 from dashboard.upstream.errors import ApiError
 
 DEFAULT_ENVIRONMENT = "threadboard-default"
+NO_NETWORK: Json = {"type": "limited", "allowed_hosts": [], "allow_package_managers": False, "allow_mcp_servers": False}
 MAX_TITLE_LENGTH = 500
 MAX_NAME_LENGTH = 256
 
@@ -45,13 +46,20 @@ def list_environments() -> list[Environment]:
     return [Environment.read(data) for data in listed if not data.get("archived_at")]
 
 
-def create_environment(actor: Actor, name: str = DEFAULT_ENVIRONMENT, *, key: str) -> Environment:
-    """A cloud sandbox with the API's default settings."""
+def create_environment(
+    actor: Actor, name: str = DEFAULT_ENVIRONMENT, networking: Json = NO_NETWORK, *, key: str
+) -> Environment:
+    """A cloud sandbox. `networking` is in the API's own form."""
     name = name.strip()
     if not 0 < len(name) <= MAX_NAME_LENGTH:
         raise Invalid(f"An environment's name has 1 to {MAX_NAME_LENGTH} characters.")
     made = writes.send_once(
-        actor, "environment.created", lambda client: api.create_environment(client, name), key=key, name=name
+        actor,
+        "environment.created",
+        lambda client: api.create_environment(client, name, networking),
+        key=key,
+        name=name,
+        networking=networking,
     )
     return Environment.read(made)
 
@@ -73,41 +81,45 @@ def start_session(
         steering.check_message(message)
     if budget_cents is not None:
         steering.check_budget(budget_cents)
-    dialect = _dialect_for(agent_id)
-    if budget_cents is not None and (reason := why_no_starting_budget(dialect)):
-        raise Invalid(f"{reason} Leave the budget out.")
-
-    carried = message if starts_with_message(dialect) else ""
-    keep = steering.session_keeper()
-
-    async def create(client: Client) -> Json:
-        session = await api.create_session(
-            client, agent_id, environment_id, title=title, text=carried, budget_cents=budget_cents
-        )
-        # A repeat may judge the dialect otherwise, so the outcome says whether the message has gone.
-        return {"id": session.get("id"), "session": session, "has_message": bool(carried)}
-
-    made = writes.send_once(
-        actor,
-        "session.started",
-        create,
-        key=key,
-        keep=lambda outcome: keep(outcome["session"]),
-        agent=agent_id,
-        environment=environment_id,
-        title=title,
-        message=message,
-        budget_cents=budget_cents,
-    )
-    session_id = label(made.get("id"))
-    if not session_id:
-        raise writes.WriteFailed("The API's reply names no session. Check before you try again.", writes.UNCONFIRMED)
+    details: Json = {
+        "agent": agent_id,
+        "environment": environment_id,
+        "title": title,
+        "message": message,
+        "budget_cents": budget_cents,
+    }
+    made = writes.earlier_reply(actor, "session.started", key=key, **details) or _create_session(actor, key, details)
+    session_id = label(made["id"])
     if message and not made["has_message"]:
         try:
             steering.send_message(actor, session_id, message, key=key)
         except ActionError as failure:
             raise StartedWithoutMessage(session_id, failure) from None
     return session_id
+
+
+def _create_session(actor: Actor, key: str, details: Json) -> Json:
+    dialect = _dialect_for(details["agent"])
+    if details["budget_cents"] is not None and (reason := why_no_starting_budget(dialect)):
+        raise Invalid(f"{reason} Leave the budget out.")
+    text = details["message"] if starts_with_message(dialect) else ""
+    keep = steering.session_keeper()
+
+    async def create(client: Client) -> Json:
+        session = await api.create_session(
+            client,
+            details["agent"],
+            details["environment"],
+            title=details["title"],
+            text=text,
+            budget_cents=details["budget_cents"],
+        )
+        # A repeat needs to know whether the message is still to be sent.
+        return {"id": session.get("id"), "session": session, "has_message": bool(text)}
+
+    return writes.send_once(
+        actor, "session.started", create, key=key, keep=lambda made: keep(made["session"]), **details
+    )
 
 
 def _dialect_for(agent_id: str) -> Dialect | None:

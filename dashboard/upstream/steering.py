@@ -18,8 +18,10 @@ async def environments(client: Client, urgency: Urgency) -> list[Json]:
     return [mapping(environment) async for page in pages for environment in page]
 
 
-async def create_environment(client: Client, name: str) -> Json:
-    return await client.post(route("environments"), {"name": name, "config": {"type": "cloud"}})
+async def create_environment(client: Client, name: str, networking: Json) -> Json:
+    """Without `networking`, the API would give it unrestricted access."""
+    config = {"type": "cloud", "networking": networking}
+    return await client.post(route("environments"), {"name": name, "config": config})
 
 
 async def create_session(

@@ -7,6 +7,7 @@ from typing import Any
 from asgiref.sync import sync_to_async
 from django.core.handlers.asgi import ASGIHandler
 from django.http import HttpRequest, HttpResponseBase
+from starlette.types import Message, Receive
 
 from dashboard import precedence
 
@@ -33,8 +34,23 @@ class Handler(ASGIHandler):
         # Before the body and the login are read, since these too would wait behind bulk work.
         if scope["method"] == "POST" and scope["path"].rstrip("/").endswith(_ANSWERS):
             precedence.claim()
-        await super().handle(scope, receive, send)
+        await super().handle(scope, receive if scope["method"] in ("GET", "HEAD") else _body_only(receive), send)
 
     async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:
         async with self._polls if request.method == "GET" and request.path.startswith(_POLLED) else nullcontext():
             return await sync_to_async(self.get_response)(request)
+
+
+def _body_only(receive: Receive) -> Receive:
+    """Hides a disconnect that follows the whole body. Django would cancel the view, and leave its change half made."""
+    has_body = False
+
+    async def receive_body() -> Message:
+        nonlocal has_body
+        if has_body:
+            await asyncio.Future()  # Django cancels this wait once it has sent the response.
+        message = await receive()
+        has_body = not message.get("more_body")
+        return message
+
+    return receive_body

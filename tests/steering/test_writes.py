@@ -83,8 +83,8 @@ def test_a_write_that_was_accepted_but_not_recorded_does_not_ask_to_be_repeated(
 
 def test_a_write_that_a_crash_cut_off_is_not_sent_again(rig, session_id):
     steering.send_message(ACTOR, session_id, "Go on", key="one")
-    Submission.objects.update(raw_reply="", made_at=F("made_at") - timedelta(minutes=5))
-    with pytest.raises(writes.WriteFailed, match="sent before"):
+    Submission.objects.update(raw_reply="", alive_at=F("alive_at") - timedelta(minutes=5))
+    with pytest.raises(writes.WriteFailed, match="Threadboard stopped"):
         steering.send_message(ACTOR, session_id, "Go on", key="one")
     assert len(posts(rig, "/events")) == 1
 
