@@ -10,6 +10,7 @@ from typing import Any
 from django.db import connection, models
 
 from dashboard import bus
+from dashboard.retry import ExpectedError
 from dashboard.store.models import Session, Thread, ToolRequest
 from dashboard.store.models.sessions import Worker
 from dashboard.store.prepared import Prepared, slot, slots
@@ -28,8 +29,13 @@ _UNNAMED = Prepared(
 )
 
 
-class LeaseLost(Exception):
-    """Another follower has the session now, or it is gone."""
+class LeaseLost(ExpectedError):
+    def __str__(self) -> str:
+        return "Another follower has the session now, or it is gone."
+
+    @property
+    def needs_logging(self) -> bool:
+        return False
 
 
 class Revision:
