@@ -11,11 +11,12 @@ from dashboard.store.models import Event, Session, ToolRequest
 from tests.waiting import until
 
 KEY = "sk-simulated-0123456789-abcdefghij"
+WORKSPACE = "wrkspc_ours"
 
 
 class Rig:
     def __init__(self, settings, dialect="current"):
-        self.sim = Simulator(dialect=dialect, api_key=KEY, keepalive=0.2, pace=0)
+        self.sim = Simulator(dialect=dialect, api_key=KEY, keepalive=0.2, pace=0, workspace_id=WORKSPACE)
         self.server = SimulatorServer(self.sim, port=0)
         self._settings = settings
         self._thread = None

@@ -2,20 +2,27 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
-from asgiref.sync import async_to_sync
+from asgiref.sync import async_to_sync, sync_to_async
 from django.conf import settings
 
+from dashboard.actions.errors import Conflict
 from dashboard.actions.shared_bucket import SharedBucket
+from dashboard.store import workspace
+from dashboard.trace.workspace import Mismatch, StoredWorkspace
 from dashboard.upstream.bucket import Bucket
 from dashboard.upstream.budget import Priority, ReadBudget
 from dashboard.upstream.client import Client, Connection
 from dashboard.upstream.errors import ApiError
 from dashboard.upstream.redaction import redact
+from dashboard.upstream.workspace import identify
 
 T = TypeVar("T")
+
+_passed_keys: set[tuple[str, ...]] = set()
+"""The credentials that this process has found to be for the database's workspace."""
 
 
 def has_key() -> bool:
@@ -50,17 +57,56 @@ async def connected(connection: Connection | None = None) -> AsyncIterator[Clien
     try:
         yield client
     finally:
-        await client.close()
+        await client.aclose()
+
+
+def require_own_workspace() -> None:
+    """For an action that is recorded now and reaches the API later."""
+    if mismatch := workspace.mismatch():
+        raise Conflict(mismatch.problem)
+
+
+def remember_passed(client: Client) -> None:
+    _passed_keys.add(_credentials(client))
 
 
 def call(use: Callable[[Client], Awaitable[T]]) -> T:
-    """Uses the API from synchronous code, which must not be inside a transaction. Raises `ApiError`."""
+    """Uses the API from synchronous code, which must not be inside a transaction. Raises `ApiError`.
+
+    Nothing is read from another workspace than the database's, and nothing is written before the key was checked.
+    """
+    _refuse(workspace.mismatch())
+    stored = workspace.stored()
 
     async def connect_and_use() -> T:
         async with connected() as client:
+            client.workspace_id = stored.id
+            client.before_write = partial(_check_key, client, stored)
             return await use(client)
 
     return async_to_sync(connect_and_use)()
+
+
+async def _check_key(client: Client, stored: StoredWorkspace) -> None:
+    """The follower has usually done this already, unless it runs in another process or has only just started."""
+    if _credentials(client) in _passed_keys or not (stored.id or stored.has_sessions):
+        return
+    try:
+        seen = await identify(client, for_a_person, stored, sync_to_async(workspace.is_any_stored))
+    except ApiError as error:
+        error.may_have_arrived = False  # The write has not begun.
+        raise
+    _refuse(workspace.mismatch_with(stored, seen))
+    remember_passed(client)
+
+
+def _refuse(mismatch: Mismatch | None) -> None:
+    if mismatch:
+        raise ApiError(mismatch.problem, status=409, may_have_arrived=False)
+
+
+def _credentials(client: Client) -> tuple[str, ...]:
+    return client.workspace_id, client.connection.base_url, *client.connection.headers.values()
 
 
 @cache

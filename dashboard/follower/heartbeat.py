@@ -1,6 +1,5 @@
 """Keeps a follower's leases, and runs discovery for as long as this follower is the one that should."""
 
-import asyncio
 import time
 from functools import partial
 
@@ -8,9 +7,11 @@ from dashboard import bus
 from dashboard.follower.context import Context
 from dashboard.follower.courier import Courier
 from dashboard.follower.discovery import Discovery
+from dashboard.follower.workspace_check import WorkspaceCheck
 from dashboard.store import leases, sync
 from dashboard.store.transactions import DatabaseThread
 from dashboard.tasks import Jobs, keep_trying
+from dashboard.trace.workspace import KeyCheck
 
 _RENEW_EVERY = 1.5
 
@@ -23,33 +24,41 @@ class Heartbeat:
         self._jobs = Jobs()
         self._dialect = context.api.dialect
         self._reads = self._failures = 0
+        self._check_changed = bus.Alarm()
+        self._check = WorkspaceCheck(context, self._check_changed.ring)
 
     async def run(self) -> None:
         async with self._database, self._jobs:
+            self._jobs.ensure("workspace", partial(keep_trying, self._check.run, "Checking the key's workspace"))
             while True:
                 due = time.monotonic() + _RENEW_EVERY
                 await keep_trying(self._beat, "Renewing the lease", longest_pause=1)
-                await asyncio.sleep(due - time.monotonic())
+                await self._check_changed.wait(due - time.monotonic())
 
     async def _beat(self) -> None:
         context, began = self._context, time.monotonic()
         reads, failures = context.budget.spent, self._courier.failures
+        seen = self._check.seen
         standing = await self._database.run(
             leases.renew,
             context.id,
+            seen,
             open_streams=context.api.client.open_streams,
             new_reads=reads - self._reads,
             new_failures=failures - self._failures,
         )
         self._reads, self._failures = reads, failures
+        self._check.record(seen, standing.key_check, standing.workspace_id)
         if context.lease.ends < began:
             bus.deliver(bus.WORK, None)
         context.lease.ends, context.lease.followers = began + leases.LEASE_SECONDS, standing.followers
 
-        if standing.discovers:
+        if standing.discovers and standing.key_check is KeyCheck.PASSED:
             self._jobs.ensure("discovery", partial(keep_trying, Discovery(context).run, "Discovering sessions"))
         else:
             self._jobs.drop("discovery")
+            if standing.discovers:
+                await self._database.run(sync.report, context.id, problem=self._check.problem)
         if (found := context.api.dialect) != self._dialect:
             await self._database.run(sync.remember_dialect, found)
             self._dialect = found

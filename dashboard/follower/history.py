@@ -9,7 +9,7 @@ from dashboard.store.models import Backlog
 from dashboard.store.plans import SessionPlan
 from dashboard.tasks import explain
 from dashboard.trace.status import Status
-from dashboard.upstream.budget import Urgency
+from dashboard.upstream.budget import Priority, Urgency
 from dashboard.upstream.errors import ApiError
 
 _RETRY_SECONDS = (3, 10, 30, 60, 180, 600)
@@ -39,9 +39,17 @@ class History:
                 await reading.read_child(self._context, session_id, thread, urgency)
         await self._run(progress.threads_read, session_id, self._context.id)
 
+    async def _is_gone(self, session_id: str) -> bool:
+        """A session that is marked deleted while the API still lists it would be read again after every poll."""
+        try:
+            await self._context.api.session(session_id, lambda: Priority.HISTORY)
+        except ApiError as error:
+            return error.status == 404
+        return False
+
     async def _postpone(self, plan: SessionPlan, error: Exception) -> None:
         has_ended = plan.reported_status == Status.TERMINATED and plan.backlog > Backlog.THREADS
-        if isinstance(error, ApiError) and error.status == 404 and has_ended:
+        if isinstance(error, ApiError) and error.status == 404 and has_ended and await self._is_gone(plan.id):
             # No sweep looks for a session that has ended, so this is the only sign of its deletion.
             return await self._run(snapshots.record_deletion, plan.id)
         retry_in = _RETRY_SECONDS[min(self._failures[plan.id], len(_RETRY_SECONDS) - 1)]

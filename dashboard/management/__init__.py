@@ -13,6 +13,7 @@ COMMANDS = {
     "verify_audit": "Check that no audit entry was changed or removed, and print the head hash.",
     "prune": "Remove the sessions that are past THREADBOARD_RETENTION_DAYS.",
     "backup": "Copy the SQLite database, also while it is in use.",
+    "mark_restored": "Say that the database was restored from a snapshot, so that an admin must review it.",
     "doctor": "Check the key, the API, the database, Redis, the public address and the alert URLs.",
     "check_follower": "Fail unless a follower is at work here; for a container's health check.",
 }

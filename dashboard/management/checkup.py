@@ -7,6 +7,7 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 import httpx
+from asgiref.sync import async_to_sync, sync_to_async
 from django.conf import settings
 from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
@@ -14,8 +15,10 @@ from django.db.migrations.executor import MigrationExecutor
 from dashboard.actions import gateway
 from dashboard.management.base import own_postgres_connection
 from dashboard.notify import channels
-from dashboard.upstream.client import route
+from dashboard.store import workspace
+from dashboard.trace.workspace import KeyWorkspace, StoredWorkspace
 from dashboard.upstream.errors import ApiError
+from dashboard.upstream.workspace import identify
 
 _PATIENCE = 5
 
@@ -39,8 +42,9 @@ def _api() -> Finding:
         return Finding("warning", "Not tried, since there is no key.")
     # With Redis the read budget lives in the database, which may be the very thing that is broken.
     redis_url, settings.REDIS_URL = settings.REDIS_URL, ""
+    stored = _stored_workspace()
     try:
-        listed = gateway.call(lambda client: client.get(route("sessions"), gateway.for_a_person, {"limit": 1}))
+        seen = _identify(stored)
     except ApiError as error:
         cause = str(error).rstrip(".") + (f" [request-id {error.request_id}]" if error.request_id else "")
         if error.status in (401, 403):
@@ -50,9 +54,23 @@ def _api() -> Finding:
         return Finding("FAILED", f"{cause}. Check ANTHROPIC_BASE_URL and the network.")
     finally:
         settings.REDIS_URL = redis_url
-    if "data" not in listed:
-        return Finding("FAILED", "The answer is not a list of sessions. Check ANTHROPIC_BASE_URL.")
+    if mismatch := workspace.mismatch_with(stored, seen):
+        return Finding("FAILED", mismatch.problem)
     return Finding("ok", "It lists the workspace's sessions.")
+
+
+def _stored_workspace() -> StoredWorkspace:
+    """The database's own check reports one that is unusable or not migrated."""
+    try:
+        return workspace.stored()
+    except DatabaseError:
+        return StoredWorkspace()
+
+
+@async_to_sync
+async def _identify(stored: StoredWorkspace) -> KeyWorkspace:
+    async with gateway.connected() as client:
+        return await identify(client, gateway.for_a_person, stored, sync_to_async(workspace.is_any_stored))
 
 
 def _database() -> Finding:

@@ -13,9 +13,11 @@ from django.utils import timezone
 
 from dashboard import bus
 from dashboard.store import search
-from dashboard.store.models import Backlog, Event, PrunedSession, Session, ToolRequest
+from dashboard.store.models import Backlog, Event, Follower, PrunedSession, Session, ToolRequest
 from dashboard.store.transactions import announce, writing
+from dashboard.trace.requests import Closure
 from dashboard.trace.status import AT_WORK, BUSY
+from dashboard.trace.workspace import KeyCheck
 
 BATCH = 500
 
@@ -40,7 +42,8 @@ def prune_batch() -> tuple[int, int] | None:
             removed = remove_events(Event.objects.filter(session=session))
             if removed == BATCH:
                 return 0, removed
-            if not session.fingerprint:  # It came from a file, so there is nothing to keep from being fetched.
+            # One from a file was never fetched. One that seemed deleted must be fetched again if it reappears.
+            if not session.fingerprint or session.deleted_at:
                 PrunedSession.objects.filter(pk=session_id).delete()
             session.delete()
             announce(bus.SESSIONS, bus.session_topic(session_id))
@@ -97,16 +100,20 @@ def _abandoned() -> QuerySet[Session]:
 
 
 def _expired() -> QuerySet[Session]:
-    if not settings.THREADBOARD_RETENTION_DAYS:
-        return Session.objects.none()
     now = timezone.now()
+    key_in_doubt = Follower.objects.filter(alive_until__gt=now).exclude(key_check=KeyCheck.PASSED)
+    if not settings.THREADBOARD_RETENTION_DAYS or key_in_doubt.exists():
+        return Session.objects.none()
     cutoff = _days_before(now, settings.THREADBOARD_RETENTION_DAYS)
     at_work = Q(state__in=AT_WORK) | Q(status__in=BUSY)
+    # A deletion can prove false, so the calls that it closed, and their unsent decisions, are kept for a whole period.
+    closed_by_deletion = Exists(ToolRequest.objects.filter(session=OuterRef("pk"), closure=Closure.DELETED))
     return (
         Session.objects.filter(active_at__lt=cutoff, follower="", behind_since=None, backlog=Backlog.NOTHING)
         .exclude(at_work & Q(imported=False))
         .exclude(Q(woke_at__gte=cutoff) | Q(watched_until__gt=now))
         .exclude(Exists(ToolRequest.objects.open().filter(session=OuterRef("pk"))))
+        .exclude(closed_by_deletion, deleted_at__gte=cutoff)
         .order_by("active_at")
     )
 

@@ -24,7 +24,7 @@ _BURST = 20
 
 _KNOWN = Prepared(
     lambda: Session.objects.filter(pk__in=slots("ids"), imported=False).values_list(
-        "pk", "fingerprint", "reported_status"
+        "pk", "fingerprint", "reported_status", "deleted_at"
     )
 )
 
@@ -32,8 +32,8 @@ _KNOWN = Prepared(
 def news_in(listed: Sequence[Json]) -> dict[str, Json]:
     """The listed sessions that differ from what is stored, by id."""
     by_id = {session_id: data for data in listed if (session_id := label(data.get("id")))}
-    known = {session_id: (fingerprint, status) for session_id, fingerprint, status in _KNOWN.rows(ids=by_id)}
-    changed = [key for key, data in by_id.items() if known.get(key) != (_fingerprint(data), _status(data))]
+    known = {row[0]: tuple(row[1:]) for row in _KNOWN.rows(ids=by_id)}
+    changed = [key for key, data in by_id.items() if known.get(key) != (_fingerprint(data), _status(data), None)]
     unknown = {key: _fingerprint(by_id[key]) for key in changed if key not in known}
     ended = [key for key in unknown if _status(by_id[key]) is Status.TERMINATED]
     pruned = retention.still_at_rest(unknown, ended) if unknown else ()
@@ -49,7 +49,7 @@ def record_sessions(listed: Sequence[Json], asked_at: datetime) -> None:
 def record_news(by_id: Mapping[str, Json], asked_at: datetime) -> None:
     now = timezone.now()
     with writing():
-        if absent := by_id.keys() - {session_id for session_id, _, _ in _KNOWN.rows(ids=by_id)}:
+        if absent := by_id.keys() - {row[0] for row in _KNOWN.rows(ids=by_id)}:
             _create({key: by_id[key] for key in sorted(absent)}, now)
         with revising(by_id) as revisions:
             for session_id, revision in revisions.items():
@@ -90,14 +90,15 @@ def record_threads(session_id: str, listed: Sequence[Json], asked_at: datetime, 
         requests.settle_open(revision)
 
 
-def record_deletion(session_id: str) -> None:
-    """The session is gone upstream. Here, everything stays."""
-    with revising_one(session_id) as revision:
-        session = revision.session
-        session.mark_deleted(session.deleted_at or timezone.now())
-        session.reported_status = Status.TERMINATED
-        revision.restate()
-        requests.settle_open(revision)
+def record_deletion(*session_ids: str) -> None:
+    """The sessions are gone upstream. Here, everything stays."""
+    with revising(session_ids) as revisions:
+        for revision in revisions.values():
+            session = revision.session
+            session.mark_deleted(session.deleted_at or timezone.now())
+            session.reported_status = Status.TERMINATED
+            revision.restate()
+            requests.settle_open(revision)
 
 
 def _create(by_id: Mapping[str, Json], now: datetime) -> None:
@@ -126,7 +127,7 @@ def _note_activity(session: Session, data: Json, now: datetime) -> None:
         session.backlog, session.behind_since = Backlog.ENDED_LOG, None
     else:
         session.backlog = Backlog.OPEN_LOG
-        if not session.follower:
+        if not session.follower or session.deleted_at:
             session.behind_since = session.behind_since or now
 
 

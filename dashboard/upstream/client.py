@@ -1,10 +1,9 @@
 """HTTP: credentials, paging, streams and errors. It retries nothing; the caller knows what is safe to repeat."""
 
 import asyncio
-import json
 import logging
 import ssl
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
@@ -15,17 +14,17 @@ import httpx
 from httpx_sse import EventSource
 
 from dashboard.trace.fields import Json, encode, label, mapping, sequence
+from dashboard.trace.workspace import KeyCheck, Mismatch
 from dashboard.upstream.budget import Priority, ReadBudget, Urgency
 from dashboard.upstream.errors import ApiError
-from dashboard.upstream.redaction import redact
+from dashboard.upstream.redaction import PreviewRedactor, decode_redacted
 
 logger = logging.getLogger(__name__)
 
 BETA = "managed-agents-2026-04-01"
 _SSE = "text/event-stream"
+_WORKSPACE_HEADER = "anthropic-workspace-id"
 _PAUSE_WITHOUT_RETRY_AFTER = 30
-# Python refuses an integer of more than 4,300 digits, and one in a tool's input would make its whole log unreadable.
-_DECODER = json.JSONDecoder(parse_int=lambda digits: int(digits) if len(digits) < 4000 else digits)
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Connection:
     def headers(self) -> dict[str, str]:
         headers = {"anthropic-version": "2023-06-01", "anthropic-beta": ",".join([BETA, *self.extra_betas])}
         headers |= {"x-api-key": self.api_key} if self.api_key else {"authorization": f"Bearer {self.auth_token}"}
-        return headers | ({"anthropic-workspace-id": self.workspace_id} if self.workspace_id else {})
+        return headers | ({_WORKSPACE_HEADER: self.workspace_id} if self.workspace_id else {})
 
 
 def route(*parts: str) -> str:
@@ -55,12 +54,17 @@ class Client:
     def __init__(self, connection: Connection, budget: ReadBudget) -> None:
         self.budget = budget
         self.open_streams = 0
-        self._connection = connection
+        self.connection = connection
+        self.workspace_id = ""
+        """If set, a response from any other workspace raises `ApiError`, whatever its status."""
+        self.last_workspace_id = ""
+        self.on_other_workspace: Callable[[str], None] = lambda _workspace_id: None
+        self.before_write: Callable[[], Awaitable[None]] | None = None
         self._secret = connection.api_key or connection.auth_token
         self._reads = self._new_http(connection.timeout)
         self._commands = self._new_http(connection.timeout)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._reads.aclose()
         await self._commands.aclose()
 
@@ -70,13 +74,13 @@ class Client:
             with _as_api_errors():
                 return await self._body(await http.get(path, params=params))
 
-    async def pages(self, path: str, urgency: Urgency, params: Json) -> AsyncIterator[list[Any]]:
+    async def pages(self, path: str, urgency: Urgency, params: Json) -> AsyncGenerator[list[Any], None]:
         cursors = set()
         while True:
             body = await self.get(path, urgency, params)
-            if not isinstance(body.get("data"), list):
-                raise ApiError("The API's list has no data. Is ANTHROPIC_BASE_URL right?")
-            yield sequence(body["data"])
+            if not isinstance(body.get("data"), list | None):  # An empty list may come without `data`.
+                raise ApiError("The API's answer is not a list. Is ANTHROPIC_BASE_URL right?")
+            yield sequence(body.get("data"))
             if not (cursor := body.get("next_page")):
                 return
             if encode(cursor) in cursors:
@@ -88,6 +92,8 @@ class Client:
         self, path: str, body: Json, last_check: Callable[[], None] = lambda: None, *, reply_timeout: float = 0
     ) -> Json:
         """`last_check` runs once connected, just before the body goes out, and can stop it by raising."""
+        if self.before_write:
+            await self.before_write()
         content = encode(body).encode()
 
         async def checked() -> AsyncIterator[bytes]:
@@ -95,7 +101,7 @@ class Client:
             yield content
 
         headers = {"content-type": "application/json", "content-length": str(len(content))}
-        timeout = httpx.Timeout(self._connection.timeout, connect=5, read=reply_timeout or self._connection.timeout)
+        timeout = httpx.Timeout(self.connection.timeout, connect=5, read=reply_timeout or self.connection.timeout)
         with _as_api_errors():
             return await self._body(
                 await self._commands.post(path, content=checked(), headers=headers, timeout=timeout)
@@ -122,10 +128,10 @@ class Client:
         async with AsyncExitStack() as stack:
             async with self.budget.read(urgency):
                 # A client to each: one pool of hundreds of connections slows every request in it.
-                http = await stack.enter_async_context(self._new_http(self._connection.stream_silence))
+                http = await stack.enter_async_context(self._new_http(self.connection.stream_silence))
                 request = http.stream("GET", path, params=params, headers={"accept": accept})
                 with _as_api_errors():
-                    async with asyncio.timeout(self._connection.timeout):
+                    async with asyncio.timeout(self.connection.timeout):
                         response = await stack.enter_async_context(request)
                         if not response.is_success:
                             await response.aread()
@@ -133,6 +139,7 @@ class Client:
             yield response
 
     async def _frames(self, response: httpx.Response) -> AsyncGenerator[Json | None, None]:
+        previews = PreviewRedactor(self._secret)
         with _as_api_errors():
             async with aclosing(EventSource(response).aiter_sse()) as frames:
                 async for frame in frames:
@@ -144,15 +151,26 @@ class Client:
                             f"The stream failed: {label(mapping(mapping(data).get('error')).get('message'))}"
                         )
                     if data != {"type": "ping"}:
-                        yield data
+                        yield previews.redact(data)
 
     def _new_http(self, read_timeout: float) -> httpx.AsyncClient:
         return httpx.AsyncClient(
-            base_url=self._connection.base_url,
-            headers=self._connection.headers,
+            base_url=self.connection.base_url,
+            headers=self.connection.headers,
             verify=_ssl_context(),
             timeout=httpx.Timeout(read_timeout, connect=5),
+            event_hooks={"response": [self._check_workspace]},
         )
+
+    async def _check_workspace(self, response: httpx.Response) -> None:
+        if not (answered_for := label(response.headers.get(_WORKSPACE_HEADER))):
+            return
+        self.last_workspace_id = answered_for
+        if self.workspace_id and answered_for != self.workspace_id:
+            self.on_other_workspace(answered_for)
+            # It carries no status, so that another workspace's 404 is never taken for a deletion or a refusal.
+            mismatch = Mismatch(KeyCheck.OTHER_WORKSPACE, self.workspace_id, answered_for)
+            raise ApiError(mismatch.cause, may_have_arrived=not response.is_client_error)
 
     async def _body(self, response: httpx.Response) -> Json:
         # A response and its stream refer to each other, which would keep each page until a rare full collection.
@@ -164,18 +182,22 @@ class Client:
         error = ApiError.from_response(response, self._parse(response.text.replace(self._secret, "[key]")) or {})
         request = response.request
         logger.warning("%s %s: %s [request-id %s]", request.method, request.url.path, error, error.request_id or "none")
-        # A stream refused with no time to wait may have met a limit on streams, and then polling has to go on.
-        is_stream = request.headers["accept"] == _SSE
-        if error.status == 429 and request.method == "GET" and not (is_stream and error.retry_after is None):
+        if error.status == 429 and self._is_under_read_limit(request, error):
             pause = _PAUSE_WITHOUT_RETRY_AFTER if error.retry_after is None else error.retry_after
             await self.budget.bucket.pause(pause, str(error))
         raise error
 
+    def _is_under_read_limit(self, request: httpx.Request, error: ApiError) -> bool:
+        """Writes and the Files routes have limits of their own. So may a stream that is given no time to wait."""
+        is_file = str(request.url).startswith(str(self._reads.build_request("GET", route("files")).url))
+        is_stream = request.headers["accept"] == _SSE
+        return request.method == "GET" and not is_file and not (is_stream and error.retry_after is None)
+
     def _parse(self, text: str) -> Json | None:
         try:
             # An agent that prints its environment must not put our key in a table.
-            value = _DECODER.decode(redact(text, self._secret))
-        except (ValueError, RecursionError):
+            value = decode_redacted(text, self._secret)
+        except ValueError:
             return None
         return value if isinstance(value, dict) else None
 

@@ -83,7 +83,8 @@ def test_a_rate_limit_pauses_every_read_for_as_long_as_the_api_asks():
 
 
 @pytest.mark.parametrize(
-    ("body", "cause"), [(b'{"data": [], "next_page": "same"}', "repeats"), (b"{}", "no data"), (b"<html>", "not JSON")]
+    ("body", "cause"),
+    [(b'{"data": [], "next_page": "same"}', "repeats"), (b'{"data": {}}', "not a list"), (b"<html>", "not JSON")],
 )
 def test_a_broken_list_is_an_error_and_never_an_empty_log(body, cause):
     assert cause in str(error_of(body)[0])

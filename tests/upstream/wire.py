@@ -40,7 +40,7 @@ async def answering(body, status=200, headers="content-type: text/event-stream",
             yield client
         finally:
             turns.cancel()
-            await client.close()
+            await client.aclose()
             for writer in left_open:
                 writer.close()
 

@@ -1,9 +1,12 @@
 from django.db import models
 
+from dashboard.trace.workspace import KeyCheck
+
 
 class Workspace(models.Model):
     """One row: what the followers last knew of the API."""
 
+    upstream_id = models.TextField(default="", help_text="The API's id of the workspace, once it has sent one.")
     synced_at = models.DateTimeField(null=True, help_text="The last good poll.")
     swept_at = models.DateTimeField(null=True, help_text="The end of the last sweep of all sessions.")
     overdue_at = models.DateTimeField(null=True, help_text="When the next good poll would be late.")
@@ -24,6 +27,8 @@ class Follower(models.Model):
     id = models.TextField(primary_key=True)
     alive_until = models.DateTimeField()
     open_streams = models.IntegerField(default=0)
+    key_check = models.TextField(default=KeyCheck.PENDING.value, help_text="It gets no lease until this has passed.")
+    key_workspace_id = models.TextField(default="", help_text="The workspace that the API names for its key.")
 
 
 class ReadTokens(models.Model):

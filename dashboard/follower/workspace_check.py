@@ -1,0 +1,76 @@
+"""Asks the API which workspace the follower's key belongs to: at the start, and for as long as it is the wrong one."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from dashboard.actions import gateway
+from dashboard.follower.context import Context
+from dashboard.store import workspace
+from dashboard.tasks import explain
+from dashboard.trace.workspace import KeyCheck, KeyWorkspace
+from dashboard.upstream.backoff import Backoff
+from dashboard.upstream.budget import Priority
+from dashboard.upstream.errors import ApiError
+from dashboard.upstream.workspace import identify
+
+_BUDGET_SHARE = 0.25
+_MIN_INTERVAL_SECONDS = 2
+
+
+class WorkspaceCheck:
+    def __init__(self, context: Context, on_change: Callable[[], None]) -> None:
+        self.seen: KeyWorkspace | None = None
+        self.problem = ""
+        """Why the API could not be asked."""
+        self._context = context
+        self._client = context.api.client
+        self._on_change = on_change
+        self._not_passed = asyncio.Event()
+        self._not_passed.set()
+        self._client.on_other_workspace = self._see_other_workspace
+
+    def record(self, judged: KeyWorkspace | None, check: KeyCheck, stored_id: str) -> None:
+        """Takes the result of comparing `judged`, an earlier value of `seen`, with the database."""
+        self._client.workspace_id = stored_id
+        if judged is None or judged != self.seen:
+            return
+        if check is KeyCheck.PASSED:
+            # A process keeps its key, so sessions that vanish from now on were really deleted.
+            self.seen = replace(judged, lacks_stored_sessions=False)
+            self._not_passed.clear()
+            gateway.remember_passed(self._client)
+        else:
+            self._not_passed.set()
+
+    async def run(self) -> None:
+        backoff, failed_before = Backoff(longest=5), False
+        while await self._not_passed.wait():
+            reads_before = self._context.budget.spent
+            try:
+                seen = await self._identify()
+            except Exception as error:
+                problem = explain(error, "Checking the key's workspace")
+                # One dropped request is not worth a banner.
+                if failed_before or (isinstance(error, ApiError) and error.status is not None):
+                    self.problem = problem
+                    self._on_change()
+                failed_before = True
+                await backoff.pause(error)
+            else:
+                self.seen = seen if self._not_passed.is_set() else self.seen  # An admin may have adopted it meanwhile.
+                self.problem, failed_before = "", False
+                self._on_change()
+                backoff.reset()
+                reads = self._context.budget.spent - reads_before
+                await asyncio.sleep(self._context.budget.interval(reads, _BUDGET_SHARE, _MIN_INTERVAL_SECONDS))
+
+    async def _identify(self) -> KeyWorkspace:
+        run = self._context.database.run
+        stored = await run(workspace.stored)
+        return await identify(self._client, lambda: Priority.POLL, stored, partial(run, workspace.is_any_stored))
+
+    def _see_other_workspace(self, workspace_id: str) -> None:
+        self.seen = KeyWorkspace(workspace_id)
+        self._on_change()
