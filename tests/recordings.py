@@ -13,3 +13,9 @@ def sdk_calls(name, method):
     """The payloads of one SDK method in a `.jsonl` recording."""
     lines = [json.loads(line) for line in (FOLDER / name).read_bytes().splitlines() if line]
     return [payload for called, payload in lines if called == f"client.beta.sessions.{method}"]
+
+
+def sse_frames(name):
+    """The data frames of an `.sse` recording, previews included."""
+    lines = (FOLDER / name).read_bytes().splitlines()
+    return [json.loads(line.removeprefix(b"data:")) for line in lines if line.startswith(b"data:")]
