@@ -1,10 +1,12 @@
 """Approves, denies and answers tool requests. The follower delivers what is recorded here."""
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from dashboard import bus
 from dashboard.actions.errors import Conflict, Invalid, NotFound
-from dashboard.store import audit
+from dashboard.actions.gateway import without_key
+from dashboard.store import audit, deliveries
 from dashboard.store.audit import Actor
 from dashboard.store.models import Delivery, RequestState, ToolRequest
 from dashboard.store.revisions import revising_one
@@ -57,18 +59,41 @@ def answer(actor: Actor, session_id: str, call_id: str, text: str, is_error: boo
     return _claim(actor, request, reply, result="error" if is_error else "ok", text=text)
 
 
+def withdraw(actor: Actor, session_id: str, call_id: str) -> ToolRequest:
+    """Takes back a decision or a result that has not reached the API. The call then waits for a person again."""
+    requests = _requests_of(session_id, call_id)
+    # The sender takes the same lock to mark a decision as in flight, so only one of the two can succeed.
+    with revising_one(storable(session_id)) as revision:
+        newest = requests.all().latest("kind")  # A custom tool's result comes after its confirmation.
+        if newest.state == RequestState.PENDING:
+            raise Conflict("This call has no decision to withdraw.")
+        if newest.state != RequestState.SENDING:
+            raise AlreadyDecided(newest)
+        if not newest.can_withdraw:
+            raise Conflict("This decision may have reached the API, so it cannot be withdrawn.")
+        audit.record_request(actor, "request.withdrawn", newest, result=newest.result, decided_by=newest.decider_name)
+        newest.delivery = Delivery.WITHDRAWN
+        deliveries.return_to_inbox(revision, newest)
+        announce(bus.DECISIONS)
+    return newest
+
+
 def _typed(text: str, name: str, limit: int) -> str:
     text = text.replace("\r\n", "\n")  # Browsers send every line break of a form this way.
     if len(text) > limit:
         raise Invalid(f"The {name} has {len(text):,} characters; the limit is {limit:,}.")
-    return storable(text)
+    return without_key(storable(text))
+
+
+def _requests_of(session_id: str, call_id: str) -> QuerySet[ToolRequest]:
+    requests = ToolRequest.objects.filter(session_id=storable(session_id), call_id=storable(call_id))
+    if not (found := requests.select_related("session")):
+        raise NotFound("This session has no such request.")
+    return found
 
 
 def _find(session_id: str, call_id: str, kind: Kind) -> ToolRequest:
-    requests = ToolRequest.objects.filter(session_id=storable(session_id), call_id=storable(call_id))
-    by_kind = {request.kind: request for request in requests.select_related("session")}
-    if not by_kind:
-        raise NotFound("This session has no such request.")
+    by_kind = {request.kind: request for request in _requests_of(session_id, call_id)}
     if kind not in by_kind:
         needed = "an approval or a denial, not a result" if kind is Kind.RESULT else "a result, not an approval"
         raise Invalid(f"This call needs {needed}.")
@@ -82,7 +107,10 @@ def _find(session_id: str, call_id: str, kind: Kind) -> ToolRequest:
 
 def _claim(actor: Actor, request: ToolRequest, reply: Json, **details: str) -> ToolRequest:
     with revising_one(request.session_id) as revision:
+        request.refresh_from_db()
+        request.set_decision_aside()
         won = ToolRequest.objects.filter(pk=request.pk, state=RequestState.PENDING).update(
+            raw_replaced=request.raw_replaced,
             state=RequestState.SENDING,
             raw_decision=encode(reply),
             decider_type=actor.type,

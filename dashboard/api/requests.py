@@ -81,6 +81,15 @@ def decide(request: TokenRequest, session_id: str, call_id: str, body: Decision)
     return respond(_shape(decided), 202)
 
 
+@router.delete(
+    "/sessions/{session_id}/requests/{call_id}/decision",
+    response={200: Request, 403: Problem, 404: Problem, 409: TooLate},
+)
+def withdraw(request: TokenRequest, session_id: str, call_id: str) -> HttpResponse:
+    """Takes back a decision or a result that has not reached the API."""
+    return respond(_shape(decisions.withdraw(approver(request), session_id, call_id)))
+
+
 @router.post("/sessions/{session_id}/requests/{call_id}/result", response=_REPLY_RESPONSES)
 def answer(request: TokenRequest, session_id: str, call_id: str, body: Result) -> HttpResponse:
     """Gives a custom tool's call its result. It is recorded now, and the follower delivers it."""

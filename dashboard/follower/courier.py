@@ -6,7 +6,7 @@ The API has no idempotency key, so nothing is sent again until its log shows tha
 import asyncio
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -17,6 +17,7 @@ from dashboard.follower.context import Context
 from dashboard.store import deliveries
 from dashboard.store.deliveries import Decision
 from dashboard.store.models import Delivery
+from dashboard.store.models.requests import AWAITING_REPLY
 from dashboard.store.revisions import LeaseLost
 from dashboard.store.transactions import DatabaseThread
 from dashboard.tasks import Jobs, explain, keep_trying
@@ -25,10 +26,12 @@ from dashboard.upstream.budget import Priority
 from dashboard.upstream.errors import ApiError
 from dashboard.upstream.sessions import NOTHING_LOGGED
 
-_MOST_REFUSALS = 4
-_MOST_LOST_TRIES = 6
+MAX_REFUSALS = 4
+MAX_LOST_TRIES = 6
 _TIME_TO_LAND = 1
 """A request whose reply was lost may still be on its way into the log."""
+_REPLY_PATIENCE = 5
+"""After this many seconds without a reply, the log alone says whether the call is answered."""
 _ECHO_PATIENCE = 120
 _PAUSE_AFTER_OWN_FAILURE = 3
 
@@ -43,50 +46,50 @@ class Courier:
     async def run(self) -> None:
         with bus.alarm_on(bus.DECISIONS) as alarm:
             async with self._context.database, Jobs(on_done=alarm.ring) as sends, Jobs() as echoes:
+                outstanding = await self._outstanding()
+                # Recorded before we started or had their session. A restored backup can call a delivered one unsent.
+                inherited: set[Hashable] = {decision.key for decision in outstanding}
                 while True:
+                    inherited = {each.key for each in outstanding if each.key in inherited or not each.is_ours}
+                    ours = [decision for decision in outstanding if decision.is_ours]
+                    busy_sessions = set()
+                    for decision in ours:
+                        if decision.delivery == Delivery.ACCEPTED:
+                            echoes.ensure(decision, partial(self._await_echo, decision))
+                        elif decision.session_id not in busy_sessions:
+                            busy_sessions.add(decision.session_id)
+                            sends.ensure(decision.key, partial(self._attempt, decision, decision.key in inherited))
+                    echoes.keep_only(ours)
+                    await alarm.wait(1)
                     # Taken before the query, so that its result is newer than all that these tasks wrote.
                     sends.pop_finished()
                     echoes.pop_finished()
                     outstanding = await self._outstanding()
-                    for decision in outstanding:
-                        if decision.delivery == Delivery.ACCEPTED:
-                            echoes.ensure(decision, partial(self._await_echo, decision))
-                        else:
-                            sends.ensure(decision.session_id, partial(self._attempt, decision))
-                    echoes.keep_only(outstanding)
-                    await alarm.wait(1)
 
     async def _outstanding(self) -> list[Decision]:
         """Never fails, since that would cancel the sends that are under way."""
         return await keep_trying(lambda: self._run(deliveries.outstanding, self._context.id), "Looking for decisions")
 
-    async def _attempt(self, decision: Decision) -> None:
+    async def _attempt(self, decision: Decision, is_inherited: bool) -> None:
         """After a failure of our own, the next try starts from what the database knows. Its reads pass no budget."""
         try:
-            await self._deliver(decision)
+            await self._deliver(decision, is_inherited)
         except Exception as error:
             explain(error, "Delivering a decision")
             await self._note(deliveries.broke_off, decision)
             await asyncio.sleep(_PAUSE_AFTER_OWN_FAILURE)
 
-    async def _deliver(self, decision: Decision) -> None:
+    async def _deliver(self, decision: Decision, is_inherited: bool) -> None:
         follower, backoff = self._context.id, Backoff()
-        may_have_arrived = must_check = decision.delivery != Delivery.UNSENT
+        delivery = Delivery.UNKNOWN if decision.delivery in AWAITING_REPLY else decision.delivery
+        must_check = is_inherited or decision.replaces_sent or delivery != Delivery.UNSENT
         refusals = lost_tries = 0
         problem = ""
-        if may_have_arrived:
+        if delivery == Delivery.UNKNOWN:
             await asyncio.sleep(_TIME_TO_LAND)
         precedence.claim()
-        while not must_check or await self._run(deliveries.is_outstanding, decision):  # `begin` checks that too.
-            try:
-                if must_check:
-                    await reading.read_answers(self._context, decision.session_id, lambda: Priority.DECISION)
-            except ApiError as error:
-                if may_have_arrived:
-                    await self._run(deliveries.failed, decision, follower, str(error), may_have_arrived=True)
-                    await backoff.pause(error)
-                    continue
-            if refusals >= _MOST_REFUSALS or lost_tries >= _MOST_LOST_TRIES:
+        while not must_check or await self._check_log(decision):
+            if refusals >= MAX_REFUSALS or lost_tries >= MAX_LOST_TRIES:
                 return await self._run(deliveries.give_back, decision, follower, problem)
             lease_ends = self._context.lease.ends
             if not await self._run(deliveries.begin, decision, follower):
@@ -96,16 +99,41 @@ class Courier:
             except ApiError as error:
                 problem = str(error)
                 self.failures += 1
-                may_have_arrived |= error.may_have_arrived
-                must_check = may_have_arrived or error.is_refusal
-                refusals += error.is_refusal
+                refusals += error.is_refusal and not error.is_key_refusal
                 lost_tries += error.may_have_arrived
-                await self._note(deliveries.failed, decision, problem, may_have_arrived=may_have_arrived)
+                # An API that is only busy has changed nothing, and may refuse reads for much longer than writes.
+                must_check |= error.status not in (429, 529)
+                delivery = await self._record_failure(decision, delivery, error)
                 await asyncio.sleep(_TIME_TO_LAND if error.may_have_arrived else 0)
                 await backoff.pause(error)
             else:
-                came_second = event_id == NOTHING_LOGGED and not may_have_arrived
-                return await self._note(deliveries.accepted, decision, event_id, came_second=came_second)
+                if delivery == Delivery.UNKNOWN:  # An earlier try may be the one that counts, under an id of its own.
+                    return await self._note(deliveries.accepted, decision, "")
+                return await self._note(deliveries.accepted, decision, event_id, came_second=event_id == NOTHING_LOGGED)
+
+    async def _check_log(self, decision: Decision) -> bool:
+        """Reads the log, however many tries that takes. Returns whether the decision is still to be sent."""
+        backoff = Backoff()
+        while await self._run(deliveries.is_outstanding, decision):
+            try:
+                await reading.read_answers(self._context, decision.session_id, lambda: Priority.DECISION)
+            except ApiError as error:
+                await self._run(deliveries.delayed, decision, self._context.id, str(error))
+                await backoff.pause(error)
+            else:
+                return await self._run(deliveries.is_outstanding, decision)
+        return False
+
+    async def _record_failure(self, decision: Decision, before: str, error: ApiError) -> str:
+        """Takes the `Delivery` that sums up the earlier tries, and returns the one that includes this try."""
+        delivery = Delivery.UNKNOWN if error.may_have_arrived else before
+        await self._note(deliveries.failed, decision, str(error), delivery)
+        # After a server error the API is done with the request, so its log shows at once whether it was applied.
+        is_checkable = error.may_have_arrived and not error.may_still_arrive and before != Delivery.UNKNOWN
+        if is_checkable and await self._check_log(decision):
+            await self._note(deliveries.not_logged, decision)
+            return Delivery.FAILED
+        return delivery
 
     async def _send(self, decision: Decision, lease_ends: float) -> str:
         def check_lease() -> None:
@@ -115,7 +143,17 @@ class Courier:
             precedence.release()
 
         reply = json.loads(decision.raw_reply)
-        return await self._context.api.reply(decision.session_id, decision.thread_id, reply, check_lease)
+        async with Jobs() as jobs:
+            jobs.ensure("watch", partial(self._watch_while_reply_is_late, decision))
+            return await self._context.api.reply(decision.session_id, decision.thread_id, reply, check_lease)
+
+    async def _watch_while_reply_is_late(self, decision: Decision) -> None:
+        await asyncio.sleep(_REPLY_PATIENCE)
+        await self._note(deliveries.reply_is_late, decision)
+        backoff = Backoff(first=1.5, longest=20)
+        while await self._run(deliveries.is_outstanding, decision):
+            await self._look_for_echo(decision)
+            await backoff.pause()
 
     async def _note(self, step: Callable[..., None], decision: Decision, *args: object, **kwargs: object) -> None:
         """What the API answered is known only here, so it is kept until the database takes it."""
@@ -133,10 +171,13 @@ class Courier:
             await backoff.pause()
             if not await self._run(deliveries.is_outstanding, decision):
                 return
-            read = partial(reading.read_answers, self._context, decision.session_id, lambda: Priority.LIVE)
-            await keep_trying(read, "Looking for a decision's echo", longest_pause=20)
+            await self._look_for_echo(decision)
             if not await self._run(deliveries.is_next_in_thread, decision):
                 patient_until = time.monotonic() + _ECHO_PATIENCE
             elif time.monotonic() > patient_until:
                 problem = "The API accepted the decision, but its log does not show it."
                 return await self._run(deliveries.give_back, decision, self._context.id, problem)
+
+    async def _look_for_echo(self, decision: Decision) -> None:
+        read = partial(reading.read_answers, self._context, decision.session_id, lambda: Priority.LIVE)
+        await keep_trying(read, "Looking for a decision's echo", longest_pause=20)

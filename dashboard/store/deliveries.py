@@ -1,16 +1,17 @@
 """The steps of a decision on its way to the API. Each is committed before the next begins."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from dashboard import bus
 from dashboard.store import audit, requests
 from dashboard.store.models import Delivery, RequestState, Session, ToolRequest
-from dashboard.store.revisions import revising_one
+from dashboard.store.models.requests import AWAITING_REPLY
+from dashboard.store.revisions import Revision, revising_one
+from dashboard.store.transactions import announce
 
 
 @dataclass(frozen=True)
@@ -18,16 +19,26 @@ class Decision:
     request_pk: int
     session_id: str
     thread_id: str
+    call_id: str
     raw_reply: str
     decided_at: datetime | None
     delivery: str
+    replaces_sent: bool
+    """An earlier decision on this call was sent, and may yet be logged."""
+    is_ours: bool
+    """The follower that asked has the session's lease."""
+
+    @property
+    def key(self) -> tuple[int, datetime | None]:
+        return self.request_pk, self.decided_at
 
 
 def outstanding(follower: str) -> list[Decision]:
-    """The decisions in this follower's sessions that the API's log does not show yet, oldest first."""
+    """The decisions that the API's log does not show yet, in every follower's sessions, oldest first."""
     sending = ToolRequest.objects.filter(state=RequestState.SENDING).order_by("decided_at")
-    fields = ("session__follower", "pk", "session_id", "thread_id", "raw_decision", "decided_at", "delivery")
-    return [Decision(*row[1:]) for row in sending.values_list(*fields) if row[0] == follower]
+    fields = ("pk", "session_id", "thread_id", "call_id", "raw_decision", "decided_at", "delivery")
+    rows = sending.values_list("raw_replaced", "session__follower", *fields)
+    return [Decision(*row[2:], replaces_sent=row[0] != "[]", is_ours=row[1] == follower) for row in rows]
 
 
 def is_outstanding(decision: Decision) -> bool:
@@ -42,34 +53,51 @@ def begin(decision: Decision, follower: str) -> bool:
         return bool(sending.update(delivery=Delivery.IN_FLIGHT))
 
 
+def reply_is_late(decision: Decision, follower: str) -> None:
+    in_flight = _request(decision).filter(delivery=Delivery.IN_FLIGHT)
+    _update(decision, follower, in_flight, delivery=Delivery.SLOW, problem="The API is slow to reply.")
+
+
 def accepted(decision: Decision, follower: str, event_id: str, *, came_second: bool = False) -> None:
     """With `came_second`, the API had someone else's answer already, however like ours it looks."""
-    with _updating(decision, follower) as request:
-        request.delivery, request.sent_event_id, request.problem = Delivery.ACCEPTED, event_id, ""
-        request.first_sent_at = None if came_second else request.first_sent_at
+    unlogged = {"first_sent_at": None} if came_second else {}
+    request = _request(decision)
+    _update(decision, follower, request, delivery=Delivery.ACCEPTED, sent_event_id=event_id, problem="", **unlogged)
 
 
-def failed(decision: Decision, follower: str, problem: str, *, may_have_arrived: bool) -> None:
-    with _updating(decision, follower) as request:
-        request.delivery = Delivery.UNKNOWN if may_have_arrived else Delivery.UNSENT
-        request.first_sent_at = request.first_sent_at if may_have_arrived else None
-        request.problem = problem if request.is_open else ""
+def failed(decision: Decision, follower: str, problem: str, delivery: str) -> None:
+    """`delivery` sums up every try so far."""
+    unlogged = {} if delivery == Delivery.UNKNOWN else {"first_sent_at": None}
+    _update(decision, follower, _request(decision), delivery=delivery, problem=problem, **unlogged)
+
+
+def not_logged(decision: Decision, follower: str) -> None:
+    """The API has finished with every try and logged none, so an answer that appears from now on is not ours."""
+    _update(decision, follower, _sending(decision), delivery=Delivery.FAILED, first_sent_at=None)
+
+
+def delayed(decision: Decision, follower: str, problem: str) -> None:
+    _update(decision, follower, _sending(decision).exclude(problem=problem), problem=problem)
 
 
 def broke_off(decision: Decision, follower: str) -> None:
     """No reply will be heard, so the request's outcome must not wait for one."""
-    with _updating(decision, follower) as request:
-        if request.delivery == Delivery.IN_FLIGHT:
-            request.delivery = Delivery.UNKNOWN
+    _update(decision, follower, _request(decision).filter(delivery__in=AWAITING_REPLY), delivery=Delivery.UNKNOWN)
 
 
 def give_back(decision: Decision, follower: str, problem: str) -> None:
     """The call still waits and we cannot deliver, so a person has to see the card again."""
-    with _updating(decision, follower) as request:
-        if request.state == RequestState.SENDING and request.decided_at == decision.decided_at:
-            request.state, request.problem = RequestState.PENDING, problem
-            request.due_at = timezone.now()  # Or the deadline would overrule the decision before anyone saw this.
+    with revising_one(decision.session_id, follower) as revision:
+        if request := _sending(decision).first():
+            return_to_inbox(revision, request, problem)
             audit.record_request(audit.SYSTEM, "request.undelivered", request, problem=problem)
+
+
+def return_to_inbox(revision: Revision, request: ToolRequest, problem: str = "") -> None:
+    """The decider's name stays on the request, which keeps the rules from deciding it again."""
+    request.state, request.problem, request.in_inbox = RequestState.PENDING, problem, True
+    request.due_at = timezone.now()  # Restarts the deadline, which could otherwise deny the call at once.
+    requests.save(revision, request)
 
 
 def is_next_in_thread(decision: Decision) -> bool:
@@ -80,24 +108,25 @@ def is_next_in_thread(decision: Decision) -> bool:
 
 def abandon_in_flight(sessions: QuerySet[Session]) -> None:
     """Their follower has died, or gives them up, before it has heard a reply."""
-    in_flight = ToolRequest.objects.filter(session__in=sessions, delivery=Delivery.IN_FLIGHT)
+    in_flight = ToolRequest.objects.filter(session__in=sessions, delivery__in=AWAITING_REPLY)
     for session_id, call_id in in_flight.values_list("session_id", "call_id"):
         with revising_one(session_id) as revision:
             in_flight.filter(call_id=call_id).update(delivery=Delivery.UNKNOWN)
             requests.settle(revision, [call_id])
 
 
+def _request(decision: Decision) -> QuerySet[ToolRequest]:
+    """Empty once another decision has taken this one's place."""
+    return ToolRequest.objects.filter(pk=decision.request_pk, decided_at=decision.decided_at)
+
+
 def _sending(decision: Decision) -> QuerySet[ToolRequest]:
-    return ToolRequest.objects.filter(
-        pk=decision.request_pk, state=RequestState.SENDING, decided_at=decision.decided_at
-    )
+    return _request(decision).filter(state=RequestState.SENDING)
 
 
-@contextmanager
-def _updating(decision: Decision, follower: str) -> Iterator[ToolRequest]:
+def _update(decision: Decision, follower: str, request: QuerySet[ToolRequest], **fields: object) -> None:
     with revising_one(decision.session_id, follower) as revision:
-        request = ToolRequest.objects.get(pk=decision.request_pk)
-        yield request
-        requests.save(revision, request)
-        if not request.is_open:  # The log was quicker than the reply, which may change whose answer it holds.
-            requests.settle(revision, [request.call_id])
+        if request.update(change=revision.change, **fields):
+            # The log may hold an answer already, and whose it is depends on these fields.
+            requests.settle(revision, [decision.call_id])
+            announce(bus.INBOX)

@@ -1,28 +1,56 @@
 """Says whose answer counted, and puts each request's outcome in the audit."""
 
+import json
 from collections.abc import Sequence
 
 from dashboard.store import audit
 from dashboard.store.audit import Actor
 from dashboard.store.models import AuditEntry, Delivery, RequestState, ToolRequest
+from dashboard.store.models.requests import AWAITING_REPLY, SentDecision
 from dashboard.trace.events import PRIMARY, Category, Event
 from dashboard.trace.fields import Json, text_of, to_stamp
 from dashboard.trace.requests import Kind
 
 
+def awaits_reply(request: ToolRequest, answers: Sequence[Event]) -> bool:
+    """The logged answer reads like the one we are sending, so only the API's reply can say whose it is."""
+    is_in_flight = request.state == RequestState.SENDING and request.delivery == Delivery.IN_FLIGHT
+    return is_in_flight and _substance(answers[0].data) == _substance(request.decision)
+
+
+def credit(request: ToolRequest, answers: Sequence[Event]) -> None:
+    """Sets `answered_here`. If a replaced decision is the one that counted, it is reinstated."""
+    current = request.sent_decision
+    matches = [sent for sent in (current, *request.replaced_decisions) if sent and _matches(sent, answers, request)]
+    logged_ids = {answer.id for answer in answers}
+    # A match by id is certain. Among the others, the newest decision is the likeliest.
+    ours = max(matches, key=lambda sent: sent.sent_event_id in logged_ids, default=None)
+    request.answered_here = ours is not None
+    if ours and ours != current:
+        request.reinstate_decision(ours)
+        request.audited = ""
+
+
 def is_our_answer(request: ToolRequest, answers: Sequence[Event]) -> bool:
-    """The API's answers name no actor, and one answer can have another id in each log."""
+    credit(request, answers)
+    return request.answered_here
+
+
+def _matches(sent: SentDecision, answers: Sequence[Event], request: ToolRequest) -> bool:
+    """Whether the first answer is this decision. The API's answers name no actor."""
     first = answers[0]
-    if request.delivery == Delivery.UNSENT or request.first_sent_at is None:
-        return False
-    if ours := next((answer for answer in answers if answer.id == request.sent_event_id), None):
+    if ours := next((answer for answer in answers if answer.id == sent.sent_event_id), None):
         first_in_its_log = next(answer for answer in answers if answer.log == ours.log)
         return ours is first_in_its_log and _substance(ours.data) == _substance(first.data)
-    # Two clocks are compared only once the reply has shown that the primary's answer is not the one that we sent.
-    on_primary = next((answer.stamp for answer in answers if answer.log == PRIMARY), None)
-    if request.sent_event_id and on_primary and on_primary < to_stamp(request.first_sent_at):
-        return False
-    return _substance(first.data) == _substance(request.decision)
+    if sent.sent_event_id:
+        # An answer to a subagent can have another id in each log. An answer to the coordinator has only one.
+        if request.thread_id == PRIMARY:
+            return False
+        # Our clock is compared with the API's only now that the ids have failed to match.
+        on_primary = next((answer.stamp for answer in answers if answer.log == PRIMARY), None)
+        if on_primary and on_primary < to_stamp(sent.first_sent_at):
+            return False
+    return _substance(first.data) == _substance(json.loads(sent.raw_decision))
 
 
 def _substance(reply: Json) -> tuple[object, ...]:
@@ -54,7 +82,7 @@ def note_run(request: ToolRequest, events: Sequence[Event]) -> None:
 
 def record(request: ToolRequest) -> None:
     """Records the outcome once. While our own answer is in flight, the API's reply may yet show that it lost."""
-    if request.delivery == Delivery.IN_FLIGHT or request.audited == _outcome(request):
+    if request.delivery in AWAITING_REPLY or request.audited == _outcome(request):
         return
     request.audited = _outcome(request)
     if request.state == RequestState.CLOSED:
@@ -75,9 +103,9 @@ def _words(request: ToolRequest) -> Json:
     """What came with the answer. An approver's note is never sent, so only the decision's own entry has it."""
     if request.kind == Kind.RESULT:
         return {"text": text_of(request.answer.get("content"))}
-    if request.answered_here and request.result == "allow":
+    if request.answered_here and request.result == "allow" and request.decided_at:
         entries = AuditEntry.objects.filter(session_id=request.session_id, call_id=request.call_id)
-        if decided := entries.filter(action="request.decided").order_by("number").last():
+        if decided := entries.filter(action="request.decided", at__gte=request.decided_at).order_by("number").first():
             return {"reason": decided.details.get("reason", "")}
     return {"reason": request.reason}
 

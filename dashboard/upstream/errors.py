@@ -29,6 +29,16 @@ class ApiError(Exception):
         """The API understood and said no, so that waiting alone is unlikely to help."""
         return self.status is not None and self.status < 500 and self.status not in (408, 429)
 
+    @property
+    def is_key_refusal(self) -> bool:
+        """It says nothing about what was asked for."""
+        return self.status in (401, 403)
+
+    @property
+    def may_still_arrive(self) -> bool:
+        """The reply was lost or timed out, so the API may be working on the request even now."""
+        return self.may_have_arrived and self.status in (None, 408, 504)
+
     @classmethod
     def from_response(cls, response: httpx.Response, body: Json) -> "ApiError":
         status = response.status_code

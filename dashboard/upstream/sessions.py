@@ -14,6 +14,9 @@ from dashboard.upstream.errors import ApiError
 NOTHING_LOGGED = "nothing"
 """How the API takes an answer to a call that has one already."""
 
+MAX_REPLY_SECONDS = 300
+"""Long, because giving up on an answer that the API is still handling could send it twice."""
+
 
 class SessionsApi:
     def __init__(self, client: Client, dialect: Dialect, *, adapts: bool) -> None:
@@ -85,7 +88,8 @@ class SessionsApi:
     async def reply(self, session_id: str, thread_id: str, reply: Json, last_check: Callable[[], None]) -> str:
         """Answers a call that `thread_id` made. Returns the logged event's id, `NOTHING_LOGGED`, or "" if unsaid."""
         events = [self.dialect.addressed(reply, thread_id)]
-        body = await self.client.post(route("sessions", session_id, "events"), {"events": events}, last_check)
+        path = route("sessions", session_id, "events")
+        body = await self.client.post(path, {"events": events}, last_check, reply_timeout=MAX_REPLY_SECONDS)
         if body.get("data") == []:
             return NOTHING_LOGGED
         return next((label(mapping(echo).get("id")) for echo in sequence(body.get("data"))), "")

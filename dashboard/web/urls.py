@@ -34,4 +34,5 @@ urlpatterns = [
     path("sessions/<id:session_id>/requests/<id:call_id>/", requests.show, name="request"),
     path("sessions/<id:session_id>/requests/<id:call_id>/decision/", requests.decide, name="decide"),
     path("sessions/<id:session_id>/requests/<id:call_id>/result/", requests.answer, name="answer"),
+    path("sessions/<id:session_id>/requests/<id:call_id>/withdrawal/", requests.withdraw, name="withdraw"),
 ]

@@ -1,8 +1,11 @@
 import json
+from dataclasses import asdict, dataclass, fields
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
 from django.db import models
+from pydantic import TypeAdapter
 
 from dashboard.store.models.sessions import Session
 from dashboard.trace.events import OMITTED
@@ -24,8 +27,30 @@ class Delivery(models.TextChoices):
 
     UNSENT = "unsent", "The API does not have it"
     IN_FLIGHT = "in_flight"
+    SLOW = "slow", "In flight, and the reply is late"
     UNKNOWN = "unknown", "No reply came, so the API may have it"
+    FAILED = "failed", "The API replied with a server error, and its log did not show the decision afterwards"
     ACCEPTED = "accepted"
+    WITHDRAWN = "withdrawn"
+
+
+AWAITING_REPLY = (Delivery.IN_FLIGHT, Delivery.SLOW)
+
+
+@dataclass(frozen=True)
+class SentDecision:
+    """A decision that may turn up in the API's log. Its fields are those of `ToolRequest`."""
+
+    raw_decision: str
+    decider_type: str
+    decider_name: str
+    decider_detail: str
+    decided_at: datetime | None
+    first_sent_at: datetime
+    sent_event_id: str
+
+
+_SENT_DECISIONS = TypeAdapter(list[SentDecision])
 
 
 class ToolRequestQuerySet(models.QuerySet["ToolRequest"]):
@@ -75,9 +100,10 @@ class ToolRequest(models.Model):
     decider_detail = models.TextField(default="")
     decided_at = models.DateTimeField(null=True)
     delivery = models.TextField(choices=Delivery, default=Delivery.UNSENT)
-    first_sent_at = models.DateTimeField(null=True)
+    first_sent_at = models.DateTimeField(null=True, help_text="Null while no try can be in the API's log.")
     sent_event_id = models.TextField(default="")
     problem = models.TextField(default="", help_text="Why the decision has not arrived.")
+    raw_replaced = models.TextField(default="[]", help_text="Decisions that were sent, and then replaced by another.")
 
     objects = ToolRequestQuerySet.as_manager()
 
@@ -110,6 +136,34 @@ class ToolRequest(models.Model):
     @property
     def decision(self) -> Json:
         return json.loads(self.raw_decision)
+
+    @property
+    def can_withdraw(self) -> bool:
+        return self.state == RequestState.SENDING and self.delivery == Delivery.UNSENT
+
+    @property
+    def sent_decision(self) -> SentDecision | None:
+        """The current decision, if it can be in the API's log."""
+        if self.first_sent_at is None:
+            return None
+        return SentDecision(**{field.name: getattr(self, field.name) for field in fields(SentDecision)})
+
+    @property
+    def replaced_decisions(self) -> list[SentDecision]:
+        return _SENT_DECISIONS.validate_json(self.raw_replaced)
+
+    def set_decision_aside(self) -> None:
+        """Call before replacing the decision, so that it can still be credited if the log shows it later."""
+        if sent := self.sent_decision:
+            self.raw_replaced = _SENT_DECISIONS.dump_json([sent, *self.replaced_decisions]).decode()
+
+    def reinstate_decision(self, replaced: SentDecision) -> None:
+        self.set_decision_aside()
+        others = [each for each in self.replaced_decisions if each != replaced]
+        self.raw_replaced = _SENT_DECISIONS.dump_json(others).decode()
+        for name, value in asdict(replaced).items():
+            setattr(self, name, value)
+        self.delivery = Delivery.ACCEPTED
 
     @property
     def answer(self) -> Json:

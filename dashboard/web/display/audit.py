@@ -29,6 +29,9 @@ _TITLES = {
     "request.closed": "Closed without an answer",
     "request.ran": "Tool ran",
     "request.undelivered": "Decision not delivered",
+    "request.withdrawn": "Decision withdrawn",
+    "backup.restored": "Restored backup detected",
+    "review.finished": "Rules, tokens and people reviewed",
     "person.role_changed": "Role changed",
     "session.messaged": "Message sent",
     "action.done": "Accepted by the API",
@@ -87,6 +90,8 @@ class Line:
             return f"{RESULTS.get(result, 'Answered')} {self._by}"
         if entry.action == "request.decided":
             return f"{_INTENTS.get(result, 'Decision')} {self._by} recorded"
+        if entry.action == "request.withdrawn":
+            return f"{_INTENTS.get(result, 'Decision')} withdrawn {self._by}"
         if entry.action in ("action.done", "action.failed"):
             attempt = _ATTEMPTS.get(self._label("of"), "make a change")
             outcome = "was accepted" if entry.action == "action.done" else "was refused or not confirmed"

@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.utils.safestring import SafeString
 
 from dashboard.rules.judging import Verdict, judge
-from dashboard.store.models import RequestState, RuleAction, Session, ToolRequest
+from dashboard.store.models import Delivery, RequestState, RuleAction, Session, ToolRequest
 from dashboard.trace.fields import label, text_of
 from dashboard.trace.requests import Closure, Kind
 from dashboard.trace.saved import WHEN_SAVED
@@ -68,7 +68,7 @@ def outcome_of(request: ToolRequest) -> Outcome:
         detail = f"Not yet confirmed by the API. {request.problem}".strip()
         return Outcome(f"{_INTENTS[request.result]} {who} recorded", "busy", detail)
     verdict, tone = _VERDICTS.get(request.result, ("Answered", "quiet"))
-    if decider["type"] == "outside" and request.decider_type:
+    if decider["type"] == "outside" and request.decider_type and request.delivery != Delivery.WITHDRAWN:
         ours = _INTENTS.get(label(request.decision.get("result")), "Result").lower()
         lost = f"The {ours} {_by(request)} did not count: this answer came first."
         return Outcome(f"{verdict} {who}", tone, f"{lost} {request.reason}".strip())

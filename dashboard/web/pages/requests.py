@@ -60,6 +60,11 @@ def answer(request: HttpRequest, session_id: str, call_id: str) -> HttpResponse:
     return _act(request, session_id, call_id, lambda by: decisions.answer(by, session_id, call_id, text, is_error))
 
 
+@require_POST
+def withdraw(request: HttpRequest, session_id: str, call_id: str) -> HttpResponse:
+    return _act(request, session_id, call_id, lambda by: decisions.withdraw(by, session_id, call_id))
+
+
 def _act(request: HttpRequest, session_id: str, call_id: str, action: Callable[[Actor], ToolRequest]) -> HttpResponse:
     actor = roles.approver(request, "Your role can read requests, but not answer them.")
     view = RequestView(session_id, call_id, can_decide=True)
