@@ -14,6 +14,7 @@ from functools import partial
 from dashboard import bus, precedence
 from dashboard.follower import reading
 from dashboard.follower.context import Context
+from dashboard.retry import Backoff
 from dashboard.store import deliveries
 from dashboard.store.deliveries import Decision
 from dashboard.store.models import Delivery
@@ -21,7 +22,6 @@ from dashboard.store.models.requests import AWAITING_REPLY
 from dashboard.store.revisions import LeaseLost
 from dashboard.store.transactions import DatabaseThread
 from dashboard.tasks import Jobs, explain, keep_trying
-from dashboard.upstream.backoff import Backoff
 from dashboard.upstream.budget import Priority
 from dashboard.upstream.errors import ApiError
 from dashboard.upstream.sessions import NOTHING_LOGGED

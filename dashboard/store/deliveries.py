@@ -91,6 +91,7 @@ def give_back(decision: Decision, follower: str, problem: str) -> None:
         if request := _sending(decision).first():
             return_to_inbox(revision, request, problem)
             audit.record_request(audit.SYSTEM, "request.undelivered", request, problem=problem)
+            requests.settle(revision, [decision.call_id])  # It may have stayed open only to wait for our answer.
 
 
 def return_to_inbox(revision: Revision, request: ToolRequest, problem: str = "") -> None:

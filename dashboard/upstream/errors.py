@@ -3,10 +3,11 @@ from contextlib import suppress
 
 import httpx
 
+from dashboard.retry import ExpectedError
 from dashboard.trace.fields import Json, label, mapping
 
 
-class ApiError(Exception):
+class ApiError(ExpectedError):
     """A request failed. `str()` of it names the cause for a person, and never holds the key."""
 
     def __init__(
@@ -23,6 +24,11 @@ class ApiError(Exception):
         self.may_have_arrived = may_have_arrived
         self.retry_after = retry_after
         self.request_id = request_id
+
+    @property
+    def needs_logging(self) -> bool:
+        """The client has logged the API's own answers, with their request ids."""
+        return self.status is None
 
     @property
     def is_refusal(self) -> bool:

@@ -14,6 +14,7 @@ _WITH_OWN_ROUTES = (
     "archive",
     "bulk",
     "rules",
+    "review",
     "alerts",
     "audit",
     "people",

@@ -25,9 +25,7 @@ def test_no_checkpoint_is_made_while_another_connection_writes():
                 checkpoint_log()
         checkpoint_log()
         with closing(sqlite3.connect(f"file:{file}?immutable=1", uri=True)) as without_log:
-            assert without_log.execute("SELECT problem FROM store_workspace").fetchall() == [
-                ("not copied yet",)
-            ]
+            assert without_log.execute("SELECT problem FROM store_workspace").fetchall() == [("not copied yet",)]
     finally:
         connection.close()
 

@@ -8,6 +8,7 @@ from django.db import models
 from pydantic import TypeAdapter
 
 from dashboard.store.models.sessions import Session
+from dashboard.trace.decoding import decode
 from dashboard.trace.events import OMITTED
 from dashboard.trace.fields import Json, label, mapping
 
@@ -118,7 +119,7 @@ class ToolRequest(models.Model):
 
     @cached_property
     def call(self) -> Json:
-        return json.loads(self.raw_call)
+        return decode(self.raw_call)
 
     @property
     def input(self) -> Any:

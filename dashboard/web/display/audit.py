@@ -29,11 +29,11 @@ _TITLES = {
     "request.closed": "Closed without an answer",
     "request.ran": "Tool ran",
     "request.undelivered": "Decision not delivered",
+    "request.reopened": "Still waiting after all",
     "request.withdrawn": "Decision withdrawn",
     "backup.restored": "Restored backup detected",
     "review.finished": "Rules, tokens and people reviewed",
     "person.role_changed": "Role changed",
-    "session.messaged": "Message sent",
     "action.done": "Accepted by the API",
     "action.failed": "Refused or unconfirmed by the API",
 }
@@ -50,6 +50,7 @@ _ATTEMPTS = {
 _INTENTS = {"allow": "Approval", "deny": "Denial", "ok": "Result", "error": "Error result"}
 _TONES = {"allow": "good", "deny": "bad", "ok": "good", "error": "bad"}
 _FAILURES = ("request.undelivered", "action.failed")
+_FAILED_OUTCOMES = {"refused": "failed", "unknown": "has an unknown outcome"}
 _RUNS = {"ok": "the tool ran", "error": "the tool ran and failed"}
 _LONGEST_FACT = 60
 # A request's line has a place of its own for each of these.
@@ -92,9 +93,12 @@ class Line:
             return f"{_INTENTS.get(result, 'Decision')} {self._by} recorded"
         if entry.action == "request.withdrawn":
             return f"{_INTENTS.get(result, 'Decision')} withdrawn {self._by}"
+        if entry.action in _ATTEMPTS:
+            return f"{entry.actor_name} asked to {_ATTEMPTS[entry.action]}"
         if entry.action in ("action.done", "action.failed"):
             attempt = _ATTEMPTS.get(self._label("of"), "make a change")
-            outcome = "was accepted" if entry.action == "action.done" else "was refused or not confirmed"
+            failure = _FAILED_OUTCOMES.get(self._label("outcome"), "was refused or not confirmed")
+            outcome = "was accepted" if entry.action == "action.done" else failure
             return f"Request by {entry.actor_name} to {attempt} {outcome}"
         return title_of(entry.action) if self.is_request else f"{title_of(entry.action)} {self._by}"
 
@@ -159,9 +163,9 @@ class Line:
 
     @cached_property
     def _untold(self) -> dict[str, Any]:
-        told = _TOLD if self.is_request else {"of", "problem"} if self.entry.action.startswith("action.") else set()
-        details = dict(self.entry.details)
         thing = self.entry.action.partition(".")[0]
+        told = {"request": _TOLD, "action": {"of", "problem", "outcome"}}.get(thing, set())
+        details = dict(self.entry.details)
         if mapping(details.get(thing)):  # Such as the whole rule, in `rule.changed`.
             details = details.pop(thing) | details
         return {name: value for name, value in details.items() if name not in told and value not in (None, "", [], {})}

@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("store", "0007_reviews_and_deadline_pauses"),
+        ("store", "0009_workspace_binding"),
     ]
 
     operations = [
