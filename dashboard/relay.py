@@ -1,27 +1,22 @@
 """Carries the bus between processes, over one Redis subscription each. While Redis is away, timers do the work."""
 
-import asyncio
 import json
-import logging
-import math
 import secrets
-import time
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
 from redis import RedisError
 from redis.asyncio import Redis
 
 from dashboard import bus
-
-logger = logging.getLogger(__name__)
+from dashboard.retry import ExpectedError
+from dashboard.tasks import Loop, supervising
 
 _MOST_UNSENT = 10_000
 _QUIET_SECONDS = 5
-_RETRY_SECONDS = 1
-_WARN_EVERY = 60
 
 
 class _Relay:
@@ -57,23 +52,17 @@ class _Relay:
 async def relaying(url: str, channel: str) -> AsyncIterator[None]:
     async with Redis.from_url(url, health_check_interval=_QUIET_SECONDS, socket_connect_timeout=2) as redis:
         relay = _Relay(redis, channel)
-        tasks = [asyncio.create_task(_forever(work)) for work in (relay.send, relay.receive)]
-        try:
+        loops = {
+            "Sending hints": partial(_over_redis, relay.send),
+            "Receiving hints": partial(_over_redis, relay.receive),
+        }
+        async with supervising(loops):
             with bus.listening(bus.EVERYTHING, relay.forward):
                 yield
-        finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.wait(tasks, timeout=1)
 
 
-async def _forever(work: Callable[[], Awaitable[None]]) -> None:
-    warned_at = -math.inf
-    while True:
-        try:
-            await work()
-        except (RedisError, OSError, ValueError, TypeError) as error:
-            if time.monotonic() > warned_at + _WARN_EVERY:
-                logger.warning("Redis failed, so pages and decisions are a little slower until it is back: %s", error)
-                warned_at = time.monotonic()
-            await asyncio.sleep(_RETRY_SECONDS)
+async def _over_redis(loop: Loop) -> None:
+    try:
+        await loop()
+    except (RedisError, OSError) as error:
+        raise ExpectedError(f"Redis failed, so pages and decisions are slower until it is back: {error}") from error

@@ -1,44 +1,89 @@
-"""Keeps tasks running: one failure must stop nothing else."""
+"""Keeps background work running: a failure is logged and tried again, and stops nothing else."""
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Collection, Coroutine, Hashable
-from typing import Any, TypeVar
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coroutine, Hashable, Mapping
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any, NoReturn, TypeVar
 
 from django.db import DatabaseError, InterfaceError
 
-from dashboard.store.revisions import LeaseLost
-from dashboard.upstream.backoff import Backoff
-from dashboard.upstream.errors import ApiError
+from dashboard.retry import Backoff, ExpectedError
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
+Loop = Callable[[], Awaitable[object]]
+
+_LOG_AGAIN_AFTER = 60
 
 
-def explain(error: Exception, doing: str) -> str:
+@asynccontextmanager
+async def supervising(loops: Mapping[str, Loop]) -> AsyncIterator[None]:
+    """Runs the loops for the length of the block, and restarts one that fails. The keys name them in the log."""
+    async with Jobs() as jobs:
+        for doing, loop in loops.items():
+            jobs.ensure(doing, partial(keep_trying, loop, doing))
+        yield
+
+
+def every(seconds: float, step: Callable[..., Awaitable[object]], *args: object) -> Loop:
+    """A loop that awaits `step(*args)`, with a pause after each time."""
+
+    async def loop() -> NoReturn:
+        while True:
+            await step(*args)
+            await asyncio.sleep(seconds)
+
+    return loop
+
+
+async def keep_trying(work: Callable[[], Awaitable[T]], doing: str, longest_pause: float = 2) -> T:
+    """Runs `work` again after each failure, until it returns."""
+    backoff, failures = Backoff(longest=longest_pause), FailureLog(doing)
+    while True:
+        try:
+            return await work()
+        except (Exception, asyncio.CancelledError) as error:
+            # Awaiting something that was cancelled raises this too, and would end the loop without a word.
+            if isinstance(error, asyncio.CancelledError) and _is_cancelled():
+                raise
+            failures.add(error)
+            await backoff.pause(error)
+
+
+def _is_cancelled() -> bool:
+    task = asyncio.current_task()
+    return task is None or task.cancelling() > 0
+
+
+def explain(error: BaseException, doing: str) -> str:
     """Logs a failure, and returns its cause in words for a page."""
-    if isinstance(error, ApiError):
-        if error.status is None:  # The client has logged the API's own answers, with their request ids.
+    if isinstance(error, ExpectedError):
+        if error.needs_logging:
             logger.warning("%s: %s", doing, error)
         return str(error)
     if isinstance(error, DatabaseError | InterfaceError):
         logger.error("%s: %r", doing, error)
         return f"The database failed ({type(error).__name__})."
-    if not isinstance(error, LeaseLost):
-        logger.error("%s failed", doing, exc_info=error)
+    logger.error("%s failed", doing, exc_info=error)
     return f"Threadboard failed ({type(error).__name__}); its log has the details."
 
 
-async def keep_trying(work: Callable[[], Awaitable[T]], doing: str, longest_pause: float = 2) -> T:
-    """Runs `work` again after each failure, until it returns."""
-    backoff = Backoff(longest=longest_pause)
-    while True:
-        try:
-            return await work()
-        except Exception as error:
-            explain(error, doing)
-            await backoff.pause(error)
+class FailureLog:
+    """Logs a failure that keeps repeating only once a minute."""
+
+    def __init__(self, doing: str) -> None:
+        self._doing = doing
+        self._last = ""
+        self._quiet_until = 0.0
+
+    def add(self, error: BaseException) -> None:
+        if repr(error) != self._last or time.monotonic() > self._quiet_until:
+            explain(error, self._doing)
+            self._last, self._quiet_until = repr(error), time.monotonic() + _LOG_AGAIN_AFTER
 
 
 class Jobs:
@@ -94,5 +139,5 @@ class Jobs:
         self._unfinished.discard(task)
         if not task.cancelled():
             if isinstance(error := task.exception(), Exception):
-                explain(error, "A follower's task")
+                explain(error, "A background task")
             self._on_done()

@@ -20,7 +20,7 @@ from dashboard.store import leases
 from dashboard.store.models import Workspace
 from dashboard.store.transactions import DatabaseThread
 from dashboard.store.writer import Writer
-from dashboard.tasks import Jobs, keep_trying
+from dashboard.tasks import Loop, supervising
 from dashboard.trace.dialect import Dialect
 from dashboard.upstream.client import Connection
 from dashboard.upstream.sessions import SessionsApi
@@ -46,20 +46,22 @@ async def following(connection: Connection | None = None) -> AsyncIterator[None]
         if not settings.REDIS_URL or database_connection.vendor == "sqlite":  # Then no other follower can be running.
             await database.run(leases.dismiss_all)
         stack.push_async_callback(database.run, leases.dismiss, [follower_id])
-        jobs = await stack.enter_async_context(Jobs())
-        jobs.ensure("budget", partial(keep_trying, client.budget.run, "Sharing the read budget"))
-        jobs.ensure("writer", context.writer.run)
-        jobs.ensure("lease", Heartbeat(context, courier).run)
-        jobs.ensure("supervisor", Supervisor(context, settings.THREADBOARD_MAX_STREAMS).run)
-        jobs.ensure("courier", courier.run)
-        jobs.ensure("rules", partial(_enforce_rules, context))
+        loops: dict[str, Loop] = {
+            "Sharing the read budget": client.budget.run,
+            "Storing events": context.writer.run,
+            "Keeping the lease": Heartbeat(context, courier).run,
+            "Following sessions": Supervisor(context, settings.THREADBOARD_MAX_STREAMS).run,
+            "Delivering decisions": courier.run,
+            "Applying the rules": partial(_enforce_rules, context),
+        }
+        await stack.enter_async_context(supervising(loops))
         yield
 
 
 async def _enforce_rules(context: Context) -> None:
-    enforce = partial(context.database.run, Enforcer(context.id).enforce)
+    enforcer = Enforcer(context.id)
     with bus.alarm_on(bus.INBOX) as alarm:
         while True:
-            await keep_trying(enforce, "Applying the rules")
+            await context.database.run(enforcer.enforce)
             await asyncio.sleep(_RULES_PAUSE)
             await alarm.wait(1)

@@ -55,8 +55,8 @@ def _stand_aside_if_bulk() -> None:
         precedence.stand_aside()
 
 
-def checkpoint_log() -> bool:
-    """Copies SQLite's write-ahead log into the database. Returns False: housekeeping never has more to do here.
+def checkpoint_log() -> None:
+    """Copies SQLite's write-ahead log into the database.
 
     Before SQLite 3.51.3, a checkpoint during another connection's write can corrupt the file. So one connection holds
     the write lock, which stops other processes too, while a second makes the checkpoint. The modes that take the lock
@@ -66,10 +66,9 @@ def checkpoint_log() -> bool:
         name = connection.settings_dict["NAME"]
         with writing(), connection.wrap_database_errors, closing(sqlite3.connect(name)) as second:
             second.execute("PRAGMA wal_checkpoint(PASSIVE)")
-    return False
 
 
-def end_stalled_writes() -> bool:
+def end_stalled_writes() -> None:
     """Rolls back the writes of a process that is paused or cut off, and so frees their rows.
 
     Postgres's own `idle_in_transaction_session_timeout` misses one that stops inside a pipeline or a large result.
@@ -77,7 +76,6 @@ def end_stalled_writes() -> bool:
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute(_END_STALLED)
-    return False
 
 
 def announce(*topics: str) -> None:

@@ -1,6 +1,6 @@
 """What each database's index must be able to do."""
 
-import json
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 from django.db import connection
 
 from dashboard.trace import words
+from dashboard.trace.decoding import decode
+
+logger = logging.getLogger(__name__)
 
 SAMPLE = 5000
 """How many matches are read to tell a common word from a rare one."""
@@ -26,7 +29,12 @@ class Entry(NamedTuple):
 
     @classmethod
     def of(cls, event_pk: int, session_id: str, raw: str | None) -> "Entry":
-        return cls(event_pk, session_id, words.tokens(words.searchable_text(json.loads(raw))) if raw else "")
+        try:
+            tokens = words.tokens(words.searchable_text(decode(raw))) if raw else ""
+        except Exception:  # Events are indexed in order, so raising would keep out all later ones.
+            logger.exception("Search leaves out an event of %s", session_id)
+            tokens = ""
+        return cls(event_pk, session_id, tokens)
 
 
 class Index(ABC):

@@ -2,20 +2,20 @@
 
 import asyncio
 import contextvars
-import logging
 import time
 from collections.abc import Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from django.db import DatabaseError, InterfaceError
+
 from dashboard import bus
 from dashboard.store.transactions import DatabaseThread
+from dashboard.tasks import FailureLog, keep_trying
 from dashboard.trace.fields import encode
 from dashboard.web.live.patches import in_frames
 from dashboard.web.live.views import Outdated, View
-
-logger = logging.getLogger(__name__)
 
 CHECK_SECONDS = 2.0
 """How often a feed looks with no hint. It then reports even that nothing changed, which is the page's heartbeat."""
@@ -47,20 +47,17 @@ class Feed:
         self.view = view
         self.watchers: set[Watcher] = set()
         self.alarm = bus.Alarm()
+        doing = f"Updating the {view.name} feed"
+        self._failures = FailureLog(doing)
         # It outlives the socket that started it, so it takes none of that socket's context.
-        self.task = asyncio.create_task(self._run(), context=contextvars.Context())
+        self.task = asyncio.create_task(keep_trying(self._run, doing), context=contextvars.Context())
 
     async def _run(self) -> None:
         with ExitStack() as hints:
             for topic in self.view.topics:
                 hints.enter_context(bus.listening(topic, self.alarm.ring))
             while True:
-                try:
-                    await self._round()
-                except Exception:
-                    # No heartbeat goes out, so the pages say that they are offline until a round works.
-                    logger.exception("The %s feed failed", self.view.name)
-                    await asyncio.sleep(CHECK_SECONDS)
+                await self._round()
                 await asyncio.sleep(self.view.pause)
                 await self.alarm.wait(CHECK_SECONDS)
 
@@ -70,7 +67,8 @@ class Feed:
         deliveries = await _database.run(self._prepare, {watcher.cursor for watcher in ready})
         now = time.monotonic()
         for watcher in ready:
-            delivery = deliveries[watcher.cursor]
+            if not (delivery := deliveries.get(watcher.cursor)):
+                continue  # No heartbeat goes out, so its page says that it is offline until an update works.
             if (delivery.is_news or now - watcher.heard_at >= CHECK_SECONDS) and not watcher.outbox.full():
                 watcher.outbox.put_nowait(delivery.frames)
                 watcher.cursor, watcher.heard_at = delivery.cursor, now
@@ -78,8 +76,16 @@ class Feed:
                     self.alarm.ring()
 
     def _prepare(self, cursors: set[Hashable]) -> dict[Hashable, _Delivery]:
-        head = self.view.head()
-        return {cursor: self._delivery(cursor, head) for cursor in cursors}
+        """Leaves out a cursor whose update fails, so that one page cannot hold up the others."""
+        head, deliveries = self.view.head(), {}
+        for cursor in cursors:
+            try:
+                deliveries[cursor] = self._delivery(cursor, head)
+            except (DatabaseError, InterfaceError):
+                raise  # The thread must reconnect.
+            except Exception as error:
+                self._failures.add(error)
+        return deliveries
 
     def _delivery(self, cursor: Hashable, head: Any) -> _Delivery:
         name = self.view.name
