@@ -8,16 +8,22 @@ from django.conf import settings
 from dashboard.follower import following
 from dashboard.housekeeping import housekeeping
 from dashboard.notify.service import alerting
+from dashboard.rules.clock import count_answerable_time
+from dashboard.store.write_check import checking_writes
+from dashboard.tasks import supervising
 
 
 @asynccontextmanager
-async def running(*, follow: bool) -> AsyncIterator[None]:
+async def running(*, follow: bool, serves: bool = True) -> AsyncIterator[None]:
     async with AsyncExitStack() as stack:
         if settings.REDIS_URL:
             from dashboard.relay import relaying  # Its package is an extra.
 
             channel = f"threadboard:{settings.DATABASES['default']['NAME']}"
             await stack.enter_async_context(relaying(settings.REDIS_URL, channel))
+        await stack.enter_async_context(checking_writes())
+        if serves:
+            await stack.enter_async_context(supervising({"Counting time for the deadline": count_answerable_time}))
         if follow:
             await stack.enter_async_context(following())
         await stack.enter_async_context(housekeeping())

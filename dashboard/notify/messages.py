@@ -1,12 +1,14 @@
 """What alerts say. A title holds no agent's text, since it becomes a mail's subject or an HTTP header."""
 
 import json
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
 from django.conf import settings
+from django.db import DatabaseError, InterfaceError
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
@@ -14,6 +16,8 @@ from dashboard.notify.inert import inert
 from dashboard.store.models import Alert, ToolRequest
 from dashboard.store.models.alerts import AlertKind
 from dashboard.trace.requests import Kind
+
+logger = logging.getLogger(__name__)
 
 LONGEST_BODY = 1800
 """With the title, this fits Discord's 2,000 characters."""
@@ -34,6 +38,14 @@ def trial(sender: str, origin: str) -> Message:
     return Message("Threadboard: a test", body, "info")
 
 
+def database_failed(problem: str) -> Message:
+    return Message("Threadboard: the database fails", f"Calls may be waiting unseen. {problem}", "failure")
+
+
+def database_recovered() -> Message:
+    return Message("Threadboard: the database works again", "It can be written again.", "success")
+
+
 def compose(alerts: Sequence[Alert], origin: str) -> Message:
     """One message for alerts given oldest first. Those that do not fit are counted."""
 
@@ -43,7 +55,13 @@ def compose(alerts: Sequence[Alert], origin: str) -> Message:
     entries: list[str] = []
     # The inbox shows the requests that are left out, but not the other news.
     for alert in sorted(alerts, key=lambda alert: alert.kind == AlertKind.WAITING):
-        entry = _entry(alert, origin)
+        try:
+            entry = _entry(alert, origin)
+        except (DatabaseError, InterfaceError):
+            raise
+        except Exception:  # Alerts go in order, so raising would hold back all later ones.
+            logger.exception("Could not describe alert %s", alert.key)
+            entry = f"Something needs attention, but could not be described.\n{_link(origin, 'inbox')}"
         if len("\n\n".join([*entries, entry, rest(len(alerts))])) > LONGEST_BODY:
             entries.append(rest(len(alerts) - len(entries)))
             break
@@ -75,7 +93,7 @@ def _entry(alert: Alert, origin: str) -> str:
     if alert.request_id is not None:
         return _request_entry(ToolRequest.objects.select_related("session").get(pk=alert.request_id), origin)
     if alert.kind == AlertKind.BLIND:
-        return f"Requests may be waiting unseen. {inert(alert.detail, _LONGEST_DETAIL)}\n{_link(origin, 'inbox')}"
+        return f"Calls may be waiting unseen. {inert(alert.detail, _LONGEST_DETAIL)}\n{_link(origin, 'inbox')}"
     if alert.kind == AlertKind.RECOVERED:
         return f"Threadboard is following sessions again.\n{_link(origin, 'inbox')}"
     outcome = "failed" if alert.kind == AlertKind.FAILED else "ran out of budget"

@@ -14,6 +14,7 @@ from dashboard.store.models.alerts import AlertKind
 from dashboard.store.models.requests import ToolRequestQuerySet
 from dashboard.store.sync import SyncStatus, sync_status
 from dashboard.store.transactions import writing
+from dashboard.store.write_check import write_problem
 from dashboard.trace.fields import storable, to_stamp
 from dashboard.trace.status import State
 
@@ -31,14 +32,17 @@ def needing_a_person() -> ToolRequestQuerySet:
 class Lookout:
     def __init__(self, digests: list[str]) -> None:
         self._digests = digests
-        self._saw_at = time.monotonic()
+        self._blind_since: float | None = None
 
     def look(self) -> None:
         sync = sync_status()
-        # A server that was given no key is not meant to see.
-        if not (sync.problem and has_key()):
-            self._saw_at = time.monotonic()
-        is_blind = time.monotonic() - self._saw_at >= settings.THREADBOARD_NOTIFY_BLIND_AFTER
+        # Without an API key, not syncing is expected. A failing database has an alert that needs no write.
+        if not sync.problem or not has_key() or write_problem():
+            self._blind_since = None
+        elif self._blind_since is None:
+            self._blind_since = time.monotonic()
+        blind_after = settings.THREADBOARD_NOTIFY_BLIND_AFTER
+        is_blind = self._blind_since is not None and time.monotonic() - self._blind_since >= blind_after
         alerts: list[Alert] = []
         for destination in Destination.objects.filter(pk__in=self._digests):
             alerts += [*_sight(destination, sync, is_blind), *_stopped(destination), *_waiting(destination)]

@@ -1,25 +1,27 @@
 """Runs in every process, so that a web server can say that the follower is dead."""
 
 import asyncio
-import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
+import time
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import datetime
 from functools import partial
 
+from django.conf import settings
 from django.utils import timezone
 
-from dashboard.notify import destinations, noticing, outbox
+from dashboard.notify import destinations, messages, noticing, outbox
 from dashboard.notify.channels import NO_ANSWER, SEND_SECONDS, Channel, configured
+from dashboard.retry import ExpectedError
 from dashboard.store.models import Session, Workspace
 from dashboard.store.progress import CATCH_UP_TIME
 from dashboard.store.transactions import DatabaseThread
-
-logger = logging.getLogger(__name__)
+from dashboard.store.write_check import write_problem
+from dashboard.tasks import every, keep_trying, supervising
 
 _TICK = 0.5
 _HOUR = 3600
-_REST_AFTER_FAILURE = 5
+_MAX_RETRY_PAUSE = 120
 
 
 @asynccontextmanager
@@ -29,29 +31,27 @@ async def alerting() -> AsyncIterator[None]:
         return
     async with DatabaseThread("alerts") as database:
         await database.run(destinations.register, channels)
-        task = asyncio.create_task(_run(database, channels))
-        try:
+        loops = {f"Alerting {each.name} to a database outage": partial(_report_outages, each) for each in channels}
+        async with supervising({"Alerting": partial(_run, database, channels), **loops}):
             yield
-        finally:
-            task.cancel()
-            await asyncio.wait([task])
 
 
 async def _run(database: DatabaseThread, channels: list[Channel]) -> None:
     started = timezone.now()
-    with suppress(Exception):  # A database that fails is reported below.
-        for channel in channels:
-            if problem := await asyncio.wrap_future(channel.check()):
-                await database.run(destinations.record, channel, problem)
-        # What waited when the last process stopped may have been answered since.
-        while timezone.now() < started + CATCH_UP_TIME and not await database.run(_has_caught_up, started):
-            await asyncio.sleep(_TICK)
+    for channel in channels:
+        if problem := await asyncio.wrap_future(channel.check()):
+            await database.run(destinations.record, channel, problem)
+    # What waited when the last process stopped may have been answered since.
+    while timezone.now() < started + CATCH_UP_TIME and not await database.run(_has_caught_up, started):
+        await asyncio.sleep(_TICK)
     lookout = noticing.Lookout([channel.digest for channel in channels])
-    await asyncio.gather(
-        _repeat(partial(database.run, lookout.look), _TICK),
-        _repeat(partial(database.run, noticing.forget_old), _HOUR),
-        *(_repeat(partial(_deliver, database, channel), _TICK) for channel in channels),
-    )
+    loops = {
+        "Raising alerts": every(_TICK, database.run, lookout.look),
+        "Removing old alerts": every(_HOUR, database.run, noticing.forget_old),
+        **{f"Alerting {channel.name}": every(_TICK, _deliver, database, channel) for channel in channels},
+    }
+    async with supervising(loops):
+        await asyncio.Future()
 
 
 def _has_caught_up(since: datetime) -> bool:
@@ -61,24 +61,42 @@ def _has_caught_up(since: datetime) -> bool:
 
 async def _deliver(database: DatabaseThread, channel: Channel) -> None:
     if parcel := await database.run(outbox.claim, channel):
-        problem = NO_ANSWER
-        with suppress(TimeoutError):
-            async with asyncio.timeout(SEND_SECONDS):
-                problem = await asyncio.wrap_future(channel.send(parcel.message))
+        problem = await _send(channel, parcel.message)
         # Left unsettled, the parcel would be sent again.
-        await _until_done(partial(database.run, outbox.settle, channel, parcel, problem))
+        await keep_trying(partial(database.run, outbox.settle, channel, parcel, problem), "Recording an alert")
 
 
-async def _repeat(work: Callable[[], Awaitable[None]], rest: float) -> None:
+async def _report_outages(channel: Channel) -> None:
+    """Uses no database, so it cannot share the work with other processes: each one reports its own outage."""
     while True:
-        await _until_done(work)
-        await asyncio.sleep(rest)
+        problem = await _lasting_write_problem()
+        await _send_until_taken(channel, messages.database_failed(problem))
+        while write_problem():
+            await asyncio.sleep(_TICK)
+        await _send_until_taken(channel, messages.database_recovered())
 
 
-async def _until_done(work: Callable[[], Awaitable[None]]) -> None:
+async def _lasting_write_problem() -> str:
+    worked_at = time.monotonic()
     while True:
-        try:
-            return await work()
-        except Exception:
-            logger.exception("Alerting failed")
-            await asyncio.sleep(_REST_AFTER_FAILURE)
+        if not (problem := write_problem()):
+            worked_at = time.monotonic()
+        elif time.monotonic() - worked_at >= settings.THREADBOARD_NOTIFY_BLIND_AFTER:
+            return problem
+        await asyncio.sleep(_TICK)
+
+
+async def _send_until_taken(channel: Channel, message: messages.Message) -> None:
+    async def send() -> None:
+        if problem := await _send(channel, message):
+            raise ExpectedError(problem)
+
+    await keep_trying(send, f"Alert destination {channel.name}", _MAX_RETRY_PAUSE)
+
+
+async def _send(channel: Channel, message: messages.Message) -> str:
+    """Returns why the message did not arrive, or empty."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(SEND_SECONDS):
+            return await asyncio.wrap_future(channel.send(message))
+    return NO_ANSWER

@@ -13,6 +13,7 @@ from dashboard.store.models.sessions import RECENT
 from dashboard.store.prepared import Prepared, counting, slot
 from dashboard.store.progress import CATCH_UP_TIME
 from dashboard.store.transactions import announce, writing
+from dashboard.store.write_check import write_problem
 from dashboard.trace.fields import from_stamp
 
 WATCH_SECONDS = 30
@@ -29,7 +30,7 @@ _ALIVE = counting(lambda: Follower.objects.filter(alive_until__gt=slot("now")))
 @dataclass(frozen=True)
 class SyncStatus:
     problem: str
-    """Why we cannot know what waits now. Empty when the follower is alive and the API answers."""
+    """Why we cannot know what waits now. Empty when the database, the follower and the API all work."""
     synced_at: datetime | None
     swept_at: datetime | None
     unchecked: int
@@ -61,6 +62,8 @@ def sync_status() -> SyncStatus:
 
 
 def _problem(workspace: Workspace, now: datetime) -> str:
+    if problem := write_problem():  # First, since it also stops the follower from renewing its lease.
+        return problem
     if _ALIVE.rows(now=now) == [(0,)]:
         if not (settings.ANTHROPIC_API_KEY or settings.ANTHROPIC_AUTH_TOKEN):
             return "No API key is set, so this is stored history only. Set ANTHROPIC_API_KEY to follow sessions."

@@ -10,7 +10,7 @@ from django.utils.functional import SimpleLazyObject
 from dashboard import bus
 from dashboard.notify import destinations
 from dashboard.notify.channels import Channel
-from dashboard.store.models import RequestState, ToolRequest
+from dashboard.store.models import PendingReview, RequestState, ToolRequest
 from dashboard.store.sync import SyncStatus, sync_status
 from dashboard.web.live.patches import Patch
 from dashboard.web.live.views import Update, View
@@ -30,6 +30,7 @@ class Chrome:
     undecided: int
     """A checksum that tells a browser to look for requests to announce, even if the count is the same."""
     failing_channels: list[Channel]
+    reviews: list[PendingReview]
 
     @classmethod
     def now(cls) -> "Chrome":
@@ -38,7 +39,8 @@ class Chrome:
         inbox = ToolRequest.objects.inbox().aggregate(
             waiting=Count("pk"), undecided=Sum("pk", filter=Q(state=RequestState.PENDING), default=0)
         )
-        return cls(inbox["waiting"], sync, inbox["undecided"], destinations.failing())
+        reviews = list(PendingReview.objects.order_by("since"))
+        return cls(inbox["waiting"], sync, inbox["undecided"], destinations.failing(), reviews)
 
     @property
     def history_read(self) -> int:

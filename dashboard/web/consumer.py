@@ -4,7 +4,7 @@ import asyncio
 import json
 import time
 from collections.abc import Hashable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import fields
 from importlib import import_module
 from typing import Any
@@ -12,12 +12,14 @@ from typing import Any
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.conf import settings
 from django.contrib import auth
+from django.db import DatabaseError
 from django.http import HttpRequest
 
 from dashboard import bus
 from dashboard.store import sync
 from dashboard.store.models import User
 from dashboard.store.transactions import DatabaseThread
+from dashboard.store.write_check import write_problem
 from dashboard.web.chrome import ChromeView
 from dashboard.web.live import feeds
 from dashboard.web.live.previews import PreviewRelay
@@ -82,8 +84,9 @@ class LiveConsumer(AsyncWebsocketConsumer):
         sending = asyncio.create_task(self._send_frames())
         try:
             while await _database.run(_current_role, self.scope["session"].session_key) == self.scope["user"].role:
-                if self.session_id is not None:
-                    await _database.run(_keep_watched, self.session_id)
+                if self.session_id is not None and not write_problem():
+                    with suppress(DatabaseError):  # The page must stay connected, to show the banner about it.
+                        await _database.run(_keep_watched, self.session_id)
                 await self.recheck.wait(RECHECK_SECONDS)
         except Exception:
             await self.close(SERVER_ERROR)

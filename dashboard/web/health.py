@@ -10,6 +10,7 @@ from django.views.defaults import server_error
 
 from dashboard.store.models import Workspace
 from dashboard.store.outages import is_outage
+from dashboard.store.write_check import write_problem
 
 
 @login_not_required
@@ -21,6 +22,8 @@ def alive(request: HttpRequest) -> HttpResponse:
 @login_not_required
 @require_safe
 def ready(request: HttpRequest) -> HttpResponse:
+    if write_problem():
+        return _unavailable()
     try:
         Workspace.objects.exists()
     except DatabaseError:
@@ -34,5 +37,6 @@ def failed(request: HttpRequest) -> HttpResponse:
 
 
 def _unavailable() -> HttpResponse:
-    message = "The database does not answer, so Threadboard cannot tell what waits. Try again in a moment.\n"
+    cause = write_problem() or "The database does not answer."
+    message = f"{cause} Threadboard cannot tell what waits. Try again in a moment.\n"
     return HttpResponse(message, "text/plain", status=503, headers={"Retry-After": "5"})

@@ -22,13 +22,19 @@ if TYPE_CHECKING:
 @require_safe
 def metrics(request: HttpRequest) -> HttpResponse:
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not people.find_token(token.strip()):
-        message = "Send `Authorization: Bearer TOKEN`, with a token from `threadboard add_token`.\n"
-        return HttpResponse(message, "text/plain", status=401, headers={"WWW-Authenticate": "Bearer"})
+    try:
+        if scheme.lower() != "bearer" or not people.find_token(token.strip()):
+            return _unauthorized("Send `Authorization: Bearer TOKEN`, with a token from `threadboard add_token`.")
+    except people.SuspendedToken as error:
+        return _unauthorized(str(error))
 
     from prometheus_client import generate_latest  # Most servers are never scraped.
 
     return HttpResponse(generate_latest(_Figures()), "text/plain; version=0.0.4; charset=utf-8")
+
+
+def _unauthorized(message: str) -> HttpResponse:
+    return HttpResponse(f"{message}\n", "text/plain", status=401, headers={"WWW-Authenticate": "Bearer"})
 
 
 class _Figures:

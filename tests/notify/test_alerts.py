@@ -156,7 +156,6 @@ def test_a_test_that_arrives_ends_the_pause_between_tries(desk):
 
 def test_an_alert_is_not_left_to_be_sent_again_by_one_database_failure(transactional_db, desk, monkeypatch):
     has_failed = fail_once(monkeypatch, outbox, "settle", is_done=False)
-    monkeypatch.setattr(service, "_REST_AFTER_FAILURE", 0)
     monkeypatch.setattr(service, "CATCH_UP_TIME", timedelta())
     store("sesn_1", asked := ask())
 
