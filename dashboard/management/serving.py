@@ -14,6 +14,8 @@ from django.urls import get_resolver
 from dashboard import asgi
 from dashboard.environment import bracketed
 from dashboard.management.base import Refusal
+from dashboard.management.open_files import fit_streams_to_open_files, raise_open_file_limit
+from dashboard.management.startup_locks import StartupLocks
 from dashboard.management.tuning import tune_interpreter
 from dashboard.web.consumer import LONGEST_HELLO
 
@@ -69,7 +71,7 @@ def _local_url(listener: socket.socket) -> str:
     return f"http://{_local_host(listener)}:{listener.getsockname()[1]}"
 
 
-def serve(listener: socket.socket, *, follow: bool, on_ready: Callable[[], None]) -> None:
+def serve(listener: socket.socket, locks: StartupLocks, *, follow: bool, on_ready: Callable[[], None]) -> None:
     """Returns after SIGTERM or Ctrl-C."""
     config = uvicorn.Config(
         asgi.build(follow=follow),
@@ -82,13 +84,17 @@ def serve(listener: socket.socket, *, follow: bool, on_ready: Callable[[], None]
         forwarded_allow_ips=settings.FORWARDED_ALLOW_IPS,
         timeout_graceful_shutdown=3,
     )
-    server = _Server(config, on_ready)
+    server = _Server(config, locks, on_ready)
     # uvicorn raises the signal again once it has stopped, which by default would skip our callers' clean-up.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, server.handle_exit)
     connections.close_all()
     str(settings.SECRET_KEY)  # Reads or creates it now, and not under the first visitor.
     get_resolver().reverse_dict  # noqa: B018 - imports every page now, and not under the first visitor
+    if follow:
+        fit_streams_to_open_files()
+    else:
+        raise_open_file_limit()
     tune_interpreter()
     server.run([listener])
     if not server.started:
@@ -96,11 +102,19 @@ def serve(listener: socket.socket, *, follow: bool, on_ready: Callable[[], None]
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, on_ready: Callable[[], None]) -> None:
+    def __init__(self, config: uvicorn.Config, locks: StartupLocks, on_ready: Callable[[], None]) -> None:
         super().__init__(config)
+        self._locks = locks
         self._on_ready = on_ready
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         if self.started:
             self._on_ready()
+
+    async def main_loop(self) -> None:
+        async with self._locks.kept(stop=self._stop):
+            await super().main_loop()
+
+    def _stop(self) -> None:
+        self.should_exit = True

@@ -6,10 +6,10 @@ from typing import Any
 from django.conf import settings
 from django.core.management import CommandParser
 
-from dashboard.actions import people
+from dashboard.actions import people, restores
 from dashboard.management import serving
 from dashboard.management.base import Refusal, ThreadboardCommand
-from dashboard.management.company import taking_part
+from dashboard.management.startup_locks import startup_locks
 from dashboard.simulator import Simulator, SimulatorServer
 from dashboard.web import access
 
@@ -23,12 +23,17 @@ class Command(ThreadboardCommand):
     def handle(self, *, host: str, port: int, **_options: Any) -> None:
         if not settings.THREADBOARD_DEMO:
             raise Refusal("Start the demo with `threadboard demo`, which gives it a data folder of its own.")
-        with serving.listen(host, port) as listener, taking_part(serves=True, follows=True), _simulated_api():
+        with (
+            serving.listen(host, port) as listener,
+            startup_locks(serves=True, follows=True) as locks,
+            _simulated_api(),
+        ):
+            restores.notice_restore()
             people.ensure_demo_admin()
             lines = serving.admit_address(listener)
             lines.append(f"The sessions are simulated, and kept in {settings.DATA_DIR}")
             lines.append(f"Open the demo: {serving.link(listener, access.demo_path())}")
-            serving.serve(listener, follow=True, on_ready=lambda: self.say("\n".join(lines)))
+            serving.serve(listener, locks, follow=True, on_ready=lambda: self.say("\n".join(lines)))
 
 
 @contextmanager

@@ -2,11 +2,11 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from dashboard.actions import people
+from dashboard.actions import people, restores
 from dashboard.actions.gateway import has_key
 from dashboard.management import serving
 from dashboard.management.base import ThreadboardCommand
-from dashboard.management.company import taking_part
+from dashboard.management.startup_locks import startup_locks
 from dashboard.web import access
 
 
@@ -19,7 +19,8 @@ class Command(ThreadboardCommand):
 
     def handle(self, *, host: str, port: int, no_follow: bool, **_options: Any) -> None:
         follow = has_key() and not no_follow
-        with serving.listen(host, port) as listener, taking_part(serves=True, follows=follow):
+        with serving.listen(host, port) as listener, startup_locks(serves=True, follows=follow) as locks:
+            restores.notice_restore()
             lines = serving.admit_address(listener)
             if not (follow or no_follow):
                 lines.append("No API key is set, so it serves stored history only. Set ANTHROPIC_API_KEY to follow.")
@@ -27,4 +28,4 @@ class Command(ThreadboardCommand):
                 lines.append(
                     f"Create the first admin (this link works once): {serving.link(listener, access.setup_path())}"
                 )
-            serving.serve(listener, follow=follow, on_ready=lambda: self.say("\n".join(lines)))
+            serving.serve(listener, locks, follow=follow, on_ready=lambda: self.say("\n".join(lines)))
