@@ -120,25 +120,25 @@ class Faults:
             for stream in self._world.streams.on_thread(self._world.locate(sid, thread_id)[1].id):
                 stream.write(data)
 
-    def refuse_repeats(self) -> None:
+    def refuse_repeats(self, enabled: bool = True) -> None:
         """Answer a second confirmation of a call with 400, instead of 200 and no effect."""
-        self._world.quirks.refuse_repeats = True
+        self._world.quirks.refuse_repeats = enabled
 
-    def omit_empty_data(self) -> None:
+    def omit_empty_data(self, enabled: bool = True) -> None:
         """An empty list comes without `data`."""
-        self._world.quirks.omit_empty_data = True
+        self._world.quirks.omit_empty_data = enabled
 
-    def stamp_answers_late(self) -> None:
+    def stamp_answers_late(self, enabled: bool = True) -> None:
         """An answer takes effect at once, and is stamped after the call's result and the thread's next idle event."""
-        self._world.quirks.stamp_answers_late = True
+        self._world.quirks.stamp_answers_late = enabled
 
-    def idle_early(self) -> None:
+    def idle_early(self, enabled: bool = True) -> None:
         """When the only running thread is a child that asks, the session first idles with `end_turn`."""
-        self._world.quirks.idle_early = True
+        self._world.quirks.idle_early = enabled
 
-    def cross_post_with_new_ids(self) -> None:
+    def cross_post_with_new_ids(self, enabled: bool = True) -> None:
         """A child's event has one id in its own log and another in the session's. An answer may name either."""
-        self._world.quirks.cross_post_with_new_ids = True
+        self._world.quirks.cross_post_with_new_ids = enabled
 
     def clear(self) -> None:
         """Disarm every fault. Stalled streams carry new events again; what they missed stays lost."""
