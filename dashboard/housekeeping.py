@@ -19,7 +19,7 @@ async def housekeeping() -> AsyncIterator[None]:
     async with DatabaseThread("housekeeping", is_bulk=True) as database, DatabaseThread("watchdog") as watchdog:
         loops = {
             "Indexing for search": partial(_in_batches, database, search.index_some, rest=0.5),
-            "Removing old sessions": partial(_in_batches, database, retention.prune_some, rest=60),
+            "Removing old sessions": partial(_in_batches, database, retention.prune_some, rest=5),
             "Ending abandoned API writes": partial(_in_batches, database, writes.end_abandoned, rest=2),
             "Making a checkpoint": every(0.5, database.run, checkpoint_log),
             "Ending stalled transactions": every(1, watchdog.run, end_stalled_writes),

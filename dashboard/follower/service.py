@@ -46,6 +46,7 @@ async def following(connection: Connection | None = None) -> AsyncIterator[None]
         if not settings.REDIS_URL or database_connection.vendor == "sqlite":  # Then no other follower can be running.
             await database.run(leases.dismiss_all)
         stack.push_async_callback(database.run, leases.dismiss, [follower_id])
+        await database.run(leases.renew, follower_id)  # Retention waits from now on, until the key has been checked.
         loops: dict[str, Loop] = {
             "Sharing the read budget": client.budget.run,
             "Storing events": context.writer.run,

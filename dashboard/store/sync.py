@@ -13,6 +13,7 @@ from dashboard.store.models.sessions import RECENT
 from dashboard.store.prepared import Prepared, counting, slot
 from dashboard.store.progress import CATCH_UP_TIME
 from dashboard.store.transactions import announce, writing
+from dashboard.store.workspace import mismatch as workspace_mismatch
 from dashboard.store.write_check import write_problem
 from dashboard.trace.fields import from_stamp
 
@@ -31,6 +32,7 @@ _ALIVE = counting(lambda: Follower.objects.filter(alive_until__gt=slot("now")))
 class SyncStatus:
     problem: str
     """Why we cannot know what waits now. Empty when the database, the follower and the API all work."""
+    is_workspace_mismatch: bool
     synced_at: datetime | None
     swept_at: datetime | None
     unchecked: int
@@ -50,8 +52,11 @@ def sync_status() -> SyncStatus:
     workspace = Workspace.get()
     [(unchecked,)] = _UNCHECKED.rows(late=now - CATCH_UP_TIME)
     [(history_left,)] = _HISTORY_LEFT.rows(now=now, recently=now - RECENT)
+    mismatch = workspace_mismatch()
     return SyncStatus(
-        problem=_problem(workspace, now),
+        # The database goes first, since it also stops the follower from renewing its lease.
+        problem=write_problem() or (mismatch.problem if mismatch else _follower_problem(workspace, now)),
+        is_workspace_mismatch=mismatch is not None,
         synced_at=workspace.synced_at,
         swept_at=workspace.swept_at,
         unchecked=unchecked,
@@ -61,9 +66,7 @@ def sync_status() -> SyncStatus:
     )
 
 
-def _problem(workspace: Workspace, now: datetime) -> str:
-    if problem := write_problem():  # First, since it also stops the follower from renewing its lease.
-        return problem
+def _follower_problem(workspace: Workspace, now: datetime) -> str:
     if _ALIVE.rows(now=now) == [(0,)]:
         if not (settings.ANTHROPIC_API_KEY or settings.ANTHROPIC_AUTH_TOKEN):
             return "No API key is set, so this is stored history only. Set ANTHROPIC_API_KEY to follow sessions."

@@ -64,6 +64,7 @@ def _gauges() -> Iterator[tuple[str, str, float]]:
     yield "oldest_waiting_seconds", "Age of the oldest request in the inbox.", max(0, waited)
     yield "sync_lag_seconds", "Time since the last good poll of the API.", max(0, lag)
     yield "inbox_trusted", "1 when the inbox is known to hold all that waits.", sync.is_trusted
+    yield "workspace_mismatch", "1 while the key is not for this database's workspace.", sync.is_workspace_mismatch
     yield "followers_alive", "Followers that hold a lease.", followers["alive"]
     yield "open_streams", "Streams open to the API.", followers["streams"]
     yield "search_backlog_events", "Events that search has not indexed yet.", search.backlog()

@@ -20,6 +20,7 @@ def test_a_sound_set_up_passes_with_one_read(tmp_path, sim, upstream):
 
 
 def test_a_server_that_is_not_running_yet_is_only_a_warning(tmp_path, upstream):
+    Server(tmp_path).add_user("admin", "admin")
     status, verdicts, _ = doctor(tmp_path, THREADBOARD_URL=f"http://127.0.0.1:{free_port()}", **upstream)
     assert (status, verdicts) == (0, ["ok", "ok", "ok", "ok", "warning", "ok"])
 
@@ -44,4 +45,5 @@ def test_a_refused_key_and_an_address_without_tls_say_what_to_check(tmp_path, up
 
 
 def test_no_key_is_a_failure(tmp_path):
+    Server(tmp_path).add_user("admin", "admin")
     assert doctor(tmp_path)[:2] == (1, ["FAILED", "warning", "ok", "ok", "ok", "ok"])

@@ -3,13 +3,15 @@ from typing import Any
 from django.conf import settings
 from django.template.defaultfilters import pluralize
 
-from dashboard.management.base import ThreadboardCommand
-from dashboard.store import retention, search
+from dashboard.management.base import Refusal, ThreadboardCommand
+from dashboard.store import retention, search, workspace
 from dashboard.store.transactions import checkpoint_log
 
 
 class Command(ThreadboardCommand):
     def handle(self, **_options: Any) -> None:
+        if mismatch := workspace.mismatch():
+            raise Refusal(f"Nothing was removed. {mismatch.problem}")
         batches = []
         for batch in iter(retention.prune_batch, None):
             batches.append(batch)
