@@ -17,6 +17,8 @@ from django.core.exceptions import ImproperlyConfigured
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _SHORTEST_SECRET = 32
 _ENGINES = ("django.db.backends.sqlite3", "django.db.backends.postgresql")
+# Also before a mistyped URL, which is then refused and not sent to the first host as part of its path.
+_BEFORE_NEXT_URL = re.compile(r"""["']?\s*[,;][\s,;]*["']?(?=[\w+.-]*:/)""")
 _SECRETS = (
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
@@ -72,8 +74,8 @@ class Environment:
         return self.choice(name, off + on) in on
 
     def secret_urls(self, name: str) -> list[str]:
-        """Separated by spaces only, since a URL can hold commas."""
-        urls = self.text(name).split()
+        """A URL can hold commas and semicolons, so they separate only where the next URL starts."""
+        urls = _BEFORE_NEXT_URL.sub(" ", self.text(name)).split()
         for position, url in enumerate(urls, 1):
             if not (re.match("[A-Za-z0-9]{1,20}://", url) and url.isprintable()):
                 raise ImproperlyConfigured(
