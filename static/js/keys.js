@@ -92,7 +92,7 @@ function showHelp() {
 
 document.addEventListener("keydown", (event) => {
   const hasModifier = event.ctrlKey || event.metaKey || event.altKey || (event.shiftKey && event.key !== "?");
-  if (hasModifier || event.repeat || event.isComposing || event.defaultPrevented) return;
+  if (hasModifier || event.repeat || event.defaultPrevented) return;
   if (event.target === denying) return onReasonKey(event);
   if (!ACTIONS.has(event.key) || event.target.closest(TEXT_BOXES) || document.querySelector("dialog[open]")) return;
   if (!document.querySelector(".inbox, .card .answer, .alone .card")) return;

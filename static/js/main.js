@@ -1,4 +1,5 @@
 import { showCount } from "./count.js";
+import "./composition.js";
 import "./copy.js";
 import "./forms.js";
 import "./inbox.js";

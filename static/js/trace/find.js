@@ -19,7 +19,7 @@ export function startFinding() {
     go(addressWith({ find: field.value, event }), { isNewPlace: true }).then(highlight);
   };
   field.addEventListener("keydown", (event) => {
-    if (event.isComposing || !(event.key === "Enter" || (event.key === "Escape" && field.value))) return;
+    if (!(event.key === "Enter" || (event.key === "Escape" && field.value))) return;
     event.preventDefault();
     if (event.key === "Escape") field.value = "";
     search(event.shiftKey);
