@@ -1,6 +1,5 @@
 """What led up to tool requests, in a number of queries that does not depend on how many there are."""
 
-import json
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from django.db.models.functions import Concat, Length
 
 from dashboard.store.models import Event, RequestState, ToolRequest
 from dashboard.store.prepared import Prepared, slots
+from dashboard.trace.decoding import decode
 from dashboard.trace.events import OUTCOME_DEFINED, PRIMARY, Category
 from dashboard.trace.fields import Json
 
@@ -130,7 +130,7 @@ def _linked_events() -> QuerySet[Event, Any]:
 
 def _links(numbers: Collection[int]) -> dict[int, Link]:
     return {
-        number: Link(event_id, position, bool(is_error), tool or "", json.loads(record) if record else None)
+        number: Link(event_id, position, bool(is_error), tool or "", decode(record) if record else None)
         for number, event_id, position, is_error, tool, record in _LINKED_EVENTS.rows(numbers=numbers)
     }
 

@@ -1,6 +1,5 @@
 """Finds text in one transcript, anywhere in a word and in any case. The database narrows; Python decides."""
 
-import json
 import re
 from collections.abc import Iterator
 from functools import cache, reduce
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 from django.db.models import Q
 
 from dashboard.store.transcript import REPLIES, Place, Transcript
+from dashboard.trace.decoding import decode
 from dashboard.trace.fields import encode
 
 LONGEST = 200
@@ -30,7 +30,7 @@ def matches(transcript: Transcript, text: str) -> list[Match]:
     pattern, likely = re.compile(re.escape(text), re.IGNORECASE), _likely(text)
 
     def holds(raw: str) -> bool:
-        return any(map(pattern.search, _texts(json.loads(raw))))
+        return any(map(pattern.search, _texts(decode(raw))))
 
     columns = ("position", "pk", "event_id")
     openers = transcript.openers().filter(likely).values_list(*columns, "raw")

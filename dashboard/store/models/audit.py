@@ -1,9 +1,9 @@
-import json
 from functools import cached_property
 from typing import Any, NoReturn
 
 from django.db import models
 
+from dashboard.trace.decoding import decode
 from dashboard.trace.fields import Json
 
 
@@ -59,7 +59,7 @@ class AuditEntry(models.Model):
     def details(self) -> Json:
         """Details that were tampered with are still shown: that is when people most need to read the audit."""
         try:
-            details = json.loads(self.raw_details)
+            details = decode(self.raw_details)
         except ValueError:
             details = None
         return details if isinstance(details, dict) else {"unreadable": self.raw_details}

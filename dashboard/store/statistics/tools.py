@@ -1,6 +1,5 @@
 """How often each tool was called, failed and was denied, and how long it ran."""
 
-import json
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from statistics import median
@@ -11,6 +10,7 @@ from django.db.models.expressions import RawSQL
 
 from dashboard.store.models import Event, RequestState, Session, ToolRequest
 from dashboard.store.statistics.period import Period
+from dashboard.trace.decoding import decode
 from dashboard.trace.events import QUEUED, Category
 from dashboard.trace.fields import to_stamp
 from dashboard.trace.requests import Kind
@@ -118,5 +118,5 @@ def _error_results(events: QuerySet[Event]) -> Iterator[ErrorResult]:
     rows = results.values_list("session", "call_id", "tool", "called", "by_person", "suspect")
     for session_id, call_id, tool, called, by_person, suspect in set(rows):
         if called is not None:
-            by_policy = bool(suspect) and json.loads(suspect).get("evaluated_permission") == "deny"
+            by_policy = bool(suspect) and decode(suspect).get("evaluated_permission") == "deny"
             yield ErrorResult(session_id, call_id, tool, called, by_person or by_policy)
