@@ -1,3 +1,4 @@
+import functools
 import html
 import re
 
@@ -5,25 +6,27 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dashboard.web.display.diff import MOST_LINES, render_diff
+from dashboard.web.display.diff import MAX_CHARACTERS, MAX_LINES, render_diff
 from dashboard.web.display.highlight import _SPELLINGS, LARGEST_HIGHLIGHTED, highlight, language_of_file
 from dashboard.web.display.markdown import render_markdown
 from dashboard.web.display.text import reveal
 from dashboard.web.display.tools import display_input
 from tests.web.reading import words
 
+CHANGED = r'<span class="changed-\w+">(.*?)</span>'
 quick = settings(max_examples=150, deadline=None, derandomize=True)
 PIECES = [*"\"'`#$\\{}()<>&;=/*\n\r\t\x00\u202e\u200b\ufeff\ud83d", "if ", "<b>", "x", "1", " " * 30, "\n\n\n", "<<E\n"]
+PIECES += ["אב", "جد"]
 code = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=30).map("".join)
-files = st.lists(st.sampled_from(["a", "b", "if x:", "  '<i>'", '"""']), max_size=12).map("\n".join)
+files = st.lists(st.sampled_from(["a", "b", "a ", "\tb", "if x:", "  '<i>'", '"""']), max_size=12).map("\n".join)
 
 
 def uncoloured(markup):
-    return re.sub(r'<span class="t-\w+">(.*?)</span>', r"\1", markup)
+    return re.sub(r'<span class="t-\w+">((?:<span class="rtl">.*?</span>|.)*?)</span>', r"\1", markup)
 
 
 def lines_of(diff):
-    found = re.findall(r'<(\w+) class="line">(.*?)</\1>', uncoloured(diff))
+    found = re.findall(r'<(\w+) class="line">(.*?)</\1>', re.sub(CHANGED, r"\1", uncoloured(diff)))
     return [(tag, html.unescape(line)) for tag, line in found]
 
 
@@ -61,8 +64,61 @@ def test_a_small_change_in_a_long_text_is_a_small_diff():
     assert [line for line in lines if line[0] != "span"] == [("del", "450"), ("ins", "x")]
 
 
-@pytest.mark.parametrize("new", ["a\n" * (MOST_LINES + 1), "a" + "\n" * 50], ids=["long", "blank"])
-def test_an_edit_that_makes_no_good_diff_shows_both_texts(new):
+@pytest.mark.parametrize("length", [150, MAX_LINES // 2])
+def test_scattered_changes_remove_and_add_only_their_own_lines(length):
+    old = [f"line {number}" for number in range(length)]
+    new = [line if number % 20 else f"{line}!" for number, line in enumerate(old)]
+    lines = lines_of(render_diff("\n".join(old), "\n".join(new), ""))
+    changed = [(tag, line + end) for line in old[::20] for tag, end in (("del", ""), ("ins", "!"))]
+    assert [line for line in lines if line[0] != "span"] == changed
+
+
+@quick
+@given(*[st.lists(st.sampled_from("abc"), min_size=1, max_size=12)] * 2)
+def test_a_diff_keeps_as_many_lines_as_can_be_kept(old, new):
+    @functools.cache
+    def most(i, j):
+        if i == len(old) or j == len(new):
+            return 0
+        return 1 + most(i + 1, j + 1) if old[i] == new[j] else max(most(i + 1, j), most(i, j + 1))
+
+    lines = lines_of(render_diff("\n".join(old), "\n".join(new), ""))
+    assert [tag for tag, _ in lines].count("span") == most(0, 0)
+
+
+@quick
+@given(code, code)
+def test_a_diff_of_any_texts_has_every_line_as_it_is_revealed(old, new):
+    rows = re.findall(r'<(\w+) class="line">(.*?)</\1>(?=<\w+ class="line">|</div>)', render_diff(old, new, "bash"))
+    for text, other_side in ((old, "ins"), (new, "del")):
+        shown = "\n".join(line for tag, line in rows if tag != other_side)
+        assert re.sub("<.*?>", "", shown) == re.sub("<.*?>", "", reveal(text))
+
+
+@pytest.mark.parametrize("language", ["", "bash"])
+@pytest.mark.parametrize(
+    ("old", "new", "changed"),
+    [
+        (
+            "all:\n\tcc main.c \\\n\t-o app",
+            "all:\n    cc main.c \\\n\t-o app",
+            ["[\t]cc main.c \\", "[    ]cc main.c \\"],
+        ),
+        ("tar cf out.tar \\\n  src", "tar cf out.tar \\ \n  src", ["tar cf out.tar \\", "tar cf out.tar \\[ ]"]),
+        ("rm -r '/tmp/a'", "# new\nrm -r '/ tmp/a'", ["rm -r '/tmp/a'", "# new", "rm -r '/[ ]tmp/a'"]),
+        ("\tx 1 a\tb", " x 2 a b", ["[\t]x 1 a[\t]b", "[ ]x 2 a[ ]b"]),
+        ("  say one", "  say two words", ["  say one", "  say two words"]),
+        ("a\n\n\n\n\nb c", "a\n\n\n\n\nb  c", ["b[ ]c", "b[  ]c"]),
+    ],
+    ids=["indent", "trailing", "inside a word", "beside another change", "none", "after blank lines"],
+)
+def test_changed_blanks_are_marked_and_no_others(old, new, changed, language):
+    lines = lines_of(re.sub(CHANGED, r"[\1]", render_diff(old, new, language)))
+    assert [line for tag, line in lines if tag != "span"] == changed
+
+
+@pytest.mark.parametrize("new", ["a\n" * (MAX_LINES + 1), "a" * MAX_CHARACTERS + " "], ids=["long", "large"])
+def test_an_edit_too_large_to_compare_shows_both_texts(new):
     shown = display_input("edit", {"old_string": "before", "new_string": new + "after"})
     assert 'class="diff"' not in shown
     assert re.search("old_string before new_string .* after", words(shown))

@@ -78,8 +78,13 @@ def language_of_file(path: object) -> str:
 
 def highlight(text: str, language: str) -> SafeString:
     """What `reveal` gives, in colour if that can be done quickly."""
+    return reveal_coloured(text, runs) if (runs := colour_runs(text, language)) else reveal(text)
+
+
+def colour_runs(text: str, language: str) -> list[tuple[int, str]]:
+    """Where each run of one colour ends, and its CSS class. They stop short if the text takes too long."""
     if not language or len(text) > LARGEST_HIGHLIGHTED or max(map(len, text.split("\n"))) > _LONGEST_LINE:
-        return reveal(text)
+        return []
     lexer = _lexer(language)
     deadline = thread_time() + _SECONDS_TO_START + _SECONDS_PER_CHARACTER * len(text)
     runs, end = [], 0
@@ -89,7 +94,7 @@ def highlight(text: str, language: str) -> SafeString:
         runs.append((end, _colour(token)))
         if thread_time() > deadline:
             break
-    return reveal_coloured(text, (max(same) for _, same in groupby(runs, key=lambda run: run[1])))
+    return [max(same) for _, same in groupby(runs, key=lambda run: run[1])]
 
 
 @cache
