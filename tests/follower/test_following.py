@@ -230,3 +230,10 @@ def test_an_unreachable_api_is_reported(rig):
     rig.server.stop()
     rig.start()
     until(lambda: "unreachable" in sync_status().problem)
+
+
+def test_lists_without_data_are_empty(rig):
+    rig.sim.faults.omit_empty_data()
+    rig.start()
+    until(lambda: sync_status().is_trusted)
+    in_inbox(rig.sim.ask(rig.followed_session()))

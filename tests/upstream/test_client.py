@@ -14,11 +14,11 @@ def frames(body, **options):
     return asyncio.run(frames_of(body, **options))
 
 
-def error_of(body, **options):
+def error_of(body, path="/v1/x", **options):
     async def read():
         async with answering(body, **options) as client:
             with pytest.raises(ApiError) as raised:
-                [page async for page in client.pages("/v1/x", live, {})]
+                [page async for page in client.pages(path, live, {})]
             return raised.value, client.budget
 
     return asyncio.run(read())
@@ -80,6 +80,24 @@ def test_a_rate_limit_pauses_every_read_for_as_long_as_the_api_asks():
     error, budget = error_of(b"{}", status=429, headers="retry-after: 600")
     assert error.retry_after == 600
     assert 500 < asyncio.run(budget.bucket.take(leaving=0)) <= 600
+
+
+@pytest.mark.parametrize("path", ["/v1/files", "/v1/files/file_1/content"])
+def test_a_rate_limit_on_files_pauses_no_other_read(path):
+    error, budget = error_of(b"{}", path, status=429, headers="retry-after: 600")
+    assert error.status == 429
+    assert asyncio.run(budget.bucket.take(leaving=0)) == 0
+
+
+def test_another_workspaces_404_is_not_a_missing_session():
+    async def read():
+        async with answering(b"{}", status=404, headers="anthropic-workspace-id: wrkspc_b") as client:
+            client.workspace_id = "wrkspc_a"
+            await client.get("/v1/sessions/sesn_1", live)
+
+    with pytest.raises(ApiError, match="wrkspc_b") as raised:
+        asyncio.run(read())
+    assert raised.value.status is None
 
 
 @pytest.mark.parametrize(
