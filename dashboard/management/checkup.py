@@ -13,7 +13,7 @@ from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from dashboard.actions import gateway
-from dashboard.management.base import own_postgres_connection
+from dashboard.management.base import missing_database
 from dashboard.notify import channels
 from dashboard.store import workspace
 from dashboard.trace.workspace import KeyWorkspace, StoredWorkspace
@@ -60,9 +60,9 @@ def _api() -> Finding:
 
 
 def _stored_workspace() -> StoredWorkspace:
-    """The database's own check reports one that is unusable or not migrated."""
+    """The database's own check reports one that is missing, unusable or not migrated."""
     try:
-        return workspace.stored()
+        return StoredWorkspace() if missing_database() else workspace.stored()
     except DatabaseError:
         return StoredWorkspace()
 
@@ -75,8 +75,8 @@ async def _identify(stored: StoredWorkspace) -> KeyWorkspace:
 
 def _database() -> Finding:
     try:
-        if connection.vendor == "postgresql":
-            own_postgres_connection().close()
+        if missing := missing_database():
+            return Finding("FAILED", missing)
         executor = MigrationExecutor(connection)
         pending = executor.migration_plan(executor.loader.graph.leaf_nodes())
     except DatabaseError as error:
