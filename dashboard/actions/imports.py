@@ -11,6 +11,7 @@ from typing import IO, TypeVar
 from django.db import DatabaseError
 from django.utils import timezone
 
+from dashboard.actions import gateway
 from dashboard.actions.errors import Conflict, Invalid
 from dashboard.store import audit, models, restore, retention
 from dashboard.store.audit import Actor
@@ -21,7 +22,8 @@ from dashboard.store.revisions import Revision, revising_one
 from dashboard.store.transactions import writing
 from dashboard.trace.events import QUEUED, Event
 from dashboard.trace.fields import from_stamp, moment
-from dashboard.trace.saved import BrokenFile, Saved, read
+from dashboard.trace.json_reader import BrokenFile
+from dashboard.trace.saved import Saved, read, text_of_file
 
 T = TypeVar("T")
 
@@ -49,13 +51,13 @@ def import_file(actor: Actor, name: str, file: IO[bytes], limit: int = MAX_FILE_
     if len(content) > limit:
         raise too_large(limit)
     try:
-        saved = read(content)
+        saved = read(gateway.without_key(text_of_file(content)), limit)
     except BrokenFile as error:
         raise Invalid(str(error)) from None
     if followed := _followed(saved):
         return Imported(followed, "Nothing changed: this session comes from the API, and a file cannot alter it.")
     try:
-        return _store(actor, saved, file=name, sha256=hashlib.sha256(content).hexdigest())
+        return _store(actor, saved, file=gateway.without_key(name), sha256=hashlib.sha256(content).hexdigest())
     except DatabaseError as error:
         raise Conflict(f"The database refused it: {' '.join(str(error).split())}.") from error
 

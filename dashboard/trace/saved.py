@@ -2,27 +2,27 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from dashboard.trace.events import PREVIEW_TYPES, PRIMARY, Event
-from dashboard.trace.fields import Json, encode, from_stamp, label, mapping, text_of
+from dashboard.trace.fields import Json, encode, from_stamp, label, text_of
+from dashboard.trace.json_reader import BrokenFile, JsonReader
 
 FORMAT = 1
-MAX_DEPTH = 200
 WHEN_SAVED = "saved"
 """The closure of a call that was still waiting when its file was saved."""
 
+# A parsed value takes far more memory than its text, so the limit on bytes also sets limits on counts.
+BYTES_PER_VALUE = 16
+BYTES_PER_EVENT = 128
+
 _TITLE_LENGTH = 80
-_SPACE = re.compile(r"[\s\ufeff]*")  # Files that were joined keep each one's byte order mark.
-_KINDS = {dict: "an object", list: "an array", str: "text", bool: "true or false", type(None): "null"}
+_KINDS = {"{": "an object", "[": "an array", '"': "text", "t": "true or false", "f": "true or false", "n": "null"}
+"""By a value's first character."""
 _NOT_EVENTS = ("session", "session_thread", "agent", "environment", "error")
-
-
-class BrokenFile(Exception):
-    """Says where the fault is, and what it is."""
+_EXPORT_FIELDS = ("format", "session", "events", "threads", "requests", "observed")
 
 
 @dataclass(frozen=True)
@@ -42,127 +42,153 @@ class Saved:
         return label(self.session["id"])
 
 
-def read(content: bytes) -> Saved:
-    values = list(_values(content))
-    if not values:
-        raise BrokenFile("The file is empty.")
-    first = values[0][1]
-    if isinstance(first, dict) and "type" not in first and first.keys() & {"format", "session"}:
-        if len(values) > 1:
-            raise BrokenFile(f"Line {values[1][0]}: more follows the export. Keep each session in a file of its own.")
-        return _export(first)
-    events = [event for line, value in values for event in _listed(value, line, is_alone=len(values) == 1)]
-    if not events:
-        raise BrokenFile("The file has no events.")
-    stamps = [event.stamp for event in events if event.stamp]
-    if stamps and stamps[0] > stamps[-1]:
-        events.reverse()  # Listed with `order=desc`. Sorting alone would turn round the events that share a stamp.
-    events = _in_time_order([events])
-    return Saved(_session_of(events), events, is_bare=True)
-
-
-def _values(content: bytes) -> Iterator[tuple[int, Any]]:
-    """Each of the JSON values that follow one another, with the line on which it starts."""
+def text_of_file(content: bytes) -> str:
     try:
-        text = content.decode(json.detect_encoding(content), "surrogatepass")
+        return content.decode(json.detect_encoding(content), "surrogatepass")
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise BrokenFile(f"Line {line}: this is not {error.encoding.upper()} text. Save the file as UTF-8.") from None
-    decoder = json.JSONDecoder()
-    line, start, end = 1, 0, 0
-    while (following := _skip_space(text, end)) < len(text):
-        line, start = line + text.count("\n", start, following), following
-        too_deep = BrokenFile(f"Line {line}: this value is nested more than {MAX_DEPTH} levels deep.")
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            cause = "the file ends too early" if error.pos >= len(text.rstrip()) else error.msg.removesuffix(" at")
-            raise BrokenFile(f"Line {error.lineno}, column {error.colno}: not valid JSON ({cause}).") from None
-        except RecursionError:
-            raise too_deep from None
-        except ValueError:
-            raise BrokenFile(f"Line {line}: this value has a number with too many digits.") from None
-        if _is_too_deep(value):
-            raise too_deep
-        yield line, value
 
 
-def _skip_space(text: str, start: int) -> int:
-    return space.end() if (space := _SPACE.match(text, start)) else start
+def read(text: str, max_bytes: int) -> Saved:
+    """Raises `BrokenFile` at the first item that is wrong, without parsing the rest."""
+    return _Parser(text, max_bytes).saved()
 
 
-def _is_too_deep(value: Any) -> bool:
-    level = [value]
-    for _ in range(MAX_DEPTH + 1):
-        level = [item for item in level if isinstance(item, dict | list)]
-        if not level:
-            return False
-        level = [child for item in level for child in (item.values() if isinstance(item, dict) else item)]
-    return True
+class _Parser:
+    def __init__(self, text: str, max_bytes: int) -> None:
+        self._json = JsonReader(text, max_bytes // BYTES_PER_VALUE)
+        self._max_objects = max_bytes // BYTES_PER_EVENT
+        self._objects = 0
 
+    def saved(self) -> Saved:
+        if not self._json.peek():
+            raise BrokenFile("The file is empty.")
+        if self._telling_field() in _EXPORT_FIELDS:
+            saved = self._export()
+            if line := next(self._json.values(), None):
+                raise BrokenFile(f"Line {line}: more follows the export. Keep each session in a file of its own.")
+            return saved
+        listed = (self._event(place) for place in self._event_places())
+        events = [event for event in listed if event.type not in PREVIEW_TYPES]
+        if not events:
+            raise BrokenFile("The file has no events.")
+        stamps = [event.stamp for event in events if event.stamp]
+        if stamps and stamps[0] > stamps[-1]:
+            events.reverse()  # Listed with `order=desc`. Sorting alone would turn round the events that share a stamp.
+        events = _in_time_order([events])
+        return Saved(_session_of(events), events, is_bare=True)
 
-def _listed(value: Any, line: int, *, is_alone: bool) -> Iterator[Event]:
-    if isinstance(value, dict) and "data" in value and not value.keys() & {"type", "id"}:
-        value = _expect(value["data"], list, f'Line {line}: "data"')
-    if isinstance(value, list):
-        where = "Event" if is_alone else f"Line {line}, event"
-        items = [(f"{where} {number}", item) for number, item in enumerate(value, 1)]
-    else:
-        items = [(f"Line {line}", value)]
-    for place, item in items:
-        event = Event.read(PRIMARY, _expect(item, dict, place))
+    def _telling_field(self) -> str:
+        """The first field that shows whether the next value is an event, a page or an export. Consumes nothing."""
+        start, found = self._json.position, ""
+        for name in self._json.names() if self._json.peek() == "{" else ():
+            if name in ("type", "id", *_EXPORT_FIELDS) or (name == "data" and self._json.peek() == "["):
+                found = name
+                break
+            self._json.read()
+        self._json.position = start
+        return found
+
+    def _event_places(self) -> Iterator[str]:
+        """Stops at each event of arrays, pages and lines, and yields its place in words."""
+        for index, line in enumerate(self._json.values()):
+            where = f"Line {line}, event" if index else "Event"
+            if self._json.peek() == "[":
+                yield from (f"{where} {number}" for number in self._json.items())
+            elif self._telling_field() == "data":
+                for name in self._json.names():
+                    if name == "data":
+                        yield from (f"{where} {number}" for number in self._items(f'Line {line}: "data"'))
+                    else:
+                        self._json.read()
+            else:
+                yield f"Line {line}"
+
+    def _event(self, place: str) -> Event:
+        event = Event.read(PRIMARY, data := self._object(place))
         if not event.type:
             raise BrokenFile(f'{place} has no "type", so it is not an event.')
         if event.type in _NOT_EVENTS:
             raise BrokenFile(f'{place} is the API\'s "{event.type}" object, not an event.')
-        if item.get("processed_at") and not event.stamp:
-            found = encode(item["processed_at"])[:40]
+        if data.get("processed_at") and not event.stamp:
+            found = encode(data["processed_at"])[:40]
             raise BrokenFile(f'{place}: "processed_at" is {found}, not a time like "2026-03-02T09:00:00Z".')
-        if event.type not in PREVIEW_TYPES:
-            yield event
+        return event
+
+    def _export(self) -> Saved:
+        """Its events are taken as they are: they are whatever the API once sent."""
+        fields: Json = {}
+        for name in self._json.names():
+            match name:
+                case "format":
+                    fields[name] = _check_format(self._json.read())
+                case "session" | "observed":
+                    fields[name] = self._object(f'"{name}"')
+                case "events":
+                    fields[name] = self._events()
+                case "threads":
+                    fields[name] = [self._thread(number) for number in self._items('"threads"')]
+                case "requests":
+                    fields[name] = [self._object(f"Request {number}") for number in self._items('"requests"')]
+                case _:
+                    self._json.read()
+        _check_format(fields.get("format"))
+        session = _identified(fields.get("session", {}), '"session"')
+        if "events" not in fields:
+            raise BrokenFile('The export has no "events".')
+        logs = [[Event.read(PRIMARY, data) for data in fields["events"]]]
+        threads = fields.get("threads", [])
+        for thread in threads:
+            is_coordinator = "parent_thread_id" in thread and not thread["parent_thread_id"]
+            log = PRIMARY if is_coordinator else label(thread["id"])
+            logs.append([Event.read(log, data) for data in thread.pop("events", [])])
+        return Saved(session, _in_time_order(logs), threads, fields.get("requests", []), fields.get("observed", {}))
+
+    def _thread(self, number: int) -> Json:
+        self._expect_object(f"Thread {number}")
+        thread = {
+            name: self._events(f" of thread {number}") if name == "events" else self._json.read()
+            for name in self._json.names()
+        }
+        return _identified(thread, f"Thread {number}")
+
+    def _events(self, owner: str = "") -> list[Json]:
+        return [self._object(f"Event {number}{owner}") for number in self._items(f'"events"{owner}')]
+
+    def _items(self, place: str) -> Iterator[int]:
+        self._expect("[", place)
+        return self._json.items()
+
+    def _object(self, place: str) -> Json:
+        self._expect_object(place)
+        return self._json.read()
+
+    def _expect_object(self, place: str) -> None:
+        self._expect("{", place)
+        self._objects += 1
+        if self._objects > self._max_objects:
+            raise BrokenFile(f"The file is over the limit of {self._max_objects:,} events, threads and requests.")
+
+    def _expect(self, opening: str, place: str) -> None:
+        if (found := self._json.peek()) != opening:
+            if found not in ("{", "["):
+                self._json.read()  # Says so if it is not JSON at all.
+            raise BrokenFile(f"{place} must be {_KINDS[opening]}, not {_KINDS.get(found, 'a number')}.")
 
 
-def _export(document: Json) -> Saved:
-    """Its events are taken as they are: they are whatever the API once sent."""
-    version = document.get("format")
+def _check_format(version: Any) -> int:
     if type(version) is int and version > FORMAT:
         raise BrokenFile(f"This is format {version}, and this Threadboard reads format {FORMAT}. Upgrade Threadboard.")
     if type(version) is not int or version != FORMAT:
         raise BrokenFile(f'"format" is {encode(version)[:40]}, and must be {FORMAT}.')
-    session = _identified(document.get("session"), '"session"')
-    logs = [_log(PRIMARY, document.get("events"), "")]
-    threads = []
-    for number, value in enumerate(_expect(document.get("threads", []), list, '"threads"'), 1):
-        thread = dict(_identified(value, f"Thread {number}"))
-        is_coordinator = "parent_thread_id" in thread and not thread["parent_thread_id"]
-        log = PRIMARY if is_coordinator else label(thread["id"])
-        logs.append(_log(log, thread.pop("events", []), f" of thread {number}"))
-        threads.append(thread)
-    requests = _expect(document.get("requests", []), list, '"requests"')
-    return Saved(
-        session,
-        _in_time_order(logs),
-        threads,
-        [_expect(request, dict, f"Request {number}") for number, request in enumerate(requests, 1)],
-        _expect(document.get("observed", {}), dict, '"observed"'),
-    )
+    return version
 
 
-def _log(log: str, events: Any, owner: str) -> list[Event]:
-    listed = enumerate(_expect(events, list, f'"events"{owner}'), 1)
-    return [Event.read(log, _expect(event, dict, f"Event {number}{owner}")) for number, event in listed]
-
-
-def _identified(value: Any, place: str) -> Json:
-    if not label(_expect(value, dict, place).get("id")):
+def _identified(data: Json, place: str) -> Json:
+    if not label(data.get("id")):
         raise BrokenFile(f'{place} has no "id".')
-    return mapping(value)
-
-
-def _expect(value: Any, kind: type, place: str) -> Any:
-    if not isinstance(value, kind):
-        raise BrokenFile(f"{place} must be {_KINDS[kind]}, not {_KINDS.get(type(value), 'a number')}.")
-    return value
+    return data
 
 
 def _in_time_order(logs: Sequence[Sequence[Event]]) -> list[Event]:

@@ -1,3 +1,4 @@
+import io
 import json
 
 import pytest
@@ -85,8 +86,8 @@ def test_a_file_leaves_nothing_in_a_session_that_turns_up_later():
         ({"format": 2}, "Upgrade Threadboard"),
         ({"format": 1, "session": {}}, '"session" has no "id"'),
         ({"format": 1, "session": {"id": "s"}, "events": [], "threads": [{"id": "t", "events": [1]}]}, "of thread 1"),
-        pytest.param("[" * 100_000, "nested more than 200", id="far too deep"),
-        pytest.param("[" * 201 + "]" * 201, "nested more than 200", id="just too deep"),
+        pytest.param('{"type": "x", "a": ' + "[" * 100_000, "nested more than 200", id="far too deep"),
+        pytest.param('{"type": "x", "a": ' + "[" * 200 + "]" * 200 + "}", "nested more than 200", id="just too deep"),
         pytest.param("9" * 5000, "too many digits", id="long number"),
     ],
 )
@@ -94,6 +95,52 @@ def test_a_broken_file_is_refused_whole_with_the_place_and_the_cause(content, ca
     with pytest.raises(Invalid, match=cause):
         load(content)
     assert not Session.objects.exists()
+
+
+EXPORT = '{"format": 1, "session": {"id": "s"}, '
+
+
+@pytest.mark.parametrize(
+    ("opening", "junk", "cause"),
+    [
+        ("[", "0,", "Event 1 must be an object, not a number"),
+        ("[[", "0,", "Event 1 must be an object, not an array"),
+        ("[", "{},", 'Event 1 has no "type"'),
+        ("", "0\n", "Line 1 must be an object"),
+        ('{"next_page": null, "data": [', "0,", "Event 1 must be an object"),
+        (f"[{LINES[0]},", "0,", "Event 2 must be an object"),
+        (f"{LINES[0]}\n[", "{},", 'Line 2, event 1 has no "type"'),
+        (EXPORT + '"events": [', "0,", "Event 1 must be an object"),
+        (EXPORT + '"threads": [', "{},", 'Thread 1 has no "id"'),
+        (EXPORT + '"threads": [{"events": [', "0,", "Event 1 of thread 1 must be an object"),
+        (EXPORT + '"requests": [', "0,", "Request 1 must be an object"),
+        (EXPORT + '"events": [', "{},", "limit of 8,192 events"),
+        ("[", '{"type":"a"},', "limit of 8,192 events"),
+        ('{"type": "a", "content": [', "{},", "limit of 65,536 JSON values"),
+        ('{"other": [', "[],", "limit of 65,536 JSON values"),
+    ],
+)
+def test_junk_is_refused_before_the_end_of_the_file_is_read(opening, junk, cause):
+    """None of these ends as JSON should, which is what a parser that read it all would complain of."""
+    file = io.BytesIO((opening + junk * (900_000 // len(junk)) + "?").encode())
+    with pytest.raises(Invalid, match=cause):
+        imports.import_file(ONCALL, "junk.json", file, limit=2**20)
+
+
+def test_the_text_of_an_event_does_not_count_as_values():
+    event = message('0,"[{\\' * 100_000)
+    imports.import_file(ONCALL, "table.json", io.BytesIO(json.dumps([event]).encode()), limit=2**20)
+    assert Event.objects.get().data == event
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_our_key_does_not_survive_an_import(settings, encoding):
+    key = settings.ANTHROPIC_API_KEY = "sk-ant-0123456789-abcdefghij"
+    plain = json.dumps([message(f"Use {key}", "user.message"), ask(input={"command": f"echo {key}"})])
+    content = plain.replace(key, "\\u0073" + key[1:], 1).encode(encoding)
+    imports.import_file(ONCALL, f"{key}.json", io.BytesIO(content))
+    stored = str([list(model.objects.values()) for model in (Session, Event, ToolRequest, AuditEntry)])
+    assert (key[1:] in stored, Session.objects.get().title) == (False, "Use [key]")
 
 
 def fail_at_the_end(monkeypatch):
