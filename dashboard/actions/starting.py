@@ -9,13 +9,13 @@ from dashboard.actions.errors import ActionError, Invalid
 from dashboard.store.audit import Actor
 from dashboard.trace.dialect import Dialect, Pin, dialect_of
 from dashboard.trace.fields import Json, label
+from dashboard.trace.networks import Network
 from dashboard.trace.steering import starts_with_message, why_no_starting_budget
 from dashboard.upstream import steering as api
 from dashboard.upstream.client import Client
 from dashboard.upstream.errors import ApiError
 
 DEFAULT_ENVIRONMENT = "threadboard-default"
-NO_NETWORK: Json = {"type": "limited", "allowed_hosts": [], "allow_package_managers": False, "allow_mcp_servers": False}
 MAX_TITLE_LENGTH = 500
 MAX_NAME_LENGTH = 256
 
@@ -46,20 +46,20 @@ def list_environments() -> list[Environment]:
     return [Environment.read(data) for data in listed if not data.get("archived_at")]
 
 
-def create_environment(
-    actor: Actor, name: str = DEFAULT_ENVIRONMENT, networking: Json = NO_NETWORK, *, key: str
-) -> Environment:
-    """A cloud sandbox. `networking` is in the API's own form."""
+def create_environment(actor: Actor, name: str, network: Network, *, key: str) -> Environment:
+    """A cloud sandbox."""
     name = name.strip()
     if not 0 < len(name) <= MAX_NAME_LENGTH:
         raise Invalid(f"An environment's name has 1 to {MAX_NAME_LENGTH} characters.")
+    if fault := next(network.faults(), None):
+        raise Invalid(fault)
     made = writes.send_once(
         actor,
         "environment.created",
-        lambda client: api.create_environment(client, name, networking),
+        lambda client: api.create_environment(client, name, network.body()),
         key=key,
         name=name,
-        networking=networking,
+        networking=network.body(),
     )
     return Environment.read(made)
 

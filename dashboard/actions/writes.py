@@ -82,6 +82,7 @@ def send_once(
     with writing():
         submission, is_first = Submission.objects.get_or_create(key=digest)
         if is_first:
+            gateway.require_own_workspace()
             check()
             submission.entry = audit.record(actor, action, session_id=session_id, **audited).number
             submission.save()

@@ -14,16 +14,15 @@ from dashboard.api.inputs import Exact, Key
 from dashboard.api.paging import Page
 from dashboard.api.responses import Problem, respond
 from dashboard.api.roles import admins_only
+from dashboard.trace.networks import Network
 from dashboard.upstream.errors import ApiError
 
 router = Router(tags=["environments"])
 
-MAX_HOST_LENGTH = 255
-
 
 class LimitedNetwork(Exact):
     type: Literal["limited"]
-    allowed_hosts: list[Annotated[str, Field(min_length=1, max_length=MAX_HOST_LENGTH)]] = []
+    allowed_hosts: list[str] = []
     allow_package_managers: bool = False
     allow_mcp_servers: bool = False
 
@@ -54,5 +53,5 @@ def list_environments(request: HttpRequest) -> HttpResponse:
 def create_environment(request: TokenRequest, body: NewEnvironment, key: Key = "") -> HttpResponse:
     """Creates a cloud sandbox. It reaches no host unless `networking` says so."""
     actor = admin(request, "create an environment")
-    networking = body.networking.model_dump() if body.networking else starting.NO_NETWORK
-    return respond(starting.create_environment(actor, body.name, networking, key=key), 201)
+    network = Network(**body.networking.model_dump()) if body.networking else Network()
+    return respond(starting.create_environment(actor, body.name, network, key=key), 201)

@@ -9,17 +9,22 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 
 from dashboard.actions.decisions import AlreadyDecided
 from dashboard.actions.errors import ActionError
+from dashboard.actions.people import SuspendedToken
 from dashboard.api.requests import too_late
 from dashboard.api.responses import Problem, respond
 from dashboard.store.outages import is_outage
 
 logger = logging.getLogger(__name__)
 
+_SEND_A_TOKEN = "Send `Authorization: Bearer TOKEN`, with a token from `threadboard add_token`."
+
 
 def explain(request: HttpRequest, error: object) -> HttpResponse:
     match error:
         case AlreadyDecided():
             return respond(too_late(error), error.status)
+        case SuspendedToken():
+            return unauthorized(str(error))
         case ActionError():
             return respond(Problem(str(error)), error.status)
         case AuthenticationError():
@@ -40,7 +45,7 @@ def explain(request: HttpRequest, error: object) -> HttpResponse:
     return respond(Problem("Threadboard failed. Its log says why."), 500)
 
 
-def unauthorized() -> HttpResponse:
-    response = respond(Problem("Send `Authorization: Bearer TOKEN`, with a token from `threadboard add_token`."), 401)
+def unauthorized(message: str = _SEND_A_TOKEN) -> HttpResponse:
+    response = respond(Problem(message), 401)
     response["WWW-Authenticate"] = "Bearer"
     return response

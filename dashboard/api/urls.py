@@ -10,6 +10,7 @@ from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 from ninja.parser import Parser
 
+from dashboard.actions.people import SuspendedToken
 from dashboard.api import agents, audit, environments, errors, events, requests, rules, sessions, steering, threads
 from dashboard.api.responses import Problem, respond
 from dashboard.api.roles import Bearer
@@ -32,8 +33,11 @@ for _resource in (sessions, threads, events, requests, environments, steering, a
 @login_not_required
 @require_safe
 def schema(request: HttpRequest) -> HttpResponse:
-    if not (request.user.is_authenticated or Bearer()(request)):
-        return errors.unauthorized()
+    try:
+        if not (request.user.is_authenticated or Bearer()(request)):
+            return errors.unauthorized()
+    except SuspendedToken as error:
+        return errors.unauthorized(str(error))
     return respond(api.get_openapi_schema(path_prefix="/api/v1/"))
 
 

@@ -27,14 +27,15 @@ STARTER_TEAM = {
         name="test-writer",
         description="Writes and runs tests.",
         system="Write small tests that fail for the right reason, in the style of the project's own. Run them, "
-        "and report what passed and what did not.",
+        "and report what passed and what did not. If the network blocks a package, name the registry that you need.",
         tools=DEFAULT_TOOLS | _NO_WEB,
     ),
     "researcher": Blueprint(
         name="researcher",
         model="claude-haiku-5-5",
         description="Gathers facts from the web.",
-        system="Find primary sources, link to them, and say how sure you are.",
+        system="Find primary sources, link to them, and say how sure you are. If the network blocks a site or a "
+        "search finds nothing, name the hosts that you need, and do not guess.",
         # It reaches the web unasked, so it cannot read the files that a page might talk it into sending there.
         tools=DEFAULT_TOOLS | _READ_ONLY | {"read": OFF, "glob": OFF, "grep": OFF},
     ),

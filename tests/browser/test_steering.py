@@ -28,8 +28,8 @@ def test_from_no_agents_to_a_finished_session_whose_follow_up_wakes_the_same_thr
         button(page, "Create team").click()
         page.get_by_role("link", name="Start a session").first.click()
         page.get_by_label("First message").fill("Review the release")
-        button(page, "Create a default environment").click()
-        expect(page.get_by_label("Environment")).to_have_value(re.compile("env"))
+        button(page, "Create environment").click()
+        expect(page.get_by_label("Environment", exact=True)).to_have_value(re.compile("env"))
         button(page, "Start session").click()
         expect(page.locator("#trace")).to_contain_text("Review the release")
 

@@ -1,6 +1,6 @@
 """The official SDK's request types judge the bodies that we send."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from types import UnionType
 from typing import Annotated, Literal, Required, Union, get_args, get_origin
 
@@ -20,7 +20,7 @@ def fits(value, kind):
         return any(fits(value, each) for each in arguments)
     if origin is Literal:
         return value in arguments
-    if origin in (Iterable, list):
+    if origin in (Iterable, list, Sequence):
         return isinstance(value, list) and all(fits(item, arguments[0]) for item in value)
     if not is_typeddict(kind):
         return type(value) is kind
@@ -36,7 +36,8 @@ def test_the_judge_refuses_an_unknown_key_a_missing_one_and_a_wrong_type():
 
 
 def test_every_body_fits_its_request_type(rig, api, choice):
-    api.post("/environments", {})
+    for networking in (None, {"type": "limited", "allowed_hosts": ["example.com"]}, {"type": "unrestricted"}):
+        api.post("/environments", {"networking": networking})
     started = api.post("/sessions", choice | {"title": "All", "message": "Go", "budget_cents": 900}).json()["id"]
     thread = rig.sim.spawn_thread(started, "reviewer")
     mirror(rig, started)
@@ -49,7 +50,7 @@ def test_every_body_fits_its_request_type(rig, api, choice):
     ]:
         assert api.post(f"/sessions/{started}/{route}", body).status_code == 202
     for ending, kind, count in [
-        ("/environments", EnvironmentCreateParams, 2),
+        ("/environments", EnvironmentCreateParams, 4),
         ("/sessions", SessionCreateParams, 1),
         (started, SessionUpdateParams, 1),
         ("/events", EventSendParams, 4),

@@ -81,6 +81,51 @@ def test_only_admins_create_an_environment_and_the_form_keeps_its_text(rig, appr
     assert len(posts(rig, "/environments")) == 1
 
 
+CLOSED = {"type": "limited", "allowed_hosts": [], "allow_package_managers": False, "allow_mcp_servers": False}
+
+
+@pytest.mark.parametrize(
+    ("fields", "body", "networking"),
+    [
+        ({}, None, CLOSED),
+        (
+            {"network": "packages", "hosts": "example.com, *.example.org"},
+            wider := {
+                "type": "limited",
+                "allowed_hosts": ["example.com", "*.example.org"],
+                "allow_package_managers": True,
+                "allow_mcp_servers": True,
+            },
+            wider,
+        ),
+        ({"network": "unrestricted"}, {"type": "unrestricted"}, {"type": "unrestricted"}),
+    ],
+)
+def test_an_environment_reaches_only_what_was_chosen(rig, api, fields, body, networking):
+    assert signed_in("admin").post("/sessions/new/", {"create_environment": "", **fields}).status_code == 200
+    assert api.post("/environments", {"name": "ci"} | ({"networking": body} if body else {})).status_code == 201
+    assert [sent["config"]["networking"] for sent in posts(rig, "/environments")] == [networking] * 2
+    assert [entry.details["networking"] for entry in AuditEntry.objects.filter(action="environment.created")] == [
+        networking
+    ] * 2
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"hosts": "https://example.com"}, "is not a host"),
+        ({"hosts": "example.com " * 101}, "at most 100 hosts"),
+        ({"hosts": "example.com", "network": "unrestricted"}, "reaches every host"),
+        ({"hosts": "example.com", "network": "other"}, "Choose what"),
+    ],
+)
+def test_a_doubtful_network_is_refused_and_the_form_keeps_it(rig, fields, cause):
+    reply = signed_in("admin").post("/sessions/new/", {"create_environment": "", **fields})
+    assert (reply.status_code, posts(rig, "/environments")) == (422, [])
+    assert cause in reply.text
+    assert f'value="{fields["hosts"]}"' in reply.text
+
+
 def test_json_creates_an_environment_and_a_session_in_it(rig, api, choice):
     environment = api.post("/environments", {"name": "ci"}).json()
     assert environment in api.rows("/environments")

@@ -1,5 +1,6 @@
 """Each write is recorded, and sent once."""
 
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from functools import partial
@@ -7,13 +8,16 @@ from functools import partial
 import pytest
 from django.db import connection
 from django.db.models import F
+from django.utils import timezone
 
 from dashboard.actions import steering, writes
 from dashboard.store import audit
 from dashboard.store.audit import Actor
 from dashboard.store.models import AuditEntry, Submission
+from tests.following import KEY
 from tests.outages import fail_once
 from tests.steering.wire import keyed, mirror, posts
+from tests.waiting import until
 from tests.web.reading import words
 
 ACTOR = Actor("user", "operator")
@@ -59,8 +63,8 @@ def test_a_failure_is_told_and_audited_and_never_retried(rig, api, approver, ses
         assert (reply.status_code, said in reply.json()["detail"]) == (status, True)
     assert len(posts(rig, "/events")) == 1
     page = words(approver.get("/audit/").text)
-    assert "Message sent by operator" in page
-    assert "Request by operator to send a message was refused or not confirmed" in page
+    assert "operator asked to send a message" in page
+    assert f"Request by operator to send a message {'has an unknown outcome' if status == 504 else 'failed'}" in page
 
 
 def test_a_lost_reply_is_called_unconfirmed(rig, session_id):
@@ -87,6 +91,87 @@ def test_a_write_that_a_crash_cut_off_is_not_sent_again(rig, session_id):
     with pytest.raises(writes.WriteFailed, match="Threadboard stopped"):
         steering.send_message(ACTOR, session_id, "Go on", key="one")
     assert len(posts(rig, "/events")) == 1
+
+
+def outcomes():
+    entries = AuditEntry.objects.filter(action__startswith="action.").order_by("number")
+    return [(entry.action, entry.details.get("outcome")) for entry in entries]
+
+
+def test_an_unexpected_error_ends_the_write_as_unknown_and_a_repeat_is_told_so(rig):
+    tries = []
+
+    async def send(client):
+        tries.append(await client.post("/v1/environments", {"name": "default"}))
+        raise KeyError("id")
+
+    for _ in range(2):
+        with pytest.raises(writes.WriteFailed, match=r"KeyError.*may have happened"):
+            writes.send_once(ACTOR, "environment.created", send, key="one")
+    assert (len(tries), outcomes()) == (1, [("action.failed", "unknown")])
+
+
+def test_a_reply_that_cannot_be_stored_is_still_audited_and_given_to_a_repeat(rig):
+    def create():
+        return writes.send_once(
+            ACTOR,
+            "environment.created",
+            lambda client: client.post("/v1/environments", {"name": "default"}),
+            key="one",
+            keep=lambda reply: reply["missing"],
+        )
+
+    with pytest.raises(writes.WriteFailed, match="Do not send it again"):
+        create()
+    assert (create()["name"], outcomes()) == ("default", [("action.done", None)])
+
+
+def test_a_creation_whose_reply_has_no_id_is_not_audited_as_done(rig):
+    with pytest.raises(writes.WriteFailed, match="no id"):
+        writes.send_once(ACTOR, "session.started", lambda _client: asyncio.sleep(0, {}), key="one")
+    assert outcomes() == [("action.failed", "unknown")]
+
+
+def test_a_slow_write_is_not_taken_for_dead_and_one_that_was_corrects_the_audit(rig, session_id, monkeypatch):
+    def send():
+        try:
+            steering.send_message(ACTOR, session_id, "Go on", key="one")
+        finally:
+            connection.close()
+
+    monkeypatch.setattr(writes, "RENEW_SECONDS", 0.05)
+    hold = rig.sim.faults.hold(method="POST")
+    with ThreadPoolExecutor(1) as pool:
+        sending = pool.submit(send)
+        assert hold.arrived.wait(20)
+        Submission.objects.update(alive_at=(long_ago := timezone.now() - timedelta(minutes=5)))
+        until(lambda: Submission.objects.get().alive_at > long_ago)
+        writes.end_abandoned()
+        assert outcomes() == []
+        monkeypatch.setattr(writes, "MAX_SILENCE", timedelta(minutes=-1))
+        writes.end_abandoned()
+        hold.release()
+        sending.result()
+    assert outcomes() == [("action.failed", "unknown"), ("action.done", None)]
+    steering.send_message(ACTOR, session_id, "Go on", key="one")
+    assert len(posts(rig, "/events")) == 1
+
+
+def test_a_repeat_gets_the_first_outcome_without_reading_the_api(rig, api, choice):
+    lead = {"name": "lead", "model": "m", "callable_agents": [choice["agent_id"]]}
+    for route, body in [("/agents", lead), ("/sessions", choice)]:
+        first = keyed(api, route, body, "one").json()
+        rig.sim.record_requests()
+        assert (keyed(api, route, body, "one").json()["id"], rig.sim.received) == (first["id"], [])
+
+
+def test_our_key_is_not_audited(rig, api, choice, session_id):
+    assert api.post(f"/sessions/{session_id}/messages", {"text": f"Use {KEY}"}).status_code == 202
+    assert api.post("/sessions", choice | {"title": KEY, "message": f"Use {KEY}"}).status_code == 201
+    assert api.post("/agents", {"name": "a", "model": "m", "system": f"Use {KEY}"}).status_code == 201
+    stored = str([list(model.objects.values()) for model in (AuditEntry, Submission)])
+    assert KEY not in stored
+    assert AuditEntry.objects.filter(raw_details__contains="Use [key]").count() == 3
 
 
 def test_a_message_right_after_an_interrupt_is_not_refused_for_the_call_that_it_ended(rig, api):

@@ -1,5 +1,6 @@
 """The form that starts a session."""
 
+from dataclasses import replace
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
@@ -9,15 +10,24 @@ from django.urls import path
 from django.views.decorators.http import require_http_methods
 
 from dashboard.actions import agents, starting, writes
-from dashboard.actions.errors import ActionError
+from dashboard.actions.errors import ActionError, Invalid
 from dashboard.store.audit import Actor
 from dashboard.trace.fields import label, storable
+from dashboard.trace.networks import Network
 from dashboard.trace.steering import why_no_starting_budget
 from dashboard.upstream.errors import ApiError
 from dashboard.web import roles, typed
 from dashboard.web.composer import back_to_session
 
-_FIELDS = ("agent", "environment", "title", "message", "budget")
+_FIELDS = ("agent", "environment", "title", "message", "budget", "environment_name", "network", "hosts")
+_NETWORKS = {
+    "limited": ("Only the hosts below", Network()),
+    "packages": (
+        "Also package registries and MCP servers",
+        Network(allow_package_managers=True, allow_mcp_servers=True),
+    ),
+    "unrestricted": ("Unrestricted", Network("unrestricted")),
+}
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -33,7 +43,7 @@ def new(request: HttpRequest) -> HttpResponse:
             return redirect("session", _start(actor, given, key))
         if not roles.is_admin(request):
             raise PermissionDenied("Only admins can create an environment.")
-        return _form(request, given | {"environment": starting.create_environment(actor, key=key).id})
+        return _form(request, given | {"environment": _create_environment(actor, given, key)})
     except starting.StartedWithoutMessage as failure:
         return back_to_session(request, failure.session_id, failure, given["message"])
     except ActionError as refusal:
@@ -52,6 +62,15 @@ def _start(actor: Actor, given: dict[str, str], key: str) -> str:
     )
 
 
+def _create_environment(actor: Actor, given: dict[str, str], key: str) -> str:
+    if (chosen := given["network"] or "limited") not in _NETWORKS:
+        raise Invalid("Choose what the environment may reach.")
+    network = replace(_NETWORKS[chosen][1], allowed_hosts=given["hosts"].replace(",", " ").split())
+    return starting.create_environment(
+        actor, given["environment_name"] or starting.DEFAULT_ENVIRONMENT, network, key=key
+    ).id
+
+
 def _form(request: HttpRequest, given: dict[str, str], refusal: ActionError | None = None) -> HttpResponse:
     context = _choices() | {
         "given": {name: storable(value) for name, value in given.items()},
@@ -59,6 +78,9 @@ def _form(request: HttpRequest, given: dict[str, str], refusal: ActionError | No
         "key": writes.new_key(),
         "why_no_budget": why_no_starting_budget(writes.dialect()),
         "longest_title": starting.MAX_TITLE_LENGTH,
+        "networks": {value: words for value, (words, _) in _NETWORKS.items()},
+        "default_environment": starting.DEFAULT_ENVIRONMENT,
+        "is_environment_refused": refusal and "create_environment" in request.POST,
         "is_admin": roles.is_admin(request),
     }
     return render(request, "starting/page.html", context, status=refusal.status if refusal else 200)
@@ -70,8 +92,7 @@ def _choices() -> dict[str, Any]:
     except ApiError as error:
         return {"unlisted": str(error)}
     named = [{field: label(agent.get(field)) for field in ("id", "name")} for agent in listed]
-    has_default = any(each.name == starting.DEFAULT_ENVIRONMENT for each in environments)
-    return {"agents": named, "environments": environments, "lacks_default": not has_default}
+    return {"agents": named, "environments": environments}
 
 
 urlpatterns = [path("sessions/new/", new, name="new_session")]
