@@ -11,6 +11,7 @@ from dashboard.api.auth import TokenRequest, admin
 from dashboard.api.inputs import Exact
 from dashboard.api.paging import Page, Paging, page_of
 from dashboard.api.responses import Problem, respond, to_json
+from dashboard.api.roles import admins_only
 from dashboard.store import models
 from dashboard.trace.fields import moment
 
@@ -54,7 +55,7 @@ def list_rules(request: HttpRequest, query: Query[Paging]) -> HttpResponse:
     return page_of(models.Rule.objects.all(), "id", query, lambda row: to_json(_shape(row)))
 
 
-@router.post("/rules", response={201: Rule, 403: Problem, 409: Problem, 422: Problem})
+@router.post("/rules", auth=admins_only("change rules"), response={201: Rule, 403: Problem, 409: Problem, 422: Problem})
 def create_rule(request: TokenRequest, body: NewRule) -> HttpResponse:
     """Adds a rule, with no backtest. It applies at once, also to the calls that already wait."""
     actor = admin(request, "change rules")
@@ -65,7 +66,9 @@ def create_rule(request: TokenRequest, body: NewRule) -> HttpResponse:
     return respond(_shape(rules.create(actor, draft)), 201)
 
 
-@router.delete("/rules/{rule_id}", response={204: None, 403: Problem, 404: Problem, 422: Problem})
+@router.delete(
+    "/rules/{rule_id}", auth=admins_only("change rules"), response={204: None, 403: Problem, 404: Problem, 422: Problem}
+)
 def delete_rule(request: TokenRequest, rule_id: int) -> HttpResponse:
     """Removes a rule. The audit keeps what it said and decided."""
     rules.delete(admin(request, "change rules"), rule_id)

@@ -1,7 +1,7 @@
 """Keeps the deadline's clock, which runs only while a person could answer a call.
 
 Each web process writes the time once a second. A time without such writes becomes a `DeadlinePause`, whatever its
-cause: a stop, a crash, or a database that cannot be written.
+cause: a stop, a crash, a database that cannot be written, or a key of another workspace.
 """
 
 import asyncio
@@ -11,6 +11,7 @@ from django.db.models import Min
 from django.utils import timezone
 
 from dashboard.actions import rules
+from dashboard.store import workspace
 from dashboard.store.models import DeadlinePause, Policy, ToolRequest
 from dashboard.store.models.rules import MAX_TICK_GAP
 from dashboard.store.transactions import DatabaseThread
@@ -31,12 +32,22 @@ def tick(*, is_first: bool = False) -> None:
     """The time before a process's first tick never counts, however quick the restart was."""
     if not Policy.get().has_deadline:
         return
+    if workspace.mismatch():
+        _stop_clock()
+        return
     with rules.locked_policy() as policy:
         now = timezone.now()
-        if is_first or now - policy.counted_until > MAX_TICK_GAP:
+        if is_first or policy.is_clock_stopped or now - policy.counted_until > MAX_TICK_GAP:
             _add_pause(policy.counted_until, now)
             rules.redraw_countdowns()
-        Policy.objects.update(answerable_at=now)  # Not `save`, which would move `changed_at`.
+        Policy.objects.update(answerable_at=now, is_clock_stopped=False)  # `save` would move `changed_at`.
+
+
+def _stop_clock() -> None:
+    with rules.locked_policy() as policy:
+        if not policy.is_clock_stopped:
+            Policy.objects.update(is_clock_stopped=True)
+            rules.redraw_countdowns()
 
 
 def _add_pause(started_at: datetime, ended_at: datetime) -> None:

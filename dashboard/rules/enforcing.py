@@ -1,8 +1,8 @@
 """Applies the rules and the deadline to the calls that are known to wait upstream."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 
 from django.db.models import Count, QuerySet
 from django.utils import timezone
@@ -13,8 +13,11 @@ from dashboard.rules.judging import judge
 from dashboard.store import requests
 from dashboard.store.audit import Actor
 from dashboard.store.models import AuditEntry, Policy, RequestState, Rule, RuleAction, ToolRequest
+from dashboard.store.outages import is_outage
 from dashboard.store.transactions import writing
 from dashboard.trace.requests import Kind
+
+logger = logging.getLogger(__name__)
 
 DEADLINE = Actor("deadline", "the deadline")
 
@@ -26,6 +29,7 @@ class Enforcer:
         self._follower = follower
         self._versions: list[tuple[int, int]] = []
         self._left: set[tuple[int, str]] = set()
+        self._logged: set[int] = set()
 
     def enforce(self) -> None:
         now = timezone.now()
@@ -44,10 +48,19 @@ class Enforcer:
             seen = request.pk, request.agent_name
             # A decision that could not be delivered is for a person to look at, not for a rule to repeat.
             is_news = seen not in left and request.kind == Kind.CONFIRMATION and not request.decider_type
-            with suppress(Conflict):  # A person was quicker.
+            try:
                 if not (is_news and _apply(rules, request)):
                     self._left.add(seen)
                     _expire(policy, request)
+            except Conflict:
+                continue  # A person was quicker.
+            except Exception as error:
+                if is_outage(error):
+                    raise
+                self._left.add(seen)
+                if request.pk not in self._logged:  # The deadline tries again each second.
+                    self._logged.add(request.pk)
+                    logger.exception("Cannot decide the call %s, so it waits for a person", request.call_id)
 
     def _waiting(self) -> QuerySet[ToolRequest]:
         """Not in history that is still being read, and not in a session that has moved on since we last read it."""

@@ -1,5 +1,6 @@
 """What the rules say of one call. Deny beats ask, and ask beats allow."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
@@ -7,7 +8,13 @@ from typing import Any
 
 from dashboard.rules import globs
 from dashboard.store.models import Rule, RuleAction, ToolRequest
+from dashboard.trace.decoding import is_deeper_than
 from dashboard.trace.fields import encode, label, mapping
+
+logger = logging.getLogger(__name__)
+
+MAX_INPUT_DEPTH = 100
+"""No rule allows an input that is nested deeper. It is well below the depth at which parsing leaves values as text."""
 
 _BUILT_IN_TOOLS = ("bash", "edit", "glob", "grep", "read", "web_fetch", "web_search", "write")
 
@@ -49,10 +56,15 @@ def _precedence(verdict: Verdict) -> int:
 
 def _verdict(rule: Rule, request: ToolRequest) -> Verdict | None:
     in_doubt = False
-    for fit in _fits(rule, request):
-        if fit is Fit.NO:
-            return None
-        in_doubt = in_doubt or fit is Fit.DOUBTFUL
+    try:
+        for fit in _fits(rule, request):
+            if fit is Fit.NO:
+                return None
+            in_doubt = in_doubt or fit is Fit.DOUBTFUL
+    except Exception:
+        # An agent writes the input, so no input may stop the rules, a backtest or a card.
+        logger.exception("Rule %s cannot judge the call %s, so a person decides", rule.pk, request.call_id)
+        in_doubt = True
     return Verdict(RuleAction.ASK if in_doubt else rule.action, rule, in_doubt)
 
 
@@ -75,11 +87,15 @@ def _fits(rule: Rule, request: ToolRequest) -> Iterator[Fit]:
     for field, glob in rule.input.items():
         if field not in given:
             yield Fit.NO
+        elif is_deeper_than(MAX_INPUT_DEPTH, given[field]):
+            yield Fit.DOUBTFUL
         else:
             value, spellings = given[field], {glob, glob.strip()}  # A stray space must not switch a rule off.
             yield max(
                 _allowing_fit(each, value, field) if allows else _forbidding_fit(each, value) for each in spellings
             )
+    if allows and is_deeper_than(MAX_INPUT_DEPTH, request.input):
+        yield Fit.DOUBTFUL
 
 
 def _allowing_fit(glob: str, value: Any, field: str) -> Fit:

@@ -13,6 +13,8 @@ from dashboard.store import backups
 
 
 class Command(ThreadboardCommand):
+    migrates = False  # A backup made before an upgrade must open in the old version.
+
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("path", nargs="?", type=Path, help="a new file, or a folder (default: the data folder)")
 
