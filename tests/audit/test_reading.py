@@ -81,9 +81,9 @@ def test_a_large_input_is_whole_on_the_entrys_own_page(viewer):
 
 
 def test_an_unknown_action_reads_well(viewer):
-    audit.record(ONCALL, "session.budget_changed", session_id="gone", new_cents=500, note="a\n\0\ud800")
+    audit.record(ONCALL, "session.limit_changed", session_id="gone", new_cents=500, note="a\n\0\ud800")
     for address in ("/audit/", "/audit/1/"):
-        assert "Session budget changed by oncall (token tb_12345678) new cents 500" in words(viewer.get(address).text)
+        assert "Session limit changed by oncall (token tb_12345678) new cents 500" in words(viewer.get(address).text)
 
 
 def test_a_changed_rule_reads_as_its_terms(viewer):

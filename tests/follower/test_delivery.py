@@ -1,3 +1,4 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -6,11 +7,14 @@ from django.db import connection
 from pydantic import TypeAdapter
 
 from dashboard.actions import decisions
+from dashboard.actions.errors import Conflict
+from dashboard.follower import courier
+from dashboard.retry import Backoff
 from dashboard.store import deliveries, leases
 from dashboard.store.audit import Actor
 from dashboard.store.models import AuditEntry, Session, ToolRequest
-from tests.events import ask, confirm, discover, store
-from tests.following import in_inbox, request_with
+from tests.events import ask, confirm, custom_call, discover, store
+from tests.following import KEY, in_inbox, request_with
 from tests.outages import fail_once
 from tests.waiting import until
 
@@ -216,3 +220,152 @@ def test_a_server_that_refuses_list_filters_is_asked_for_the_whole_log(rig):
     after_refusal = [got.status for got in reads].index(400) + 1
     # Another read of the log may come between the refusal and its repeat.
     until(lambda: any(got.query.keys() == {"limit"} for got in rig.requests_to("GET", "/events")[after_refusal:]))
+
+
+@pytest.fixture
+def no_pauses(monkeypatch):
+    monkeypatch.setattr(courier, "Backoff", lambda **_: Backoff(first=0.02, longest=0.05))
+    monkeypatch.setattr(courier, "_TIME_TO_LAND", 0)
+
+
+@pytest.mark.parametrize("status", [401, 403])
+def test_a_decision_is_kept_however_often_the_key_is_refused(rig, no_pauses, status):
+    session_id, call_id, _ = waiting_call(rig)
+    rig.sim.faults.refuse(status, times=courier.MAX_REFUSALS * 2, method="POST")
+    decisions.decide(APPROVER, session_id, call_id, "allow")
+    assert until(outcomes) == [("approver", "allow")]
+    assert len(rig.sim.replies(session_id, call_id)) == 1
+
+
+def test_of_two_decisions_made_during_a_key_rotation_the_withdrawn_one_is_never_sent(rig, no_pauses):
+    session_id, withdrawn, _ = waiting_call(rig, from_child=True)
+    in_inbox(kept := rig.sim.ask(session_id))
+    rig.sim.api_key = "another key"
+    for call_id in (withdrawn, kept):
+        decisions.decide(APPROVER, session_id, call_id, "allow")
+    request_with(withdrawn, problem__contains="refused the key")
+    decisions.withdraw(APPROVER, session_id, withdrawn)
+    request_with(kept, problem__contains="refused the key")
+    rig.sim.api_key = KEY
+    request_with(kept, state="answered", answered_here=True)
+    assert [len(rig.sim.replies(session_id, call_id)) for call_id in (withdrawn, kept)] == [0, 1]
+    assert in_inbox(withdrawn).state == "pending"
+
+
+def test_a_withdrawal_that_races_the_sender_either_stops_it_or_is_refused(rig):
+    session_id = rig.followed_session()
+    expected = {}
+    for number in range(12):
+        in_inbox(call_id := rig.sim.ask(session_id, rig.sim.spawn_thread(session_id, "reviewer")))
+        decisions.decide(APPROVER, session_id, call_id, "allow")
+        time.sleep(number / 500)
+        try:
+            decisions.withdraw(APPROVER, session_id, call_id)
+        except Conflict:
+            expected[call_id] = ["allow"]
+        else:
+            decisions.decide(APPROVER, session_id, call_id, "deny")
+            expected[call_id] = ["deny"]
+        request_with(call_id, state="answered", answered_here=True)
+    assert {each: [reply["result"] for reply in rig.sim.replies(session_id, each)] for each in expected} == expected
+
+
+def test_a_request_that_outlasts_the_timeout_for_reads_is_not_sent_again(rig, monkeypatch):
+    monkeypatch.setattr(courier, "_REPLY_PATIENCE", 2.5)
+    session_id, call_id, _ = waiting_call(rig, connection={"timeout": 2})
+    hold = rig.sim.faults.hold(method="POST")
+    decisions.decide(APPROVER, session_id, call_id, "allow")
+    request_with(call_id, delivery="slow")
+    hold.release()
+    assert until(outcomes) == [("approver", "allow")]
+    assert len(rig.requests_to("POST", "/events")) == 1
+
+
+def test_a_late_reply_holds_up_nothing_once_the_log_shows_the_answer(rig, monkeypatch):
+    monkeypatch.setattr(courier, "_REPLY_PATIENCE", 0.1)
+    session_id, slow, _ = waiting_call(rig, from_child=True)
+    in_inbox(following := rig.sim.ask(session_id))
+    rig.sim.faults.stall_streams()
+    hold = rig.sim.faults.hold(method="POST", handled=True)
+    decisions.decide(APPROVER, session_id, slow, "allow")
+    decisions.decide(APPROVER, session_id, following, "deny")
+    request_with(slow, state="answered")
+    assert until(outcomes) == [("approver", "deny")]
+    hold.release()
+    until(lambda: ("approver", "allow") in outcomes())
+    assert len(rig.requests_to("POST", "/events")) == 2
+
+
+@pytest.mark.parametrize("status", [400, 500, 503])
+def test_an_approval_from_outside_is_not_ours_when_every_send_was_refused(rig, no_pauses, status):
+    session_id, call_id, _ = waiting_call(rig)
+    rig.sim.faults.refuse(status, times=None, method="POST")
+    decisions.decide(APPROVER, session_id, call_id, "allow")
+    request_with(call_id, state="pending")
+    rig.sim.answer(session_id, call_id, "allow")
+    assert until(outcomes) == [("outside Threadboard", "allow")]
+
+
+def test_a_decision_that_was_applied_despite_a_server_error_is_ours(rig):
+    session_id, call_id, _ = waiting_call(rig)
+    rig.sim.faults.stall_streams()
+    hold = rig.sim.faults.hold(method="POST")
+    rig.sim.faults.refuse(500, method="POST")
+    decisions.decide(APPROVER, session_id, call_id, "allow")
+    request_with(call_id, delivery="in_flight")
+    rig.sim.answer(session_id, call_id, "allow")  # As if the request had been applied.
+    hold.release()
+    assert until(outcomes) == [("approver", "allow")]
+    assert rig.sim.replies(session_id, call_id) == []
+
+
+@pytest.mark.parametrize("from_child", [False, True])
+@pytest.mark.parametrize("result", ["allow", "deny"])
+def test_an_answer_that_is_stamped_late_is_ours(rig, from_child, result):
+    rig.sim.faults.stamp_answers_late()
+    session_id, call_id, _ = waiting_call(rig, from_child)
+    decisions.decide(APPROVER, session_id, call_id, result)
+    until(outcomes)
+    rig.until_mirrored(session_id)
+    assert request_with(call_id, state="answered").decided_by == OURS
+    assert outcomes() == [("approver", result)]
+    assert not AuditEntry.objects.filter(action="request.closed").exists()
+
+
+def test_a_delivered_decision_that_a_restored_backup_holds_as_unsent_is_not_sent_again(rig):
+    session_id, call_id, _ = waiting_call(rig)
+    rig.stop()
+    decisions.decide(APPROVER, session_id, call_id, "allow")
+    rig.sim.answer(session_id, call_id, "allow")  # Delivered after the backup was made.
+    rig.sim.faults.refuse(500, times=None, method="GET", path=session_id)
+    rig.start()
+    request_with(call_id, state="sending", delivery="unsent", problem__contains="500")
+    rig.sim.faults.clear()
+    until(outcomes)
+    assert rig.requests_to("POST", "/events") == []
+
+
+def test_a_decision_from_before_a_takeover_waits_for_the_log_and_a_fresh_one_does_not(rig):
+    taken_over, old, _ = waiting_call(rig)
+    followed, fresh, _ = waiting_call(rig)
+    us = Session.objects.get(pk=taken_over).follower
+    Session.objects.filter(pk=taken_over).update(follower="another")
+    rig.sim.faults.refuse(500, times=None, method="GET", path="/events$")
+    decisions.decide(APPROVER, taken_over, old, "allow")
+    decisions.decide(APPROVER, followed, fresh, "allow")
+    request_with(fresh, delivery="accepted")
+    Session.objects.filter(pk=taken_over).update(follower=us)
+    request_with(old, delivery="unsent", problem__contains="500")
+    rig.sim.faults.clear()
+    request_with(old, state="answered", answered_here=True)
+
+
+def test_our_own_key_is_taken_out_of_what_people_type(db, settings):
+    settings.ANTHROPIC_API_KEY = KEY
+    store("sesn_1", denied := ask(), approved := ask(), custom := custom_call())
+    decisions.decide(APPROVER, "sesn_1", denied["id"], "deny", f"Never print {KEY}")
+    decisions.decide(APPROVER, "sesn_1", approved["id"], "allow", f"Never print {KEY}")
+    decisions.answer(APPROVER, "sesn_1", custom["id"], f"Never print {KEY}")
+    stored = str([*ToolRequest.objects.values(), *AuditEntry.objects.values()])
+    assert KEY not in stored
+    assert stored.count("Never print [key]") == 5
