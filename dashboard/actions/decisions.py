@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from dashboard import bus
 from dashboard.actions.errors import Conflict, Invalid, NotFound
-from dashboard.actions.gateway import without_key
+from dashboard.actions.gateway import require_own_workspace, without_key
 from dashboard.store import audit, deliveries
 from dashboard.store.audit import Actor
 from dashboard.store.models import Delivery, RequestState, ToolRequest
@@ -106,6 +106,7 @@ def _find(session_id: str, call_id: str, kind: Kind) -> ToolRequest:
 
 
 def _claim(actor: Actor, request: ToolRequest, reply: Json, **details: str) -> ToolRequest:
+    require_own_workspace()
     with revising_one(request.session_id) as revision:
         request.refresh_from_db()
         request.set_decision_aside()

@@ -15,6 +15,7 @@ _WITH_OWN_ROUTES = (
     "bulk",
     "rules",
     "review",
+    "workspace",
     "alerts",
     "audit",
     "people",
