@@ -16,8 +16,8 @@ def stored() -> StoredWorkspace:
 
 
 def is_any_stored(session_ids: Collection[str]) -> bool:
-    """A session from a file does not count, since it may be any workspace's."""
-    followed = Session.objects.filter(pk__in=session_ids, imported=False)
+    """An imported session does not count, nor does a deleted one: either may be another workspace's."""
+    followed = _expected_upstream().filter(pk__in=session_ids)
     return followed.exists() or PrunedSession.objects.filter(pk__in=session_ids).exclude(fingerprint="").exists()
 
 
@@ -58,6 +58,8 @@ def mark_all_deleted() -> int:
     )
     others = list(_expected_upstream().values_list("pk", flat=True))
     snapshots.record_deletion(*others)
+    # Otherwise the previous workspace's pruned sessions would still vouch for its key.
+    PrunedSession.objects.exclude(pk__in=Session.objects.values("pk")).delete()
     return count + len(others)
 
 
