@@ -3,18 +3,18 @@
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
-from functools import partial
 from typing import Any
 
 from django.utils import timezone
 
 from dashboard.actions import writes
 from dashboard.actions.errors import Conflict, Invalid, NotFound
-from dashboard.store import snapshots
+from dashboard.store import audit, snapshots, workflows
 from dashboard.store.audit import Actor
 from dashboard.store.ingest import Batch, ingest
 from dashboard.store.models import AuditEntry, Session, Thread
 from dashboard.store.revisions import revising
+from dashboard.store.transactions import writing
 from dashboard.trace.events import PRIMARY, Event
 from dashboard.trace.fields import Json, dollars, label, mapping, sequence, storable
 from dashboard.trace.steering import Standing
@@ -32,6 +32,7 @@ def standing_of(session: Session, earlier: Standing | None = None) -> Standing:
         session.stop_reason,
         imported=session.imported,
         has_budget=session.budget_cents is not None,
+        open_runs=session.open_workflow_runs,
     )
     # The stored object is large and often deferred, so it is read only when it comes to matter.
     if not standing.owes_answer:
@@ -53,8 +54,11 @@ def check_budget(cents: int) -> None:
         raise Invalid(f"A budget is between $0.01 and ${MAX_BUDGET_CENTS // 100:,}.")
 
 
-def send_message(actor: Actor, session_id: str, text: str, *, key: str, interrupting: bool = False) -> None:
-    """With `interrupting`, one request stops every thread and gives the coordinator the message."""
+def send_message(actor: Actor, session_id: str, text: str, *, key: str, interrupting: bool = False) -> int:
+    """With `interrupting`, one request interrupts the session and gives the coordinator the message.
+
+    Returns how many workflow runs are open.
+    """
     check_message(text)
     session = _find(session_id)
     standing = standing_of(session)
@@ -65,17 +69,21 @@ def send_message(actor: Actor, session_id: str, text: str, *, key: str, interrup
         may_be_free = standing.owes_answer and _was_just_interrupted(session)
         refusal = standing.why_no_interrupt if may_be_free else standing.why_no_message
         _send(actor, "session.messaged", session, [api.message(text)], refusal, key=key, message=text)
+    return standing.open_runs
 
 
-def interrupt(actor: Actor, session_id: str, thread_id: str = "", *, key: str) -> None:
-    """Stops one thread, or all of them."""
+def interrupt(actor: Actor, session_id: str, thread_id: str = "", *, key: str) -> int:
+    """Stops one thread, or all but those of workflow runs. Returns how many runs are open, and so go on."""
     session = _find(session_id)
     standing = standing_of(session)
     refusal, about = standing.why_no_interrupt, {}
     if thread_id:
         thread = _find_thread(session, thread_id)
-        refusal, about = standing.why_no_thread_interrupt(thread.status, writes.dialect()), {"thread": thread.thread_id}
+        in_open_run = thread.thread_id in workflows.threads_of_open_runs(session)
+        refusal = standing.why_no_thread_interrupt(thread.status, writes.dialect(), in_open_run=in_open_run)
+        about = {"thread": thread.thread_id}
     _send(actor, "session.interrupted", session, [api.interrupt(thread_id)], refusal, key=key, **about)
+    return standing.open_runs
 
 
 def change_budget(actor: Actor, session_id: str, cents: int, *, key: str) -> None:
@@ -111,7 +119,10 @@ def archive_session(actor: Actor, session_id: str, *, key: str) -> None:
 def archive_thread(actor: Actor, session_id: str, thread_id: str, *, key: str) -> None:
     session, asked_at = _find(session_id), timezone.now()
     thread = _find_thread(session, thread_id)
-    refusal = standing_of(session).why_no_thread_archive(thread.status, writes.dialect(), is_child=thread.is_child)
+    in_open_run = thread.thread_id in workflows.threads_of_open_runs(session)
+    refusal = standing_of(session).why_no_thread_archive(
+        thread.status, writes.dialect(), is_child=thread.is_child, in_open_run=in_open_run
+    )
     writes.send_once(
         actor,
         "thread.archived",
@@ -133,6 +144,12 @@ def session_keeper() -> Callable[[Json], None]:
 def _send(
     actor: Actor, action: str, session: Session, events: list[Json], refusal: str, *, key: str, **details: Any
 ) -> None:
+    def keep(reply: Json) -> None:
+        _keep_echoes(session.id, reply)
+        if session.open_workflow_runs and api.interrupt() in events:
+            with writing():
+                audit.record(actor, "workflow.not_stopped", session_id=session.id, open_runs=session.open_workflow_runs)
+
     writes.send_once(
         actor,
         action,
@@ -140,7 +157,7 @@ def _send(
         key=key,
         session_id=session.id,
         check=_refusing(refusal),
-        keep=partial(_keep_echoes, session.id),
+        keep=keep,
         **details,
     )
 

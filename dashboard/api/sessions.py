@@ -22,6 +22,7 @@ class Session:
     status: str
     state: str
     waiting: int
+    open_workflow_runs: int
     cost_cents: int
     created_at: datetime
     active_at: datetime
@@ -61,6 +62,7 @@ def _shape(session: models.Session) -> Session:
         status=session.status,
         state=session.state,
         waiting=session.waiting,
+        open_workflow_runs=session.open_workflow_runs,
         cost_cents=session.cost_cents,
         created_at=session.created_at,
         active_at=session.active_at,

@@ -3,19 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from ninja import Router
-from ninja.errors import HttpError
 
 from dashboard.actions import starting, steering, writes
 from dashboard.actions.errors import Invalid
-from dashboard.actions.starting import Environment
 from dashboard.api import sessions
-from dashboard.api.auth import TokenRequest, admin, approver
+from dashboard.api.auth import TokenRequest, approver
 from dashboard.api.inputs import Exact, Key
-from dashboard.api.paging import Page
 from dashboard.api.responses import Problem, respond
-from dashboard.upstream.errors import ApiError
 
 router = Router(tags=["sessions"])
 
@@ -43,13 +39,10 @@ class Budget(Exact):
     budget_cents: int
 
 
-class NewEnvironment(Exact):
-    name: str = starting.DEFAULT_ENVIRONMENT
-
-
 @dataclass
 class Accepted:
     session_id: str
+    open_workflow_runs: int
 
 
 @dataclass
@@ -80,18 +73,18 @@ def start_session(request: TokenRequest, body: NewSession, key: Key = "") -> Htt
 
 @router.post("/sessions/{session_id}/messages", response={202: Accepted, **_REFUSALS})
 def send_message(request: TokenRequest, session_id: str, body: Message, key: Key = "") -> HttpResponse:
-    """Sends the coordinator a message. With `interrupt`, every thread is stopped first."""
-    steering.send_message(approver(request), session_id, body.text, key=key, interrupting=body.interrupt)
-    return respond(Accepted(session_id), 202)
+    """Sends the coordinator a message. With `interrupt`, the session is interrupted first."""
+    open_runs = steering.send_message(approver(request), session_id, body.text, key=key, interrupting=body.interrupt)
+    return respond(Accepted(session_id, open_runs), 202)
 
 
 @router.post("/sessions/{session_id}/interrupt", response={202: Accepted, **_REFUSALS})
 def interrupt(request: TokenRequest, session_id: str, body: Interrupt = Interrupt(), key: Key = "") -> HttpResponse:  # noqa: B008
-    """Stops one thread, or all of them."""
+    """Stops one thread, or all of them, but no workflow run: `open_workflow_runs` says how many go on."""
     if body.thread_id == "":
         raise Invalid("thread_id is empty. Leave it out to interrupt every thread.")
-    steering.interrupt(approver(request), session_id, body.thread_id or "", key=key)
-    return respond(Accepted(session_id), 202)
+    open_runs = steering.interrupt(approver(request), session_id, body.thread_id or "", key=key)
+    return respond(Accepted(session_id, open_runs), 202)
 
 
 @router.post("/sessions/{session_id}/budget", response={200: sessions.Session, **_REFUSALS})
@@ -111,18 +104,3 @@ def archive_session(request: TokenRequest, session_id: str, key: Key = "") -> Ht
 def archive_thread(request: TokenRequest, session_id: str, thread_id: str, key: Key = "") -> HttpResponse:
     steering.archive_thread(approver(request), session_id, thread_id, key=key)
     return sessions.get_session(request, session_id)
-
-
-@router.get("/environments", response={200: Page[Environment], writes.NOT_SENT: Problem}, tags=["environments"])
-def list_environments(request: HttpRequest) -> HttpResponse:
-    """The unarchived ones, read from the API, all on one page."""
-    try:
-        return respond({"data": starting.list_environments(), "next_page": None})
-    except ApiError as error:
-        raise HttpError(writes.NOT_SENT, str(error)) from None
-
-
-@router.post("/environments", response={201: Environment, **_REFUSALS}, tags=["environments"])
-def create_environment(request: TokenRequest, body: NewEnvironment, key: Key = "") -> HttpResponse:
-    """Creates a cloud sandbox with the API's default settings."""
-    return respond(starting.create_environment(admin(request, "create an environment"), body.name, key=key), 201)

@@ -10,11 +10,11 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from dashboard.store import failures, models, requests
+from dashboard.store import failures, models, requests, workflows
 from dashboard.store.models.sessions import Worker
 from dashboard.store.prepared import Prepared, insert, slots
 from dashboard.store.revisions import Revision, revising
-from dashboard.trace.events import PRIMARY, QUEUED, Category, Event
+from dashboard.trace.events import PRIMARY, QUEUED, RUN_CREATED, RUN_ENDED, Category, Event
 from dashboard.trace.fields import Json, cents, from_stamp, label, mapping, to_stamp
 from dashboard.trace.status import GAVE_UP, Status, mentions, reported_status
 
@@ -54,6 +54,8 @@ def ingest(batches: Sequence[Batch], follower: str | None = None) -> list[int | 
         for revision, events in news.items():
             for event, _ in events:
                 _apply(revision, event, now)
+            if any(event.type in (RUN_CREATED, RUN_ENDED) for event, _ in events):
+                workflows.count_open_runs(revision)
         requests.settle_after(news)
     return counts
 

@@ -106,7 +106,7 @@ class Revision:
             stop_reason = thread.stop_reason
             if not thread.is_child:
                 stop_reason = status.coordinator_stop_reason(
-                    stop_reason, session.stop_reason, any_busy or bool(waiting)
+                    stop_reason, session.stop_reason, any_busy or bool(waiting or session.open_runs)
                 )
             thread.state = status.state(thread.status, stop_reason, waiting=thread.waiting, archived=False)
         session.waiting = waiting.total()
@@ -116,6 +116,7 @@ class Revision:
             waiting=session.waiting,
             archived=session.archived_at is not None,
             deleted=session.deleted_at is not None,
+            open_runs=session.open_runs,
         )
 
     def _name_requests(self) -> None:

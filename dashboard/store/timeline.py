@@ -1,6 +1,5 @@
 """Reads a session's spans from the events' light columns: all of them, or those that a change can have altered."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -9,7 +8,8 @@ from django.db.models import Case, Q, QuerySet, Value, When
 
 from dashboard.store.models import Event, Thread, ToolRequest
 from dashboard.trace import dialect
-from dashboard.trace.events import PRIMARY, QUEUED, Category
+from dashboard.trace.decoding import decode
+from dashboard.trace.events import PRIMARY, QUEUED, RUN_CREATED, Category
 from dashboard.trace.fields import label, to_stamp
 from dashboard.trace.requests import Kind
 from dashboard.trace.timeline import DRAWN_TYPES, MODEL_START, Outcome, Pause, Span, Step, spans
@@ -18,7 +18,6 @@ from dashboard.trace.timeline import DRAWN_TYPES, MODEL_START, Outcome, Pause, S
 _MOST_CHANGED_EVENTS = 2000
 _MOST_CHANGED_THREADS = 100
 
-_RUN_CREATED = "workflow_run.created"
 _THREAD_CREATED = "session.thread_created"
 # A custom tool that the user's own program answered at once never waited for a person.
 _FOR_A_PERSON = Q(kind=Kind.CONFIRMATION) | Q(in_inbox=True) | Q(answered_here=True)
@@ -72,7 +71,7 @@ class Timeline:
     def runs(self) -> dict[str, Run]:
         """The workflow run of each thread that belongs to one."""
         events = self._events()
-        created = _parsed(events.filter(category=Category.OTHER, type=_RUN_CREATED))
+        created = _parsed(events.filter(category=Category.OTHER, type=RUN_CREATED))
         names = {label(run.get("workflow_run_id")): label(run.get("name")) for run in created}
         in_a_run = Q(raw__contains='"workflow_run_id":"')
         announced = events.filter(in_a_run, category=Category.STATUS, type=_THREAD_CREATED)
@@ -81,12 +80,12 @@ class Timeline:
             thread_id: Run(run_id, names.get(run_id, ""))
             for rows in (announced, listed)
             for thread_id, raw in rows.values_list("thread_id", "raw")
-            if (run_id := label(json.loads(raw).get("workflow_run_id")))
+            if (run_id := label(decode(raw).get("workflow_run_id")))
         }
 
     def runs_changed(self, after: int) -> bool:
         changed = Event.objects.filter(session_id=self.session_id, change__gt=after)
-        return changed.filter(type__in=(_RUN_CREATED, _THREAD_CREATED)).exists()
+        return changed.filter(type__in=(RUN_CREATED, _THREAD_CREATED)).exists()
 
     def _events(self) -> QuerySet[Event]:
         return Event.objects.filter(session_id=self.session_id)
@@ -111,7 +110,7 @@ class Timeline:
 
 
 def _parsed(events: QuerySet[Event]) -> list[dict[str, object]]:
-    return [json.loads(raw) for raw in events.order_by("position", "pk").values_list("raw", flat=True)]
+    return [decode(raw) for raw in events.order_by("position", "pk").values_list("raw", flat=True)]
 
 
 def _paired(
@@ -122,7 +121,7 @@ def _paired(
 
     # Both ends log a message. The coordinator is always one of them, and its log is never the one that is missing.
     messages = related.filter(category=Category.DELEGATION, log=PRIMARY).values_list("event_id", "raw")
-    bodies = ((event_id, json.loads(raw)) for event_id, raw in messages)
+    bodies = ((event_id, decode(raw)) for event_id, raw in messages)
     peers = {event_id: dialect.recipient(body) or dialect.sender(body) for event_id, body in bodies}
 
     pauses = defaultdict(list)
@@ -130,6 +129,6 @@ def _paired(
     for call_id, opened, ended, answer, by_rule in waits.values_list(
         "call_id", "opened_at", "ended_at", "raw_answer", _BY_RULE
     ):
-        is_denied = json.loads(answer).get("result") == "deny"
+        is_denied = decode(answer).get("result") == "deny"
         pauses[call_id].append(Pause(to_stamp(opened), to_stamp(ended) if ended else None, is_denied, by_rule))
     return {thread_id: spans(own, results, pauses, peers) for thread_id, own in steps.items()}

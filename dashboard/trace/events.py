@@ -22,6 +22,8 @@ OMITTED = "threadboard_omitted"
 OUTCOME_DEFINED = "user.define_outcome"
 """A task that comes with a rubric. Its words are in `description`, and it has no `content`."""
 
+RUN_CREATED, RUN_ENDED = "workflow_run.created", "workflow_run.status_ended"
+
 _LARGEST_KEPT_FIELD = 64 * 1024
 
 

@@ -105,7 +105,9 @@ def coordinator_stop_reason(own: str, sessions: str, others_at_work: bool) -> st
     return "" if others_at_work and own == "end_turn" else own or sessions
 
 
-def state(status: str, stop_reason: str, *, waiting: int, archived: bool, deleted: bool = False) -> State:
+def state(
+    status: str, stop_reason: str, *, waiting: int, archived: bool, deleted: bool = False, open_runs: int = 0
+) -> State:
     if deleted:
         return State.DELETED
     if archived:
@@ -113,7 +115,8 @@ def state(status: str, stop_reason: str, *, waiting: int, archived: bool, delete
     if waiting:
         return State.WAITING
     if status == Status.IDLE:
-        return _STATE_OF_STOP_REASON.get(stop_reason, State.IDLE)
+        stopped = _STATE_OF_STOP_REASON.get(stop_reason, State.IDLE)
+        return State.RUNNING if open_runs and stopped in (State.FINISHED, State.IDLE) else stopped
     if status == Status.TERMINATED:
         return State.FAILED if stop_reason == GAVE_UP else State.ENDED
     return State.RETRYING if status == Status.RESCHEDULING else State.RUNNING

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from dashboard.trace.dialect import Dialect
 from dashboard.trace.status import BUSY, State, Status
 
+RUNS_GO_ON = "An interrupt does not stop a workflow run. Ask the agent to stop it, or archive the session."
+
 _CLOSED: dict[str, str] = {
     State.DELETED: "This session was deleted upstream, so nothing can be sent to it.",
     State.ARCHIVED: "This session is archived, so nothing can be sent to it.",
@@ -24,6 +26,7 @@ class Standing:
     imported: bool = False
     has_budget: bool = False
     async_tools: bool = False
+    open_runs: int = 0
 
     @property
     def is_out_of_budget(self) -> bool:
@@ -65,12 +68,17 @@ class Standing:
             return self.why_closed
         return "A running session cannot be archived. Interrupt it first."
 
-    def why_no_thread_interrupt(self, thread_status: str, dialect: Dialect) -> str:
-        return self.why_no_interrupt or _why_out_of_reach(thread_status, dialect)
+    def why_no_thread_interrupt(self, thread_status: str, dialect: Dialect, *, in_open_run: bool) -> str:
+        """The API accepts an interrupt of a workflow run's thread, and stops nothing."""
+        return self.why_no_interrupt or _why_out_of_reach(thread_status, dialect) or (RUNS_GO_ON if in_open_run else "")
 
-    def why_no_thread_archive(self, thread_status: str, dialect: Dialect, *, is_child: bool) -> str:
+    def why_no_thread_archive(
+        self, thread_status: str, dialect: Dialect, *, is_child: bool, in_open_run: bool = False
+    ) -> str:
         if reason := self.why_closed or _why_out_of_reach(thread_status, dialect):
             return reason
+        if in_open_run:
+            return "Its workflow run is open, so it cannot be interrupted or archived."
         if not is_child:
             return "The coordinator's thread is archived only with its session."
         return "A running thread cannot be archived. Interrupt it first." if thread_status in BUSY else ""

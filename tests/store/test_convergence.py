@@ -1,10 +1,13 @@
 """However the logs' deliveries repeat, overlap and interleave, the state is that of one orderly read."""
 
+from datetime import timedelta
+
 import pytest
 from django.db import transaction
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dashboard.store import requests
 from dashboard.store.models import Event, Session, Thread, ToolRequest
 from tests import events as build
 
@@ -14,16 +17,25 @@ THREADS = ["", "sthr_a", "sthr_b"]
 STEPS = "ask ask custom custom_ask bare allow deny result block finish run rest fail interrupt end usage queue"
 
 
-def play(steps):
+@pytest.fixture(autouse=True)
+def _no_grace(monkeypatch):
+    """Otherwise how many requests are in the inbox would depend on how long an example takes."""
+    monkeypatch.setattr(requests, "RESULT_GRACE", timedelta())
+
+
+def play(steps, new_ids):
     """The logs of a session that takes these steps, cross-posted as the API does it."""
     logs = {thread: [] for thread in THREADS}
     calls = {thread: [] for thread in THREADS}
     logs[""] += [build.thread_created(thread, f"agent of {thread}") for thread in THREADS[1:]]
 
+    def as_own(call, thread):
+        return build.own_copy(call) | {"id": f"{call['id']}_own"} if thread and new_ids else build.own_copy(call)
+
     def both(thread, event):
         logs[""].append(event)
         if thread:
-            logs[thread].append(build.own_copy(event) if "tool_use" in event["type"] else event)
+            logs[thread].append(as_own(event, thread) if "tool_use" in event["type"] else event)
 
     for number, (step, thread) in enumerate(steps):
         named, last = thread or "sthr_primary", calls[thread][-1:]
@@ -36,7 +48,7 @@ def play(steps):
             logs[""].append(build.confirm(last[0], step))
             logs[thread] += [build.own_copy(build.confirm(last[0], step))] if thread else []
         elif step == "result" and last:
-            logs[thread].append(build.result(last[0], is_error=number % 2 == 0))
+            logs[thread].append(build.result(as_own(last[0], thread), is_error=number % 2 == 0))
         elif step == "block" and last:
             both(thread, build.idle(*last, thread=named))
         elif step == "finish":
@@ -81,10 +93,11 @@ def state_after(deliveries):
 @settings(max_examples=50)
 @given(
     st.lists(st.tuples(st.sampled_from(STEPS.split()), st.sampled_from(THREADS)), min_size=6, max_size=20),
+    st.booleans(),
     st.randoms(use_true_random=True),
 )
-def test_any_order_of_delivery_gives_the_same_state(steps, random):
-    logs = play(steps)
+def test_any_order_of_delivery_gives_the_same_state(steps, new_ids, random):
+    logs = play(steps, new_ids)
     pieces = []
     for log, events in logs.items():
         start = 0

@@ -1,12 +1,15 @@
 from datetime import timedelta
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.utils import timezone
 
 from dashboard.actions import decisions
-from dashboard.store import progress, requests, snapshots
+from dashboard.store import audit, progress, requests, snapshots
 from dashboard.store.audit import Actor
-from dashboard.store.models import AuditEntry, Session, ToolRequest
+from dashboard.store.models import AuditEntry, Backlog, Session, ToolRequest
+from dashboard.trace.decoding import decode
 from tests.events import (
     ask,
     call,
@@ -197,9 +200,179 @@ def test_our_answer_is_ours_though_the_apis_clock_is_behind_and_the_childs_copy_
     assert [entry.actor_name for entry in AuditEntry.objects.filter(action="request.answered")] == ["approver"]
 
 
-def test_an_approval_that_turns_out_to_have_come_too_late_leaves_no_wait_for_a_result():
-    asked = custom_call(permission="ask", thread="sthr_a")
-    stopped = idle(thread="sthr_a")
-    store(S, asked, confirm(asked))
-    assert store(S, stopped, log="sthr_a").waiting == 0
-    assert list(ToolRequest.objects.values_list("state", flat=True)) == ["closed", "closed"]
+def audited():
+    return list(AuditEntry.objects.order_by("number").values_list("action", flat=True))
+
+
+def one_by_one(*events, log=""):
+    for each in events:
+        store(S, each, log=log)
+
+
+def read_primary():
+    progress.primary_read(S, progress.primary_mark(S), 0)
+
+
+def test_an_unknown_permission_waits_for_a_confirmation():
+    store(S, called := call(permission="escalate"))
+    assert inbox() == [(called["id"], "confirmation")]
+
+
+@pytest.mark.parametrize("lister", [None, "sthr_a"])
+def test_a_call_waits_again_when_an_idle_event_lists_it_after_an_early_end_of_turn(lister):
+    one_by_one(asked := ask(thread="sthr_a"), idle())
+    assert inbox() == []
+    session = store(S, idle(asked, thread=lister))
+    assert (inbox(), session.state, audited()) == ([(asked["id"], "confirmation")], "waiting", [])
+
+
+def test_a_closure_that_was_audited_is_taken_back_in_the_audit():
+    one_by_one(asked := ask(thread="sthr_a"), idle())
+    read_primary()
+    one_by_one(idle(asked), confirm(asked))
+    assert audited() == ["request.closed", "request.reopened", "request.answered"]
+
+
+def test_a_call_that_history_lists_again_is_held_until_the_log_is_read():
+    store(S, asked := ask(thread="sthr_a"), idle())
+    store(S, idle(asked), live=False)
+    assert inbox() == []
+    read_primary()
+    assert inbox() == [(asked["id"], "confirmation")]
+
+
+@pytest.mark.parametrize("thread", [None, "sthr_a"])
+def test_an_outdated_listing_after_an_interrupt_reopens_nothing(thread):
+    one_by_one(asked := ask(thread=thread), event("user.interrupt"), idle(thread=thread), idle(asked))
+    assert (outcome(asked), audited()) == (("closed", "interrupted"), ["request.closed"])
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_error", "ran"), [("allow", False, "ok"), ("allow", True, "error"), ("deny", True, "")]
+)
+def test_a_confirmation_stamped_after_the_result_and_the_idle_event_counts(answer, is_error, ran):
+    one_by_one(asked := ask(), idle(asked), running(), result(asked, is_error=is_error))
+    read_primary()
+    one_by_one(idle(), confirm(asked, answer))
+    assert (outcome(asked), ToolRequest.objects.get().ran) == (("answered", answer), ran)
+    assert audited() == ["request.answered"]
+
+
+def test_a_late_stamp_counts_though_the_turn_was_interrupted_after_the_call_ran():
+    one_by_one(asked := ask(), idle(asked), running(), result(asked, is_error=True), event("user.interrupt"))
+    one_by_one(idle(), confirm(asked))
+    assert outcome(asked) == ("answered", "allow")
+
+
+def test_a_denial_logged_after_the_call_ran_denied_nothing():
+    one_by_one(asked := ask(), result(asked), confirm(asked, "deny"))
+    assert outcome(asked) == ("closed", "result")
+
+
+def test_an_accepted_decision_is_not_called_closed_while_its_stamp_is_late():
+    store(S, asked := ask())
+    decisions.decide(Actor("user", "approver"), S, asked["id"], "allow")
+    ToolRequest.objects.update(delivery="accepted", first_sent_at=timezone.now(), sent_event_id="sevt_ours")
+    one_by_one(result(asked), idle())
+    read_primary()
+    assert outcome(asked) == ("sending", "allow")
+    store(S, confirm(asked, id="sevt_ours"))
+    assert audited() == ["request.decided", "request.answered"]
+
+
+@pytest.mark.parametrize("thread", [None, "sthr_a"])
+@pytest.mark.parametrize("stamp", [{}, {"processed_at": None}])
+def test_an_approval_that_comes_after_an_interrupt_let_nothing_run(thread, stamp):
+    one_by_one(asked := ask(thread=thread), idle(asked, thread=thread))
+    store(S, result(asked, "Interrupted", is_error=True), log=thread or "")
+    one_by_one(event("user.interrupt"), idle(thread=thread), confirm(asked, **stamp))
+    assert (outcome(asked), ToolRequest.objects.get().ran) == (("closed", "interrupted"), "")
+    assert audited() == ["request.closed"]
+
+
+@pytest.mark.parametrize("approval_is_read_first", [False, True])
+def test_a_late_approval_of_a_custom_tool_adds_no_request_for_its_result(approval_is_read_first):
+    asked, stopped = custom_call(permission="ask"), event("user.interrupt")
+    approval = confirm(asked)
+    one_by_one(asked, *((approval, stopped) if approval_is_read_first else (stopped, approval)))
+    assert list(ToolRequest.objects.values_list("kind", "state")) == [("confirmation", "closed")]
+    assert audited().count("request.closed") == 1
+
+
+@pytest.mark.parametrize("thread", [None, "sthr_a"])
+def test_the_error_that_the_server_gives_a_custom_call_at_an_interrupt_is_nobodys_answer(thread):
+    one_by_one(called := custom_call(thread=thread), idle(called, thread=thread))
+    one_by_one(result(called, is_error=True), event("user.interrupt"), idle(thread=thread))
+    assert (outcome(called), audited()) == (("closed", "interrupted"), ["request.closed"])
+
+
+@pytest.mark.parametrize("then", [running, lambda: idle(custom_call())])
+def test_a_clients_error_result_is_an_answer_though_an_interrupt_follows(then):
+    one_by_one(called := custom_call(), idle(called), result(called, is_error=True), then(), event("user.interrupt"))
+    read_primary()
+    assert (outcome(called), audited()) == (("answered", "error"), ["request.answered"])
+
+
+@pytest.mark.parametrize("own_first", [False, True])
+def test_copies_of_a_call_with_differing_ids_are_one_request_under_the_primarys_id(own_first):
+    posted, own = [ask(thread="sthr_a"), ask(thread="sthr_a")], [ask(), ask()]
+    for log, calls in sorted([("", posted), ("sthr_a", own)], reverse=own_first):
+        one_by_one(*calls, log=log)
+        assert not ToolRequest.objects.inbox().filter(call_id__in=[each["id"] for each in own])
+    assert inbox() == [(each["id"], "confirmation") for each in posted]
+    store(S, confirm(posted[0]))
+    store(S, result(own[0]), idle(own[1], thread="sthr_a"), log="sthr_a")
+    states = ToolRequest.objects.order_by("opened_at").values_list("state", "ran")
+    assert list(states) == [("answered", "ok"), ("pending", "")]
+
+
+def test_equal_calls_that_were_taken_for_copies_part_when_their_real_copies_come():
+    first, second = ask(thread="sthr_a"), ask(thread="sthr_a")
+    store(S, first)
+    store(S, own_copy(second), result(second), log="sthr_a")
+    store(S, second)
+    read_primary()
+    assert (inbox(), outcome(second)) == ([(first["id"], "confirmation")], ("closed", "result"))
+
+
+def test_a_call_that_is_never_cross_posted_waits_once_its_log_is_read():
+    store(S, asked := ask(), log="sthr_a")
+    progress.child_read(S, "sthr_a", 0)
+    assert inbox() == [(asked["id"], "confirmation")]
+
+
+@pytest.mark.parametrize(("given_up", "state"), [(False, "sending"), (True, "pending")])
+def test_a_session_that_reappears_keeps_its_unsent_decision(given_up, state):
+    store(S, asked := ask())
+    request = decisions.decide(Actor("user", "approver"), S, asked["id"], "deny", "No")
+    if given_up:
+        ToolRequest.objects.update(state="pending")
+        audit.record_request(audit.SYSTEM, "request.undelivered", request)
+    snapshots.record_deletion(S)
+    snapshots.record_sessions([session_object(S)], timezone.now())
+    request.refresh_from_db()
+    assert (request.state, request.decision["deny_message"]) == (state, "No")
+    assert audited()[-2:] == ["request.closed", "request.reopened"]
+
+
+def test_an_upgrade_corrects_what_the_released_version_derived():
+    early, unknown = ask(thread="sthr_a"), call(permission="escalate", thread="sthr_b")
+    store(S, event("workflow_run.created", workflow_run_id="wrun_1"), early, unknown, idle(), idle(early, unknown))
+    ToolRequest.objects.filter(call_id=unknown["id"]).delete()
+    ToolRequest.objects.update(state="closed", closure="moved_on", audited="closed  outside")
+    Session.objects.update(state="blocked", waiting=0, open_runs=0, backlog=Backlog.NOTHING)
+    import_module("dashboard.store.migrations.0011_workflow_runs_and_rebuild").mark_for_rebuild(apps, None)
+    assert Session.objects.filter(backlog=Backlog.OPEN_LOG, behind_since__isnull=False).exists()
+    read_primary()
+    assert inbox() == [(early["id"], "confirmation"), (unknown["id"], "confirmation")]
+    assert Session.objects.values_list("state", "open_runs", "needs_rebuild").get() == ("waiting", 1, False)
+    assert audited() == ["request.reopened"]
+
+
+@pytest.mark.parametrize("depth", [200, 499, 950, 1000, 5000])
+def test_a_deeply_nested_input_stops_no_ingest(depth):
+    nested = decode('{"a":' * depth + "1" + "}" * depth)
+    posted, own, later = ask(input=nested, thread="sthr_a"), ask(input=nested), ask()
+    store(S, own, log="sthr_a")
+    store(S, posted, confirm(posted), later)
+    assert (inbox(), audited()) == ([(later["id"], "confirmation")], ["request.answered"])

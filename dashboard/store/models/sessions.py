@@ -3,13 +3,13 @@
 A field that ends in `_stamp`, like an event's `position`, holds microseconds on the API's clock.
 """
 
-import json
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
 from django.db import models
 
 from dashboard.trace import events
+from dashboard.trace.decoding import decode
 from dashboard.trace.fields import Json, from_stamp
 from dashboard.trace.status import State, Status
 
@@ -32,7 +32,7 @@ class Mirrored(models.Model):
 
     @cached_property
     def data(self) -> Json:
-        return json.loads(self.raw)
+        return decode(self.raw)
 
 
 class Worker(Mirrored):
@@ -88,6 +88,8 @@ class Session(Worker):
     error_count = models.IntegerField(default=0)
     newest_stamp = models.BigIntegerField(default=0)
     rested_stamp = models.BigIntegerField(default=0, help_text="When its last turn ended.")
+    open_runs = models.IntegerField(default=0, help_text="Workflow runs that the log shows created and not ended.")
+    needs_rebuild = models.BooleanField(default=False, help_text="Its requests are derived again after its next read.")
 
     fingerprint = models.TextField(default="", help_text="Changes whenever the session list shows activity.")
     backlog = models.SmallIntegerField(choices=Backlog, default=Backlog.OPEN_LOG)
@@ -131,6 +133,11 @@ class Session(Worker):
         """Its logs are gone upstream, so nothing is left to read or to doubt."""
         self.deleted_at = at
         self.backlog, self.behind_since, self.problem = Backlog.NOTHING, None, ""
+
+    @property
+    def open_workflow_runs(self) -> int:
+        """A run ends with its session, though the log may not say so."""
+        return 0 if self.status == Status.TERMINATED else self.open_runs
 
     @property
     def name(self) -> str:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from dashboard.actions import gateway, steering, writes
+from dashboard.store import workflows
 from dashboard.store.models import Session, Thread
 from dashboard.trace.dialect import Dialect
 from dashboard.trace.status import AT_WORK, BUSY, State
-from dashboard.trace.steering import Standing
+from dashboard.trace.steering import RUNS_GO_ON, Standing
 from dashboard.web.display.cast import Cast, Speaker
 from dashboard.web.live.patches import Patch
 
@@ -35,6 +36,8 @@ class Controls:
             return "No API key is set, so nothing can be sent."
         if self.standing.why_no_message:
             return self.standing.why_no_message
+        if self.standing.open_runs:
+            return RUNS_GO_ON
         if self.standing.status in BUSY:
             return "The session is at work. A message is queued until the coordinator reads it."
         return "Messages go to the coordinator." + ("" if self.can_interrupt else " Nothing is running.")
@@ -48,11 +51,14 @@ class Controls:
         if not children:
             return []
         dialect = writes.dialect()
-        return [self._of_thread(cast, thread, dialect) for thread in children]
+        in_runs = workflows.threads_of_open_runs(cast.session)
+        return [self._of_thread(cast, thread, dialect, thread.thread_id in in_runs) for thread in children]
 
-    def _of_thread(self, cast: Cast, thread: Thread, dialect: Dialect) -> Patch:
-        why_no_interrupt = self.standing.why_no_thread_interrupt(thread.status, dialect)
-        why_no_archive = self.standing.why_no_thread_archive(thread.status, dialect, is_child=True)
+    def _of_thread(self, cast: Cast, thread: Thread, dialect: Dialect, in_open_run: bool) -> Patch:
+        why_no_interrupt = self.standing.why_no_thread_interrupt(thread.status, dialect, in_open_run=in_open_run)
+        why_no_archive = self.standing.why_no_thread_archive(
+            thread.status, dialect, is_child=True, in_open_run=in_open_run
+        )
         speaker = cast.speaker(thread.thread_id)
         return _thread_row(thread.pk, speaker, State(thread.state), why_no_interrupt, why_no_archive)
 

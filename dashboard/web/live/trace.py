@@ -29,7 +29,8 @@ class Header:
         session = cast.session
         first_waiting = session.requests.inbox().values_list("call_id", flat=True).first() if session.waiting else None
         names = session.name, cast.speaker(PRIMARY).name
-        facts = (*names, session.state, session.waiting, session.cost_cents, session.budget_cents, session.imported)
+        counts = session.waiting, session.open_workflow_runs
+        facts = (*names, *counts, session.state, session.cost_cents, session.budget_cents, session.imported)
         return cls(cast, first_waiting, span(session.duration_seconds), facts)
 
     def patch(self) -> Patch:
@@ -106,8 +107,12 @@ class TraceView(SessionView):
         held = self._memory.controls.get(after)
         controls = Controls.of(cast.session, held)
         self._memory.controls = {cast.session.change: controls}
-        # What a thread accepts also follows from its session, once that is closed or out of budget.
-        all_differ = held is None or held.standing.why_no_interrupt != controls.standing.why_no_interrupt
+        # What a thread accepts also follows from its session, once that is closed or out of budget, or a run ends.
+        all_differ = (
+            held is None
+            or held.standing.why_no_interrupt != controls.standing.why_no_interrupt
+            or held.standing.open_runs != controls.standing.open_runs
+        )
         threads = controls.of_threads(cast, [each for each in cast.threads if all_differ or each.change > after])
         return threads if controls == held else [*threads, *controls.patches().values()]
 
