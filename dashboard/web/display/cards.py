@@ -65,7 +65,7 @@ def outcome_of(request: ToolRequest) -> Outcome:
         return Outcome("Waiting for a result" if request.kind == Kind.RESULT else "Waiting for approval", "waiting")
     who = decider["name"] if decider["type"] == "outside" else _by(request)
     if request.state == RequestState.SENDING:
-        detail = f"Not yet confirmed by the API. {request.problem}".strip()
+        detail = request.problem or "Not yet confirmed by the API."
         return Outcome(f"{_INTENTS[request.result]} {who} recorded", "busy", detail)
     verdict, tone = _VERDICTS.get(request.result, ("Answered", "quiet"))
     if decider["type"] == "outside" and request.decider_type and request.delivery != Delivery.WITHDRAWN:
