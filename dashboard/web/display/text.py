@@ -151,12 +151,18 @@ def _unfolded(path: str | None, value: Any, depth: int = 0) -> Iterator[Field]:
     if isinstance(value, str):
         yield Field(path, value, is_json=False)
     elif path and len(path) <= MAX_PATH_LENGTH and depth < MAX_PATH_DEPTH and _needs_escapes(value):
-        for key, member in value.items() if isinstance(value, dict) else enumerate(value):
+        for key, member in _members(value):
             is_plain = isinstance(key, str) and key and not _PATH_SIGN.search(key)
             step = f".{key}" if is_plain else f"[{json.dumps(key, ensure_ascii=False)}]"
             yield from _unfolded(path + step, member, depth + 1)
     else:
         yield Field(path, as_json(value), is_json=True)
+
+
+def _members(value: dict[str, Any] | list[Any]) -> Iterable[tuple[str | int, Any]]:
+    if isinstance(value, list):
+        return enumerate(value)
+    return sorted(value.items(), key=lambda member: isinstance(member[1], str) and "\n" in member[1])
 
 
 def _needs_escapes(value: Any) -> bool:
