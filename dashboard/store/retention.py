@@ -16,7 +16,7 @@ from dashboard.store import search
 from dashboard.store.models import Backlog, Event, Follower, PrunedSession, Session, ToolRequest
 from dashboard.store.transactions import announce, writing
 from dashboard.trace.requests import Closure
-from dashboard.trace.status import AT_WORK, BUSY
+from dashboard.trace.status import AT_WORK, BUSY, Status
 from dashboard.trace.workspace import KeyCheck
 
 BATCH = 500
@@ -105,7 +105,7 @@ def _expired() -> QuerySet[Session]:
     if not settings.THREADBOARD_RETENTION_DAYS or key_in_doubt.exists():
         return Session.objects.none()
     cutoff = _days_before(now, settings.THREADBOARD_RETENTION_DAYS)
-    at_work = Q(state__in=AT_WORK) | Q(status__in=BUSY)
+    at_work = Q(state__in=AT_WORK) | Q(status__in=BUSY) | (Q(open_runs__gt=0) & ~Q(status=Status.TERMINATED))
     # A deletion can prove false, so the calls that it closed, and their unsent decisions, are kept for a whole period.
     closed_by_deletion = Exists(ToolRequest.objects.filter(session=OuterRef("pk"), closure=Closure.DELETED))
     return (
