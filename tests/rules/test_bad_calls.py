@@ -5,10 +5,10 @@ import re
 import pytest
 from django.utils import timezone
 
-from dashboard.actions import decisions
+from dashboard.actions import decisions, people
 from dashboard.rules import clock, globs
 from dashboard.simulator import wire
-from dashboard.store.models import Policy, ToolRequest
+from dashboard.store.models import Event, Policy, ToolRequest
 from tests.events import ask, store
 from tests.following import in_inbox, request_with
 from tests.rules.test_enforcing import S, decided, enforce, rule
@@ -38,7 +38,7 @@ def test_deeply_nested_inputs_reach_a_person_and_stop_nothing(rig, admin, api, m
         return rig.sim.ask(session_id, rig.sim.spawn_thread(session_id, "worker"), input=input)
 
     deep = [ask_for(command=f"nested {depth}") for depth in DEPTHS] + [ask_for(command="ls", env="nested 990")]
-    request_with(ask_for(command="ls"), state="answered", decider_type="rule")
+    request_with(ask_for(command="ls"), 60, state="answered", decider_type="rule")
     for call_id in deep:
         assert in_inbox(call_id).state == "pending"
         assert "innermost" in admin.get(f"/sessions/{session_id}/requests/{call_id}/").text
@@ -48,11 +48,24 @@ def test_deeply_nested_inputs_reach_a_person_and_stop_nothing(rig, admin, api, m
 
     admin.post("/rules/deadline/", {"amount": 1, "unit": "seconds"})
     expired = ToolRequest.objects.filter(state="answered", decider_type="deadline")
-    until(lambda: clock.tick() or expired.count() == len(deep))
+    until(lambda: clock.tick() or expired.count() == len(deep), 60)
     session = f"/sessions/{session_id}/"
     for page in (session, f"{session}export.json", f"{session}export.md", "/audit/", "/overview/"):
         assert admin.get(page).status_code == 200
     assert len(api.rows("/requests")) == len(deep) + 1
+
+
+def test_a_deep_call_that_an_earlier_version_stored_whole_goes_to_a_person(enforce, admin):
+    rule("allow")
+    store(S, deep := ask(input={"command": "nested 975"}), good := ask())
+    for model, column in ((ToolRequest, "raw_call"), (Event, "raw")):
+        for pk, raw in model.objects.values_list("pk", column):
+            model.objects.filter(pk=pk).update(**{column: re.sub(r'"nested (\d+)"', nested, raw)})
+    enforce()
+    assert [decided(deep), decided(good)] == ["asks", "allow"]
+    assert "might allow this call" in admin.get("/").text
+    assert admin.get(f"/sessions/{S}/").status_code == 200
+    assert decisions.decide(people.COMMAND_LINE, S, deep["id"], "deny").result == "deny"
 
 
 def test_a_rule_that_fails_on_a_call_leaves_it_to_a_person(enforce, admin, monkeypatch):
