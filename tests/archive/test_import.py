@@ -11,6 +11,7 @@ from dashboard.actions.errors import Conflict, Invalid
 from dashboard.store import leases, plans, requests, retention, snapshots
 from dashboard.store.models import AuditEntry, Event, PrunedSession, Session, ToolRequest
 from dashboard.store.sync import mark_watched, sync_status
+from dashboard.trace.workspace import KeyWorkspace
 from tests.archive.files import ONCALL, exported, load
 from tests.events import ask, confirm, idle, message, result, running, session_object, store
 
@@ -45,7 +46,7 @@ def test_a_call_that_was_waiting_is_nobodys_work_until_a_longer_download_answers
     session = load(OPENING)
     mark_watched(session.pk)
     requests.admit_due()
-    leases.renew("follower", open_streams=0, new_reads=0, new_failures=0)
+    leases.renew("follower", KeyWorkspace())
     leases.claim("follower", 10, followers=1)
     session.refresh_from_db()
     assert (session.imported, session.state, session.waiting, session.follower) == (True, "idle", 0, "")
