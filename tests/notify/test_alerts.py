@@ -73,6 +73,15 @@ def test_input_is_sent_when_turned_on_and_stays_text(desk, settings):
     assert not any(active in text for active in ("<", "@", "evil.example"))
 
 
+def test_an_alert_that_cannot_be_described_is_still_sent_and_holds_back_no_other(desk, settings):
+    settings.THREADBOARD_NOTIFY_INPUT = True
+    store("sesn_1", broken := ask(), asked := ask())
+    ToolRequest.objects.filter(call_id=broken["id"]).update(raw_call="not JSON")
+    text = desk.deliver()["message"]
+    assert "could not be described" in text
+    assert asked["id"] in text
+
+
 def test_a_request_answered_just_before_sending_is_not_announced(desk):
     store("sesn_1", asked := ask())
     desk.lookout.look()

@@ -3,7 +3,9 @@
 import json
 import math
 import re
+import signal
 
+import psycopg
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from websockets.exceptions import ConnectionClosed
@@ -84,3 +86,30 @@ def test_a_database_that_is_down_gives_a_plain_503_and_one_log_line_until_it_is_
             postgres.start()
             until(lambda: browser.get("/sessions/").is_success, 60)
     assert "Traceback" not in server.output
+
+
+def test_the_locks_are_taken_again_after_postgres_restarts(tmp_path):
+    with Postgres() as postgres, Server(tmp_path, DATABASE_URL=postgres.url) as server:
+        postgres.restart()
+        with psycopg.connect(postgres.url, autocommit=True) as database:
+            until(
+                lambda: len(database.execute("SELECT 1 FROM pg_locks WHERE locktype = 'advisory'").fetchall()) == 2, 60
+            )
+        assert "Another Threadboard process" in server.run("serve", "--port=0").stderr
+        assert server.stop() == 0
+
+
+@pytest.mark.parametrize("command", ["serve", "follow"])
+def test_a_process_stops_if_another_took_its_locks_meanwhile(tmp_path, upstream, command):
+    with Postgres() as postgres, Server(tmp_path, command, DATABASE_URL=postgres.url, **upstream) as first:
+        first.process.send_signal(signal.SIGSTOP)
+        try:
+            postgres.restart()
+            second = Server(tmp_path, DATABASE_URL=postgres.url).start()
+        finally:
+            first.process.send_signal(signal.SIGCONT)
+        try:
+            assert first.process.wait(90) == 1
+            assert "Another Threadboard process" in first.output.splitlines()[-1]
+        finally:
+            assert second.stop() == 0

@@ -109,3 +109,13 @@ def test_previews_are_joined_and_bounded_while_a_socket_is_busy(run):
     texts = [piece["text"] for piece in json.loads(frame)["notes"]["previews"]]
     assert texts == ["Deploy is ".ljust(previews.MOST_CHARACTERS, "x")] * previews.MOST_BLOCKS
     assert left == ()
+
+
+def test_an_update_that_fails_for_one_page_holds_up_no_other(run):
+    async def watch():
+        view, failing, working = Lines(["a"]), feeds.Outbox(), feeds.Outbox()
+        with feeds.watching(view, "not a length", failing), feeds.watching(view, 0, working):
+            assert await next_lines(working) == ["a"]
+        assert failing.empty()
+
+    run(watch())

@@ -1,7 +1,9 @@
 import asyncio
 from contextlib import suppress
 
-from dashboard.tasks import Jobs
+import pytest
+
+from dashboard.tasks import Jobs, supervising
 
 
 def test_leaving_ends_even_a_nested_task_that_swallows_its_first_cancellation():
@@ -24,3 +26,23 @@ def test_leaving_ends_even_a_nested_task_that_swallows_its_first_cancellation():
         return asyncio.all_tasks() - {asyncio.current_task()}
 
     assert asyncio.run(tasks_left()) == set()
+
+
+@pytest.mark.parametrize("failure", [RecursionError, asyncio.CancelledError])
+def test_a_loop_that_keeps_dying_is_restarted_and_logged_once(failure, caplog):
+    failures = [failure(), failure()]
+
+    async def supervise():
+        recovered = asyncio.Event()
+
+        async def loop():
+            if failures:
+                raise failures.pop()
+            recovered.set()
+            await asyncio.Future()
+
+        async with supervising({"Counting": loop}):
+            await recovered.wait()
+
+    asyncio.run(asyncio.wait_for(supervise(), 60))
+    assert caplog.messages == ["Counting failed"]
