@@ -63,7 +63,7 @@ async def connected(connection: Connection | None = None) -> AsyncIterator[Clien
 def require_own_workspace() -> None:
     """For an action that is recorded now and reaches the API later."""
     if mismatch := workspace.mismatch():
-        raise Conflict(mismatch.problem)
+        raise Conflict(f"Nothing was changed. {mismatch.problem}")
 
 
 def remember_passed(client: Client) -> None:
