@@ -28,7 +28,9 @@ def test_a_mistyped_data_folder_is_refused_and_not_created(tmp_path, command):
 
 def test_a_folder_without_a_database_stays_empty(tmp_path):
     with SimulatorServer(Simulator()) as api:
-        server = Server(tmp_path, THREADBOARD_DATA_DIR=tmp_path, ANTHROPIC_BASE_URL=api.url, ANTHROPIC_API_KEY="sim-key")
+        server = Server(
+            tmp_path, THREADBOARD_DATA_DIR=tmp_path, ANTHROPIC_BASE_URL=api.url, ANTHROPIC_API_KEY="sim-key"
+        )
         for command in ("verify_audit", "doctor"):
             assert_refused(server, command, "THREADBOARD_DATA_DIR")
     assert list(tmp_path.iterdir()) == []

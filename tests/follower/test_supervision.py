@@ -54,7 +54,9 @@ def test_an_input_nested_1000_deep_stops_no_feed_no_alert_and_no_indexing(tmp_pa
     with ExitStack() as stack:
         api, receiver = stack.enter_context(SimulatorServer(sim)), stack.enter_context(Receiver())
         alerts = {"THREADBOARD_NOTIFY_URLS": receiver.url, "THREADBOARD_NOTIFY_AFTER": 0, "THREADBOARD_NOTIFY_INPUT": 1}
-        server = stack.enter_context(Server(tmp_path, ANTHROPIC_BASE_URL=api.url, ANTHROPIC_API_KEY="sim-key", **alerts))
+        server = stack.enter_context(
+            Server(tmp_path, ANTHROPIC_BASE_URL=api.url, ANTHROPIC_API_KEY="sim-key", **alerts)
+        )
         server.add_user("viewer", "viewer")
         viewer = stack.enter_context(server.signed_in("viewer"))
         live = stack.enter_context(listening(server, viewer, hello_of(viewer, "/")))
