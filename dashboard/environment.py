@@ -131,8 +131,8 @@ class Environment:
             database["OPTIONS"] = {
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 30,
-                # Housekeeping makes the checkpoints. Left to commits, they slow the writer and whoever waits for it.
-                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA wal_autocheckpoint=8000;"
+                # SQLite's own checkpoints do not hold the write lock; see `transactions.checkpoint_log`.
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA wal_autocheckpoint=0;"
                 " PRAGMA temp_store=MEMORY",
             }
         else:

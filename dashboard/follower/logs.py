@@ -9,11 +9,11 @@ from enum import IntEnum
 
 from dashboard import bus, precedence
 from dashboard.follower.context import Context
+from dashboard.retry import Backoff
 from dashboard.tasks import Jobs, explain
 from dashboard.trace.events import PREVIEW_TYPES, Event
 from dashboard.trace.fields import Json
 from dashboard.trace.previews import preview_of
-from dashboard.upstream.backoff import Backoff
 from dashboard.upstream.budget import Urgency
 
 logger = logging.getLogger(__name__)
