@@ -44,7 +44,7 @@ class PreviewRedactor:
         content = mapping(mapping(mapping(frame).get("delta")).get("content"))
         if frame and isinstance(content.get("text"), str):
             event_id = label(frame.get("event_id"))
-            message = self._messages[event_id] = self._messages.pop(event_id, None) or _PieceRedactor(self._key)
+            message = self._messages[event_id] = self._messages.pop(event_id, _PieceRedactor(self._key))
             content["text"] = message.redact(content["text"])
             if len(self._messages) > MAX_OPEN_MESSAGES:
                 del self._messages[next(iter(self._messages))]

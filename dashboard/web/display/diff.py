@@ -89,11 +89,8 @@ def _find_changed_blanks(removed: list[_Line], added: list[_Line]) -> None:
         for other in reversed(others):
             alike.setdefault(other.without_blanks, []).append(other)
         for place, line in enumerate(lines):
-            if same_words := alike.get(line.without_blanks):
-                counterpart = same_words.pop()
-            else:
-                counterpart = others[place] if place < len(others) else None
-            line.changed_blanks = list(_changed_blanks(line, counterpart))
+            candidates = alike.get(line.without_blanks) or others[place : place + 1]
+            line.changed_blanks = list(_changed_blanks(line, candidates.pop() if candidates else None))
 
 
 def _changed_blanks(line: _Line, other: _Line | None) -> Iterator[tuple[int, int]]:
