@@ -81,7 +81,10 @@ class Courier:
 
     async def _deliver(self, decision: Decision, is_inherited: bool) -> None:
         follower, backoff = self._context.id, Backoff()
-        delivery = Delivery.UNKNOWN if decision.delivery in AWAITING_REPLY else decision.delivery
+        delivery = decision.delivery
+        if delivery in AWAITING_REPLY:  # Whoever sent it is gone, and the log must not be left waiting for that reply.
+            await self._note(deliveries.broke_off, decision)
+            delivery = Delivery.UNKNOWN
         must_check = is_inherited or decision.replaces_sent or delivery != Delivery.UNSENT
         refusals = lost_tries = 0
         problem = ""

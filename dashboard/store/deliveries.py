@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import QuerySet
+from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
 from django.utils import timezone
 
 from dashboard import bus
@@ -36,9 +36,12 @@ class Decision:
 def outstanding(follower: str) -> list[Decision]:
     """The decisions that the API's log does not show yet, in every follower's sessions, oldest first."""
     sending = ToolRequest.objects.filter(state=RequestState.SENDING).order_by("decided_at")
+    rows = sending.annotate(
+        replaces_sent=ExpressionWrapper(~Q(raw_replaced="[]"), BooleanField()),
+        is_ours=ExpressionWrapper(Q(session__follower=follower), BooleanField()),
+    )
     fields = ("pk", "session_id", "thread_id", "call_id", "raw_decision", "decided_at", "delivery")
-    rows = sending.values_list("raw_replaced", "session__follower", *fields)
-    return [Decision(*row[2:], replaces_sent=row[0] != "[]", is_ours=row[1] == follower) for row in rows]
+    return [Decision(*row) for row in rows.values_list(*fields, "replaces_sent", "is_ours")]
 
 
 def is_outstanding(decision: Decision) -> bool:

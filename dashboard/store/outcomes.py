@@ -31,11 +31,6 @@ def credit(request: ToolRequest, answers: Sequence[Event]) -> None:
         request.audited = ""
 
 
-def is_our_answer(request: ToolRequest, answers: Sequence[Event]) -> bool:
-    credit(request, answers)
-    return request.answered_here
-
-
 def _matches(sent: SentDecision, answers: Sequence[Event], request: ToolRequest) -> bool:
     """Whether the first answer is this decision. The API's answers name no actor."""
     first = answers[0]

@@ -153,6 +153,9 @@ def test_a_session_that_is_handed_over_between_the_echo_and_the_reply_has_its_ou
     deliveries.begin(*deliveries.outstanding("us"), "us")
     store("sesn_1", confirm(asked))
     leases.release("us", ["sesn_1"])
+    assert Session.objects.get().follower == "us"  # The reply is still expected any moment.
+    deliveries.reply_is_late(*deliveries.outstanding("us"), "us")
+    leases.release("us", ["sesn_1"])
     assert outcomes() == [("approver", "allow")]
 
 
