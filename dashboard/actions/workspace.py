@@ -10,6 +10,7 @@ from dashboard.store import audit, workspace
 from dashboard.store.audit import Actor
 from dashboard.store.models import Follower, ReviewCause, Workspace
 from dashboard.store.transactions import announce, writing
+from dashboard.trace.fields import Json
 from dashboard.trace.workspace import MISMATCHES, KeyCheck, Mismatch
 
 
@@ -19,7 +20,7 @@ def adopt(actor: Actor, key_id: str) -> None:
         Workspace.objects.update(upstream_id=key_id)
         sessions = workspace.mark_all_deleted()
         suspended = rules.suspend_allow_rules(ReviewCause.WORKSPACE)
-        details = {"workspace": key_id, "previous": mismatch.stored_id, "suspended_rules": suspended}
+        details: Json = {"workspace": key_id, "previous": mismatch.stored_id, "suspended_rules": suspended}
         audit.record(actor, "workspace.adopted", sessions=sessions, **details)
 
 

@@ -11,11 +11,11 @@ from django.utils import timezone
 
 from dashboard.bus import Alarm
 from dashboard.follower.context import Context
+from dashboard.retry import Backoff
 from dashboard.store import leases, plans, snapshots, sync
 from dashboard.tasks import Jobs, explain
 from dashboard.trace.fields import label, mapping
 from dashboard.trace.status import BUSY
-from dashboard.upstream.backoff import Backoff
 from dashboard.upstream.budget import Priority
 from dashboard.upstream.errors import ApiError
 

@@ -3,14 +3,13 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 from dashboard.actions import gateway
 from dashboard.follower.context import Context
+from dashboard.retry import Backoff
 from dashboard.store import workspace
 from dashboard.tasks import explain
 from dashboard.trace.workspace import KeyCheck, KeyWorkspace
-from dashboard.upstream.backoff import Backoff
 from dashboard.upstream.budget import Priority
 from dashboard.upstream.errors import ApiError
 from dashboard.upstream.workspace import identify
@@ -69,7 +68,9 @@ class WorkspaceCheck:
     async def _identify(self) -> KeyWorkspace:
         run = self._context.database.run
         stored = await run(workspace.stored)
-        return await identify(self._client, lambda: Priority.POLL, stored, partial(run, workspace.is_any_stored))
+        return await identify(
+            self._client, lambda: Priority.POLL, stored, lambda ids: run(workspace.is_any_stored, ids)
+        )
 
     def _see_other_workspace(self, workspace_id: str) -> None:
         self.seen = KeyWorkspace(workspace_id)
