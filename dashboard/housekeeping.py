@@ -10,14 +10,14 @@ from dashboard import precedence
 from dashboard.actions import writes
 from dashboard.store import retention, search
 from dashboard.store.transactions import DatabaseThread, checkpoint_log, end_stalled_writes
-from dashboard.tasks import every, supervising
+from dashboard.tasks import Loop, every, supervising
 
 
 @asynccontextmanager
 async def housekeeping() -> AsyncIterator[None]:
     # The watchdog has a thread of its own, since any other may be waiting for the very rows that it frees.
     async with DatabaseThread("housekeeping", is_bulk=True) as database, DatabaseThread("watchdog") as watchdog:
-        loops = {
+        loops: dict[str, Loop] = {
             "Indexing for search": partial(_in_batches, database, search.index_some, rest=0.5),
             "Removing old sessions": partial(_in_batches, database, retention.prune_some, rest=5),
             "Ending abandoned API writes": partial(_in_batches, database, writes.end_abandoned, rest=2),

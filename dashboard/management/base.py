@@ -109,7 +109,7 @@ def _one_migrator() -> Iterator[None]:
             yield
 
 
-def own_postgres_connection(**parameters: object) -> Any:
+def own_postgres_connection(**parameters: Any) -> Any:
     """Outside the pool, since a lock lasts as long as its connection. It also fails at once, and with the cause."""
     import psycopg  # An extra.
 

@@ -114,7 +114,7 @@ class _PostgresLocks:
         if not own.execute(f"SELECT {lock}(%s, 0)", [_PROCESSES]).fetchone()[0]:
             raise Refusal(_NEEDS_REDIS.format(f"the database {connection.settings_dict['NAME']}"))
         if self._serves:
-            ours = zlib.crc32(settings.SECRET_KEY.encode()) >> 1
+            ours = zlib.crc32(str(settings.SECRET_KEY).encode()) >> 1
             own.execute("SELECT pg_advisory_lock_shared(%s, %s)", [_SECRETS, ours])
             others = own.execute(
                 "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND classid = %s AND objid <> %s "
