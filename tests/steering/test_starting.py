@@ -126,6 +126,12 @@ def test_a_doubtful_network_is_refused_and_the_form_keeps_it(rig, fields, cause)
     assert f'value="{fields["hosts"]}"' in reply.text
 
 
+def test_a_session_is_not_started_elsewhere_while_a_new_environment_is_half_described(rig, choice):
+    admin, fields = signed_in("admin"), form(choice, hosts="example.com")
+    assert (admin.post("/sessions/new/", fields).status_code, posts(rig, "/sessions")) == (422, [])
+    assert 'name="hosts" value=""' in admin.post("/sessions/new/", fields | {"create_environment": ""}).text
+
+
 def test_json_creates_an_environment_and_a_session_in_it(rig, api, choice):
     environment = api.post("/environments", {"name": "ci"}).json()
     assert environment in api.rows("/environments")

@@ -19,7 +19,8 @@ from dashboard.upstream.errors import ApiError
 from dashboard.web import roles, typed
 from dashboard.web.composer import back_to_session
 
-_FIELDS = ("agent", "environment", "title", "message", "budget", "environment_name", "network", "hosts")
+_ENVIRONMENT_FIELDS = ("environment_name", "network", "hosts")
+_FIELDS = ("agent", "environment", "title", "message", "budget", *_ENVIRONMENT_FIELDS)
 _NETWORKS = {
     "limited": ("Only the hosts below", Network()),
     "packages": (
@@ -43,7 +44,8 @@ def new(request: HttpRequest) -> HttpResponse:
             return redirect("session", _start(actor, given, key))
         if not roles.is_admin(request):
             raise PermissionDenied("Only admins can create an environment.")
-        return _form(request, given | {"environment": _create_environment(actor, given, key)})
+        created = _create_environment(actor, given, key)
+        return _form(request, given | dict.fromkeys(_ENVIRONMENT_FIELDS, "") | {"environment": created})
     except starting.StartedWithoutMessage as failure:
         return back_to_session(request, failure.session_id, failure, given["message"])
     except ActionError as refusal:
@@ -51,6 +53,8 @@ def new(request: HttpRequest) -> HttpResponse:
 
 
 def _start(actor: Actor, given: dict[str, str], key: str) -> str:
+    if _has_draft_environment(given):  # The session would run in another one than the person has just described.
+        raise Invalid("Press Create environment first, or clear its fields.")
     return starting.start_session(
         actor,
         given["agent"],
@@ -59,6 +63,12 @@ def _start(actor: Actor, given: dict[str, str], key: str) -> str:
         message=given["message"],
         budget_cents=typed.cents_of(given["budget"]) if given["budget"].strip() else None,
         key=key,
+    )
+
+
+def _has_draft_environment(given: dict[str, str]) -> bool:
+    return bool(
+        given.get("environment_name") or given.get("hosts") or given.get("network") not in (None, "", "limited")
     )
 
 
@@ -80,7 +90,7 @@ def _form(request: HttpRequest, given: dict[str, str], refusal: ActionError | No
         "longest_title": starting.MAX_TITLE_LENGTH,
         "networks": {value: words for value, (words, _) in _NETWORKS.items()},
         "default_environment": starting.DEFAULT_ENVIRONMENT,
-        "is_environment_refused": refusal and "create_environment" in request.POST,
+        "has_draft_environment": _has_draft_environment(given),
         "is_admin": roles.is_admin(request),
     }
     return render(request, "starting/page.html", context, status=refusal.status if refusal else 200)
