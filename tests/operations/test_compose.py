@@ -54,7 +54,7 @@ def test_the_services_deliver_a_decision_and_their_health_checks_tell_the_truth(
                 until(lambda: sim.replies(session, call))
             assert not stack.is_healthy("web")
             with psycopg.connect((stack.secrets / "database-url").read_text().strip()) as elsewhere:
-                elsewhere.execute("INSERT INTO store_follower VALUES ('another', now() + interval '1 hour', 0)")
+                elsewhere.execute("INSERT INTO store_follower VALUES ('another', now() + interval '1 hour', 0, '', '')")
             assert not stack.is_healthy("follower")
         assert not stack.is_healthy("postgres")
         assert not stack.is_healthy("redis")
