@@ -34,7 +34,7 @@ def test_the_page_and_the_audit_say_that_an_interrupt_left_a_run_open(rig, appro
     session_id = rig.sim.create_session()
     rig.sim.start_workflow_run(session_id)
     reply = press(approver, mirror(rig, session_id), button, text="Stop")
-    assert "does not stop a workflow run" in reply.json()["notice"]
+    assert "workflow runs go on" in reply.json()["notice"]
     assert AuditEntry.objects.get(action="workflow.not_stopped").details == {"open_runs": 1}
 
 

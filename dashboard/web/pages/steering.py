@@ -8,11 +8,12 @@ from django.views.decorators.http import require_POST
 from dashboard.actions import steering, writes
 from dashboard.actions.errors import ActionError, Invalid
 from dashboard.store.audit import Actor
-from dashboard.trace.steering import RUNS_GO_ON
 from dashboard.web import roles, typed
 from dashboard.web.composer import FORMS, back_to_session
 from dashboard.web.live.patches import Patch, patch_response, wants_patches
 from dashboard.web.lookup import session_or_404
+
+_RUNS_NOT_STOPPED = "Interrupt sent, but open workflow runs go on."
 
 
 @require_POST
@@ -34,10 +35,10 @@ def _act(actor: Actor, session_id: str, form: QueryDict) -> str:
     match pressed.partition(":"):
         case "message" | "redirect" as verb, "", "":
             open_runs = steering.send_message(actor, session_id, text, key=key, interrupting=verb == "redirect")
-            return RUNS_GO_ON if open_runs and verb == "redirect" else ""  # The message's row shows that it was sent.
+            return _RUNS_NOT_STOPPED if open_runs and verb == "redirect" else ""  # The message's row shows that it was sent.
         case "interrupt", _, thread_id:
             if steering.interrupt(actor, session_id, thread_id, key=key) and not thread_id:
-                return RUNS_GO_ON
+                return _RUNS_NOT_STOPPED
             return "Interrupt sent. A tool that is running may finish first."
         case "budget", "", "":
             steering.change_budget(actor, session_id, typed.cents_of(form.get("budget", "")), key=key)
