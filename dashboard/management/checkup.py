@@ -76,7 +76,7 @@ async def _identify(stored: StoredWorkspace) -> KeyWorkspace:
 def _database() -> Finding:
     try:
         if missing := missing_database():
-            return Finding("FAILED", missing)
+            return Finding("warning", missing)  # Not a failure: people run this before the first start.
         executor = MigrationExecutor(connection)
         pending = executor.migration_plan(executor.loader.graph.leaf_nodes())
     except DatabaseError as error:

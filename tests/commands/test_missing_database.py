@@ -10,13 +10,13 @@ from dashboard.simulator import Simulator, SimulatorServer
 from tests.server import Server
 from tests.services import Postgres
 
-READING = ["verify_audit", "export_session sesn_1", "check_follower", "prune", "add_token anyone", "doctor"]
+READING = ["verify_audit", "export_session sesn_1", "check_follower", "prune", "add_token anyone"]
 
 
-def assert_refused(server, command, setting):
+def assert_refused(server, command, setting, status=1):
     done = server.run(*command.split())
     [line] = [line for line in (done.stdout + done.stderr).splitlines() if "no Threadboard database" in line]
-    assert done.returncode == 1
+    assert done.returncode == status
     assert setting in line
 
 
@@ -31,8 +31,8 @@ def test_a_folder_without_a_database_stays_empty(tmp_path):
         server = Server(
             tmp_path, THREADBOARD_DATA_DIR=tmp_path, ANTHROPIC_BASE_URL=api.url, ANTHROPIC_API_KEY="sim-key"
         )
-        for command in ("verify_audit", "doctor"):
-            assert_refused(server, command, "THREADBOARD_DATA_DIR")
+        assert_refused(server, "verify_audit", "THREADBOARD_DATA_DIR")
+        assert_refused(server, "doctor", "THREADBOARD_DATA_DIR", status=0)  # It only warns before the first start.
     assert list(tmp_path.iterdir()) == []
 
 
