@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -11,16 +12,34 @@ TOO_DEEP = "Nested too deep to parse, so kept as text: "
 
 # Python refuses an integer of more than 4,300 digits.
 _DECODER = json.JSONDecoder(parse_int=lambda digits: int(digits) if len(digits) < 4000 else digits)
-_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|(?P<open>[\[{])|(?P<close>[]}])', re.DOTALL)
+_NEXT_BRACKET = re.compile(r'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+"?)*+(?:(?P<open>[\[{])|(?P<close>[]}])|\Z)', re.DOTALL)
 
 
 def decode(text: str) -> Any:
     """As `json.loads`, but an array or object below `MAX_DEPTH` becomes a string: `TOO_DEEP`, then its JSON."""
+    text = text.strip(" \t\r\n")
+    value, end = decode_at(text, 0)
+    if end < len(text):
+        raise json.JSONDecodeError("Extra data", text, end)
+    return value
+
+
+def decode_at(text: str, start: int) -> tuple[Any, int]:
+    """As `decode`, for the value that begins at `start`. Also gives its end. Raises `json.JSONDecodeError`."""
     with suppress(RecursionError):
-        value = _DECODER.decode(text)
-        if len(text) <= 2 * MAX_DEPTH or not is_deeper_than(MAX_DEPTH, value):
-            return value
-    return _DECODER.decode(_quote_deep_values(text))
+        value, end = _DECODER.raw_decode(text, start)
+        if end - start <= 2 * MAX_DEPTH or not is_deeper_than(MAX_DEPTH, value):
+            return value, end
+    quoted, end = _quote_deep_values(text, start)
+    try:
+        return _DECODER.decode(quoted), end
+    except json.JSONDecodeError as error:  # Its position is in the quoted text.
+        raise json.JSONDecodeError(f"{error.msg} in the value that starts here", text, start) from None
+
+
+def end_of_container(text: str, start: int) -> int:
+    """Where the array or object that begins at `start` ends. Builds nothing, and checks only the brackets."""
+    return max(bracket.end() for _, bracket in _brackets(text, start))
 
 
 def is_deeper_than(depth: int, value: Any) -> bool:
@@ -37,19 +56,24 @@ def is_deeper_than(depth: int, value: Any) -> bool:
     return bool(level)
 
 
-def _quote_deep_values(text: str) -> str:
-    pieces, done, depth = [], 0, 0
-    for token in _STRING_OR_BRACKET.finditer(text):
-        if token.lastgroup == "open":
-            depth += 1
-            if depth == MAX_DEPTH + 1:
-                pieces.append(text[done : token.start()])
-                done = token.start()
-        elif token.lastgroup == "close":
-            depth -= 1
-            if depth == MAX_DEPTH:
-                pieces.append(json.dumps(TOO_DEEP + text[done : token.end()]))
-                done = token.end()
-    if depth > 0:
-        raise ValueError("The JSON ends inside an array or object.")
-    return "".join(pieces) + text[done:]
+def _quote_deep_values(text: str, start: int) -> tuple[str, int]:
+    pieces, done = [], start
+    for depth, bracket in _brackets(text, start):
+        if depth == MAX_DEPTH + 1:
+            end = bracket.start("open") if bracket["open"] else bracket.end()
+            pieces.append(text[done:end] if bracket["open"] else json.dumps(TOO_DEEP + text[done:end]))
+            done = end
+    return "".join(pieces) + text[done : bracket.end()], bracket.end()
+
+
+def _brackets(text: str, start: int) -> Iterator[tuple[int, re.Match[str]]]:
+    """Each bracket of the array or object at `start`, with the depth of what it opens or closes."""
+    depth = 0
+    for bracket in _NEXT_BRACKET.finditer(text, start):
+        if not bracket.lastgroup:
+            raise json.JSONDecodeError("The JSON ends inside an array or object", text, len(text))
+        depth += bracket.lastgroup == "open"
+        yield depth, bracket
+        depth -= bracket.lastgroup == "close"
+        if not depth:
+            return

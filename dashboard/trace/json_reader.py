@@ -3,13 +3,13 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-MAX_DEPTH = 200
+from dashboard.trace.decoding import decode_at, end_of_container
 
 _CHUNK_LENGTH = 64 * 1024
 _SPACE = re.compile(r"[\s\ufeff]*")  # Files that were joined keep each one's byte order mark.
-_DECODER = json.JSONDecoder()
 
 
 class BrokenFile(Exception):
@@ -54,20 +54,29 @@ class JsonReader:
             self._pass(":")
             yield name
 
+    def has_name(self, *wanted: str) -> bool:
+        """Whether the next value is an object with one of these names before any fault. Consumes nothing."""
+        start = self.position
+        try:
+            with suppress(BrokenFile, json.JSONDecodeError):
+                for name in self.names() if self.peek() == "{" else ():
+                    if name in wanted:
+                        return True
+                    if self.peek() in ("[", "{"):
+                        self.position = end_of_container(self._text, self.position)
+                    else:
+                        self.read()
+            return False
+        finally:
+            self.position = start
+
     def read(self) -> Any:
         """The next value, whole."""
         self.peek()
         try:
-            value, end = _DECODER.raw_decode(self._text, self.position)
+            value, self.position = decode_at(self._text, self.position)
         except json.JSONDecodeError as error:
             raise self._invalid(error.msg.removesuffix(" at"), error.pos) from None
-        except RecursionError:
-            raise self._too_deep() from None
-        except ValueError:
-            raise self._fault("has a number with too many digits") from None
-        if _is_too_deep(value):
-            raise self._too_deep()
-        self.position = end
         return value
 
     def _steps(self, opening: str, closing: str) -> Iterator[int]:
@@ -93,13 +102,6 @@ class JsonReader:
         place = json.JSONDecodeError(cause, self._text, position)
         return BrokenFile(f"Line {place.lineno}, column {place.colno}: not valid JSON ({cause}).")
 
-    def _fault(self, what: str) -> BrokenFile:
-        line = self._text.count("\n", 0, self.position) + 1
-        return BrokenFile(f"Line {line}: this value {what}.")
-
-    def _too_deep(self) -> BrokenFile:
-        return self._fault(f"is nested more than {MAX_DEPTH} levels deep")
-
     def _too_many(self) -> BrokenFile:
         return BrokenFile(f"The file is over the limit of {self._max_values:,} JSON values.")
 
@@ -114,13 +116,3 @@ def _length_within(text: str, max_values: int) -> int:
         count += sum(map("".join(parts[is_in_string::2]).count, ",[{"))
         is_in_string ^= len(parts) % 2 == 0
     return length
-
-
-def _is_too_deep(value: Any) -> bool:
-    level = [value]
-    for _ in range(MAX_DEPTH + 1):
-        level = [item for item in level if isinstance(item, dict | list)]
-        if not level:
-            return False
-        level = [child for item in level for child in (item.values() if isinstance(item, dict) else item)]
-    return True

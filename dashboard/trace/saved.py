@@ -22,7 +22,6 @@ _TITLE_LENGTH = 80
 _KINDS = {"{": "an object", "[": "an array", '"': "text", "t": "true or false", "f": "true or false", "n": "null"}
 """By a value's first character."""
 _NOT_EVENTS = ("session", "session_thread", "agent", "environment", "error")
-_EXPORT_FIELDS = ("format", "session", "events", "threads", "requests", "observed")
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ class _Parser:
     def saved(self) -> Saved:
         if not self._json.peek():
             raise BrokenFile("The file is empty.")
-        if self._telling_field() in _EXPORT_FIELDS:
+        if self._json.has_name("format", "session") and not self._json.has_name("type"):
             saved = self._export()
             if line := next(self._json.values(), None):
                 raise BrokenFile(f"Line {line}: more follows the export. Keep each session in a file of its own.")
@@ -79,24 +78,13 @@ class _Parser:
         events = _in_time_order([events])
         return Saved(_session_of(events), events, is_bare=True)
 
-    def _telling_field(self) -> str:
-        """The first field that shows whether the next value is an event, a page or an export. Consumes nothing."""
-        start, found = self._json.position, ""
-        for name in self._json.names() if self._json.peek() == "{" else ():
-            if name in ("type", "id", *_EXPORT_FIELDS) or (name == "data" and self._json.peek() == "["):
-                found = name
-                break
-            self._json.read()
-        self._json.position = start
-        return found
-
     def _event_places(self) -> Iterator[str]:
         """Stops at each event of arrays, pages and lines, and yields its place in words."""
         for index, line in enumerate(self._json.values()):
             where = f"Line {line}, event" if index else "Event"
             if self._json.peek() == "[":
                 yield from (f"{where} {number}" for number in self._json.items())
-            elif self._telling_field() == "data":
+            elif not self._json.has_name("type", "id") and self._json.has_name("data"):
                 for name in self._json.names():
                     if name == "data":
                         yield from (f"{where} {number}" for number in self._items(f'Line {line}: "data"'))

@@ -87,15 +87,45 @@ def test_a_file_leaves_nothing_in_a_session_that_turns_up_later():
         ({"format": 2}, "Upgrade Threadboard"),
         ({"format": 1, "session": {}}, '"session" has no "id"'),
         ({"format": 1, "session": {"id": "s"}, "events": [], "threads": [{"id": "t", "events": [1]}]}, "of thread 1"),
-        pytest.param('{"type": "x", "a": ' + "[" * 100_000, "nested more than 200", id="far too deep"),
-        pytest.param('{"type": "x", "a": ' + "[" * 200 + "]" * 200 + "}", "nested more than 200", id="just too deep"),
-        pytest.param("9" * 5000, "too many digits", id="long number"),
+        pytest.param('{"type": "x", "a": ' + "[" * 100_000, "ends too early", id="deep and cut short"),
+        pytest.param(
+            '\n{"type": "x", "a": ' + "[" * 5000 + "]" * 5000 + ",}", "Line 2.*not valid", id="deep and wrong"
+        ),
+        pytest.param("9" * 5000, "must be an object, not a number", id="long number"),
     ],
 )
 def test_a_broken_file_is_refused_whole_with_the_place_and_the_cause(content, cause):
     with pytest.raises(Invalid, match=cause):
         load(content)
     assert not Session.objects.exists()
+
+
+@pytest.mark.parametrize(
+    "value",
+    [*("[" * depth + '"]"' + "]" * depth for depth in (201, 498, 499, 950, 5000)), "9" * 5000],
+    ids=len,
+)
+def test_any_stored_input_survives_an_export_and_an_import(value):
+    store("sesn_1", ask(input={"tree": "HERE"}), message("After it"))
+    for row in Event.objects.all():
+        Event.objects.filter(pk=row.pk).update(raw=row.raw.replace('"HERE"', value))
+    stored = [row.data for row in Event.objects.order_by("position")]
+    session = load(exported().replace("sesn_1", "sesn_2"))
+    assert [row.data for row in session.events.order_by("position")] == stored
+    assert session.requests.count() == 1
+
+
+@pytest.mark.parametrize("name", ["data", "format", "session", "events", "threads", "requests", "observed"])
+@pytest.mark.parametrize("value", [[1, "]"], [message("Not an event of this log")], {"id": "x"}])
+def test_an_event_is_an_event_whichever_field_comes_first(name, value):
+    events = [{name: value} | message("One"), {name: value} | message("Two")]
+    session = load("\n".join(map(json.dumps, events)))
+    assert [row.data for row in session.events.order_by("position")] == events
+
+
+def test_an_export_is_an_export_whichever_field_comes_first():
+    session = load({"id": "ticket-7", "data": [], "events": EVENTS, "session": session_object(), "format": 1})
+    assert (session.pk, session.events.count()) == ("sesn_1", len(EVENTS))
 
 
 EXPORT = '{"format": 1, "session": {"id": "s"}, '
