@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dashboard.actions import decisions
-from dashboard.store import audit, audit_export
+from dashboard.store import audit, audit_export, progress
 from dashboard.store.audit import Actor
 from dashboard.store.models import AuditEntry, Session, ToolRequest
 from tests.api.conftest import Api
@@ -69,6 +69,7 @@ def test_a_denial_names_who_and_why(viewer, actor, said):
 def test_what_ended_elsewhere_says_so(viewer):
     store(S, called := custom_call(), result(called, "Order 7 has shipped"))
     store(S, ask(), idle())
+    progress.primary_read(S, progress.primary_mark(S), 0)
     assert re.search("Answered outside Threadboard lookup_order.*Order 7 has shipped", outcomes(viewer))
     assert re.search("Closed without an answer.*The agent moved on", words(viewer.get("/audit/").text))
 
