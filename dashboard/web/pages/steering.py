@@ -35,9 +35,7 @@ def _act(actor: Actor, session_id: str, form: QueryDict) -> str:
     match pressed.partition(":"):
         case "message" | "redirect" as verb, "", "":
             open_runs = steering.send_message(actor, session_id, text, key=key, interrupting=verb == "redirect")
-            return (
-                _RUNS_NOT_STOPPED if open_runs and verb == "redirect" else ""
-            )  # The message's row shows that it was sent.
+            return _RUNS_NOT_STOPPED if open_runs and verb == "redirect" else ""  # A sent message has its own row.
         case "interrupt", _, thread_id:
             if steering.interrupt(actor, session_id, thread_id, key=key) and not thread_id:
                 return _RUNS_NOT_STOPPED
