@@ -1,4 +1,4 @@
-"""A backup brings back rules, tokens and logins that were removed after it was made. None may act unreviewed."""
+"""A backup brings back rules, tokens, logins and decisions that were removed since. None may act unreviewed."""
 
 import logging
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from django.contrib.sessions.models import Session as Login
 from dashboard import bus
 from dashboard.actions import people, rules
 from dashboard.actions.errors import Conflict
-from dashboard.store import audit, backups
+from dashboard.store import audit, backups, deliveries
 from dashboard.store.audit import Actor
 from dashboard.store.models import ApiToken, PendingReview, ReviewCause, Rule, User
 from dashboard.store.transactions import announce
@@ -28,6 +28,7 @@ def notice_restore() -> None:
 
 def record_restore(actor: Actor, **details: Any) -> None:
     with audit.exclusively():
+        deliveries.mark_restored()
         Login.objects.all().delete()
         ApiToken.objects.update(is_suspended=True)
         PendingReview(ReviewCause.RESTORE).save()

@@ -11,6 +11,8 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from django.utils import timezone
+
 from dashboard import bus, precedence
 from dashboard.follower import reading
 from dashboard.follower.context import Context
@@ -44,10 +46,11 @@ class Courier:
         self.failures = 0
 
     async def run(self) -> None:
+        started_at = timezone.now()
         with bus.alarm_on(bus.DECISIONS) as alarm:
             async with self._context.database, Jobs(on_done=alarm.ring) as sends, Jobs() as echoes:
                 outstanding = await self._outstanding()
-                # Recorded before we started or had their session. A restored backup can call a delivered one unsent.
+                # Recorded before we started or had their session. The call may have been answered since.
                 inherited: set[Hashable] = {decision.key for decision in outstanding}
                 while True:
                     inherited = {each.key for each in outstanding if each.key in inherited or not each.is_ours}
@@ -58,7 +61,9 @@ class Courier:
                             echoes.ensure(decision, partial(self._await_echo, decision))
                         elif decision.session_id not in busy_sessions:
                             busy_sessions.add(decision.session_id)
-                            sends.ensure(decision.key, partial(self._attempt, decision, decision.key in inherited))
+                            is_unread = decision.behind_since is not None and decision.behind_since <= started_at
+                            read_first = is_unread or decision.key in inherited
+                            sends.ensure(decision.key, partial(self._attempt, decision, read_first))
                     echoes.keep_only(ours)
                     await alarm.wait(1)
                     # Taken before the query, so that its result is newer than all that these tasks wrote.
@@ -70,28 +75,31 @@ class Courier:
         """Never fails, since that would cancel the sends that are under way."""
         return await keep_trying(lambda: self._run(deliveries.outstanding, self._context.id), "Looking for decisions")
 
-    async def _attempt(self, decision: Decision, is_inherited: bool) -> None:
+    async def _attempt(self, decision: Decision, read_first: bool) -> None:
         """After a failure of our own, the next try starts from what the database knows. Its reads pass no budget."""
         try:
-            await self._deliver(decision, is_inherited)
+            await self._deliver(decision, read_first)
         except Exception as error:
             explain(error, "Delivering a decision")
             await self._note(deliveries.broke_off, decision)
             await asyncio.sleep(_PAUSE_AFTER_OWN_FAILURE)
 
-    async def _deliver(self, decision: Decision, is_inherited: bool) -> None:
+    async def _deliver(self, decision: Decision, read_first: bool) -> None:
         follower, backoff = self._context.id, Backoff()
         delivery = decision.delivery
         if delivery in AWAITING_REPLY:  # Whoever sent it is gone, and the log must not be left waiting for that reply.
             await self._note(deliveries.broke_off, decision)
             delivery = Delivery.UNKNOWN
-        must_check = is_inherited or decision.replaces_sent or delivery != Delivery.UNSENT
+        must_check = read_first or decision.replaces_sent or delivery != Delivery.UNSENT
         refusals = lost_tries = 0
         problem = ""
         if delivery == Delivery.UNKNOWN:
             await asyncio.sleep(_TIME_TO_LAND)
         precedence.claim()
         while not must_check or await self._check_log(decision):
+            if delivery == Delivery.RESTORED:
+                problem = "It is from a restored backup, and may have been withdrawn since. Decide again."
+                return await self._run(deliveries.give_back, decision, follower, problem)
             if refusals >= MAX_REFUSALS or lost_tries >= MAX_LOST_TRIES:
                 return await self._run(deliveries.give_back, decision, follower, problem)
             lease_ends = self._context.lease.ends

@@ -1,16 +1,17 @@
 """The steps of a decision on its way to the API. Each is committed before the next begins."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from dashboard import bus
 from dashboard.store import audit, requests
 from dashboard.store.models import Delivery, RequestState, Session, ToolRequest
 from dashboard.store.models.requests import AWAITING_REPLY
-from dashboard.store.revisions import Revision, revising_one
+from dashboard.store.revisions import Revision, revising, revising_one
 from dashboard.store.transactions import announce
 
 
@@ -27,6 +28,8 @@ class Decision:
     """An earlier decision on this call was sent, and may yet be logged."""
     is_ours: bool
     """The follower that asked has the session's lease."""
+    behind_since: datetime | None = field(compare=False)
+    """Since when the session's log may hold events that we have not read."""
 
     @property
     def key(self) -> tuple[int, datetime | None]:
@@ -41,7 +44,7 @@ def outstanding(follower: str) -> list[Decision]:
         is_ours=ExpressionWrapper(Q(session__follower=follower), BooleanField()),
     )
     fields = ("pk", "session_id", "thread_id", "call_id", "raw_decision", "decided_at", "delivery")
-    return [Decision(*row) for row in rows.values_list(*fields, "replaces_sent", "is_ours")]
+    return [Decision(*row) for row in rows.values_list(*fields, "replaces_sent", "is_ours", "session__behind_since")]
 
 
 def is_outstanding(decision: Decision) -> bool:
@@ -51,7 +54,7 @@ def is_outstanding(decision: Decision) -> bool:
 def begin(decision: Decision, follower: str) -> bool:
     """Notes that the API may have the decision from now on. False if there is nothing left to send."""
     with revising_one(decision.session_id, follower):
-        sending = _sending(decision).exclude(delivery=Delivery.ACCEPTED)
+        sending = _sending(decision).exclude(delivery__in=(Delivery.ACCEPTED, Delivery.RESTORED))
         sending.filter(first_sent_at=None).update(first_sent_at=timezone.now())
         return bool(sending.update(delivery=Delivery.IN_FLIGHT))
 
@@ -92,6 +95,8 @@ def give_back(decision: Decision, follower: str, problem: str) -> None:
     """The call still waits and we cannot deliver, so a person has to see the card again."""
     with revising_one(decision.session_id, follower) as revision:
         if request := _sending(decision).first():
+            if request.delivery == Delivery.RESTORED:  # Any try would be in the log by now.
+                request.first_sent_at = None
             return_to_inbox(revision, request, problem)
             audit.record_request(audit.SYSTEM, "request.undelivered", request, problem=problem)
             requests.settle(revision, [decision.call_id])  # It may have stayed open only to wait for our answer.
@@ -117,6 +122,19 @@ def abandon_in_flight(sessions: QuerySet[Session]) -> None:
         with revising_one(session_id) as revision:
             in_flight.filter(call_id=call_id).update(delivery=Delivery.UNKNOWN)
             requests.settle(revision, [call_id])
+
+
+def mark_restored() -> None:
+    """A backup does not know what became of its calls, so its decisions are looked for in the log and never sent."""
+    now = timezone.now()
+    decided = ToolRequest.objects.filter(state__in=(RequestState.SENDING, RequestState.CLOSED)).exclude(decided_at=None)
+    undelivered = decided.exclude(delivery__in=(Delivery.ACCEPTED, Delivery.WITHDRAWN))
+    waiting = ToolRequest.objects.open().filter(session__imported=False)
+    with revising(set(waiting.values_list("session_id", flat=True))) as revisions:
+        for revision in revisions.values():
+            revision.session.fall_behind(now)
+        undelivered.filter(state=RequestState.SENDING).update(first_sent_at=Coalesce("first_sent_at", "decided_at"))
+        undelivered.update(delivery=Delivery.RESTORED)
 
 
 def _request(decision: Decision) -> QuerySet[ToolRequest]:

@@ -6,7 +6,7 @@ from anthropic.types.beta.sessions import BetaManagedAgentsEventParams
 from django.db import connection
 from pydantic import TypeAdapter
 
-from dashboard.actions import decisions
+from dashboard.actions import decisions, people, restores
 from dashboard.actions.errors import Conflict
 from dashboard.follower import courier
 from dashboard.retry import Backoff
@@ -342,6 +342,41 @@ def test_a_delivered_decision_that_a_restored_backup_holds_as_unsent_is_not_sent
     rig.sim.answer(session_id, call_id, "allow")  # Delivered after the backup was made.
     rig.sim.faults.refuse(500, times=None, method="GET", path=session_id)
     rig.start()
+    request_with(call_id, state="sending", delivery="unsent", problem__contains="500")
+    rig.sim.faults.clear()
+    until(outcomes)
+    assert rig.requests_to("POST", "/events") == []
+
+
+@pytest.mark.parametrize("delivery", ["unsent", "in_flight", "failed"])
+def test_after_a_restore_a_decision_is_credited_if_logged_and_otherwise_comes_back_unsent(rig, delivery):
+    session_id, delivered, _ = waiting_call(rig)
+    other_session, withdrawn, _ = waiting_call(rig)
+    rig.stop()
+    decisions.decide(APPROVER, session_id, delivered, "allow")
+    decisions.decide(APPROVER, other_session, withdrawn, "allow")
+    ToolRequest.objects.update(delivery=delivery)
+    rig.sim.answer(session_id, delivered, "allow")
+    restores.record_restore(people.COMMAND_LINE)
+    with pytest.raises(Conflict, match="may have reached the API"):
+        decisions.withdraw(APPROVER, session_id, delivered)
+
+    rig.start()
+    assert request_with(delivered, state="answered").decided_by == OURS
+    request_with(withdrawn, state="pending", in_inbox=True, problem__contains="restored backup")
+    rig.sim.answer(other_session, withdrawn, "allow")
+    assert request_with(withdrawn, state="answered").decided_by["type"] == "outside"
+    assert rig.requests_to("POST", "/events") == []
+
+
+def test_a_decision_made_after_a_start_waits_for_the_first_read_of_the_log(rig):
+    session_id, call_id, _ = waiting_call(rig)
+    rig.stop()
+    rig.sim.answer(session_id, call_id, "deny")
+    rig.sim.faults.refuse(500, times=None, method="GET", path=session_id)
+    rig.start()
+    until(lambda: Session.objects.get(pk=session_id).problem)
+    decisions.decide(APPROVER, session_id, call_id, "allow")
     request_with(call_id, state="sending", delivery="unsent", problem__contains="500")
     rig.sim.faults.clear()
     until(outcomes)

@@ -26,6 +26,7 @@ class Migration(migrations.Migration):
                     ("failed", "The API replied with a server error, and its log did not show the decision afterwards"),
                     ("accepted", "Accepted"),
                     ("withdrawn", "Withdrawn"),
+                    ("restored", "It is from a restored backup, and may have been delivered or withdrawn since"),
                 ],
                 default="unsent",
             ),

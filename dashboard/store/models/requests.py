@@ -33,6 +33,7 @@ class Delivery(models.TextChoices):
     FAILED = "failed", "The API replied with a server error, and its log did not show the decision afterwards"
     ACCEPTED = "accepted"
     WITHDRAWN = "withdrawn"
+    RESTORED = "restored", "It is from a restored backup, and may have been delivered or withdrawn since"
 
 
 AWAITING_REPLY = (Delivery.IN_FLIGHT, Delivery.SLOW)
