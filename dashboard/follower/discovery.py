@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from dashboard.bus import Alarm
 from dashboard.follower.context import Context
+from dashboard.follower.workspace_check import WorkspaceCheck
 from dashboard.retry import Backoff
 from dashboard.store import leases, plans, snapshots, sync
 from dashboard.tasks import Jobs, explain
@@ -29,8 +30,9 @@ _SESSIONS_PER_COMMIT = 25
 
 
 class Discovery:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, check: WorkspaceCheck) -> None:
         self._context = context
+        self._check = check
         self._problems: dict[str, str] = {}
         self._unlisted: set[str] = set()
         self._found_unlisted = Alarm()
@@ -57,6 +59,8 @@ class Discovery:
         """Every session that is not archived: an old one can wake, ask and be idle again between two polls."""
         expected = await self._context.database.run(plans.unended_sessions)
         listed, pages = await self._record(self._context.api.sessions(lambda: Priority.SWEEP))
+        if expected and expected.isdisjoint(listed):
+            await self._check.require_same_workspace(())
         await self._report(swept_at=timezone.now())
         self._unlisted = expected - listed
         self._found_unlisted.ring()
@@ -86,9 +90,11 @@ class Discovery:
         async for page in pages:
             sessions = [mapping(item) for item in page]
             news = list((await self._context.database.run(snapshots.news_in, sessions)).items())
+            listed.update(label(session.get("id")) for session in sessions)
+            if news and not count:
+                await self._check.require_same_workspace(listed)
             for start in range(0, len(news), _SESSIONS_PER_COMMIT):
                 await self._write(snapshots.record_news, dict(news[start : start + _SESSIONS_PER_COMMIT]), asked_at)
-            listed.update(label(session.get("id")) for session in sessions)
             count, asked_at = count + 1, timezone.now()
             if count == most_pages:
                 break

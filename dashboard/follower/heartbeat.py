@@ -54,7 +54,8 @@ class Heartbeat:
         context.lease.ends, context.lease.followers = began + leases.LEASE_SECONDS, standing.followers
 
         if standing.discovers and standing.key_check is KeyCheck.PASSED:
-            self._jobs.ensure("discovery", partial(keep_trying, Discovery(context).run, "Discovering sessions"))
+            discovery = Discovery(context, self._check)
+            self._jobs.ensure("discovery", partial(keep_trying, discovery.run, "Discovering sessions"))
         else:
             self._jobs.drop("discovery")
             if standing.discovers:

@@ -1,7 +1,7 @@
-"""Asks the API which workspace the follower's key belongs to: at the start, and for as long as it is the wrong one."""
+"""Asks the API which workspace the follower's key belongs to: at the start, when in doubt, and while it is wrong."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from dashboard.actions import gateway
@@ -9,7 +9,7 @@ from dashboard.follower.context import Context
 from dashboard.retry import Backoff
 from dashboard.store import workspace
 from dashboard.tasks import explain
-from dashboard.trace.workspace import KeyCheck, KeyWorkspace
+from dashboard.trace.workspace import KeyCheck, KeyWorkspace, Mismatch
 from dashboard.upstream.budget import Priority
 from dashboard.upstream.errors import ApiError
 from dashboard.upstream.workspace import identify
@@ -36,12 +36,27 @@ class WorkspaceCheck:
         if judged is None or judged != self.seen:
             return
         if check is KeyCheck.PASSED:
-            # A process keeps its key, so sessions that vanish from now on were really deleted.
+            # The sessions that we store from now on are this workspace's.
             self.seen = replace(judged, lacks_stored_sessions=False)
             self._not_passed.clear()
             gateway.remember_passed(self._client)
         else:
             self._not_passed.set()
+
+    async def require_same_workspace(self, listed: Collection[str]) -> None:
+        """Call it before acting on a list. A server with no workspace header can be replaced under a running process.
+
+        Raises `ApiError` if all stored sessions have vanished. If there was only one, that is an ordinary deletion.
+        """
+        run = self._context.database.run
+        if self._client.last_workspace_id:
+            return
+        if await run(workspace.is_any_stored, listed) or not await run(workspace.has_several_sessions):
+            return
+        if (seen := await self._identify()).lacks_stored_sessions:
+            self.seen = seen
+            self._on_change()
+            raise ApiError(Mismatch(KeyCheck.SESSIONS_MISSING, self._client.workspace_id, seen.id).cause)
 
     async def run(self) -> None:
         backoff, failed_before = Backoff(longest=5), False

@@ -15,6 +15,10 @@ def stored() -> StoredWorkspace:
     return StoredWorkspace(Workspace.get().upstream_id, _expected_upstream().exists())
 
 
+def has_several_sessions() -> bool:
+    return _expected_upstream()[1:].exists()
+
+
 def is_any_stored(session_ids: Collection[str]) -> bool:
     """An imported session does not count, nor does a deleted one: either may be another workspace's."""
     followed = _expected_upstream().filter(pk__in=session_ids)

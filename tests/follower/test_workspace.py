@@ -207,6 +207,28 @@ def test_without_a_header_a_deletion_while_following_needs_no_admin(rig, setting
     until(lambda: sync_status().is_trusted)
 
 
+@pytest.mark.parametrize("has_sessions", [True, False], ids=["other sessions", "no sessions"])
+def test_without_a_header_a_list_from_which_all_vanish_while_following_changes_nothing(rig, settings, has_sessions):
+    rig.sim.workspace_id, settings.THREADBOARD_MAX_STREAMS = None, 0
+    ours = {rig.sim.create_session(), rig.sim.create_session()}
+    rig.start()
+    until(lambda: Session.objects.count() == 2 and sync_status().is_trusted)
+    allow_everything()
+
+    held = rig.sim.faults.hold(times=None)
+    until(held.arrived.is_set)
+    for session_id in ours:
+        rig.sim.delete_session(session_id)
+    if has_sessions:
+        rig.sim.ask(rig.sim.create_session())
+    held.release()
+
+    assert until(workspace.mismatch).may_be_deletion
+    until_checked_again(rig)
+    assert set(Session.objects.values_list("pk", "deleted_at")) == {(session_id, None) for session_id in ours}
+    assert not posts(rig)
+
+
 def test_an_upgraded_database_takes_the_id_once_a_stored_session_is_listed_on_any_page(rig):
     rig.sim.workspace_id = None
     waiting_call(rig)
