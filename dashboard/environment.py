@@ -16,6 +16,8 @@ from django.core.exceptions import ImproperlyConfigured
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _SHORTEST_SECRET = 32
+MAX_IDLE_LOG_BYTES = 32 * 2**20
+"""SQLite cuts its write-ahead log back to this size after a burst of writes."""
 _ENGINES = ("django.db.backends.sqlite3", "django.db.backends.postgresql")
 # Also before a mistyped URL, which is then refused and not sent to the first host as part of its path.
 _BEFORE_NEXT_URL = re.compile(r"""["']?\s*[,;][\s,;]*["']?(?=[\w+.-]*:/)""")
@@ -133,7 +135,7 @@ class Environment:
                 "timeout": 30,
                 # SQLite's own checkpoints do not hold the write lock; see `transactions.checkpoint_log`.
                 "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA wal_autocheckpoint=0;"
-                " PRAGMA temp_store=MEMORY",
+                f" PRAGMA journal_size_limit={MAX_IDLE_LOG_BYTES}; PRAGMA temp_store=MEMORY",
             }
         else:
             _require(name, "psycopg_pool")

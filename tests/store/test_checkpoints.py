@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from django.db import OperationalError, connection
 
+from dashboard.environment import MAX_IDLE_LOG_BYTES
 from dashboard.store.models import Workspace
 from dashboard.store.transactions import checkpoint_log
 
@@ -32,3 +33,12 @@ def test_no_checkpoint_is_made_while_another_connection_writes():
 
 def test_a_commit_makes_no_checkpoint_of_its_own():
     assert connection.cursor().execute("PRAGMA wal_autocheckpoint").fetchone() == (0,)
+
+
+def test_the_log_shrinks_again_after_a_burst_of_writes():
+    log = Path(f"{connection.settings_dict['NAME']}-wal")
+    Workspace.objects.create(problem="x" * MAX_IDLE_LOG_BYTES)
+    assert log.stat().st_size > MAX_IDLE_LOG_BYTES
+    checkpoint_log()
+    Workspace.objects.create()
+    assert log.stat().st_size <= MAX_IDLE_LOG_BYTES
