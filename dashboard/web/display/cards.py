@@ -1,11 +1,15 @@
 """A tool request as people see it: who asks, the whole input, and the buttons or the outcome."""
 
+import logging
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, wraps
+from typing import TypeVar
 from urllib.parse import urlencode
 
+from django.db import DatabaseError, InterfaceError
 from django.urls import reverse
 from django.utils.safestring import SafeString
 
@@ -20,6 +24,10 @@ from dashboard.web.display.chain import Step, reason_for_asking, steps_of
 from dashboard.web.display.text import reveal_name
 from dashboard.web.display.tools import display_input
 from dashboard.web.live.patches import Patch
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 LARGEST_IN_LIST = 100_000
 
@@ -93,6 +101,22 @@ class Denial:
         return outcome_of(self.request).words
 
 
+def _none_on_error(part: Callable[["Card"], T]) -> Callable[["Card"], T | None]:
+    """For the parts that interpret an agent's data. One odd call must not hide all other cards of the page."""
+
+    @wraps(part)
+    def guarded(card: "Card") -> T | None:
+        try:
+            return part(card)
+        except (DatabaseError, InterfaceError):
+            raise
+        except Exception:
+            logger.exception("Cannot draw a part of the call %s", card.request.call_id)
+            return None
+
+    return guarded
+
+
 @dataclass(frozen=True)
 class Card:
     request: ToolRequest
@@ -152,19 +176,24 @@ class Card:
         return len(self.request.raw_call)
 
     @property
+    def is_too_large(self) -> bool:
+        return not self.alone and self.size > LARGEST_IN_LIST
+
+    @property
     def shows_input(self) -> bool:
         """Nobody may approve what the card does not show."""
-        return not self.request.input_omitted and (self.alone or self.size <= LARGEST_IN_LIST)
+        return not self.request.input_omitted and not self.is_too_large and self.input_html is not None
 
     @property
     def suits_bulk(self) -> bool:
         return self.is_pending and self.shows_input and not self.wants_result
 
     @cached_property
-    def input_html(self) -> SafeString | None:
-        """None if the call has no input."""
+    @_none_on_error
+    def input_html(self) -> SafeString:
+        """Empty if the call has no input."""
         given = self.request.call.get("input", {})
-        return None if given == {} else display_input(self.request.tool_name, given)
+        return SafeString() if given == {} else display_input(self.request.tool_name, given)
 
     @property
     def marked(self) -> list[str]:
@@ -174,15 +203,18 @@ class Card:
         return [kind for kind, mark in kinds.items() if mark.search(shown)]
 
     @property
+    @_none_on_error
     def steps(self) -> list[Step]:
         chain = self.briefing.chain(self.request)
         return [] if chain is None else steps_of(self.request, chain, self.cast)
 
     @property
+    @_none_on_error
     def reason_for_asking(self) -> str:
         return reason_for_asking(self.request)
 
     @cached_property
+    @_none_on_error
     def denial(self) -> Denial | None:
         if denials := self.briefing.denials_like(self.request):
             last = denials[-1]
@@ -190,6 +222,7 @@ class Card:
         return None
 
     @cached_property
+    @_none_on_error
     def referral(self) -> Verdict | None:
         """The verdict of the rule that leaves this call to a person."""
         verdict = judge(self.briefing.rules, self.request) if self.is_pending and not self.wants_result else None
