@@ -1,7 +1,8 @@
 """Threadboard as real processes: one that does everything, or web processes and followers over Postgres and Redis."""
 
+import resource
 import sqlite3
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 
 import psycopg
 
@@ -41,6 +42,25 @@ class Deployment:
 
     def start(self, *arguments):
         return self._stack.enter_context(Server(self._folder, *arguments, **self.settings))
+
+    @contextmanager
+    def refusing_writes(self):
+        """Postgres turns read-only, as after a failover. SQLite's process can write to no file, as on a full disk."""
+        switch = self._set_read_only if self.postgres else self._forbid_file_writes
+        switch(True)
+        try:
+            yield
+        finally:
+            switch(False)
+
+    def _set_read_only(self, is_on):
+        with psycopg.connect(self.postgres.url, autocommit=True) as connection:
+            connection.execute(f"ALTER SYSTEM SET default_transaction_read_only = {is_on}")
+            connection.execute("SELECT pg_reload_conf()")
+
+    def _forbid_file_writes(self, is_on):
+        usual, highest = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.prlimit(self.web.process.pid, resource.RLIMIT_FSIZE, (0 if is_on else usual, highest))
 
     def query(self, sql):
         if self.postgres:

@@ -14,6 +14,7 @@ parser.add_argument("--scaled", action="store_true", help="a web process and two
 parser.add_argument("--seed", type=int, default=1)
 parser.add_argument("--sessions", type=int, default=50)
 parser.add_argument("--decisions", type=int, default=500)
+parser.add_argument("--outage-seconds", type=int, default=45, help="how long a key is refused, and a reply takes")
 options = parser.parse_args()
 if options.sessions < 1 or options.decisions < max(LEAST_DECISIONS, 2 * options.sessions):
     parser.error(f"a run needs a session, two decisions for each session, and {LEAST_DECISIONS} decisions in all")

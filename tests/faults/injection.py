@@ -6,6 +6,7 @@ import re
 import signal
 import socket
 import termios
+import time
 from collections import Counter
 from contextlib import ExitStack, closing
 from functools import partial
@@ -13,20 +14,25 @@ from functools import partial
 from websockets.exceptions import WebSocketException
 from websockets.sync.client import connect
 
-from tests.faults.workload import APPROVERS, PATIENCE
+from dashboard.simulator import Simulator, SimulatorServer
+from tests.faults.workload import APPROVERS, PATIENCE, RULE
 from tests.waiting import until
+
+NESTING_DEPTH = 1000
 
 
 class Injector:
-    def __init__(self, sim, deployment, random):
+    def __init__(self, sim, deployment, workload, random, outage_seconds):
         self._sim = sim
+        self._workload = workload
+        self._outage_seconds = outage_seconds
         self._deployment = deployment
         self._random = random
-        self._sockets = ExitStack()
+        self._connections = ExitStack()
         self._hits = []
-        with closing(deployment.web.signed_in(APPROVERS[0])) as client:
-            self._hello = html.unescape(re.search(r'<meta name="live" content="([^"]+)"', client.get("/").text)[1])
-            self._cookies = "; ".join(map("=".join, client.cookies.items()))
+        self._client = client = self._connections.enter_context(closing(deployment.web.signed_in(APPROVERS[0])))
+        self._hello = html.unescape(re.search(r'<meta name="live" content="([^"]+)"', client.get("/").text)[1])
+        self._cookies = "; ".join(map("=".join, client.cookies.items()))
         self._take, sim.faults.take = sim.faults.take, self._take_and_note
         self.fired = Counter()
         self.faults = {
@@ -36,6 +42,16 @@ class Injector:
             "replies dropped after a confirmation was accepted": self._drop_reply,
             "servers killed": partial(self._kill, deployment.webs),
             "sockets left unread": self._leave_socket_unread,
+            "keys refused": self._refuse_key,
+            "slow replies": self._reply_slowly,
+            "answers stamped late": self._stamp_late,
+            "early idle events": self._idle_early,
+            "unknown permissions": self._ask_with_unknown_permission,
+            "lists without data": self._omit_data,
+            "deeply nested inputs": self._nest_deeply,
+            "decisions withdrawn": self._withdraw,
+            "starts with another workspace's key": self._start_in_other_workspace,
+            "databases that took no writes": self._refuse_writes,
         }
         if deployment.postgres:
             self.faults |= {
@@ -46,7 +62,7 @@ class Injector:
             }
 
     def close(self):
-        self._sockets.close()
+        self._connections.close()
 
     def inject(self, name, start_wave):
         self.fired[name] += self.faults[name](start_wave)
@@ -85,6 +101,121 @@ class Injector:
         self._wait(confirmations)
         self._disarm("drop_reply")
         return confirmations()
+
+    def _refuse_key(self, start_wave):
+        """As in a rotation. The first request to be refused carries a decision."""
+        hold, key = self._sim.faults.hold(method="POST"), self._sim.api_key
+        start_wave()
+        self._wait(hold.arrived.is_set)
+        self._sim.api_key, began = "rotated", time.monotonic()
+        hold.release()
+        time.sleep(self._outage_seconds)
+        self._sim.api_key = key
+        return sum(each.status == 401 and each.at > began for each in self._sim.received)
+
+    def _reply_slowly(self, start_wave):
+        """Two decisions get no reply for a long time. The API logs one of them at once, and the other at the end."""
+        holds = []
+        for handled in (True, False):
+            call = self._workload.ask()
+            holds.append(self._sim.faults.hold(method="POST", path=call.session_id, handled=handled))
+            self._workload.answer(call)
+        start_wave()
+        self._wait(lambda: all(hold.arrived.is_set() for hold in holds))
+        time.sleep(self._outage_seconds)
+        for hold in holds:
+            hold.release()
+        return len(holds)
+
+    def _stamp_late(self, start_wave):
+        self._sim.faults.stamp_answers_late()
+        call = self._workload.ask()
+        self._workload.answer(call)
+        start_wave()
+        ending = ["session.thread_status_idle", "user.tool_confirmation"]
+        self._wait(lambda: [event["type"] for event in self._sim.log(call.session_id, call.thread_id)[-2:]] == ending)
+        self._sim.faults.stamp_answers_late(False)
+        return 1
+
+    def _idle_early(self, start_wave):
+        self._sim.faults.idle_early()
+        call = self._workload.ask()
+        self._sim.faults.idle_early(False)
+        idles = [event for event in self._sim.log(call.session_id) if event["type"] == "session.status_idle"]
+        self._workload.answer(call)
+        start_wave()
+        return sum(idle["stop_reason"]["type"] == "end_turn" for idle in idles)
+
+    def _ask_with_unknown_permission(self, start_wave):
+        self._workload.answer(self._workload.ask(permission="something_new"))
+        start_wave()
+        return 1
+
+    def _omit_data(self, start_wave):
+        """Lasts to the end of the run, as does the new session's empty log."""
+        self._sim.faults.omit_empty_data()
+        empty_log = f"/v1/sessions/{self._sim.create_session('Empty')}/events"
+        start_wave()
+        return self._wait(lambda: [(each.path, each.status) for each in self._sim.received].count((empty_log, 200)))
+
+    def _nest_deeply(self, start_wave):
+        """The call is left waiting, so the rules meet it on their way to the next one."""
+        nested = []
+        for _ in range(NESTING_DEPTH):
+            nested = [nested]
+        call = self._workload.ask("left", more_input={"options": nested})
+        self._workload.ask("ruled", call.session_id)
+        start_wave()
+        return 1
+
+    def _withdraw(self, start_wave):
+        """One approver denies while the API is too busy, and takes it back. The other then approves."""
+        call, hits = self._workload.ask(withdrawn_by=APPROVERS[1]), self._hits_from_now("refuse")
+        self._sim.faults.refuse(429, None, "POST", call.session_id, retry_after=1)
+        start_wave()
+        self._workload.wait_until_listed(call)
+        self._workload.decide(call, call.withdrawn_by)
+        self._wait(hits)
+        self._workload.withdraw(call)
+        self._disarm("refuse")
+        self._workload.answer(call)
+        return 1
+
+    def _start_in_other_workspace(self, start_wave):
+        """The other workspace has a call that our rule would approve."""
+        other = Simulator(api_key="other-key", workspace_id="wrkspc_other")
+        other.ask(other.create_session("Not ours"), input=RULE["input"])
+        followers = self._deployment.followers
+        victim = self._random.choice(followers)
+        settings = victim.env
+        self._reach_delivery(start_wave)
+        for follower in followers:
+            follower.stop()
+        with SimulatorServer(other) as upstream:
+            victim.env = settings | {"ANTHROPIC_BASE_URL": upstream.url, "ANTHROPIC_API_KEY": other.api_key}
+            victim.start()
+            self._wait(lambda: other.workspace_id in self._get("/").text, every=0.25)
+            victim.stop()
+        victim.env = settings
+        for follower in followers:
+            follower.start()
+        assert not [each for each in other.received if each.method != "GET"], "It wrote to the other workspace."
+        return 1
+
+    def _refuse_writes(self, start_wave):
+        """Lasts until the readiness probe has noticed."""
+        self._wait(self._is_ready, every=0.25)
+        self._reach_delivery(start_wave)
+        with self._deployment.refusing_writes():
+            self._wait(lambda: self._get("/readyz").status_code == 503, every=0.25)
+        return 1
+
+    def _is_ready(self):
+        return self._get("/readyz").status_code == 200
+
+    def _get(self, address):
+        """On a new connection, since the server may have restarted."""
+        return self._client.get(address, headers={"Connection": "close"})
 
     def _kill(self, servers, start_wave):
         victim = self._random.choice(servers)
@@ -127,7 +258,7 @@ class Injector:
         raw.connect(("127.0.0.1", web.port))
         options = {"additional_headers": headers, "max_queue": 0, "ping_interval": None, "close_timeout": 0}
         try:
-            self._sockets.enter_context(connect(f"ws{web.url[4:]}/ws/", sock=raw, **options)).send(self._hello)
+            self._connections.enter_context(connect(f"ws{web.url[4:]}/ws/", sock=raw, **options)).send(self._hello)
             return self._wait(lambda: any(fcntl.ioctl(raw, termios.FIONREAD, bytes(4))), every=0.25)
         except (WebSocketException, OSError, ValueError):  # The last is how `ioctl` refuses a closed socket.
             raw.close()

@@ -3,7 +3,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import cycle
+from itertools import count, cycle
 
 import httpx
 
@@ -12,8 +12,11 @@ from tests.waiting import until
 APPROVERS = ("approver", "second")
 SUBAGENTS = ("reviewer", "tester")
 PATIENCE = 120
+RULE = {"name": "Formatting", "action": "allow", "tool": "bash", "input": {"command": "make format"}}
 _SPREAD_SECONDS = 1.5
 _FATES = {"decided": 5, "raced": 3, "outside": 2}
+_TOOLS = {"builtin": "bash", "mcp": "file_issue", "custom": "look_up"}
+_FIRST_EXTRA_NUMBER = 100_000
 
 
 @dataclass
@@ -23,11 +26,15 @@ class Call:
     agent: str
     kind: str
     fate: str
-    """`decided` by one approver, `raced` by both, answered `outside`, or `left` waiting."""
+    """`decided` by one approver, `raced` by both, answered `outside`, `ruled` by `RULE`, or `left` waiting."""
     allows: bool
     approvers: list[str]
     """The first answers as `allows` says, and the second the opposite."""
     delay: float
+    permission: str = "ask"
+    more_input: dict = field(default_factory=dict)
+    withdrawn_by: str = ""
+    """Who gave the opposite answer first, and took it back."""
     session_id: str = ""
     thread_id: str | None = None
     id: str = ""
@@ -35,7 +42,7 @@ class Call:
 
     def answer_of(self, name):
         """The result, and the words that go with it. They differ for each call and each person."""
-        allows = self.allows != (name in self.approvers[1:])
+        allows = self.allows != (name in (*self.approvers[1:], self.withdrawn_by))
         words = f"{name} on call {self.number}"
         if self.kind == "custom":
             return ("ok" if allows else "error"), words
@@ -73,6 +80,8 @@ class Workload:
         self._pool = ThreadPoolExecutor(100)
         self._waves = []
         self._is_over = False
+        self._extra_numbers = count(_FIRST_EXTRA_NUMBER)
+        self._extra_answers = []
         self.teams = {}
         self.calls = []
 
@@ -97,6 +106,35 @@ class Workload:
         self.calls += wave
         self._waves.append([self._pool.submit(self._play, call) for call in wave])
 
+    def ask(self, fate="decided", session_id=None, **fields):
+        """Makes one more call now, from a new subagent, and in a new session unless one is given."""
+        number = next(self._extra_numbers)
+        approvers = [APPROVERS[0]] if fate == "decided" else []
+        call = Call(number, number, "specialist", "builtin", fate, True, approvers, 0, **fields)
+        call.session_id = session_id or self._sim.create_session(f"Job {number}")
+        call.thread_id = self._sim.spawn_thread(call.session_id, call.agent)
+        self.calls.append(call)
+        self._ask(call)
+        return call
+
+    def answer(self, call):
+        """Has a call from `ask` answered in the background."""
+        self._extra_answers.append(self._pool.submit(self._answer, call))
+
+    def wait_until_listed(self, call):
+        self._insist(call, "never became a request", lambda: self._is_listed(call))
+
+    def withdraw(self, call):
+        address = f"/sessions/{call.session_id}/requests/{call.id}/decision"
+        client = self._clients[call.withdrawn_by]
+        # The answer is 409 for the moment that a try is in flight.
+        self._insist(call, "could not be withdrawn", lambda: client.delete(address).status_code == 200)
+
+    def finish(self):
+        self.wait()
+        for future in self._extra_answers:
+            future.result()
+
     def wait(self, but_for=0):
         """Until all but the latest waves are decided. Their delivery may still be under way."""
         while len(self._waves) > but_for:
@@ -104,29 +142,32 @@ class Workload:
                 future.result()
 
     def _play(self, call):
-        sim = self._sim
         time.sleep(call.delay)
+        self._ask(call)
+        self._answer(call)
+
+    def _ask(self, call):
         message = {"type": "agent.message", "content": [{"type": "text", "text": f"Next is step {call.number}."}]}
-        sim.emit(call.session_id, message, call.thread_id)
-        name, permission = {"builtin": ("bash", "ask"), "mcp": ("file_issue", "ask"), "custom": ("look_up", None)}[
-            call.kind
-        ]
-        given = {"command": f"make step-{call.number}"}
-        call.id = sim.ask(call.session_id, call.thread_id, name, given, call.kind, permission)
+        self._sim.emit(call.session_id, message, call.thread_id)
+        permission = None if call.kind == "custom" else call.permission
+        given = RULE["input"] if call.fate == "ruled" else {"command": f"make step-{call.number}", **call.more_input}
+        call.id = self._sim.ask(call.session_id, call.thread_id, _TOOLS[call.kind], given, call.kind, permission)
+
+    def _answer(self, call):
         if call.fate == "outside":
             time.sleep(call.delay)
-            sim.answer(
+            self._sim.answer(
                 call.session_id, call.id, "allow" if call.allows else "deny", call.answer_of("outside")[1] or None
             )
         elif call.approvers:
-            self._insist(call, "never became a request", lambda: self._is_listed(call))
+            self.wait_until_listed(call)
             with ThreadPoolExecutor() as racers:
-                call.responses = list(racers.map(lambda name: self._decide(call, name), call.approvers))
+                call.responses = list(racers.map(lambda name: self.decide(call, name), call.approvers))
 
     def _is_listed(self, call):
         return call.id in self._clients[APPROVERS[0]].get("/requests", params={"session_id": call.session_id}).text
 
-    def _decide(self, call, name):
+    def decide(self, call, name):
         result, words = call.answer_of(name)
         if call.kind == "custom":
             route, body = "result", {"text": words, "is_error": result == "error"}
