@@ -55,7 +55,10 @@ class OpenPages:
         page.evaluate("document.getElementById('clear-answered')?.click()")
         load_earlier = "() => (document.querySelector('#earlier:not([hidden]) a') ?? {click: () => true}).click()"
         until(lambda: page.evaluate(load_earlier), timeout=60, every=0.2)
-        return [_gist(row) for row in page.locator(rows).evaluate_all(_READ)]
+        read = [_gist(row) for row in page.locator(rows).evaluate_all(_READ)]
+        # An open inbox adds a card at its end, so that no button moves. Its queue is what keeps the order.
+        cards = [row for row in read if row.startswith("card-")]
+        return [row for row in read if row not in cards] + sorted(cards)
 
 
 def _gist(row):

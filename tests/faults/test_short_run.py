@@ -24,4 +24,5 @@ SAME_IN_BOTH = (
 @pytest.mark.parametrize("scaled", [False, True], ids=["embedded", "scaled"])
 def test_nothing_is_lost_doubled_or_misattributed_under_every_kind_of_fault(browser, tmp_path, scaled):
     size = {"sessions": 6, "decisions": 36, "outage_seconds": 8, "leave_out": SAME_IN_BOTH if scaled else ()}
-    assert fault_run(browser, tmp_path, scaled=scaled, seed=1, **size) == []
+    differences = fault_run(browser, tmp_path, scaled=scaled, seed=1, **size)
+    assert not differences, "\n".join(differences)
