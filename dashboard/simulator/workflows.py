@@ -1,13 +1,13 @@
 """Workflow runs: background work that stays open, whatever the session's status, until it is ended."""
 
 from dashboard.simulator.model import Session
-from dashboard.simulator.wire import ApiError, new_id, one_of
+from dashboard.simulator.wire import ApiError, Json, new_id, one_of
 from dashboard.simulator.world import World
 
 
 def start_run(world: World, session: Session, name: str) -> str:
     run = {"workflow_run_id": new_id("wrun")}
-    created = {"type": "workflow_run.created", "name": name, "description": None, "phases": []}
+    created: Json = {"type": "workflow_run.created", "name": name, "description": None, "phases": []}
     world.write(session, session.primary, created | run)
     world.write(session, session.primary, {"type": "workflow_run.status_running", **run})
     session.open_runs.append(run["workflow_run_id"])

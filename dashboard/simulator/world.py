@@ -30,7 +30,7 @@ class Quirks:
 
 def with_call_ids(event: Json, ids: dict[str, str]) -> Json:
     """The event, with every call that it refers to renamed as in `ids`."""
-    renamed = {key: ids.get(event[key], event[key]) for key in CALL_ID_FIELDS if isinstance(event.get(key), str)}
+    renamed: Json = {key: ids.get(event[key], event[key]) for key in CALL_ID_FIELDS if isinstance(event.get(key), str)}
     if listed := event.get("stop_reason", {}).get("event_ids"):
         renamed["stop_reason"] = {**event["stop_reason"], "event_ids": [ids.get(each, each) for each in listed]}
     return event | renamed
