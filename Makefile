@@ -15,7 +15,7 @@ test: install
 	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 test-postgres: install
-	$(BIN)/python -m tests.services $(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(BIN)/python -m tests.support.services $(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 bench: install
 	$(BIN)/python -m tests.benchmarks.live $(ARGS)

@@ -5,7 +5,7 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models.signals import post_delete, post_save
 
-from dashboard import bus
+from dashboard.runtime import bus
 
 
 class DashboardConfig(AppConfig):

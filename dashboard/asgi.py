@@ -14,9 +14,9 @@ from starlette.websockets import WebSocketClose
 
 from dashboard import background
 from dashboard.actions.imports import MAX_UPLOAD_BYTES
-from dashboard.web.consumer import LiveConsumer
-from dashboard.web.handler import Handler
-from dashboard.web.middleware import is_own_origin
+from dashboard.web.common.handler import Handler
+from dashboard.web.common.middleware import is_own_origin
+from dashboard.web.live.consumer import LiveConsumer
 
 _LARGEST_BODY = 16 * 1024 * 1024
 _LARGEST_UPLOAD = MAX_UPLOAD_BYTES + 1024 * 1024  # With room for the form around the files.

@@ -9,15 +9,15 @@ from dashboard.follower import following
 from dashboard.housekeeping import housekeeping
 from dashboard.notify.service import alerting
 from dashboard.rules.clock import count_answerable_time
-from dashboard.store.write_check import checking_writes
-from dashboard.tasks import supervising
+from dashboard.runtime.tasks import supervising
+from dashboard.store.database.write_check import checking_writes
 
 
 @asynccontextmanager
 async def running(*, follow: bool, serves: bool = True) -> AsyncIterator[None]:
     async with AsyncExitStack() as stack:
         if settings.REDIS_URL:
-            from dashboard.relay import relaying  # Its package is an extra.
+            from dashboard.runtime.relay import relaying  # Its package is an extra.
 
             channel = f"threadboard:{settings.DATABASES['default']['NAME']}"
             await stack.enter_async_context(relaying(settings.REDIS_URL, channel))

@@ -9,8 +9,8 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands
 
-from dashboard.data_folder import create_folder
 from dashboard.management import COMMANDS
+from dashboard.runtime.data_folder import create_folder
 
 
 def main() -> None:

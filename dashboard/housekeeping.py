@@ -6,11 +6,12 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 
-from dashboard import precedence
 from dashboard.actions import writes
-from dashboard.store import retention, search
-from dashboard.store.transactions import DatabaseThread, checkpoint_log, end_stalled_writes
-from dashboard.tasks import Loop, every, supervising
+from dashboard.runtime import priority
+from dashboard.runtime.tasks import Loop, every, supervising
+from dashboard.store import search
+from dashboard.store.archive import retention
+from dashboard.store.database.transactions import DatabaseThread, checkpoint_log, end_stalled_writes
 
 
 @asynccontextmanager
@@ -34,4 +35,4 @@ async def _in_batches(database: DatabaseThread, batch: Callable[[], bool], rest:
         began = time.monotonic()
         has_more = await database.run(batch)
         # Resting as long as the batch took leaves the live path at least half of the write lock.
-        await asyncio.sleep(time.monotonic() - began if has_more and not precedence.has_backlog() else rest)
+        await asyncio.sleep(time.monotonic() - began if has_more and not priority.has_backlog() else rest)

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 import platformdirs
 from django.utils.functional import SimpleLazyObject
 
-from dashboard.data_folder import read_secret
-from dashboard.environment import Environment, bracketed
+from dashboard.runtime.data_folder import read_secret
+from dashboard.runtime.environment import Environment, bracketed
 
 # Set by `threadboard demo`, which also points the API settings at its simulator.
 THREADBOARD_DEMO = os.environ.get("THREADBOARD_DEMO") == "1"
@@ -61,13 +61,13 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
-    "dashboard.web.middleware.PageHeadersMiddleware",
+    "dashboard.web.common.middleware.PageHeadersMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "dashboard.web.middleware.ExactOriginCsrfMiddleware",
+    "dashboard.web.common.middleware.ExactOriginCsrfMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "dashboard.web.middleware.SignInMiddleware",
-    "dashboard.web.withheld.WithheldSessionMiddleware",
+    "dashboard.web.common.middleware.SignInMiddleware",
+    "dashboard.web.common.incomplete_sessions.WithheldSessionMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 
@@ -83,8 +83,8 @@ TEMPLATES = [
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
-                "dashboard.web.chrome.context",
-                "dashboard.web.navigation.context",
+                "dashboard.web.common.status_bar.context",
+                "dashboard.web.common.navigation.context",
             ]
         },
     }
@@ -122,14 +122,14 @@ AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
-AXES_LOCKOUT_CALLABLE = "dashboard.web.refusals.locked_out"
+AXES_LOCKOUT_CALLABLE = "dashboard.web.common.error_pages.locked_out"
 AXES_DISABLE_ACCESS_LOG = True
 AXES_ENABLE_ADMIN = False
 
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"safe": {"()": "dashboard.logs.SafeFormatter"}},
+    "formatters": {"safe": {"()": "dashboard.runtime.logs.SafeFormatter"}},
     "handlers": {
         "stderr": {"class": "logging.StreamHandler", "formatter": "safe"},
         "none": {"class": "logging.NullHandler"},

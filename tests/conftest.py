@@ -1,12 +1,17 @@
 import os
 
-from hypothesis import HealthCheck, settings
+import pytest
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from tests.support.clients import Api, signed_in
+from tests.support.following import Rig
 
 # Seeded, and free of timing, so that a run fails only for a reason that the next run shows again.
-settings.register_profile(
+hypothesis_settings.register_profile(
     "threadboard", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
-settings.load_profile("threadboard")
+hypothesis_settings.load_profile("threadboard")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -18,3 +23,31 @@ def pytest_collection_modifyitems(config, items):
 
 def _uses_database(item):
     return bool(item.get_closest_marker("django_db") or {"db", "transactional_db"} & set(item.fixturenames))
+
+
+@pytest.fixture
+def rig(transactional_db, settings, request):
+    """A simulator, and a follower that `rig.start()` sets going. Parametrise it indirectly to choose the dialect."""
+    settings.THREADBOARD_READS_PER_MINUTE = 12_000
+    with Rig(settings, getattr(request, "param", "current")) as rig:
+        yield rig
+
+
+@pytest.fixture
+def admin(db):
+    return signed_in("admin")
+
+
+@pytest.fixture
+def approver(db):
+    return signed_in("approver")
+
+
+@pytest.fixture
+def viewer(db):
+    return signed_in("viewer")
+
+
+@pytest.fixture
+def api(db):
+    return Api("operator", "admin")

@@ -3,7 +3,7 @@ from contextlib import suppress
 
 import pytest
 
-from dashboard.tasks import Jobs, supervising
+from dashboard.runtime.tasks import Jobs, supervising
 
 
 def test_leaving_ends_even_a_nested_task_that_swallows_its_first_cancellation():

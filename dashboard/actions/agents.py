@@ -9,15 +9,15 @@ from django.conf import settings
 
 from dashboard.actions import gateway, writes
 from dashboard.actions.errors import ActionError, Invalid
-from dashboard.store import sync
 from dashboard.store.audit import Actor
-from dashboard.trace.blueprints import Blueprint
+from dashboard.store.sync import status as sync
 from dashboard.trace.dialect import Dialect, Pin, delegation_of, dialect_of, version_of
 from dashboard.trace.fields import Json, label, mapping
-from dashboard.trace.starter_team import LEAD
 from dashboard.upstream import agents as upstream
+from dashboard.upstream.agent_specs import Blueprint
 from dashboard.upstream.client import Client
 from dashboard.upstream.errors import ApiError
+from dashboard.upstream.starter_team import LEAD
 
 T = TypeVar("T")
 

@@ -3,14 +3,15 @@
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from dashboard import bus
 from dashboard.actions.errors import Conflict, Invalid, NotFound
 from dashboard.actions.gateway import require_own_workspace, without_key
-from dashboard.store import audit, deliveries
+from dashboard.runtime import bus
+from dashboard.store import audit
+from dashboard.store.approvals import deliveries
 from dashboard.store.audit import Actor
+from dashboard.store.database.revisions import revising_one
+from dashboard.store.database.transactions import announce
 from dashboard.store.models import Delivery, RequestState, ToolRequest
-from dashboard.store.revisions import revising_one
-from dashboard.store.transactions import announce
 from dashboard.trace.fields import Json, encode, storable
 from dashboard.trace.requests import Kind
 

@@ -10,7 +10,7 @@ from django.conf import settings
 
 from dashboard.actions.errors import Conflict
 from dashboard.actions.shared_bucket import SharedBucket
-from dashboard.store import workspace
+from dashboard.store.sync import workspace
 from dashboard.trace.workspace import Mismatch, StoredWorkspace
 from dashboard.upstream.bucket import Bucket
 from dashboard.upstream.budget import Priority, ReadBudget

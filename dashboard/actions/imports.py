@@ -13,17 +13,18 @@ from django.utils import timezone
 
 from dashboard.actions import gateway
 from dashboard.actions.errors import Conflict, Invalid
-from dashboard.store import audit, models, restore, retention
+from dashboard.store import audit, models
+from dashboard.store.archive import imported, retention
+from dashboard.store.archive.json_reader import BrokenFile
+from dashboard.store.archive.parsing import Saved, read, text_of_file
+from dashboard.store.archive.undo import Checkpoint
 from dashboard.store.audit import Actor
-from dashboard.store.checkpoint import Checkpoint
-from dashboard.store.ingest import Batch, ingest
+from dashboard.store.database.revisions import Revision, revising_one
+from dashboard.store.database.transactions import writing
+from dashboard.store.ingest.storing import Batch, ingest
 from dashboard.store.models import Backlog, PrunedSession, Session
-from dashboard.store.revisions import Revision, revising_one
-from dashboard.store.transactions import writing
 from dashboard.trace.events import QUEUED, Event
 from dashboard.trace.fields import from_stamp, moment
-from dashboard.trace.json_reader import BrokenFile
-from dashboard.trace.saved import Saved, read, text_of_file
 
 T = TypeVar("T")
 
@@ -85,14 +86,14 @@ def _store(actor: Actor, saved: Saved, **source: str) -> Imported:
             with _holding(saved.id):
                 ingest([Batch(saved.id, events)])
         with _revising(saved.id) as revision:
-            restore.describe(revision, saved)
+            imported.describe(revision, saved)
         for listed in _paced(saved.requests, _REQUESTS_AT_ONCE):
             with _revising(saved.id) as revision:
-                restore.credit(revision, listed)
+                imported.credit(revision, listed)
         with writing():
             with _revising(saved.id) as revision:
-                restore.put_to_rest(revision)
-            restore.show_as_idle(saved.id)
+                imported.put_to_rest(revision)
+            imported.show_as_idle(saved.id)
             # Retention counts from `woke_at`, or it would remove an old session as soon as it came in.
             Session.objects.filter(pk=saved.id).update(retry_at=None, woke_at=timezone.now())
             PrunedSession.objects.filter(pk=saved.id).delete()

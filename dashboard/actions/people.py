@@ -11,12 +11,12 @@ from django.contrib.auth.password_validation import validate_password
 from django.contrib.sessions.models import Session as Login
 from django.core.exceptions import ValidationError
 
-from dashboard import bus
 from dashboard.actions.errors import ActionError, Conflict, Invalid, NotFound
+from dashboard.runtime import bus
 from dashboard.store import audit
 from dashboard.store.audit import Actor
+from dashboard.store.database.transactions import announce
 from dashboard.store.models import ApiToken, Role, User
-from dashboard.store.transactions import announce
 from dashboard.trace.fields import storable
 
 COMMAND_LINE = Actor("system", "the command line")

@@ -6,13 +6,15 @@ from typing import Any
 
 from django.contrib.sessions.models import Session as Login
 
-from dashboard import bus
 from dashboard.actions import people, rules
 from dashboard.actions.errors import Conflict
-from dashboard.store import audit, backups, deliveries
+from dashboard.runtime import bus
+from dashboard.store import audit
+from dashboard.store.approvals import deliveries
 from dashboard.store.audit import Actor
+from dashboard.store.database import backups
+from dashboard.store.database.transactions import announce
 from dashboard.store.models import ApiToken, PendingReview, ReviewCause, Rule, User
-from dashboard.store.transactions import announce
 from dashboard.trace.fields import to_stamp
 
 logger = logging.getLogger(__name__)

@@ -8,14 +8,15 @@ from typing import Any
 
 from django.utils import timezone
 
-from dashboard import bus
 from dashboard.actions.decisions import MAX_REASON_LENGTH
 from dashboard.actions.errors import Conflict, Invalid, NotFound
-from dashboard.store import audit, requests
+from dashboard.runtime import bus
+from dashboard.store import audit
+from dashboard.store.approvals import requests
 from dashboard.store.audit import Actor
+from dashboard.store.database.revisions import revising
+from dashboard.store.database.transactions import announce, writing
 from dashboard.store.models import PendingReview, Policy, ReviewCause, Rule, RuleAction, ToolRequest
-from dashboard.store.revisions import revising
-from dashboard.store.transactions import announce, writing
 from dashboard.trace.fields import Json, encode, storable
 
 MAX_RULES = 200

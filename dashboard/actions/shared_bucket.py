@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import asdict, fields, replace
 from typing import TypeVar
 
+from dashboard.store.database.transactions import DatabaseThread, writing
 from dashboard.store.models import ReadTokens
-from dashboard.store.transactions import DatabaseThread, writing
 from dashboard.upstream.bucket import Bucket, Level
 
 T = TypeVar("T")

@@ -9,11 +9,11 @@ from dashboard.actions.errors import ActionError, Invalid
 from dashboard.store.audit import Actor
 from dashboard.trace.dialect import Dialect, Pin, dialect_of
 from dashboard.trace.fields import Json, label
-from dashboard.trace.networks import Network
 from dashboard.trace.steering import starts_with_message, why_no_starting_budget
 from dashboard.upstream import steering as api
 from dashboard.upstream.client import Client
 from dashboard.upstream.errors import ApiError
+from dashboard.upstream.networks import Network
 
 DEFAULT_ENVIRONMENT = "threadboard-default"
 MAX_TITLE_LENGTH = 500

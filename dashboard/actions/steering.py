@@ -9,12 +9,13 @@ from django.utils import timezone
 
 from dashboard.actions import writes
 from dashboard.actions.errors import Conflict, Invalid, NotFound
-from dashboard.store import audit, snapshots, workflows
+from dashboard.store import audit
 from dashboard.store.audit import Actor
-from dashboard.store.ingest import Batch, ingest
+from dashboard.store.database.revisions import revising
+from dashboard.store.database.transactions import writing
+from dashboard.store.ingest import snapshots, workflows
+from dashboard.store.ingest.storing import Batch, ingest
 from dashboard.store.models import AuditEntry, Session, Thread
-from dashboard.store.revisions import revising
-from dashboard.store.transactions import writing
 from dashboard.trace.events import PRIMARY, Event
 from dashboard.trace.fields import Json, dollars, label, mapping, sequence, storable
 from dashboard.trace.steering import Standing

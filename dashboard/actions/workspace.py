@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from dashboard import bus
 from dashboard.actions import rules
 from dashboard.actions.errors import Conflict
-from dashboard.store import audit, workspace
+from dashboard.runtime import bus
+from dashboard.store import audit
 from dashboard.store.audit import Actor
+from dashboard.store.database.transactions import announce, writing
 from dashboard.store.models import Follower, ReviewCause, Workspace
-from dashboard.store.transactions import announce, writing
+from dashboard.store.sync import workspace
 from dashboard.trace.fields import Json
 from dashboard.trace.workspace import MISMATCHES, KeyCheck, Mismatch
 

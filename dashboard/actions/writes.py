@@ -23,8 +23,8 @@ from dashboard.actions import gateway
 from dashboard.actions.errors import ActionError
 from dashboard.store import audit
 from dashboard.store.audit import Actor
+from dashboard.store.database.transactions import writing
 from dashboard.store.models import AuditEntry, Submission, Workspace
-from dashboard.store.transactions import writing
 from dashboard.trace.dialect import Dialect
 from dashboard.trace.fields import Json, encode, label
 from dashboard.upstream.client import Client

@@ -11,9 +11,9 @@ from dashboard.api.inputs import Exact, Key
 from dashboard.api.paging import BAD_PAGE, Page, Paging
 from dashboard.api.responses import Problem, respond
 from dashboard.api.roles import admins_only
-from dashboard.trace.blueprints import ASK, DEFAULT_TOOLS, Blueprint, McpServer
 from dashboard.trace.dialect import Pin
 from dashboard.trace.fields import sequence
+from dashboard.upstream.agent_specs import ASK, DEFAULT_TOOLS, Blueprint, McpServer
 from dashboard.upstream.errors import ApiError
 
 router = Router(tags=["agents"])

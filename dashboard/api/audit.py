@@ -5,8 +5,8 @@ from ninja import Query, Router
 
 from dashboard.api.paging import Page, Paging, page_of
 from dashboard.api.responses import Problem
-from dashboard.store import audit_export
-from dashboard.store.audit_query import Filters, with_previous_hash
+from dashboard.store.audit import export
+from dashboard.store.audit.queries import Filters, with_previous_hash
 
 router = Router(tags=["audit"])
 
@@ -15,8 +15,8 @@ class AuditQuery(Paging, Filters):
     order: Literal["asc", "desc"] = "asc"
 
 
-@router.get("/audit", response={200: Page[audit_export.Entry], 422: Problem})
+@router.get("/audit", response={200: Page[export.Entry], 422: Problem})
 def list_entries(request: HttpRequest, query: Query[AuditQuery]) -> HttpResponse:
     """Who did what, oldest first unless `order` is `desc`."""
     order = "number" if query.order == "asc" else "-number"
-    return page_of(with_previous_hash(query.entries()), order, query, audit_export.as_json)
+    return page_of(with_previous_hash(query.entries()), order, query, export.as_json)

@@ -14,8 +14,8 @@ from dashboard.api.inputs import Exact, Key
 from dashboard.api.paging import Page
 from dashboard.api.responses import Problem, respond
 from dashboard.api.roles import admins_only
-from dashboard.trace.networks import Network
 from dashboard.upstream.errors import ApiError
+from dashboard.upstream.networks import Network
 
 router = Router(tags=["environments"])
 

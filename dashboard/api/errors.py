@@ -12,7 +12,7 @@ from dashboard.actions.errors import ActionError
 from dashboard.actions.people import SuspendedToken
 from dashboard.api.requests import too_late
 from dashboard.api.responses import Problem, respond
-from dashboard.store.outages import is_outage
+from dashboard.runtime.outages import is_outage
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from dashboard.actions.errors import NotFound
 from dashboard.api.paging import Page, Paging, page_of
 from dashboard.api.responses import Problem, respond, to_json
 from dashboard.store import models, search
-from dashboard.trace import words
+from dashboard.store.search import words
 from dashboard.trace.fields import storable
 
 router = Router(tags=["sessions"])

@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
-from dashboard.store.transactions import DatabaseThread
-from dashboard.store.writer import Writer
+from dashboard.store.database.transactions import DatabaseThread
+from dashboard.store.ingest.writer import Writer
 from dashboard.upstream.budget import ReadBudget
 from dashboard.upstream.sessions import SessionsApi
 

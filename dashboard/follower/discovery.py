@@ -9,12 +9,13 @@ from typing import Any
 
 from django.utils import timezone
 
-from dashboard.bus import Alarm
 from dashboard.follower.context import Context
 from dashboard.follower.workspace_check import WorkspaceCheck
-from dashboard.retry import Backoff
-from dashboard.store import leases, plans, snapshots, sync
-from dashboard.tasks import Jobs, explain
+from dashboard.runtime.bus import Alarm
+from dashboard.runtime.retry import Backoff
+from dashboard.runtime.tasks import Jobs, explain
+from dashboard.store.ingest import snapshots
+from dashboard.store.sync import leases, plans, status
 from dashboard.trace.fields import label, mapping
 from dashboard.trace.status import BUSY
 from dashboard.upstream.budget import Priority
@@ -133,4 +134,4 @@ class Discovery:
         await self._context.database.run(leases.as_discoverer, self._context.id, write, *args)
 
     async def _report(self, **fields: object) -> None:
-        await self._context.database.run(sync.report, self._context.id, **fields)
+        await self._context.database.run(status.report, self._context.id, **fields)

@@ -3,14 +3,14 @@
 import time
 from functools import partial
 
-from dashboard import bus
 from dashboard.follower.context import Context
-from dashboard.follower.courier import Courier
 from dashboard.follower.discovery import Discovery
+from dashboard.follower.sender import Courier
 from dashboard.follower.workspace_check import WorkspaceCheck
-from dashboard.store import leases, sync
-from dashboard.store.transactions import DatabaseThread
-from dashboard.tasks import Jobs, keep_trying
+from dashboard.runtime import bus
+from dashboard.runtime.tasks import Jobs, keep_trying
+from dashboard.store.database.transactions import DatabaseThread
+from dashboard.store.sync import leases, status
 from dashboard.trace.workspace import KeyCheck
 
 _RENEW_EVERY = 1.5
@@ -59,7 +59,7 @@ class Heartbeat:
         else:
             self._jobs.drop("discovery")
             if standing.discovers:
-                await self._database.run(sync.report, context.id, problem=self._check.problem)
+                await self._database.run(status.report, context.id, problem=self._check.problem)
         if (found := context.api.dialect) != self._dialect:
-            await self._database.run(sync.remember_dialect, found)
+            await self._database.run(status.remember_dialect, found)
             self._dialect = found

@@ -4,10 +4,11 @@ from collections import Counter
 
 from dashboard.follower import reading
 from dashboard.follower.context import Context
-from dashboard.store import plans, progress, snapshots
+from dashboard.runtime.tasks import explain
+from dashboard.store.ingest import snapshots
 from dashboard.store.models import Backlog
-from dashboard.store.plans import SessionPlan
-from dashboard.tasks import explain
+from dashboard.store.sync import plans, progress
+from dashboard.store.sync.plans import SessionPlan
 from dashboard.trace.status import Status
 from dashboard.upstream.budget import Priority, Urgency
 from dashboard.upstream.errors import ApiError

@@ -4,14 +4,14 @@ import asyncio
 import time
 from functools import partial
 
-from dashboard.bus import Alarm
 from dashboard.follower import reading
 from dashboard.follower.context import Context
 from dashboard.follower.logs import LogFollower, Rank
-from dashboard.follower.roster import Roster
-from dashboard.store import progress
-from dashboard.store.plans import SessionPlan
-from dashboard.tasks import Jobs, keep_trying
+from dashboard.follower.scheduler import Roster
+from dashboard.runtime.bus import Alarm
+from dashboard.runtime.tasks import Jobs, keep_trying
+from dashboard.store.sync import progress
+from dashboard.store.sync.plans import SessionPlan
 from dashboard.trace.events import PRIMARY
 from dashboard.trace.status import BUSY, State
 from dashboard.upstream.budget import Priority

@@ -7,10 +7,10 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from enum import IntEnum
 
-from dashboard import bus, precedence
 from dashboard.follower.context import Context
-from dashboard.retry import Backoff
-from dashboard.tasks import Jobs, explain
+from dashboard.runtime import bus, priority
+from dashboard.runtime.retry import Backoff
+from dashboard.runtime.tasks import Jobs, explain
 from dashboard.trace.events import PREVIEW_TYPES, Event
 from dashboard.trace.fields import Json
 from dashboard.trace.previews import preview_of
@@ -146,7 +146,7 @@ class LogFollower:
                     await self._take(frame)
                     if had_to_wait and self._context.writer.is_flooded and not self._is_watched():
                         await asyncio.sleep(_GATHER_SECONDS)
-                    await precedence.give_way()
+                    await priority.give_way()
                     asked_at = time.monotonic()
             finally:
                 if self._opened_at == opened_at:

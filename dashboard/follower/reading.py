@@ -6,8 +6,9 @@ from typing import Any
 from django.utils import timezone
 
 from dashboard.follower.context import Context
-from dashboard.store import ingest, progress, snapshots
-from dashboard.store.plans import ThreadPlan
+from dashboard.store.ingest import snapshots, storing
+from dashboard.store.sync import progress
+from dashboard.store.sync.plans import ThreadPlan
 from dashboard.trace.events import PRIMARY, Event
 from dashboard.upstream.budget import Urgency
 from dashboard.upstream.errors import ApiError
@@ -67,4 +68,4 @@ async def _store(context: Context, session_id: str, log: str, pages: AsyncIterat
 def _sift(session_id: str, log: str, page: list[Any]) -> tuple[list[Event], int]:
     """Most of a page has usually come by stream. Ruling that out holds up neither the loop nor the writer."""
     events = [Event.read(log, item) for item in page]
-    return ingest.unseen(session_id, events), max(event.stamp or 0 for event in events)
+    return storing.unseen(session_id, events), max(event.stamp or 0 for event in events)

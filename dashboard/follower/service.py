@@ -9,18 +9,18 @@ from functools import partial
 from django.conf import settings
 from django.db import connection as database_connection
 
-from dashboard import bus
 from dashboard.actions import gateway
 from dashboard.follower.context import Context, Lease
-from dashboard.follower.courier import Courier
 from dashboard.follower.heartbeat import Heartbeat
+from dashboard.follower.sender import Courier
 from dashboard.follower.supervisor import Supervisor
 from dashboard.rules.enforcing import Enforcer
-from dashboard.store import leases
+from dashboard.runtime import bus
+from dashboard.runtime.tasks import Loop, supervising
+from dashboard.store.database.transactions import DatabaseThread
+from dashboard.store.ingest.writer import Writer
 from dashboard.store.models import Workspace
-from dashboard.store.transactions import DatabaseThread
-from dashboard.store.writer import Writer
-from dashboard.tasks import Loop, supervising
+from dashboard.store.sync import leases
 from dashboard.trace.dialect import Dialect
 from dashboard.upstream.client import Connection
 from dashboard.upstream.sessions import SessionsApi

@@ -4,14 +4,15 @@ import asyncio
 import time
 from functools import partial
 
-from dashboard import bus, precedence
 from dashboard.follower.context import Context
 from dashboard.follower.history import History
 from dashboard.follower.live import LiveSession
-from dashboard.follower.roster import Roster
-from dashboard.store import leases, plans, progress, requests
-from dashboard.store.plans import SessionPlan
-from dashboard.tasks import Jobs, keep_trying
+from dashboard.follower.scheduler import Roster
+from dashboard.runtime import bus, priority
+from dashboard.runtime.tasks import Jobs, keep_trying
+from dashboard.store.approvals import requests
+from dashboard.store.sync import leases, plans, progress
+from dashboard.store.sync.plans import SessionPlan
 from dashboard.upstream.budget import Priority
 
 _HISTORY_SLOTS = 6
@@ -59,7 +60,7 @@ class Supervisor:
         requests.admit_due()
         leases.release(self._context.id, self._finished)
         reading = sum(not plan.is_live and key not in self._finished for key, plan in self._plans.items())
-        slots = 1 if precedence.has_backlog() else _HISTORY_SLOTS
+        slots = 1 if priority.has_backlog() else _HISTORY_SLOTS
         leases.claim(self._context.id, slots - reading, self._context.lease.followers)
         return plans.of_follower(self._context.id, self._plans)
 

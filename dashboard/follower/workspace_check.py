@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from dashboard.actions import gateway
 from dashboard.follower.context import Context
-from dashboard.retry import Backoff
-from dashboard.store import workspace
-from dashboard.tasks import explain
+from dashboard.runtime.retry import Backoff
+from dashboard.runtime.tasks import explain
+from dashboard.store.sync import workspace
 from dashboard.trace.workspace import KeyCheck, KeyWorkspace, Mismatch
 from dashboard.upstream.budget import Priority
 from dashboard.upstream.errors import ApiError

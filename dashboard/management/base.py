@@ -12,8 +12,8 @@ from django.db.migrations.recorder import MigrationRecorder
 from filelock import FileLock
 
 from dashboard.actions.errors import ActionError
-from dashboard.data_folder import create_folder
 from dashboard.management import COMMANDS
+from dashboard.runtime.data_folder import create_folder
 
 _MIGRATING = 0x7462_0004
 

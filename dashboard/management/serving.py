@@ -12,12 +12,12 @@ from django.db import connections
 from django.urls import get_resolver
 
 from dashboard import asgi
-from dashboard.environment import bracketed
 from dashboard.management.base import Refusal
 from dashboard.management.open_files import fit_streams_to_open_files, raise_open_file_limit
 from dashboard.management.startup_locks import StartupLocks
 from dashboard.management.tuning import tune_interpreter
-from dashboard.web.consumer import LONGEST_HELLO
+from dashboard.runtime.environment import bracketed
+from dashboard.web.live.consumer import LONGEST_HELLO
 
 _LOOPBACK_OF_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 

@@ -12,8 +12,8 @@ from django.db import connection
 from filelock import FileLock, Timeout
 
 from dashboard.management.base import Refusal, own_postgres_connection
-from dashboard.store.transactions import DatabaseThread
-from dashboard.tasks import supervising
+from dashboard.runtime.tasks import supervising
+from dashboard.store.database.transactions import DatabaseThread
 
 _CHECK_SECONDS = 1
 _MAX_WAIT_MILLISECONDS = 10_000

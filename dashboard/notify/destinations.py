@@ -6,11 +6,11 @@ from concurrent.futures import wait
 from django.conf import settings
 from django.utils import timezone
 
-from dashboard import bus
 from dashboard.notify import messages
 from dashboard.notify.channels import NO_ANSWER, SEND_SECONDS, Channel, configured
+from dashboard.runtime import bus
+from dashboard.store.database.transactions import announce, writing
 from dashboard.store.models import Destination
-from dashboard.store.transactions import announce, writing
 
 logger = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from django.db import DatabaseError, InterfaceError
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
-from dashboard.notify.inert import inert
+from dashboard.notify.escaping import inert
 from dashboard.store.models import Alert, ToolRequest
 from dashboard.store.models.alerts import AlertKind
 from dashboard.trace.requests import Kind

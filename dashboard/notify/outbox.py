@@ -8,9 +8,9 @@ from django.utils import timezone
 
 from dashboard.notify import destinations, messages
 from dashboard.notify.channels import SEND_SECONDS, Channel
-from dashboard.notify.noticing import needing_a_person
+from dashboard.notify.detection import needing_a_person
+from dashboard.store.database.transactions import writing
 from dashboard.store.models import Alert, Destination, RequestState, ToolRequest
-from dashboard.store.transactions import writing
 
 LULL = timedelta(seconds=2)
 """A burst has ended when nothing has been added for this long."""

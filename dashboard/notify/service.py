@@ -10,14 +10,14 @@ from functools import partial
 from django.conf import settings
 from django.utils import timezone
 
-from dashboard.notify import destinations, messages, noticing, outbox
+from dashboard.notify import destinations, detection, messages, outbox
 from dashboard.notify.channels import NO_ANSWER, SEND_SECONDS, Channel, configured
-from dashboard.retry import ExpectedError
+from dashboard.runtime.retry import ExpectedError
+from dashboard.runtime.tasks import every, keep_trying, supervising
+from dashboard.store.database.transactions import DatabaseThread
+from dashboard.store.database.write_check import write_problem
 from dashboard.store.models import Session, Workspace
-from dashboard.store.progress import CATCH_UP_TIME
-from dashboard.store.transactions import DatabaseThread
-from dashboard.store.write_check import write_problem
-from dashboard.tasks import every, keep_trying, supervising
+from dashboard.store.sync.progress import CATCH_UP_TIME
 
 _TICK = 0.5
 _HOUR = 3600
@@ -44,10 +44,10 @@ async def _run(database: DatabaseThread, channels: list[Channel]) -> None:
     # What waited when the last process stopped may have been answered since.
     while timezone.now() < started + CATCH_UP_TIME and not await database.run(_has_caught_up, started):
         await asyncio.sleep(_TICK)
-    lookout = noticing.Lookout([channel.digest for channel in channels])
+    lookout = detection.Lookout([channel.digest for channel in channels])
     loops = {
         "Raising alerts": every(_TICK, database.run, lookout.look),
-        "Removing old alerts": every(_HOUR, database.run, noticing.forget_old),
+        "Removing old alerts": every(_HOUR, database.run, detection.forget_old),
         **{f"Alerting {channel.name}": every(_TICK, _deliver, database, channel) for channel in channels},
     }
     async with supervising(loops):

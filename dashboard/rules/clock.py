@@ -11,10 +11,10 @@ from django.db.models import Min
 from django.utils import timezone
 
 from dashboard.actions import rules
-from dashboard.store import workspace
+from dashboard.store.database.transactions import DatabaseThread
 from dashboard.store.models import DeadlinePause, Policy, ToolRequest
 from dashboard.store.models.rules import MAX_TICK_GAP
-from dashboard.store.transactions import DatabaseThread
+from dashboard.store.sync import workspace
 
 _TICK_SECONDS = 1
 

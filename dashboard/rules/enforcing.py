@@ -10,11 +10,11 @@ from django.utils import timezone
 from dashboard.actions import decisions
 from dashboard.actions.errors import Conflict
 from dashboard.rules.judging import judge
-from dashboard.store import requests
+from dashboard.runtime.outages import is_outage
+from dashboard.store.approvals import requests
 from dashboard.store.audit import Actor
+from dashboard.store.database.transactions import writing
 from dashboard.store.models import AuditEntry, Policy, RequestState, Rule, RuleAction, ToolRequest
-from dashboard.store.outages import is_outage
-from dashboard.store.transactions import writing
 from dashboard.trace.requests import Kind
 
 logger = logging.getLogger(__name__)

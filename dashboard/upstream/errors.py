@@ -3,7 +3,7 @@ from contextlib import suppress
 
 import httpx
 
-from dashboard.retry import ExpectedError
+from dashboard.runtime.retry import ExpectedError
 from dashboard.trace.fields import Json, label, mapping
 
 

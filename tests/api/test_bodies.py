@@ -5,7 +5,7 @@ import re
 import pytest
 
 from dashboard.api.urls import api as ninja
-from tests.api.conftest import Api
+from tests.support.clients import Api
 
 pytestmark = pytest.mark.django_db
 

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from dashboard.store.models import AuditEntry, ToolRequest
-from tests.api.conftest import Api
-from tests.events import ask, confirm, custom_call, store
+from tests.support.clients import Api
+from tests.support.events import ask, confirm, custom_call, store
 
 
 def route(call, reply="decision"):

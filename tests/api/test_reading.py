@@ -1,8 +1,8 @@
 import pytest
 from django.utils import timezone
 
-from dashboard.store import snapshots
-from tests.events import ask, discover, event, message, own_copy, store, thread_created
+from dashboard.store.ingest import snapshots
+from tests.support.events import ask, discover, event, message, own_copy, store, thread_created
 
 
 def test_a_session_shows_its_status_cost_and_waiting_count(api):

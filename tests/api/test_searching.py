@@ -1,5 +1,5 @@
-from tests.events import discover, message, store
-from tests.store.test_search import index_all
+from tests.store.search.test_search import index_all
+from tests.support.events import discover, message, store
 
 
 def test_paging_gives_every_session_whose_title_or_text_matches(api):

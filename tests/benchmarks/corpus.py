@@ -4,7 +4,7 @@ import itertools
 import random
 from datetime import timedelta
 
-from tests import events as build
+from tests.support import events as build
 
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 WORDS = ["".join(parts) for parts in itertools.islice(itertools.product(SYLLABLES, repeat=3), 0, 300_000, 6)]

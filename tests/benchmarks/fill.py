@@ -14,10 +14,12 @@ from django.test import Client  # noqa: E402
 from django.test.utils import CaptureQueriesContext  # noqa: E402
 from django.utils import timezone  # noqa: E402
 
-from dashboard.store import progress, search, snapshots  # noqa: E402
-from dashboard.store.ingest import Batch, ingest  # noqa: E402
+from dashboard.store import search  # noqa: E402
+from dashboard.store.database.transactions import writing  # noqa: E402
+from dashboard.store.ingest import snapshots  # noqa: E402
+from dashboard.store.ingest.storing import Batch, ingest  # noqa: E402
 from dashboard.store.models import Backlog, Event, Session, User  # noqa: E402
-from dashboard.store.transactions import writing  # noqa: E402
+from dashboard.store.sync import progress  # noqa: E402
 from dashboard.trace import events  # noqa: E402
 from tests.benchmarks.corpus import WORDS, Corpus  # noqa: E402
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from tests.server import PASSWORD, Server
+from tests.support.server import PASSWORD, Server
 
 SAMPLES = 25
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 
 from tests.benchmarks.stage import following, simulator
 from tests.benchmarks.viewers import delays, viewing
-from tests.waiting import until
+from tests.support.waiting import until
 
 CLICKS = 100
 WIDE_BUDGET = 1200

@@ -12,9 +12,9 @@ from pathlib import Path
 import httpx
 import psutil
 
-from tests.deployment import Deployment
-from tests.services import free_port
-from tests.waiting import until
+from tests.support.deployment import Deployment
+from tests.support.services import free_port
+from tests.support.waiting import until
 
 RULES = [
     {"name": "Read-only git", "action": "allow", "tool": "bash", "input": {"command": "git status*"}},

@@ -11,7 +11,7 @@ from datetime import datetime
 import uvloop
 from websockets.asyncio.client import connect
 
-from tests.waiting import until
+from tests.support.waiting import until
 
 EVENT_ID = re.compile(r"sevt_[0-9A-Za-z]+")
 

@@ -2,8 +2,8 @@
 
 from playwright.sync_api import expect
 
-from tests.server import PASSWORD
-from tests.waiting import until
+from tests.support.server import PASSWORD
+from tests.support.waiting import until
 
 
 def sign_in(page):

@@ -6,8 +6,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from dashboard.simulator import Simulator, SimulatorServer
 from tests.browser.acting import sign_in
-from tests.server import Server
-from tests.waiting import until
+from tests.support.server import Server
+from tests.support.waiting import until
 
 NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]

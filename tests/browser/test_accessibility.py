@@ -3,7 +3,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.browser.acting import visit
-from tests.waiting import until
+from tests.support.waiting import until
 
 # Axe would copy the stylesheets into inline styles to read them, which the content security policy refuses.
 OPTIONS = {"resultTypes": ["violations"], "preload": False}

@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.acting import answer, card, visit
-from tests.server import Server
+from tests.support.server import Server
 
 
 @pytest.fixture

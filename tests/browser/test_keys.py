@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.acting import button, card, sign_in, visit
-from tests.waiting import until
+from tests.support.waiting import until
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.acting import button, card, visit
-from tests.waiting import until
+from tests.support.waiting import until
 
 # Headless Chromium has nowhere to show a notification.
 RECORDER = """

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.acting import visit
-from tests.events import blocks
+from tests.support.events import blocks
 
 
 def test_a_tool_row_loads_when_opened_and_takes_in_a_later_result(sim, page, session_id):

@@ -8,10 +8,10 @@ from playwright.sync_api import expect
 from dashboard.simulator import SimulatorServer
 from dashboard.simulator.wire import parse_stamp
 from tests.browser.acting import answer, card, visit
-from tests.recordings import needs_recordings, sdk_calls, sse_frames
-from tests.replay import PRIMARY, Replay, ReplayApi
-from tests.server import Server
-from tests.waiting import until
+from tests.support.recordings import needs_recordings, sdk_calls, sse_frames
+from tests.support.replay import PRIMARY, Replay, ReplayApi
+from tests.support.server import Server
+from tests.support.waiting import until
 
 pytestmark = needs_recordings
 PATIENCE = 90

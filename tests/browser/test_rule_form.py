@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.acting import button, visit
-from tests.server import PASSWORD
+from tests.support.server import PASSWORD
 
 
 def test_the_form_keeps_local_time_and_saves_only_what_it_tested(new_profile, server):

@@ -5,8 +5,8 @@ from playwright.sync_api import expect
 
 from dashboard.simulator import Simulator, SimulatorServer
 from tests.browser.acting import answer, button, card, sign_in, visit
-from tests.server import Server
-from tests.waiting import until
+from tests.support.server import Server
+from tests.support.waiting import until
 
 PHONE = {"width": 390, "height": 700}
 

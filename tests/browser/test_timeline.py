@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.acting import button, card, visit
-from tests.events import blocks
+from tests.support.events import blocks
 
 
 def lanes(page):

@@ -4,12 +4,12 @@ import re
 
 from playwright.sync_api import expect
 
-from dashboard.store.transcript import BURST, PAGE
+from dashboard.store.sessions.transcript import BURST, PAGE
 from dashboard.trace.fields import encode
 from tests.browser.acting import button, visit
 from tests.browser.test_watching import lines, say
-from tests.events import blocks
-from tests.waiting import until
+from tests.support.events import blocks
+from tests.support.waiting import until
 
 MOST_ROWS = 400
 

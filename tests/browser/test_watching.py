@@ -3,7 +3,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.browser.acting import button, card, visit
-from tests.events import blocks
+from tests.support.events import blocks
 
 
 def say(sim, session_id, *texts):

@@ -16,7 +16,7 @@ from websockets.sync.client import connect
 
 from dashboard.simulator import Simulator, SimulatorServer
 from tests.faults.workload import APPROVERS, PATIENCE, RULE
-from tests.waiting import until
+from tests.support.waiting import until
 
 NESTING_DEPTH = 1000
 

@@ -5,7 +5,7 @@ from collections import Counter
 from difflib import unified_diff
 
 from tests.browser.acting import sign_in, visit
-from tests.waiting import until
+from tests.support.waiting import until
 
 # A time stands for its moment, since its words tick.
 _READ = """rows => rows.map(row => {

@@ -7,11 +7,11 @@ from functools import partial
 from random import Random
 
 from dashboard.simulator import Simulator, SimulatorServer
-from tests.deployment import Deployment
 from tests.faults.comparison import Comparison
 from tests.faults.injection import NESTING_DEPTH, Injector
 from tests.faults.pages import OpenPages
 from tests.faults.workload import APPROVERS, RULE, Workload, plan
+from tests.support.deployment import Deployment
 
 LEAST_DECISIONS = 24
 _DECISIONS_PER_ROUND = 160

@@ -7,7 +7,7 @@ from itertools import count, cycle
 
 import httpx
 
-from tests.waiting import until
+from tests.support.waiting import until
 
 APPROVERS = ("approver", "second")
 SUBAGENTS = ("reviewer", "tester")

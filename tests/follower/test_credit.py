@@ -3,10 +3,10 @@
 import pytest
 
 from dashboard.actions import decisions
-from dashboard.store import deliveries
+from dashboard.store.approvals import deliveries
 from dashboard.store.audit import Actor
 from dashboard.store.models import AuditEntry, Session, ToolRequest
-from tests.events import ask, confirm, store
+from tests.support.events import ask, confirm, store
 
 S, OUTSIDE = "sesn_1", "outside Threadboard"
 

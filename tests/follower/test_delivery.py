@@ -8,15 +8,16 @@ from pydantic import TypeAdapter
 
 from dashboard.actions import decisions, people, restores
 from dashboard.actions.errors import Conflict
-from dashboard.follower import courier
-from dashboard.retry import Backoff
-from dashboard.store import deliveries, leases
+from dashboard.follower import sender
+from dashboard.runtime.retry import Backoff
+from dashboard.store.approvals import deliveries
 from dashboard.store.audit import Actor
 from dashboard.store.models import AuditEntry, Session, ToolRequest
-from tests.events import ask, confirm, custom_call, discover, store
-from tests.following import KEY, in_inbox, request_with
-from tests.outages import fail_once
-from tests.waiting import until
+from dashboard.store.sync import leases
+from tests.support.events import ask, confirm, custom_call, discover, store
+from tests.support.following import KEY, in_inbox, request_with
+from tests.support.outages import fail_once
+from tests.support.waiting import until
 
 APPROVER = Actor("user", "approver")
 OURS = {"type": "user", "name": "approver"}
@@ -227,14 +228,14 @@ def test_a_server_that_refuses_list_filters_is_asked_for_the_whole_log(rig):
 
 @pytest.fixture
 def no_pauses(monkeypatch):
-    monkeypatch.setattr(courier, "Backoff", lambda **_: Backoff(first=0.02, longest=0.05))
-    monkeypatch.setattr(courier, "_TIME_TO_LAND", 0)
+    monkeypatch.setattr(sender, "Backoff", lambda **_: Backoff(first=0.02, longest=0.05))
+    monkeypatch.setattr(sender, "_TIME_TO_LAND", 0)
 
 
 @pytest.mark.parametrize("status", [401, 403])
 def test_a_decision_is_kept_however_often_the_key_is_refused(rig, no_pauses, status):
     session_id, call_id, _ = waiting_call(rig)
-    rig.sim.faults.refuse(status, times=courier.MAX_REFUSALS * 2, method="POST")
+    rig.sim.faults.refuse(status, times=sender.MAX_REFUSALS * 2, method="POST")
     decisions.decide(APPROVER, session_id, call_id, "allow")
     assert until(outcomes) == [("approver", "allow")]
     assert len(rig.sim.replies(session_id, call_id)) == 1
@@ -274,7 +275,7 @@ def test_a_withdrawal_that_races_the_sender_either_stops_it_or_is_refused(rig):
 
 
 def test_a_request_that_outlasts_the_timeout_for_reads_is_not_sent_again(rig, monkeypatch):
-    monkeypatch.setattr(courier, "_REPLY_PATIENCE", 2.5)
+    monkeypatch.setattr(sender, "_REPLY_PATIENCE", 2.5)
     session_id, call_id, _ = waiting_call(rig, connection={"timeout": 2})
     hold = rig.sim.faults.hold(method="POST")
     decisions.decide(APPROVER, session_id, call_id, "allow")
@@ -285,7 +286,7 @@ def test_a_request_that_outlasts_the_timeout_for_reads_is_not_sent_again(rig, mo
 
 
 def test_a_late_reply_holds_up_nothing_once_the_log_shows_the_answer(rig, monkeypatch):
-    monkeypatch.setattr(courier, "_REPLY_PATIENCE", 0.1)
+    monkeypatch.setattr(sender, "_REPLY_PATIENCE", 0.1)
     session_id, slow, _ = waiting_call(rig, from_child=True)
     in_inbox(following := rig.sim.ask(session_id))
     rig.sim.faults.stall_streams()

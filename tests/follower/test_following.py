@@ -4,13 +4,13 @@ import pytest
 from django.db import OperationalError
 from django.utils import timezone
 
-from dashboard.follower import roster
-from dashboard.store import writer
-from dashboard.store.ingest import ingest
+from dashboard.follower import scheduler
+from dashboard.store.ingest import writer
+from dashboard.store.ingest.storing import ingest
 from dashboard.store.models import Session, Thread
-from dashboard.store.sync import mark_watched, sync_status
-from tests.following import in_inbox, request_with, stored
-from tests.waiting import until
+from dashboard.store.sync.status import mark_watched, sync_status
+from tests.support.following import in_inbox, request_with, stored
+from tests.support.waiting import until
 
 LONG_AGO = timezone.now() - timedelta(days=30)
 
@@ -18,7 +18,7 @@ LONG_AGO = timezone.now() - timedelta(days=30)
 @pytest.fixture
 def rare_rereads(monkeypatch):
     """As with hundreds of sessions, where minutes pass before a log is listed on a timer."""
-    monkeypatch.setattr(roster, "_PACE", dict.fromkeys(roster._PACE, (0.1, 600)))
+    monkeypatch.setattr(scheduler, "_PACE", dict.fromkeys(scheduler._PACE, (0.1, 600)))
 
 
 def say(text="Hello", **fields):

@@ -5,18 +5,19 @@ import sys
 from contextlib import ExitStack, suppress
 
 from dashboard.actions import decisions
-from dashboard.follower import courier, heartbeat, supervisor
+from dashboard.follower import heartbeat, sender, supervisor
 from dashboard.simulator import Simulator, SimulatorServer
-from dashboard.store import search, writer
+from dashboard.store import search
 from dashboard.store.audit import Actor
-from dashboard.trace import words
-from tests.events import message, store
-from tests.following import in_inbox, request_with
+from dashboard.store.ingest import writer
+from dashboard.store.search import words
 from tests.notify.receiver import Receiver
-from tests.outages import fail_once
-from tests.server import Server
-from tests.waiting import until
-from tests.web.test_socket import hello_of, listening, read_until
+from tests.support.events import message, store
+from tests.support.following import in_inbox, request_with
+from tests.support.outages import fail_once
+from tests.support.server import Server
+from tests.support.waiting import until
+from tests.web.live.test_socket import hello_of, listening, read_until
 
 
 def test_a_call_is_decided_after_each_part_of_the_follower_has_died(rig, monkeypatch):
@@ -34,7 +35,7 @@ def test_a_call_is_decided_after_each_part_of_the_follower_has_died(rig, monkeyp
         monkeypatch.setattr(part, "run", run)
         return deaths
 
-    deaths = [die_once(part) for part in (writer.Writer, heartbeat.Heartbeat, supervisor.Supervisor, courier.Courier)]
+    deaths = [die_once(part) for part in (writer.Writer, heartbeat.Heartbeat, supervisor.Supervisor, sender.Courier)]
     session_id = rig.followed_session()
     in_inbox(call_id := rig.sim.ask(session_id))
     decisions.decide(Actor("user", "approver"), session_id, call_id, "allow", "")

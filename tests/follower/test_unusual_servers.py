@@ -5,8 +5,8 @@ import pytest
 from dashboard.actions import decisions
 from dashboard.store.audit import Actor
 from dashboard.store.models import AuditEntry, Event, ToolRequest
-from tests.following import in_inbox, request_with
-from tests.waiting import until
+from tests.support.following import in_inbox, request_with
+from tests.support.waiting import until
 
 
 def audited(call_id):

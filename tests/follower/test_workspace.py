@@ -7,15 +7,17 @@ from django.utils import timezone
 
 from dashboard.actions import decisions, gateway, rules
 from dashboard.actions.errors import Conflict
-from dashboard.management.checkup import CHECKS
-from dashboard.store import retention, snapshots, workspace
+from dashboard.management.health_checks import CHECKS
+from dashboard.store.archive import retention
 from dashboard.store.audit import Actor
+from dashboard.store.ingest import snapshots
 from dashboard.store.models import AuditEntry, Follower, Rule, Session, ToolRequest, Workspace
-from dashboard.store.sync import sync_status
+from dashboard.store.sync import workspace
+from dashboard.store.sync.status import sync_status
 from dashboard.upstream.errors import ApiError
-from tests.following import WORKSPACE, Rig, in_inbox, request_with, stored
-from tests.waiting import until
-from tests.web.conftest import signed_in
+from tests.support.clients import signed_in
+from tests.support.following import WORKSPACE, Rig, in_inbox, request_with, stored
+from tests.support.waiting import until
 
 ADA = Actor("user", "ada")
 THEIRS = "wrkspc_theirs"

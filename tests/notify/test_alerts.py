@@ -7,15 +7,15 @@ from django.db.models import F
 from django.utils import timezone
 
 from dashboard.actions import decisions
-from dashboard.environment import Environment
-from dashboard.notify import channels, destinations, messages, noticing, outbox, service
+from dashboard.notify import channels, destinations, detection, messages, outbox, service
+from dashboard.runtime.environment import Environment
 from dashboard.store.audit import Actor
 from dashboard.store.models import Alert, Destination, Follower, Session, ToolRequest, Workspace
-from tests.events import ask, confirm, discover, idle, store
 from tests.notify.receiver import SECRET, Receiver
-from tests.outages import fail_once
-from tests.waiting import until
-from tests.web.conftest import signed_in
+from tests.support.clients import signed_in
+from tests.support.events import ask, confirm, discover, idle, store
+from tests.support.outages import fail_once
+from tests.support.waiting import until
 
 
 class Desk:
@@ -25,7 +25,7 @@ class Desk:
         self.receiver = receiver
         [self.channel] = channels.configured()
         destinations.register([self.channel])
-        self.lookout = noticing.Lookout([self.channel.digest])
+        self.lookout = detection.Lookout([self.channel.digest])
 
     def deliver(self):
         """Returns what arrived, if anything did, and ends the pause that follows."""
@@ -59,7 +59,7 @@ def test_a_request_is_announced_once_after_its_grace_with_a_link_and_no_input(de
         f"https://board.example/sessions/sesn_1/requests/{asked['id']}/",
     ]
     Alert.objects.update(raised_at=timezone.now() - timedelta(days=30))
-    noticing.forget_old()
+    detection.forget_old()
     assert desk.deliver() is None
 
 

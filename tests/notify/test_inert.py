@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from dashboard.notify.inert import inert
+from dashboard.notify.escaping import inert
 
 PIECES = [
     "@here",

@@ -1,7 +1,7 @@
 from dashboard.simulator import Simulator, SimulatorServer
-from tests.deployment import Deployment
 from tests.notify.receiver import SECRET, Receiver
-from tests.waiting import until
+from tests.support.deployment import Deployment
+from tests.support.waiting import until
 
 
 def test_two_processes_and_a_restart_announce_each_request_once_while_another_destination_hangs(tmp_path, receiver):

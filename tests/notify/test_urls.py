@@ -1,8 +1,8 @@
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from dashboard.environment import Environment
 from dashboard.notify.destinations import send_test
+from dashboard.runtime.environment import Environment
 from tests.notify.receiver import Receiver
 
 MAIL = "mailtos://me:p,w;d@example.com?to=a@example.com,b@example.com"

@@ -2,7 +2,7 @@ import pytest
 
 from dashboard.actions import rules
 from dashboard.store.models import AuditEntry, Rule
-from tests.api.conftest import Api
+from tests.support.clients import Api
 
 GIT = {"name": "Git status", "action": "allow", "tool": "bash", "input": {"command": "git status*"}}
 

@@ -9,11 +9,11 @@ from dashboard.actions import decisions, people
 from dashboard.rules import clock, globs
 from dashboard.simulator import wire
 from dashboard.store.models import Event, Policy, ToolRequest
-from tests.events import ask, store
-from tests.following import in_inbox, request_with
 from tests.rules.test_enforcing import S, decided, enforce, rule
-from tests.rules.test_pages import GIT, NEW
-from tests.waiting import until
+from tests.support.events import ask, store
+from tests.support.following import in_inbox, request_with
+from tests.support.waiting import until
+from tests.web.rules.test_pages import GIT, NEW
 
 __all__ = ["enforce"]
 

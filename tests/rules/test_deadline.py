@@ -14,11 +14,11 @@ from dashboard.rules import clock
 from dashboard.simulator import Simulator, SimulatorServer
 from dashboard.store.models import DeadlinePause, Follower, Policy, Session, ToolRequest
 from dashboard.trace.workspace import KeyCheck
-from tests.events import ask, store
-from tests.following import KEY
 from tests.rules.test_enforcing import S, enforce
-from tests.server import Server, submit
-from tests.waiting import until
+from tests.support.events import ask, store
+from tests.support.following import KEY
+from tests.support.server import Server, submit
+from tests.support.waiting import until
 
 __all__ = ["enforce"]
 

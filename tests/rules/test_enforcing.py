@@ -6,10 +6,11 @@ from django.utils import timezone
 
 from dashboard.actions import decisions
 from dashboard.rules.enforcing import Enforcer
-from dashboard.store import deliveries, progress
+from dashboard.store.approvals import deliveries
 from dashboard.store.audit import Actor
 from dashboard.store.models import AuditEntry, Policy, Rule, Session, ToolRequest
-from tests.events import ask, confirm, custom_call, discover, store, thread_created
+from dashboard.store.sync import progress
+from tests.support.events import ask, confirm, custom_call, discover, store, thread_created
 
 pytestmark = pytest.mark.django_db
 S = "sesn_1"

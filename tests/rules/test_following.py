@@ -6,9 +6,9 @@ import json
 from dashboard.actions import imports, people
 from dashboard.rules import clock
 from dashboard.store.models import AuditEntry, Session, ToolRequest
-from tests.events import ask, idle, session_object
-from tests.following import in_inbox, request_with
-from tests.waiting import until
+from tests.support.events import ask, idle, session_object
+from tests.support.following import in_inbox, request_with
+from tests.support.waiting import until
 
 
 def add_rule(api, action, glob, **more):

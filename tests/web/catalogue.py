@@ -1,6 +1,6 @@
 """One sample of each event type and content block that the API documents, with the words that its row must have."""
 
-from tests.events import blocks
+from tests.support.events import blocks
 
 PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 RUN = {"workflow_run_id": "run_1"}

@@ -9,7 +9,7 @@ from django.db import connection
 from django.utils import timezone
 
 from dashboard.management.base import Refusal, ThreadboardCommand
-from dashboard.store import backups
+from dashboard.store.database import backups
 
 
 class Command(ThreadboardCommand):

@@ -6,8 +6,8 @@ from django.db import DatabaseError, connection
 from django.utils import timezone
 
 from dashboard.management.base import Refusal, ThreadboardCommand, missing_database, own_postgres_connection
-from dashboard.store.leases import LEASE_SECONDS
 from dashboard.store.models import Follower
+from dashboard.store.sync.leases import LEASE_SECONDS
 
 
 class Command(ThreadboardCommand):

@@ -11,7 +11,7 @@ from dashboard.management import serving
 from dashboard.management.base import Refusal, ThreadboardCommand
 from dashboard.management.startup_locks import startup_locks
 from dashboard.simulator import Simulator, SimulatorServer
-from dashboard.web import access
+from dashboard.web.people import sign_in
 
 
 class Command(ThreadboardCommand):
@@ -32,7 +32,7 @@ class Command(ThreadboardCommand):
             people.ensure_demo_admin()
             lines = serving.admit_address(listener)
             lines.append(f"The sessions are simulated, and kept in {settings.DATA_DIR}")
-            lines.append(f"Open the demo: {serving.link(listener, access.demo_path())}")
+            lines.append(f"Open the demo: {serving.link(listener, sign_in.demo_path())}")
             serving.serve(listener, locks, follow=True, on_ready=lambda: self.say("\n".join(lines)))
 
 

@@ -2,9 +2,9 @@ import logging
 import sys
 from typing import Any
 
-from dashboard.logs import printable
 from dashboard.management.base import ThreadboardCommand
-from dashboard.management.checkup import CHECKS
+from dashboard.management.health_checks import CHECKS
+from dashboard.runtime.logs import printable
 
 
 class Command(ThreadboardCommand):

@@ -4,7 +4,8 @@ from typing import Any
 from django.core.management import CommandParser
 
 from dashboard.management.base import Refusal, ThreadboardCommand
-from dashboard.store import export, report, retention
+from dashboard.store.archive import export, retention
+from dashboard.store.archive import markdown as report
 from dashboard.store.models import Session
 from dashboard.trace.fields import storable
 

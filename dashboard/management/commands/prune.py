@@ -4,8 +4,10 @@ from django.conf import settings
 from django.template.defaultfilters import pluralize
 
 from dashboard.management.base import Refusal, ThreadboardCommand
-from dashboard.store import retention, search, workspace
-from dashboard.store.transactions import checkpoint_log
+from dashboard.store import search
+from dashboard.store.archive import retention
+from dashboard.store.database.transactions import checkpoint_log
+from dashboard.store.sync import workspace
 
 
 class Command(ThreadboardCommand):

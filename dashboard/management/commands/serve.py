@@ -7,7 +7,7 @@ from dashboard.actions.gateway import has_key
 from dashboard.management import serving
 from dashboard.management.base import ThreadboardCommand
 from dashboard.management.startup_locks import startup_locks
-from dashboard.web import access
+from dashboard.web.people import sign_in
 
 
 class Command(ThreadboardCommand):
@@ -26,6 +26,6 @@ class Command(ThreadboardCommand):
                 lines.append("No API key is set, so it serves stored history only. Set ANTHROPIC_API_KEY to follow.")
             if not people.admin_exists():
                 lines.append(
-                    f"Create the first admin (this link works once): {serving.link(listener, access.setup_path())}"
+                    f"Create the first admin (this link works once): {serving.link(listener, sign_in.setup_path())}"
                 )
             serving.serve(listener, locks, follow=follow, on_ready=lambda: self.say("\n".join(lines)))

@@ -5,7 +5,7 @@ from django.core.management import CommandParser
 from django.template.defaultfilters import pluralize
 
 from dashboard.management.base import Refusal, ThreadboardCommand
-from dashboard.store import audit_check
+from dashboard.store.audit import verification
 
 
 class Command(ThreadboardCommand):
@@ -19,8 +19,8 @@ class Command(ThreadboardCommand):
         if expect is not None and not re.fullmatch("[0-9a-fA-F]{64}", expect):
             raise Refusal("--expect takes a head hash as this command prints it: 64 hexadecimal digits.")
         try:
-            head = audit_check.verify((expect or "").lower())
-        except audit_check.BrokenChain as fault:
+            head = verification.verify((expect or "").lower())
+        except verification.BrokenChain as fault:
             raise Refusal(f"The audit is not intact. {fault}") from None
         count = f"{head.number:,} entr{pluralize(head.number, 'y,ies')}"
         self.say(f"The audit is intact: {count}, head {head.hash}" if head.number else "The audit is empty.")

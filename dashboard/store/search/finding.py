@@ -10,8 +10,8 @@ from django.db.models.expressions import RawSQL
 
 from dashboard.store.models import Event, Session, Thread
 from dashboard.store.search.indexing import backlog, current_index
+from dashboard.store.search.words import Piece, Query, searchable_text
 from dashboard.trace.fields import storable
-from dashboard.trace.words import Piece, Query, searchable_text
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from django.db import connection
 
-from dashboard.trace import words
+from dashboard.store.search import words
 from dashboard.trace.decoding import decode
 
 logger = logging.getLogger(__name__)

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from django.db import connection
 
+from dashboard.store.database.transactions import writing
 from dashboard.store.search.index import SEARCHED_RAW, Entry, Index
 from dashboard.store.search.postgres import PostgresIndex
 from dashboard.store.search.sqlite import SqliteIndex
-from dashboard.store.transactions import writing
 
 BATCH_EVENTS = 200
 _BATCH_CHARACTERS = 1_000_000

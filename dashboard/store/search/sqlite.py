@@ -13,8 +13,8 @@ from typing import Any
 
 from django.db import connection
 
+from dashboard.store.database.transactions import writing
 from dashboard.store.search.index import SAMPLE, SEARCHED_RAW, Entry, Index, run
-from dashboard.store.transactions import writing
 
 _EVENT_BITS = 36
 _EVENT_MASK = 2**_EVENT_BITS - 1

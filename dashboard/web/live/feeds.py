@@ -10,9 +10,9 @@ from typing import Any
 
 from django.db import DatabaseError, InterfaceError
 
-from dashboard import bus
-from dashboard.store.transactions import DatabaseThread
-from dashboard.tasks import FailureLog, keep_trying
+from dashboard.runtime import bus
+from dashboard.runtime.tasks import FailureLog, keep_trying
+from dashboard.store.database.transactions import DatabaseThread
 from dashboard.trace.fields import encode
 from dashboard.web.live.patches import in_frames
 from dashboard.web.live.views import Outdated, View

@@ -5,9 +5,9 @@ from collections.abc import Hashable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar, Generic, TypeVar
 
-from dashboard import bus
+from dashboard.runtime import bus
+from dashboard.store.database.prepared import Prepared, slot
 from dashboard.store.models import Session
-from dashboard.store.prepared import Prepared, slot
 from dashboard.trace.fields import Json, encode, storable
 from dashboard.web.live.patches import Patch
 

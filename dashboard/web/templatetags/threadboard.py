@@ -7,12 +7,12 @@ from django.utils.safestring import SafeString, mark_safe
 
 from dashboard.trace.fields import dollars, to_stamp
 from dashboard.trace.status import State
-from dashboard.web.display import text
+from dashboard.web.text import escaping
 
 register = template.Library()
-register.filter("reveal", text.reveal)
-register.filter("name", text.reveal_name)
-register.filter("spell_out", text.spell_out)
+register.filter("reveal", escaping.reveal)
+register.filter("name", escaping.reveal_name)
+register.filter("spell_out", escaping.spell_out)
 register.filter("stamp", to_stamp)
 
 _TONES: dict[str, str] = {

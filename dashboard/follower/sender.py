@@ -1,0 +1,194 @@
+"""Delivers recorded decisions, one at a time in each session.
+
+The API has no idempotency key, so nothing is sent again until its log shows that the last try did not arrive.
+"""
+
+import asyncio
+import json
+import time
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from django.utils import timezone
+
+from dashboard.follower import reading
+from dashboard.follower.context import Context
+from dashboard.runtime import bus, priority
+from dashboard.runtime.retry import Backoff
+from dashboard.runtime.tasks import Jobs, explain, keep_trying
+from dashboard.store.approvals import deliveries
+from dashboard.store.approvals.deliveries import Decision
+from dashboard.store.database.revisions import LeaseLost
+from dashboard.store.database.transactions import DatabaseThread
+from dashboard.store.models import Delivery
+from dashboard.store.models.requests import AWAITING_REPLY
+from dashboard.upstream.budget import Priority
+from dashboard.upstream.errors import ApiError
+from dashboard.upstream.sessions import NOTHING_LOGGED
+
+MAX_REFUSALS = 4
+MAX_LOST_TRIES = 6
+_TIME_TO_LAND = 1
+"""A request whose reply was lost may still be on its way into the log."""
+_REPLY_PATIENCE = 5
+"""After this many seconds without a reply, the log alone says whether the call is answered."""
+_ECHO_PATIENCE = 120
+_PAUSE_AFTER_OWN_FAILURE = 3
+
+
+class Courier:
+    def __init__(self, context: Context) -> None:
+        # A thread of its own, so that a decision does not queue behind a sweep's queries.
+        self._context = replace(context, database=DatabaseThread("courier"))
+        self._run = self._context.database.run
+        self.failures = 0
+
+    async def run(self) -> None:
+        started_at = timezone.now()
+        with bus.alarm_on(bus.DECISIONS) as alarm:
+            async with self._context.database, Jobs(on_done=alarm.ring) as sends, Jobs() as echoes:
+                outstanding = await self._outstanding()
+                # Recorded before we started or had their session. The call may have been answered since.
+                inherited: set[Hashable] = {decision.key for decision in outstanding}
+                while True:
+                    inherited = {each.key for each in outstanding if each.key in inherited or not each.is_ours}
+                    ours = [decision for decision in outstanding if decision.is_ours]
+                    busy_sessions = set()
+                    for decision in ours:
+                        if decision.delivery == Delivery.ACCEPTED:
+                            echoes.ensure(decision, partial(self._await_echo, decision))
+                        elif decision.session_id not in busy_sessions:
+                            busy_sessions.add(decision.session_id)
+                            is_unread = decision.behind_since is not None and decision.behind_since <= started_at
+                            read_first = is_unread or decision.key in inherited
+                            sends.ensure(decision.key, partial(self._attempt, decision, read_first))
+                    echoes.keep_only(ours)
+                    await alarm.wait(1)
+                    # Taken before the query, so that its result is newer than all that these tasks wrote.
+                    sends.pop_finished()
+                    echoes.pop_finished()
+                    outstanding = await self._outstanding()
+
+    async def _outstanding(self) -> list[Decision]:
+        """Never fails, since that would cancel the sends that are under way."""
+        return await keep_trying(lambda: self._run(deliveries.outstanding, self._context.id), "Looking for decisions")
+
+    async def _attempt(self, decision: Decision, read_first: bool) -> None:
+        """After a failure of our own, the next try starts from what the database knows. Its reads pass no budget."""
+        try:
+            await self._deliver(decision, read_first)
+        except Exception as error:
+            explain(error, "Delivering a decision")
+            await self._note(deliveries.broke_off, decision)
+            await asyncio.sleep(_PAUSE_AFTER_OWN_FAILURE)
+
+    async def _deliver(self, decision: Decision, read_first: bool) -> None:
+        follower, backoff = self._context.id, Backoff()
+        delivery = decision.delivery
+        if delivery in AWAITING_REPLY:  # Whoever sent it is gone, and the log must not be left waiting for that reply.
+            await self._note(deliveries.broke_off, decision)
+            delivery = Delivery.UNKNOWN
+        must_check = read_first or decision.replaces_sent or delivery != Delivery.UNSENT
+        refusals = lost_tries = 0
+        problem = ""
+        if delivery == Delivery.UNKNOWN:
+            await asyncio.sleep(_TIME_TO_LAND)
+        priority.claim()
+        while not must_check or await self._check_log(decision):
+            if delivery == Delivery.RESTORED:
+                problem = "It is from a restored backup, and may have been withdrawn since. Decide again."
+                return await self._run(deliveries.give_back, decision, follower, problem)
+            if refusals >= MAX_REFUSALS or lost_tries >= MAX_LOST_TRIES:
+                return await self._run(deliveries.give_back, decision, follower, problem)
+            lease_ends = self._context.lease.ends
+            if not await self._run(deliveries.begin, decision, follower):
+                return
+            try:
+                event_id = await self._send(decision, lease_ends)
+            except ApiError as error:
+                problem = str(error)
+                self.failures += 1
+                refusals += error.is_refusal and not error.is_key_refusal
+                lost_tries += error.may_have_arrived
+                # An API that is only busy has changed nothing, and may refuse reads for much longer than writes.
+                must_check |= error.status not in (429, 529)
+                delivery = await self._record_failure(decision, delivery, error)
+                await asyncio.sleep(_TIME_TO_LAND if error.may_have_arrived else 0)
+                await backoff.pause(error)
+            else:
+                if delivery == Delivery.UNKNOWN:  # An earlier try may be the one that counts, under an id of its own.
+                    return await self._note(deliveries.accepted, decision, "")
+                return await self._note(deliveries.accepted, decision, event_id, came_second=event_id == NOTHING_LOGGED)
+
+    async def _check_log(self, decision: Decision) -> bool:
+        """Reads the log, however many tries that takes. Returns whether the decision is still to be sent."""
+        backoff = Backoff()
+        while await self._run(deliveries.is_outstanding, decision):
+            try:
+                await reading.read_answers(self._context, decision.session_id, lambda: Priority.DECISION)
+            except ApiError as error:
+                await self._run(deliveries.delayed, decision, self._context.id, str(error))
+                await backoff.pause(error)
+            else:
+                return await self._run(deliveries.is_outstanding, decision)
+        return False
+
+    async def _record_failure(self, decision: Decision, before: str, error: ApiError) -> str:
+        """Takes the `Delivery` that sums up the earlier tries, and returns the one that includes this try."""
+        delivery = Delivery.UNKNOWN if error.may_have_arrived else before
+        await self._note(deliveries.failed, decision, str(error), delivery)
+        # After a server error the API is done with the request, so its log shows at once whether it was applied.
+        is_checkable = error.may_have_arrived and not error.may_still_arrive and before != Delivery.UNKNOWN
+        if is_checkable and await self._check_log(decision):
+            await self._note(deliveries.not_logged, decision)
+            return Delivery.FAILED
+        return delivery
+
+    async def _send(self, decision: Decision, lease_ends: float) -> str:
+        def check_lease() -> None:
+            # Renewing after a pause brings back no session that was taken over meanwhile.
+            if time.monotonic() > lease_ends:
+                raise ApiError("The follower's lease ran out before it could send.", may_have_arrived=False)
+            priority.release()
+
+        reply = json.loads(decision.raw_reply)
+        async with Jobs() as jobs:
+            jobs.ensure("watch", partial(self._watch_while_reply_is_late, decision))
+            return await self._context.api.reply(decision.session_id, decision.thread_id, reply, check_lease)
+
+    async def _watch_while_reply_is_late(self, decision: Decision) -> None:
+        await asyncio.sleep(_REPLY_PATIENCE)
+        await self._note(deliveries.reply_is_late, decision)
+        backoff = Backoff(first=1.5, longest=20)
+        while await self._run(deliveries.is_outstanding, decision):
+            await self._look_for_echo(decision)
+            await backoff.pause()
+
+    async def _note(self, step: Callable[..., None], decision: Decision, *args: object, **kwargs: object) -> None:
+        """What the API answered is known only here, so it is kept until the database takes it."""
+
+        async def write() -> None:
+            with suppress(LeaseLost):
+                await self._run(step, decision, self._context.id, *args, **kwargs)
+
+        await keep_trying(write, "Recording a delivery")
+
+    async def _await_echo(self, decision: Decision) -> None:
+        """The stream nearly always brings the echo first, and this task is then cancelled."""
+        backoff, patient_until = Backoff(first=1.5, longest=20), time.monotonic() + _ECHO_PATIENCE
+        while True:
+            await backoff.pause()
+            if not await self._run(deliveries.is_outstanding, decision):
+                return
+            await self._look_for_echo(decision)
+            if not await self._run(deliveries.is_next_in_thread, decision):
+                patient_until = time.monotonic() + _ECHO_PATIENCE
+            elif time.monotonic() > patient_until:
+                problem = "The API accepted the decision, but its log does not show it."
+                return await self._run(deliveries.give_back, decision, self._context.id, problem)
+
+    async def _look_for_echo(self, decision: Decision) -> None:
+        read = partial(reading.read_answers, self._context, decision.session_id, lambda: Priority.LIVE)
+        await keep_trying(read, "Looking for a decision's echo", longest_pause=20)

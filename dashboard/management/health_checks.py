@@ -1,0 +1,149 @@
+"""The checks of `threadboard doctor`. Each stands alone, and quotes nothing that could hold a secret."""
+
+import ssl
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import urlsplit
+
+import httpx
+from asgiref.sync import async_to_sync, sync_to_async
+from django.conf import settings
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from dashboard.actions import gateway
+from dashboard.management.base import missing_database
+from dashboard.notify import channels
+from dashboard.store.sync import workspace
+from dashboard.trace.workspace import KeyWorkspace, StoredWorkspace
+from dashboard.upstream.errors import ApiError
+from dashboard.upstream.workspace import identify
+
+_PATIENCE = 5
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: Literal["ok", "warning", "FAILED"]
+    text: str
+
+
+def _key() -> Finding:
+    if not gateway.has_key():
+        return Finding("FAILED", "None is set, so nothing is followed. Set ANTHROPIC_API_KEY.")
+    if settings.ANTHROPIC_API_KEY and settings.ANTHROPIC_AUTH_TOKEN:
+        return Finding("warning", "ANTHROPIC_AUTH_TOKEN is ignored, since ANTHROPIC_API_KEY is set. Remove one.")
+    return Finding("ok", f"{'ANTHROPIC_API_KEY' if settings.ANTHROPIC_API_KEY else 'ANTHROPIC_AUTH_TOKEN'} is set.")
+
+
+def _api() -> Finding:
+    if not gateway.has_key():
+        return Finding("warning", "Not tried, since there is no key.")
+    # With Redis the read budget lives in the database, which may be the very thing that is broken.
+    redis_url, settings.REDIS_URL = settings.REDIS_URL, ""
+    stored = _stored_workspace()
+    try:
+        seen = _identify(stored)
+    except ApiError as error:
+        cause = str(error).rstrip(".") + (f" [request-id {error.request_id}]" if error.request_id else "")
+        if error.status in (401, 403):
+            return Finding("FAILED", f"{cause}. Check the key, and THREADBOARD_WORKSPACE_ID if you set it.")
+        if error.status and not error.is_refusal:
+            return Finding("FAILED", f"{cause}. Try again in a minute.")
+        return Finding("FAILED", f"{cause}. Check ANTHROPIC_BASE_URL and the network.")
+    finally:
+        settings.REDIS_URL = redis_url
+    if mismatch := workspace.mismatch_with(stored, seen):
+        return Finding("FAILED", mismatch.problem)
+    return Finding("ok", "It lists the workspace's sessions.")
+
+
+def _stored_workspace() -> StoredWorkspace:
+    """The database's own check reports one that is missing, unusable or not migrated."""
+    try:
+        return StoredWorkspace() if missing_database() else workspace.stored()
+    except DatabaseError:
+        return StoredWorkspace()
+
+
+@async_to_sync
+async def _identify(stored: StoredWorkspace) -> KeyWorkspace:
+    async with gateway.connected() as client:
+        return await identify(client, gateway.for_a_person, stored, sync_to_async(workspace.is_any_stored))
+
+
+def _database() -> Finding:
+    try:
+        if missing := missing_database():
+            return Finding("warning", missing)  # Not a failure: people run this before the first start.
+        executor = MigrationExecutor(connection)
+        pending = executor.migration_plan(executor.loader.graph.leaf_nodes())
+    except DatabaseError as error:
+        cause = str(error).partition("\n")[0].rstrip(".")
+        if password := connection.settings_dict["PASSWORD"]:
+            cause = cause.replace(password, "[password]")
+        setting = "THREADBOARD_DATA_DIR and DATABASE_URL" if connection.vendor == "sqlite" else "DATABASE_URL"
+        return Finding("FAILED", f"{connection.display_name} cannot be used: {cause}. Check {setting}.")
+    if pending:
+        return Finding("ok", f"{connection.display_name} answers. The next start will migrate it.")
+    return Finding("ok", f"{connection.display_name} answers, and is up to date.")
+
+
+def _redis() -> Finding:
+    if not settings.REDIS_URL:
+        return Finding("ok", "Not set, which is right for one process.")
+    import redis  # An extra.
+
+    try:
+        with redis.Redis.from_url(
+            settings.REDIS_URL, socket_timeout=_PATIENCE, socket_connect_timeout=_PATIENCE, retry=None
+        ) as client:
+            client.ping()
+    except redis.AuthenticationError:
+        return Finding("FAILED", "It refused the login. Check the password in REDIS_URL.")
+    except redis.RedisError as error:
+        return Finding("FAILED", f"It does not answer ({type(error).__name__}). Start it, or check REDIS_URL.")
+    return Finding("ok", "It answers.")
+
+
+def _address() -> Finding:
+    if not (url := settings.THREADBOARD_URL):
+        return Finding("ok", "Not set, so pages work on this machine only. Set THREADBOARD_URL to share them.")
+    not_yet = f"Threadboard does not answer at {url} ({{}}). If it is running, check the name and the proxy."
+    try:
+        answer = httpx.get(f"{url}/healthz", timeout=_PATIENCE)
+    except httpx.HTTPError as error:
+        if _is_about_tls(error):
+            return Finding("FAILED", f"TLS fails at {url}. Check the proxy's certificate.")
+        return Finding("warning", not_yet.format(type(error).__name__))
+    if answer.status_code in (502, 503, 504):
+        return Finding("warning", not_yet.format(f"HTTP {answer.status_code}"))
+    if (answer.status_code, answer.text) != (200, "ok\n"):
+        cause = f"{url}/healthz gives an answer that is not Threadboard's (HTTP {answer.status_code})"
+        return Finding("FAILED", f"{cause}. Check THREADBOARD_URL and the proxy, and restart after a change.")
+    if url.startswith("http:") and urlsplit(url).hostname not in ("127.0.0.1", "localhost", "::1"):
+        return Finding("warning", f"{url} answers, but passwords travel to it unencrypted. Put a TLS proxy in front.")
+    return Finding("ok", f"{url} answers.")
+
+
+def _is_about_tls(error: BaseException | None) -> bool:
+    return error is not None and (isinstance(error, ssl.SSLError) or _is_about_tls(error.__context__))
+
+
+def _alerts() -> Finding:
+    if not (configured := channels.configured()):
+        return Finding("ok", "No URLs are set. Set THREADBOARD_NOTIFY_URLS to be alerted with no browser open.")
+    if unusable := [channel.name for channel in configured if channel.check().result()]:
+        return Finding("FAILED", f"Apprise cannot use entry {', '.join(unusable)}. Check THREADBOARD_NOTIFY_URLS.")
+    return Finding("ok", "Apprise accepts every URL. Nothing was sent.")
+
+
+CHECKS: dict[str, Callable[[], Finding]] = {
+    "Key": _key,
+    "API": _api,
+    "Database": _database,
+    "Redis": _redis,
+    "Address": _address,
+    "Alerts": _alerts,
+}

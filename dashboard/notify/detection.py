@@ -1,0 +1,87 @@
+"""Finds what people should be told. Any number of processes may look at once: an alert's key is unique."""
+
+import time
+from collections.abc import Iterator
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+
+from dashboard.actions.gateway import has_key
+from dashboard.store.database.transactions import writing
+from dashboard.store.database.write_check import write_problem
+from dashboard.store.models import Alert, Destination, RequestState, Session, ToolRequest
+from dashboard.store.models.alerts import AlertKind
+from dashboard.store.models.requests import ToolRequestQuerySet
+from dashboard.store.sync.status import SyncStatus, sync_status
+from dashboard.trace.fields import storable, to_stamp
+from dashboard.trace.status import State
+
+_NEWS = timedelta(hours=1)
+"""A session that stopped longer ago than this is history."""
+_KEPT = timedelta(days=7)
+_KIND_OF_STATE: dict[str, AlertKind] = {State.FAILED: AlertKind.FAILED, State.OUT_OF_BUDGET: AlertKind.OUT_OF_BUDGET}
+_SIGHT = (AlertKind.BLIND, AlertKind.RECOVERED)
+
+
+def needing_a_person() -> ToolRequestQuerySet:
+    return ToolRequest.objects.inbox().filter(state=RequestState.PENDING, session__imported=False)
+
+
+class Lookout:
+    def __init__(self, digests: list[str]) -> None:
+        self._digests = digests
+        self._blind_since: float | None = None
+
+    def look(self) -> None:
+        sync = sync_status()
+        # Without an API key, not syncing is expected. A failing database has an alert that needs no write.
+        if not sync.problem or not has_key() or write_problem():
+            self._blind_since = None
+        elif self._blind_since is None:
+            self._blind_since = time.monotonic()
+        blind_after = settings.THREADBOARD_NOTIFY_BLIND_AFTER
+        is_blind = self._blind_since is not None and time.monotonic() - self._blind_since >= blind_after
+        alerts: list[Alert] = []
+        for destination in Destination.objects.filter(pk__in=self._digests):
+            alerts += [*_sight(destination, sync, is_blind), *_stopped(destination), *_waiting(destination)]
+        if alerts:
+            with writing():
+                Alert.objects.bulk_create(alerts, ignore_conflicts=True)
+
+
+def forget_old() -> None:
+    """Removes the alerts that could not be raised again. Each episode of blindness is keyed by the one before."""
+    old = Alert.objects.filter(raised_at__lt=timezone.now() - _KEPT).exclude(kind__in=_SIGHT)
+    with writing():
+        old.exclude(request_id__in=ToolRequest.objects.open().values("pk")).delete()
+
+
+def _waiting(destination: Destination) -> Iterator[Alert]:
+    entered_by = timezone.now() - timedelta(seconds=settings.THREADBOARD_NOTIFY_AFTER)
+    told = destination.alerts.filter(request_id=OuterRef("pk"))
+    for pk in needing_a_person().filter(~Exists(told), due_at__lte=entered_by).values_list("pk", flat=True):
+        yield Alert(destination=destination, key=f"request:{pk}", kind=AlertKind.WAITING, request_id=pk)
+
+
+def _stopped(destination: Destination) -> Iterator[Alert]:
+    since = to_stamp(max(destination.added_at, timezone.now() - _NEWS))
+    sessions = Session.objects.filter(state__in=_KIND_OF_STATE, stop_stamp__gte=since, imported=False).defer("raw")
+    by_key = {f"session:{session.pk}:{session.stop_stamp}": session for session in sessions}
+    told = set(destination.alerts.filter(key__in=by_key).values_list("key", flat=True))
+    for key, session in by_key.items():
+        if key not in told:
+            kind = _KIND_OF_STATE[session.state]
+            yield Alert(destination=destination, key=key, kind=kind, session_id=session.pk, detail=session.name)
+
+
+def _sight(destination: Destination, sync: SyncStatus, is_blind: bool) -> Iterator[Alert]:
+    last = destination.alerts.filter(kind__in=_SIGHT).order_by("pk").last()
+    key = f"after:{last.pk if last else 0}"
+    if last and last.kind == AlertKind.BLIND:
+        # A follower that has only started has not yet shown that it can see.
+        if not sync.problem and sync.synced_at and sync.synced_at > last.raised_at:
+            yield Alert(destination=destination, key=key, kind=AlertKind.RECOVERED)
+    elif is_blind:
+        yield Alert(destination=destination, key=key, kind=AlertKind.BLIND, detail=storable(sync.problem))

@@ -1,0 +1,1 @@
+"""What any long-running process needs: its environment, logs, message bus, retries and task supervision."""

@@ -1,0 +1,140 @@
+"""What led up to tool requests, in a number of queries that does not depend on how many there are."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Subquery, TextField, Value, When
+from django.db.models.functions import Concat, Length
+
+from dashboard.store.database.prepared import Prepared, slots
+from dashboard.store.models import Event, RequestState, ToolRequest
+from dashboard.trace.decoding import decode
+from dashboard.trace.events import OUTCOME_DEFINED, PRIMARY, Category
+from dashboard.trace.fields import Json
+
+LARGEST_READ = 200_000
+
+_DENYING = Q(raw_answer__contains='"result":"deny"') | Q(raw_decision__contains='"result":"deny"')
+
+
+class Role(StrEnum):
+    TASK = "task"
+    FOLLOW_UP = "follow_up"
+    SENT = "sent"
+    """The instruction in the coordinator's log, which arrives before the subagent's own."""
+    RECEIVED = "received"
+    MESSAGE = "message"
+    RESULT = "result"
+    OWN_COPY = "own_copy"
+    """The call in its own thread's log. Once that is stored, so is all that came before it."""
+
+
+@dataclass(frozen=True)
+class Link:
+    event_id: str
+    position: int
+    is_error: bool
+    tool_name: str
+    """Of the call that a result answers."""
+    data: Json | None
+    """None past `LARGEST_READ`."""
+
+
+Chain = dict[Role, Link]
+
+
+def chains_of(numbers: Collection[int]) -> dict[int, Chain]:
+    rows = _CHAINS.rows(numbers=numbers)
+    links = _links({event for _, *events in rows for event in events if event})
+    return {
+        number: {role: links[event] for role, event in zip(Role, events, strict=True) if event in links}
+        for number, *events in rows
+    }
+
+
+def newest_changes(numbers: Collection[int]) -> dict[int, int]:
+    """The last change to each request, to its chain, or to a denial that may be of the same call."""
+    rows = _CHANGES.rows(numbers=numbers)
+    return {number: max(change or 0 for change in changes) for number, *changes in rows}
+
+
+def warned_between(session_id: str, after: int, head: int) -> list[str]:
+    """The waiting calls that may be the same as one whose denial changed between these change numbers."""
+    requests = ToolRequest.objects.filter(session_id=session_id)
+    denied = requests.filter(_DENYING, change__gt=after, change__lte=head).values("tool_name")
+    return list(requests.filter(state=RequestState.PENDING, tool_name__in=denied).values_list("call_id", flat=True))
+
+
+def denials_in(session_ids: Collection[str]) -> dict[tuple[str, str], list[ToolRequest]]:
+    """By session and tool, oldest first. A denial that is still on its way counts."""
+    decided = ToolRequest.objects.filter(state__in=(RequestState.SENDING, RequestState.ANSWERED))
+    denials = defaultdict(list)
+    for request in decided.filter(_DENYING, session_id__in=session_ids).order_by("opened_at", "pk"):
+        if request.result == "deny":
+            denials[request.session_id, request.tool_name].append(request)
+    return dict(denials)
+
+
+_COLUMNS = [f"link_{role}" for role in Role]
+
+
+def _changes() -> QuerySet[ToolRequest, Any]:
+    denials = ToolRequest.objects.filter(_DENYING, session=OuterRef("session"), tool_name=OuterRef("tool_name"))
+    requests = _with_links("change").annotate(denial=Subquery(denials.order_by("-change").values("change")[:1]))
+    return requests.values_list("pk", "change", "denial", *_COLUMNS)
+
+
+def _with_links(column: str) -> QuerySet[ToolRequest]:
+    """Annotates each request with one column of the event that has each role."""
+    events = Event.objects.filter(session=OuterRef("session"))
+    copies = events.filter(event_id=OuterRef("call_id"))
+    before = events.filter(position__lte=OuterRef("called_at")).order_by("-position", "-pk")
+    own = before.filter(thread_id=OuterRef("thread_id"))
+    tasks = before.filter(thread_id=PRIMARY, category=Category.MESSAGE, type__in=("user.message", OUTCOME_DEFINED))
+    letters = before.filter(category=Category.DELEGATION)
+    # A quotation mark in a message's text is stored escaped, so no text can pass for one of these fields.
+    addressed = Q()
+    for field in ("to_session_thread_id", "to_thread_id"):
+        address = Concat(Value(f'"{field}":"'), OuterRef("thread_id"), Value('"'), output_field=TextField())
+        addressed |= Q(raw__contains=address)
+    found = {
+        Role.TASK: tasks.reverse(),
+        Role.FOLLOW_UP: tasks,
+        Role.SENT: letters.filter(addressed, log=PRIMARY, type="agent.thread_message_sent"),
+        Role.RECEIVED: letters.filter(log=OuterRef("thread_id"), type="agent.thread_message_received"),
+        Role.MESSAGE: own.filter(type="agent.message"),
+        # The result of a subagent's custom tool can be in the primary log, and name no thread.
+        Role.RESULT: own.filter(Exists(_calls().filter(thread_id=OuterRef("thread_id"))), category=Category.RESULT),
+        Role.OWN_COPY: copies.filter(log=OuterRef("thread_id")),
+    }
+    called_at = Subquery(copies.order_by("-position").values("position")[:1])
+    links = {name: Subquery(found[role].values(column)[:1]) for name, role in zip(_COLUMNS, Role, strict=True)}
+    return ToolRequest.objects.filter(pk__in=slots("numbers", "bigint")).alias(called_at=called_at).annotate(**links)
+
+
+def _calls() -> QuerySet[Event]:
+    """The call that the outer query's event answers."""
+    return Event.objects.filter(session=OuterRef("session"), event_id=OuterRef("call_id"))
+
+
+def _linked_events() -> QuerySet[Event, Any]:
+    events = Event.objects.filter(pk__in=slots("numbers", "bigint")).alias(size=Length("raw"))
+    return events.annotate(
+        tool=Subquery(_calls().values("tool_name")[:1]),
+        record=Case(When(~Q(category=Category.CALL), size__lte=LARGEST_READ, then=F("raw"))),
+    ).values_list("pk", "event_id", "position", "is_error", "tool", "record")
+
+
+def _links(numbers: Collection[int]) -> dict[int, Link]:
+    return {
+        number: Link(event_id, position, bool(is_error), tool or "", decode(record) if record else None)
+        for number, event_id, position, is_error, tool, record in _LINKED_EVENTS.rows(numbers=numbers)
+    }
+
+
+_CHAINS = Prepared(lambda: _with_links("pk").values_list("pk", *_COLUMNS))
+_CHANGES = Prepared(_changes)
+_LINKED_EVENTS = Prepared(_linked_events)

@@ -1,0 +1,302 @@
+"""Keeps each tool request equal to what the stored events say of its call."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
+
+from django.db.models import Q
+from django.utils import timezone
+
+from dashboard.runtime import bus
+from dashboard.store import audit
+from dashboard.store.approvals import outcomes
+from dashboard.store.database.prepared import Prepared, slots
+from dashboard.store.database.revisions import Revision, revising, revising_one
+from dashboard.store.database.transactions import announce
+from dashboard.store.ingest import crossposts, workflows
+from dashboard.store.models import AuditEntry, Delivery, RequestState, Rule, Session, ToolRequest
+from dashboard.store.models.requests import AWAITING_REPLY, OPEN_STATES
+from dashboard.trace.decoding import decode
+from dashboard.trace.events import PRIMARY, Category, Event
+from dashboard.trace.fields import encode, from_stamp, label
+from dashboard.trace.requests import (
+    MAX_CANCELLATION_LAG,
+    STATUS_TYPES,
+    UNEXPLAINED,
+    Closure,
+    Kind,
+    Wait,
+    may_wait,
+    waits,
+)
+from dashboard.trace.status import BUSY, Status
+
+RESULT_GRACE = timedelta(seconds=3)
+"""The user's own program usually answers a custom tool at once, and then no person is needed."""
+
+_RULES_GRACE = timedelta(seconds=1)
+"""A call that a rule decides should not flash through the inbox. One that no rule decides enters it at once."""
+
+_LISTED_EARLY_BY = 60_000_000
+"""An idle event can reach the primary before the call that it lists."""
+
+_MAX_CALLS_AT_ONCE = 500
+_OUTCOME_ACTIONS = ("request.answered", "request.closed", "request.ran", "request.reopened")
+_NOT_AUDITED = Q(audited="") & ~Q(state__in=OPEN_STATES)
+
+_REQUESTED = Prepared(lambda: ToolRequest.objects.filter(call_id__in=slots("call_ids")).values_list("call_id"))
+
+
+def settle_after(news: Mapping[Revision, Sequence[tuple[Event, bool]]]) -> None:
+    """Settles the calls that newly stored events, each paired with whether it is live, can have affected."""
+    named = {call_id for events in news.values() for event, _ in events for call_id in _calls_named_by(event)}
+    primary_ids = crossposts.primary_ids(named)
+    requested = {call_id for (call_id,) in _REQUESTED.rows(call_ids=named)} if named else set()
+    for revision, events in news.items():
+        call_ids: set[str] = set()
+        live_ids: set[str] = set()
+        for event, is_live in events:
+            for named_id in _calls_named_by(event):
+                call_id = primary_ids.get((revision.session.pk, named_id), named_id)
+                is_reply = event.category in (Category.CONFIRMATION, Category.RESULT)
+                if is_reply and call_id != named_id:
+                    crossposts.move_replies(revision, named_id, named_id, call_id)
+                elif is_reply and call_id not in requested:
+                    continue
+                call_ids.add(call_id)
+                live_ids.update([call_id] if is_live else ())
+        linked = _link_copies(revision, (event for event, _ in events))
+        call_ids |= linked
+        live_ids.update(linked if all(is_live for _, is_live in events) else ())
+        if stamps := [event.stamp for event, _ in events if event.stamp and event.type in STATUS_TYPES]:
+            spanning = Q(ended_at=None) | Q(ended_at__gte=from_stamp(min(stamps) - MAX_CANCELLATION_LAG))
+            call_ids.update(revision.session.requests.filter(spanning).values_list("call_id", flat=True))
+        settle(revision, call_ids, live_ids)
+
+
+def settle_open(revision: Revision) -> None:
+    """For when a session or thread is found to have ended, or a deleted session to exist after all."""
+    unsettled = revision.session.requests.filter(
+        Q(state__in=OPEN_STATES) | Q(closure=Closure.DELETED) | (_NOT_AUDITED & Q(due_at__isnull=False))
+    )
+    settle(revision, set(unsettled.values_list("call_id", flat=True)))
+
+
+def settle(revision: Revision, call_ids: Collection[str], live_ids: Collection[str] = ()) -> None:
+    if not call_ids:
+        return
+    session = revision.session
+    rows = list(session.events.filter(call_id__in=call_ids).exclude(call_id=""))
+    if not rows:
+        return
+    since = min(row.position for row in rows) - _LISTED_EARLY_BY
+    status_rows = session.events.filter(category=Category.STATUS, position__gte=since, type__in=STATUS_TYPES)
+    statuses = [Event.read(log, decode(raw)) for log, raw in status_rows.values_list("log", "raw")]
+    events_of = defaultdict(list)
+    for row in sorted(rows, key=lambda row: row.pk):
+        events_of[row.call_id].append(row.parsed)
+    stored = {(request.call_id, request.kind): request for request in session.requests.filter(call_id__in=call_ids)}
+
+    now = timezone.now()
+    for call_id, events in events_of.items():
+        for wait in waits(events, statuses):
+            request = stored.pop((call_id, wait.kind), None) or _opened(revision, wait, now)
+            before = dict(vars(request))
+            request.opened_at = from_stamp(wait.since) if wait.since else request.opened_at
+            _conclude(revision, request, wait, now)
+            # Answers go by the id on the primary log, so a subagent's own copy is held until that or a read comes.
+            if request.due_at is None and call_id in live_ids and wait.call.log == PRIMARY:
+                request.due_at = now + _grace(request, now)
+            # While an approval is only queued, an error result may be that of an interrupt that overtook it.
+            is_queued = bool(wait.answers) and wait.answers[0].is_queued
+            outcomes.note_run(request, [event for event in events if not (is_queued and event.is_error)])
+            _admit(revision, request, now)
+            if request.pk is None or any(before[name] != vars(request)[name] for name in before):
+                save(revision, request)
+    for request in stored.values():
+        _discard(revision, request, now)
+
+
+def confirm_held(revision: Revision, log: str) -> None:
+    """A log has been read to its end, so what still waits in it really waits, and what has ended has ended."""
+    session, now = revision.session, timezone.now()
+    if log == PRIMARY and session.needs_rebuild:
+        _rebuild(revision)
+    held = session.requests.filter(Q(due_at=None) | _NOT_AUDITED)
+    for request in held if log == PRIMARY else held.filter(thread_id=log, due_at=None):
+        before = request.due_at, request.audited
+        request.due_at = request.due_at or max(now, min(now, request.opened_at) + _grace(request, now))
+        _admit(revision, request, now, is_log_read=log == PRIMARY)
+        if before != (request.due_at, request.audited):
+            save(revision, request)
+
+
+def admit_due() -> None:
+    """Moves the requests whose grace has run out into the inbox."""
+    now = timezone.now()
+    due = ToolRequest.objects.open().filter(in_inbox=False, due_at__lte=now, session__imported=False)
+    if session_ids := set(due.values_list("session_id", flat=True)):
+        with revising(session_ids) as revisions:
+            for request in due.filter(session_id__in=revisions):
+                _admit(revisions[request.session_id], request, now)
+                save(revisions[request.session_id], request)
+
+
+def admit_now(request: ToolRequest) -> None:
+    """The rules have left it to a person."""
+    if not request.in_inbox:
+        with revising_one(request.session_id) as revision:
+            request.refresh_from_db()
+            request.in_inbox = True
+            save(revision, request)
+
+
+def save(revision: Revision, request: ToolRequest) -> None:
+    request.change = revision.change
+    request.save()
+    revision.restate()
+    announce(bus.INBOX)
+
+
+def _grace(request: ToolRequest, now: datetime) -> timedelta:
+    if request.kind == Kind.RESULT:
+        return RESULT_GRACE
+    return _RULES_GRACE if Rule.objects.in_force(now).exists() else timedelta()
+
+
+def _opened(revision: Revision, wait: Wait, now: datetime) -> ToolRequest:
+    call = wait.call
+    return ToolRequest(
+        session=revision.session,
+        call_id=call.id,
+        kind=wait.kind,
+        thread_id=call.thread_id,
+        agent_name=revision.agent_name(call.thread_id),
+        tool_name=label(call.data.get("name")),
+        raw_call=call.as_record(),
+        opened_at=now,
+    )
+
+
+def _calls_named_by(event: Event) -> list[str]:
+    if event.category is Category.STATUS:
+        return event.blocking_calls
+    return [event.call_id] if event.call_id and (event.category is not Category.CALL or may_wait(event)) else []
+
+
+def _link_copies(revision: Revision, events: Iterable[Event]) -> set[str]:
+    calls = (event for event in events if event.category is Category.CALL and may_wait(event))
+    tools = {(call.thread_id, label(call.data.get("name"))) for call in calls if call.thread_id != PRIMARY}
+    return {call_id for thread_id, tool in tools for call_id in crossposts.link(revision, thread_id, tool)}
+
+
+def _rebuild(revision: Revision) -> None:
+    """Derives the requests and workflow runs again from all of the session's events."""
+    session = revision.session
+    calls = (row.parsed for row in session.events.filter(category=Category.CALL).iterator())
+    waiting = [call for call in calls if may_wait(call)]
+    _link_copies(revision, waiting)
+    call_ids = list(dict.fromkeys(call.id for call in waiting))
+    for start in range(0, len(call_ids), _MAX_CALLS_AT_ONCE):
+        settle(revision, call_ids[start : start + _MAX_CALLS_AT_ONCE])
+    workflows.count_open_runs(revision)
+    session.needs_rebuild = False
+
+
+def _conclude(revision: Revision, request: ToolRequest, wait: Wait, now: datetime) -> None:
+    closure = wait.closure or _closure_without_event(revision, wait.call)
+    if closure in UNEXPLAINED and _awaits_echo(request):
+        closure = _closure_without_event(revision, wait.call)
+    if wait.answers:
+        if outcomes.awaits_reply(request, wait.answers):
+            return
+        request.state, request.closure, request.problem = RequestState.ANSWERED, "", ""
+        request.raw_answer = encode(wait.answers[0].data)
+        outcomes.credit(request, wait.answers)
+    elif closure:
+        _close(request, closure)
+    else:
+        if not request.is_open:
+            _reopen(request, now)
+        return
+    request.ended_at = from_stamp(wait.until) if wait.until else request.ended_at or now
+
+
+def _close(request: ToolRequest, closure: Closure) -> None:
+    request.state, request.closure, request.problem = RequestState.CLOSED, closure, ""
+    request.raw_answer, request.answered_here = "{}", False
+
+
+def _reopen(request: ToolRequest, now: datetime) -> None:
+    """An idle event lists the call again, or its session was not deleted after all."""
+    if request.audited:
+        request.ended_at = None
+        audit.record_request(audit.SYSTEM, "request.reopened", request)
+    if request.closure == Closure.DELETED or _awaits_echo(request):
+        request.due_at = request.due_at and now  # The deadline starts again.
+    else:  # Held like a new request, since its answer may be in history that is not read yet.
+        request.due_at, request.in_inbox = None, False
+    request.state = RequestState.SENDING if _has_decision(request) else RequestState.PENDING
+    request.closure, request.ended_at, request.audited = "", None, ""
+    request.raw_answer, request.answered_here = "{}", False
+
+
+def _has_decision(request: ToolRequest) -> bool:
+    """The row keeps a decision that was withdrawn or given up, so only the audit says whether it stands."""
+    entries = AuditEntry.objects.filter(session_id=request.session_id, call_id=request.call_id)
+    steps = entries.filter(action__startswith="request.").exclude(action__in=_OUTCOME_ACTIONS).order_by("number")
+    return request.decided_at is not None and steps.values_list("action", flat=True).last() == "request.decided"
+
+
+def _awaits_echo(request: ToolRequest) -> bool:
+    """The API has our answer, and may log it only after the call's result."""
+    is_sent = request.delivery in (Delivery.ACCEPTED, *AWAITING_REPLY) and request.first_sent_at is not None
+    return is_sent and not request.audited and _has_decision(request)
+
+
+def _discard(revision: Revision, request: ToolRequest, now: datetime) -> None:
+    """For a wait that never was: a second copy of a call, or the result of a call that ended before its approval."""
+    if request.decided_at is None:
+        request.delete()
+        revision.session.requests.filter(call_id=request.call_id).update(change=revision.change)
+        revision.restate()
+        announce(bus.INBOX)
+    elif request.is_open:
+        _close(request, Closure.MOVED_ON)
+        request.ended_at = now
+        outcomes.record(request)
+        save(revision, request)
+
+
+def _closure_without_event(revision: Revision, call: Event) -> Closure | None:
+    """History lacks the event of an archive, and a deleted session has no history."""
+    if revision.session.deleted_at:
+        return Closure.DELETED
+    asked = call.stamp or 0
+    owners = [(revision.session, Closure.SESSION_ENDED), (revision.threads.get(call.thread_id), Closure.THREAD_ENDED)]
+    for owner, closure in owners:
+        if owner and (
+            owner.archived_at or (owner.reported_status == Status.TERMINATED and owner.status_stamp >= asked)
+        ):
+            return closure
+    return None
+
+
+def _admit(revision: Revision, request: ToolRequest, now: datetime, *, is_log_read: bool = False) -> None:
+    """Puts a request that is known to wait in the inbox, and one that is known to have ended in the audit."""
+    if request.due_at is None or revision.session.imported:
+        return
+    if request.is_open:
+        request.in_inbox = request.in_inbox or request.due_at <= now
+    elif request.audited or _is_outcome_certain(revision.session, request, is_log_read):
+        outcomes.record(request)
+
+
+def _is_outcome_certain(session: Session, request: ToolRequest, is_log_read: bool) -> bool:
+    """The audit cannot be corrected, so it waits for the events that often follow and change an outcome."""
+    if session.reported_status == Status.TERMINATED:
+        return True
+    if request.closure in UNEXPLAINED:  # A late answer is stamped when the turn ends.
+        return is_log_read and session.reported_status not in BUSY
+    may_be_from_interrupt = request.result == "error" and not request.answered_here
+    return is_log_read or not may_be_from_interrupt

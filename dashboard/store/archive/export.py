@@ -1,0 +1,104 @@
+"""Writes a session as JSON that imports again to the same state. Nothing in it depends on when it was written."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+from django.db import connection, transaction
+
+from dashboard.store.archive.parsing import FORMAT, WHEN_SAVED
+from dashboard.store.models import RequestState, Session, ToolRequest
+from dashboard.store.models.sessions import Worker
+from dashboard.trace.events import PRIMARY
+from dashboard.trace.fields import Json, encode
+
+ROWS_AT_ONCE = 200
+
+
+@contextmanager
+def one_moment() -> Iterator[None]:
+    """Every query inside sees the database as the first one did, and no writer waits."""
+    if connection.in_atomic_block:
+        yield
+    elif connection.vendor == "postgresql":
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            yield
+    else:
+        with connection.cursor() as cursor:
+            cursor.execute("BEGIN DEFERRED")  # `atomic` would take the write lock.
+            try:
+                yield
+            finally:
+                cursor.execute("ROLLBACK")
+
+
+def as_json(session: Session) -> Iterator[str]:
+    """ASCII text, in pieces, with one event on each line."""
+    threads = sorted(session.threads.all(), key=lambda thread: (thread.created_at, thread.thread_id))
+    yield f'{{"format":{FORMAT},\n"session":{encode(session.data | {"id": session.pk})},\n"events":'
+    yield from _log(session, PRIMARY)
+    yield ',\n"threads":['
+    for number, thread in enumerate(threads):
+        described = {name: value for name, value in thread.data.items() if name != "events"} | {"id": thread.thread_id}
+        yield f'{"," if number else ""}\n{encode(described).removesuffix("}")},"events":'
+        yield from _log(session, thread.thread_id)
+        yield "}"
+    yield '],\n"requests":'
+    requests = session.requests.order_by("opened_at", "call_id", "kind").iterator(ROWS_AT_ONCE)
+    yield from _array(encode(_request(request)) for request in requests)
+    whole = {"title": session.title, "budget_cents": session.budget_cents, "deleted_at": _time(session.deleted_at)}
+    observed = {
+        "session": _observed(session) | whole,
+        "threads": {thread.thread_id: _observed(thread) | {"is_child": thread.is_child} for thread in threads},
+    }
+    yield f',\n"observed":{encode(observed)}}}\n'
+
+
+def _log(session: Session, log: str) -> Iterator[str]:
+    # A child's events all carry its thread, which is what the index knows.
+    events = session.events.filter(log=log, thread_id=log) if log else session.events.filter(log=log)
+    return _array(events.order_by("position", "id").values_list("raw", flat=True).iterator(ROWS_AT_ONCE))
+
+
+def _array(items: Iterable[str]) -> Iterator[str]:
+    yield "["
+    for number, item in enumerate(items):
+        yield f"{',' if number else ''}\n{item}"
+    yield "]"
+
+
+def _observed(worker: Worker) -> Json:
+    return {
+        "agent_name": worker.agent_name,
+        "status": worker.reported_status,
+        "status_stamp": worker.status_stamp,
+        "stop_reason": worker.stop_reason,
+        "cost_cents": worker.cost_cents,
+        "created_at": _time(worker.created_at),
+        "archived_at": _time(worker.archived_at),
+    }
+
+
+def _request(request: ToolRequest) -> Json:
+    state, closure = request.state, request.closure
+    if closure == WHEN_SAVED:
+        state, closure = RequestState.SENDING if request.decider_type else RequestState.PENDING, ""
+    is_ours = state == RequestState.SENDING or request.answered_here
+    decider = {"type": request.decider_type, "name": request.decider_name, "detail": request.decider_detail}
+    return {
+        "call_id": request.call_id,
+        "kind": request.kind,
+        "tool_name": request.tool_name,
+        "state": state,
+        "closure": closure,
+        "opened_at": _time(request.opened_at),
+        "ended_at": _time(request.ended_at),
+        "decided_by": decider if is_ours else request.decided_by,
+        "decided_at": _time(request.decided_at) if is_ours else None,
+        "decision": request.decision if is_ours else None,
+    }
+
+
+def _time(when: datetime | None) -> str | None:
+    return when.isoformat() if when else None

@@ -1,0 +1,92 @@
+"""Gives an imported session what its file knows beyond the events: objects, statuses, and who decided."""
+
+from typing import Any
+
+from dashboard.store.approvals import requests
+from dashboard.store.archive.parsing import WHEN_SAVED, Saved
+from dashboard.store.database.revisions import Revision
+from dashboard.store.models import RequestState, Session, Thread, ToolRequest
+from dashboard.store.models.sessions import Worker
+from dashboard.trace import dialect
+from dashboard.trace.fields import Json, cents, encode, label, mapping, moment, to_stamp
+from dashboard.trace.requests import Closure
+from dashboard.trace.status import AT_WORK, State, Status
+
+
+def describe(revision: Revision, saved: Saved) -> None:
+    """Call it once the events are stored."""
+    session = revision.session
+    session.agent_name = label(mapping(saved.session.get("agent")).get("name"))
+    session.active_at = max(session.active_at, moment(saved.session.get("updated_at")) or session.created_at)
+    observed = mapping(saved.observed.get("session"))
+    _describe_worker(session, saved.session, observed)
+    if observed:
+        session.title, session.budget_cents = label(observed.get("title")), _count(observed.get("budget_cents"))
+        session.deleted_at = moment(observed.get("deleted_at"))
+    else:
+        session.title = session.title or label(saved.session.get("title"))
+        session.budget_cents = session.budget_cents or cents(mapping(saved.session.get("budget")).get("max_list_cost"))
+    for data in saved.threads:
+        thread = revision.thread(label(data["id"]), moment(data.get("created_at")) or session.active_at)
+        observed = mapping(mapping(saved.observed.get("threads")).get(thread.thread_id))
+        thread.agent_name = dialect.thread_agent_name(data) or thread.agent_name
+        thread.is_child |= bool(data.get("parent_thread_id") or observed.get("is_child"))
+        _describe_worker(thread, data, observed)
+    revision.restate()
+    requests.settle_open(revision)
+
+
+def credit(revision: Revision, listed: list[Json]) -> None:
+    """The events say how each request was answered. The file adds by whom, and when one without an event ended."""
+    by_call = {(label(data.get("call_id")), label(data.get("kind"))): data for data in listed}
+    for request in revision.session.requests.filter(call_id__in={call_id for call_id, _ in by_call}):
+        if data := by_call.get((request.call_id, request.kind)):
+            _credit(request, data)
+            request.change = revision.change
+            request.save()
+
+
+def put_to_rest(revision: Revision) -> None:
+    """Nothing in a file waits for anyone."""
+    revision.session.requests.open().update(state=RequestState.CLOSED, closure=WHEN_SAVED, change=revision.change)
+
+
+def show_as_idle(session_id: str) -> None:
+    """Nothing in a file is at work either, though `status` keeps the API's last word."""
+    Session.objects.filter(pk=session_id, state__in=AT_WORK).update(state=State.IDLE)
+    Thread.objects.filter(session_id=session_id, state__in=AT_WORK).update(state=State.IDLE)
+
+
+def _describe_worker(worker: Worker, data: Json, observed: Json) -> None:
+    worker.raw = encode(data)
+    worker.archived_at = moment(observed.get("archived_at") or data.get("archived_at"))
+    listed_cost = cents(mapping(data.get("usage")).get("list_cost"))
+    worker.cost_cents = max(worker.cost_cents, listed_cost or 0, _count(observed.get("cost_cents")) or 0)
+    if observed:
+        worker.agent_name, worker.stop_reason = label(observed.get("agent_name")), label(observed.get("stop_reason"))
+        worker.created_at = moment(observed.get("created_at")) or worker.created_at
+        status, stamp = observed.get("status"), _count(observed.get("status_stamp")) or 0
+    else:
+        status = Status.TERMINATED if worker.archived_at else data.get("status")
+        stamp = to_stamp(moment(data.get("updated_at")) or worker.created_at)
+    if status in list(Status) and (observed or worker.archived_at or stamp > worker.status_stamp):
+        worker.reported_status, worker.status_stamp = str(status), stamp
+
+
+def _credit(request: ToolRequest, data: Json) -> None:
+    if request.state != RequestState.ANSWERED and data.get("closure") in list(Closure):
+        request.state, request.closure = RequestState.CLOSED, data["closure"]
+    request.opened_at = moment(data.get("opened_at")) or request.opened_at
+    request.ended_at = moment(data.get("ended_at")) or request.ended_at
+    decider = mapping(data.get("decided_by"))
+    is_ours = label(decider.get("type")) not in ("", "outside")
+    decider = decider if is_ours else {}
+    request.answered_here = is_ours and request.state == data.get("state") == RequestState.ANSWERED
+    request.decider_type, request.decider_name = label(decider.get("type")), label(decider.get("name"))
+    request.decider_detail = label(decider.get("detail"))
+    request.decided_at = moment(data.get("decided_at"))
+    request.raw_decision = encode(mapping(data.get("decision")))
+
+
+def _count(value: Any) -> int | None:
+    return value if type(value) is int and 0 <= value < 2**62 else None

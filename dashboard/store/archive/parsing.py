@@ -1,0 +1,223 @@
+"""Reads a saved session: our own export, an array of events, pages of the events API, or JSON Lines."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from dashboard.store.archive.json_reader import BrokenFile, JsonReader
+from dashboard.trace.events import PREVIEW_TYPES, PRIMARY, Event
+from dashboard.trace.fields import Json, encode, from_stamp, label, text_of
+
+FORMAT = 1
+WHEN_SAVED = "saved"
+"""The closure of a call that was still waiting when its file was saved."""
+
+# A parsed value takes far more memory than its text, so the limit on bytes also sets limits on counts.
+BYTES_PER_VALUE = 16
+BYTES_PER_EVENT = 128
+
+_TITLE_LENGTH = 80
+_KINDS = {"{": "an object", "[": "an array", '"': "text", "t": "true or false", "f": "true or false", "n": "null"}
+"""By a value's first character."""
+_NOT_EVENTS = ("session", "session_thread", "agent", "environment", "error")
+
+
+@dataclass(frozen=True)
+class Saved:
+    session: Json
+    events: list[Event]
+    """Of every log, in the order of time."""
+    threads: list[Json] = field(default_factory=list)
+    requests: list[Json] = field(default_factory=list)
+    observed: Json = field(default_factory=dict)
+    """What the exporter knew of the session and its threads, beyond what their objects and logs say."""
+    is_bare: bool = False
+    """The file had events only, and `session` is made up from them."""
+
+    @property
+    def id(self) -> str:
+        return label(self.session["id"])
+
+
+def text_of_file(content: bytes) -> str:
+    try:
+        return content.decode(json.detect_encoding(content), "surrogatepass")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise BrokenFile(f"Line {line}: this is not {error.encoding.upper()} text. Save the file as UTF-8.") from None
+
+
+def read(text: str, max_bytes: int) -> Saved:
+    """Raises `BrokenFile` at the first item that is wrong, without parsing the rest."""
+    return _Parser(text, max_bytes).saved()
+
+
+class _Parser:
+    def __init__(self, text: str, max_bytes: int) -> None:
+        self._json = JsonReader(text, max_bytes // BYTES_PER_VALUE)
+        self._max_objects = max_bytes // BYTES_PER_EVENT
+        self._objects = 0
+
+    def saved(self) -> Saved:
+        if not self._json.peek():
+            raise BrokenFile("The file is empty.")
+        if self._json.has_name("format", "session") and not self._json.has_name("type"):
+            saved = self._export()
+            if line := next(self._json.values(), None):
+                raise BrokenFile(f"Line {line}: more follows the export. Keep each session in a file of its own.")
+            return saved
+        listed = (self._event(place) for place in self._event_places())
+        events = [event for event in listed if event.type not in PREVIEW_TYPES]
+        if not events:
+            raise BrokenFile("The file has no events.")
+        stamps = [event.stamp for event in events if event.stamp]
+        if stamps and stamps[0] > stamps[-1]:
+            events.reverse()  # Listed with `order=desc`. Sorting alone would turn round the events that share a stamp.
+        events = _in_time_order([events])
+        return Saved(_session_of(events), events, is_bare=True)
+
+    def _event_places(self) -> Iterator[str]:
+        """Stops at each event of arrays, pages and lines, and yields its place in words."""
+        for index, line in enumerate(self._json.values()):
+            where = f"Line {line}, event" if index else "Event"
+            if self._json.peek() == "[":
+                yield from (f"{where} {number}" for number in self._json.items())
+            elif not self._json.has_name("type", "id") and self._json.has_name("data"):
+                for name in self._json.names():
+                    if name == "data":
+                        yield from (f"{where} {number}" for number in self._items(f'Line {line}: "data"'))
+                    else:
+                        self._json.read()
+            else:
+                yield f"Line {line}"
+
+    def _event(self, place: str) -> Event:
+        event = Event.read(PRIMARY, data := self._object(place))
+        if not event.type:
+            raise BrokenFile(f'{place} has no "type", so it is not an event.')
+        if event.type in _NOT_EVENTS:
+            raise BrokenFile(f'{place} is the API\'s "{event.type}" object, not an event.')
+        if data.get("processed_at") and not event.stamp:
+            found = encode(data["processed_at"])[:40]
+            raise BrokenFile(f'{place}: "processed_at" is {found}, not a time like "2026-03-02T09:00:00Z".')
+        return event
+
+    def _export(self) -> Saved:
+        """Its events are taken as they are: they are whatever the API once sent."""
+        fields: Json = {}
+        for name in self._json.names():
+            match name:
+                case "format":
+                    fields[name] = _check_format(self._json.read())
+                case "session" | "observed":
+                    fields[name] = self._object(f'"{name}"')
+                case "events":
+                    fields[name] = self._events()
+                case "threads":
+                    fields[name] = [self._thread(number) for number in self._items('"threads"')]
+                case "requests":
+                    fields[name] = [self._object(f"Request {number}") for number in self._items('"requests"')]
+                case _:
+                    self._json.read()
+        _check_format(fields.get("format"))
+        session = _identified(fields.get("session", {}), '"session"')
+        if "events" not in fields:
+            raise BrokenFile('The export has no "events".')
+        logs = [[Event.read(PRIMARY, data) for data in fields["events"]]]
+        threads = fields.get("threads", [])
+        for thread in threads:
+            is_coordinator = "parent_thread_id" in thread and not thread["parent_thread_id"]
+            log = PRIMARY if is_coordinator else label(thread["id"])
+            logs.append([Event.read(log, data) for data in thread.pop("events", [])])
+        return Saved(session, _in_time_order(logs), threads, fields.get("requests", []), fields.get("observed", {}))
+
+    def _thread(self, number: int) -> Json:
+        self._expect_object(f"Thread {number}")
+        thread = {
+            name: self._events(f" of thread {number}") if name == "events" else self._json.read()
+            for name in self._json.names()
+        }
+        return _identified(thread, f"Thread {number}")
+
+    def _events(self, owner: str = "") -> list[Json]:
+        return [self._object(f"Event {number}{owner}") for number in self._items(f'"events"{owner}')]
+
+    def _items(self, place: str) -> Iterator[int]:
+        self._expect("[", place)
+        return self._json.items()
+
+    def _object(self, place: str) -> Json:
+        self._expect_object(place)
+        return self._json.read()
+
+    def _expect_object(self, place: str) -> None:
+        self._expect("{", place)
+        self._objects += 1
+        if self._objects > self._max_objects:
+            raise BrokenFile(f"The file is over the limit of {self._max_objects:,} events, threads and requests.")
+
+    def _expect(self, opening: str, place: str) -> None:
+        if (found := self._json.peek()) != opening:
+            if found not in ("{", "["):
+                self._json.read()  # Says so if it is not JSON at all.
+            raise BrokenFile(f"{place} must be {_KINDS[opening]}, not {_KINDS.get(found, 'a number')}.")
+
+
+def _check_format(version: Any) -> int:
+    if type(version) is int and version > FORMAT:
+        raise BrokenFile(f"This is format {version}, and this Threadboard reads format {FORMAT}. Upgrade Threadboard.")
+    if type(version) is not int or version != FORMAT:
+        raise BrokenFile(f'"format" is {encode(version)[:40]}, and must be {FORMAT}.')
+    return version
+
+
+def _identified(data: Json, place: str) -> Json:
+    if not label(data.get("id")):
+        raise BrokenFile(f'{place} has no "id".')
+    return data
+
+
+def _in_time_order(logs: Sequence[Sequence[Event]]) -> list[Event]:
+    """An event with no stamp stays behind the one before it in its log."""
+    placed = []
+    for log in logs:
+        stamp = 0
+        for event in log:
+            stamp = event.stamp or stamp
+            placed.append((stamp, event))
+    return [event for _, event in sorted(placed, key=lambda pair: pair[0])]
+
+
+def _session_of(events: Sequence[Event]) -> Json:
+    """The id depends on the first event alone, so that a longer download of the session has the same one."""
+    first = next((event for event in events if event.stamp), events[0])
+    identity = [first.id, first.stamp] if first.stamp else first.data
+    return {
+        "id": "imported_" + hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:24],
+        "type": "session",
+        "title": _title(events),
+        "agent": {"name": _coordinator(events)},
+        "created_at": from_stamp(first.stamp).isoformat() if first.stamp else None,
+    }
+
+
+def _title(events: Sequence[Event]) -> str:
+    for event_type in ("user.message", "agent.message"):
+        for event in events:
+            if event.type == event_type and (words := text_of(event.data.get("content"))[:1000].split()):
+                title = " ".join(words)
+                return title if len(title) <= _TITLE_LENGTH else title[: _TITLE_LENGTH - 1].rstrip() + "…"
+    return ""
+
+
+def _coordinator(events: Sequence[Event]) -> str:
+    """The coordinator reports its status under a thread that no event creates."""
+    children = {event.thread_id for event in events if event.type == "session.thread_created"}
+    names = (
+        label(event.data.get("agent_name"))
+        for event in events
+        if event.type.startswith("session.thread_status") and event.thread_id not in children
+    )
+    return next(filter(None, names), "")

@@ -1,0 +1,109 @@
+"""Appends entries to the audit, each with a hash that covers the one before it."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import connection
+from django.utils import timezone
+
+from dashboard.store.database.transactions import writing
+from dashboard.store.models import ApiToken, AuditEntry, AuditHead, ToolRequest, User
+from dashboard.trace.fields import encode, to_stamp
+
+_CHAIN_LOCK = 0x7462_0001
+
+
+@dataclass(frozen=True)
+class Actor:
+    type: str
+    name: str
+    detail: str = ""
+
+    @classmethod
+    def person(cls, user: User, token: ApiToken | None = None) -> "Actor":
+        return cls("user", user.get_username(), f"token {token.prefix}" if token else "")
+
+
+OUTSIDE = Actor("outside", "outside Threadboard")
+SYSTEM = Actor("system", "Threadboard")
+
+
+@contextmanager
+def exclusively() -> Iterator[None]:
+    """A write transaction during which nobody else makes an audited change, so that a check inside it stays true."""
+    with writing():
+        _lock_chain()
+        yield
+
+
+def record(actor: Actor, action: str, *, session_id: str = "", call_id: str = "", **details: Any) -> AuditEntry:
+    """Appends an entry. Call it inside the transaction that makes the change, so that both commit or neither."""
+    _lock_chain()
+    number, previous_hash = _end_of_chain()
+    # The result leads, so that a filter can tell it from a key of the same name inside a tool's input.
+    leading = {"result": details["result"]} if "result" in details else {}
+    entry = AuditEntry(
+        number=number + 1,
+        at=timezone.now(),
+        action=action,
+        actor_type=actor.type,
+        actor_name=actor.name,
+        actor_detail=actor.detail,
+        session_id=session_id,
+        call_id=call_id,
+        raw_details=encode(leading | details),
+    )
+    entry.hash = chained_hash(previous_hash, entry)
+    entry.save()
+    AuditHead(pk=1, number=entry.number, hash=entry.hash).save()
+    return entry
+
+
+def _lock_chain() -> None:
+    """On SQLite, every write transaction is alone already."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_CHAIN_LOCK])
+
+
+def _end_of_chain() -> tuple[int, str]:
+    """The head, so that a new entry cannot cover up a removed one. A lost head must not stop decisions, though."""
+    head = AuditHead.objects.values_list("number", "hash").first() or (0, "")
+    beyond = AuditEntry.objects.filter(number__gt=head[0]).order_by("-number")
+    return beyond.values_list("number", "hash").first() or head
+
+
+def record_request(actor: Actor, action: str, request: ToolRequest, **details: Any) -> AuditEntry:
+    """An entry that holds the whole call, as the card showed it."""
+    return record(
+        actor,
+        action,
+        session_id=request.session_id,
+        call_id=request.call_id,
+        agent=request.agent_name,
+        tool=request.tool_name,
+        mcp_server=request.call.get("mcp_server_name"),
+        input=request.input,
+        **({"input_omitted": True} if request.input_omitted else {}),
+        waited_seconds=max(0, round(((request.ended_at or timezone.now()) - request.opened_at).total_seconds(), 3)),
+        **details,
+    )
+
+
+def chained_hash(previous_hash: str, entry: AuditEntry) -> str:
+    content = [
+        previous_hash,
+        entry.number,
+        to_stamp(entry.at),
+        entry.action,
+        entry.actor_type,
+        entry.actor_name,
+        entry.actor_detail,
+        entry.session_id,
+        entry.call_id,
+        entry.raw_details,
+    ]
+    return hashlib.sha256(encode(content).encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""Transactions, threads and the health of the database."""

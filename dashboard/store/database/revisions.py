@@ -1,0 +1,167 @@
+"""One change to one session: what is altered in it gets the same change number, and its state is derived anew."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from functools import cache, cached_property
+from typing import Any
+
+from django.db import connection, models
+
+from dashboard.runtime import bus
+from dashboard.runtime.retry import ExpectedError
+from dashboard.store.database.prepared import Prepared, slot, slots
+from dashboard.store.database.transactions import announce, writing
+from dashboard.store.models import Session, Thread, ToolRequest
+from dashboard.store.models.sessions import Worker
+from dashboard.trace import status
+from dashboard.trace.events import PRIMARY
+
+# One order of locking for everyone, so that two transactions cannot wait for each other.
+_LOCKED = Prepared(lambda: Session.objects.filter(pk__in=slots("ids")).select_for_update().order_by("pk").defer("raw"))
+_THREADS = Prepared(lambda: Thread.objects.filter(session_id=slot("session_id")).defer("raw"))
+_WAITING = Prepared(
+    lambda: ToolRequest.objects.inbox().filter(session_id=slot("session_id")).order_by().values_list("thread_id")
+)
+_UNNAMED = Prepared(
+    lambda: ToolRequest.objects.filter(session_id=slot("session_id"), agent_name="").values_list("thread_id")
+)
+
+
+class LeaseLost(ExpectedError):
+    def __str__(self) -> str:
+        return "Another follower has the session now, or it is gone."
+
+    @property
+    def needs_logging(self) -> bool:
+        return False
+
+
+class Revision:
+    """Alter `session` and `threads` in memory; they are saved when the transaction ends."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self._loaded: list[tuple[Worker, dict[str, Any]]] = [(session, dict(vars(session)))]
+        self._restate = False
+        session.change += 1
+
+    @property
+    def change(self) -> int:
+        return self.session.change
+
+    @cached_property
+    def threads(self) -> dict[str, Thread]:
+        threads = _THREADS.models(session_id=self.session.pk)
+        self._loaded += [(thread, dict(vars(thread))) for thread in threads]
+        return {thread.thread_id: thread for thread in threads}
+
+    def thread(self, thread_id: str, seen_at: datetime) -> Thread:
+        """The thread, or a placeholder for it: a request must not wait for the thread list."""
+        if thread_id not in self.threads:
+            self.threads[thread_id] = Thread(session=self.session, thread_id=thread_id, created_at=seen_at)
+            self.restate()
+        thread = self.threads[thread_id]
+        thread.created_at = min(thread.created_at, seen_at)
+        return thread
+
+    def agent_name(self, thread_id: str) -> str:
+        if thread_id == PRIMARY:
+            return self.session.agent_name
+        return self.threads[thread_id].agent_name if thread_id in self.threads else ""
+
+    def restate(self) -> None:
+        """Notes that a status, a name or the set of waiting requests has changed."""
+        self._restate = True
+
+    def finish(self) -> Iterator[tuple[Worker, tuple[str, ...]]]:
+        """Derives the state, inserts new threads, and yields each loaded row with its altered fields."""
+        self.session.duration_seconds = int((self.session.active_at - self.session.created_at).total_seconds())
+        if self._restate:
+            self._derive_state()
+            self._name_requests()
+            new_threads = [thread for thread in self.threads.values() if thread.pk is None]
+            for thread in new_threads:
+                thread.change = self.change
+            Thread.objects.bulk_create(new_threads)
+            announce(bus.WORK)
+        for row, before in self._loaded:
+            altered = {name for name, value in vars(row).items() if name not in before or value != before[name]}
+            if altered := altered & _columns(type(row)).keys():
+                row.change = self.change
+                yield row, tuple(sorted(altered | {"change"}))
+
+    def _derive_state(self) -> None:
+        session = self.session
+        waiting = Counter(thread_id for (thread_id,) in _WAITING.rows(session_id=session.pk))
+        for thread in self.threads.values():
+            thread.status = status.thread_status(
+                thread.reported_status, thread.status_stamp, session.reported_status, session.rested_stamp
+            )
+        any_busy = any(thread.status in status.BUSY for thread in self.threads.values())
+        session.status = status.session_status(session.reported_status, any_busy)
+        for thread in self.threads.values():
+            thread.waiting = waiting[thread.key]
+            stop_reason = thread.stop_reason
+            if not thread.is_child:
+                stop_reason = status.coordinator_stop_reason(
+                    stop_reason, session.stop_reason, any_busy or bool(waiting or session.open_runs)
+                )
+            thread.state = status.state(thread.status, stop_reason, waiting=thread.waiting, archived=False)
+        session.waiting = waiting.total()
+        session.state = status.state(
+            session.status,
+            session.stop_reason,
+            waiting=session.waiting,
+            archived=session.archived_at is not None,
+            deleted=session.deleted_at is not None,
+            open_runs=session.open_runs,
+        )
+
+    def _name_requests(self) -> None:
+        """A call can arrive before anything says which agent its thread runs."""
+        for (thread_id,) in set(_UNNAMED.rows(session_id=self.session.pk)):
+            if name := self.agent_name(thread_id):
+                unnamed = self.session.requests.filter(agent_name="", thread_id=thread_id)
+                unnamed.update(agent_name=name, change=self.change)
+                announce(bus.INBOX)
+
+
+@contextmanager
+def revising(session_ids: Collection[str], follower: str | None = None) -> Iterator[dict[str, Revision]]:
+    """A transaction that holds these sessions' rows. With `follower`, only those on which it has the lease."""
+    with writing():
+        sessions = _LOCKED.models(ids=session_ids)
+        revisions = {session.pk: Revision(session) for session in sessions if follower in (None, session.follower)}
+        yield revisions
+        _save([altered for revision in revisions.values() for altered in revision.finish()])
+        announce(*map(bus.session_topic, revisions), bus.SESSIONS)
+
+
+@contextmanager
+def revising_one(session_id: str, follower: str | None = None) -> Iterator[Revision]:
+    with revising([session_id], follower) as revisions:
+        if not revisions:
+            raise LeaseLost(session_id)
+        yield revisions[session_id]
+
+
+@cache
+def _columns(model: type[models.Model]) -> dict[str, "models.Field[Any, Any]"]:
+    return {field.attname: field for field in model._meta.concrete_fields}
+
+
+def _save(altered: list[tuple[Worker, tuple[str, ...]]]) -> None:
+    """`save()` and `bulk_update()` compile SQL for each row, which costs more than storing the events does."""
+    alike = defaultdict(list)
+    for row, names in altered:
+        alike[type(row), names].append(row)
+    for (model, names), rows in alike.items():
+        fields = [_columns(model)[name] for name in names]
+        assignments = ", ".join(f'"{field.column}" = %s' for field in fields)
+        with connection.cursor() as cursor:
+            cursor.executemany(
+                f'UPDATE "{model._meta.db_table}" SET {assignments} WHERE "id" = %s',
+                [[f.get_db_prep_save(getattr(row, f.attname), cursor.db) for f in fields] + [row.pk] for row in rows],
+            )

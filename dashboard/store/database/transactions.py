@@ -1,0 +1,117 @@
+"""How to write, and how to reach the database from async code."""
+
+import asyncio
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, nullcontext
+from functools import partial
+from typing import ParamSpec, TypeVar
+
+from django.db import DatabaseError, InterfaceError, connection, connections, transaction
+
+from dashboard.runtime import bus, priority
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# SQLite's own wait for the write lock sleeps for up to 100 ms between tries; a click should not.
+_sqlite_writer = threading.RLock()
+# Bulk writers queue for this first, so that a click waits for one of them at most.
+_bulk_writers = threading.RLock()
+_this_thread = threading.local()
+
+_WRITER = "threadboard write"
+_BEGIN_WRITE = f"SET LOCAL application_name = '{_WRITER}'; SET LOCAL idle_in_transaction_session_timeout = '6s'"
+_END_STALLED = f"""
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND application_name = '{_WRITER}'
+      AND wait_event_type = 'Client' AND state_change < now() - interval '5 seconds'
+"""
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """A write transaction. Keep it short, and never call the network inside it."""
+    is_sqlite, is_outermost = connection.vendor == "sqlite", not connection.in_atomic_block
+    if is_outermost:
+        _stand_aside_if_bulk()
+    with _turn_at_sqlite() if is_sqlite else nullcontext(), transaction.atomic():
+        if is_outermost and not is_sqlite:
+            with connection.cursor() as cursor:
+                cursor.execute(_BEGIN_WRITE)
+        yield
+
+
+@contextmanager
+def _turn_at_sqlite() -> Iterator[None]:
+    with _bulk_writers if getattr(_this_thread, "is_bulk", False) else nullcontext(), _sqlite_writer:
+        yield
+
+
+def _stand_aside_if_bulk() -> None:
+    if getattr(_this_thread, "is_bulk", False):
+        priority.stand_aside()
+
+
+def checkpoint_log() -> None:
+    """Copies SQLite's write-ahead log into the database.
+
+    Before SQLite 3.51.3, a checkpoint during another connection's write can corrupt the file. So one connection holds
+    the write lock, which stops other processes too, while a second makes the checkpoint. The modes that take the lock
+    themselves wait for readers, and go on without it after a timeout.
+    """
+    if connection.vendor == "sqlite":
+        name = connection.settings_dict["NAME"]
+        with writing(), connection.wrap_database_errors, closing(sqlite3.connect(name)) as second:
+            second.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+
+def end_stalled_writes() -> None:
+    """Rolls back the writes of a process that is paused or cut off, and so frees their rows.
+
+    Postgres's own `idle_in_transaction_session_timeout` misses one that stops inside a pipeline or a large result.
+    """
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(_END_STALLED)
+
+
+def announce(*topics: str) -> None:
+    """Publishes once the transaction has committed: store, then publish."""
+
+    def publish() -> None:
+        for topic in topics:
+            bus.publish(topic)
+
+    transaction.on_commit(publish)
+
+
+class DatabaseThread:
+    """Runs queries in order on a thread of its own, so that they stall neither the loop nor Django's shared thread."""
+
+    def __init__(self, name: str, *, is_bulk: bool = False) -> None:
+        """The writes of a bulk thread give way to those that a person waits for."""
+        self._new_executor = partial(ThreadPoolExecutor, 1, name, lambda: setattr(_this_thread, "is_bulk", is_bulk))
+        self._executor = self._new_executor()
+
+    async def __aenter__(self) -> "DatabaseThread":
+        self._executor = self._new_executor()  # A loop that is restarted enters again.
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await asyncio.shield(self.run(connections.close_all))
+        self._executor.shutdown()
+
+    async def run(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return await asyncio.wrap_future(self._executor.submit(_reconnecting, partial(function, *args, **kwargs)))
+
+
+def _reconnecting(function: Callable[[], T]) -> T:
+    _stand_aside_if_bulk()
+    try:
+        return function()
+    except (DatabaseError, InterfaceError):
+        connection.close()  # It may be broken; the next query opens a new one.
+        raise

@@ -1,0 +1,1 @@
+"""Stores events and session objects, and derives state from them."""

@@ -1,0 +1,165 @@
+"""Stores session and thread objects. They correct what the logs leave unsaid, and show which logs to read."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from dashboard.store.approvals import requests
+from dashboard.store.archive import retention
+from dashboard.store.database.prepared import Prepared, slots
+from dashboard.store.database.revisions import Revision, revising, revising_one
+from dashboard.store.database.transactions import writing
+from dashboard.store.models import Backlog, Session
+from dashboard.store.models.sessions import Worker
+from dashboard.trace import dialect
+from dashboard.trace.fields import Json, cents, encode, label, mapping, moment, to_stamp
+from dashboard.trace.status import BUSY, Status
+
+_LAG = timedelta(seconds=1)
+"""A session or thread object can be this far behind its events."""
+_JUST_CREATED = timedelta(minutes=1)
+_BURST = 20
+"""More new sessions than this at once are read as history, so that they cannot hold up one that waits."""
+
+_KNOWN = Prepared(
+    lambda: Session.objects.filter(pk__in=slots("ids"), imported=False).values_list(
+        "pk", "fingerprint", "reported_status", "deleted_at"
+    )
+)
+
+
+def news_in(listed: Sequence[Json]) -> dict[str, Json]:
+    """The listed sessions that differ from what is stored, by id."""
+    by_id = {session_id: data for data in listed if (session_id := label(data.get("id")))}
+    known = {row[0]: tuple(row[1:]) for row in _KNOWN.rows(ids=by_id)}
+    changed = [key for key, data in by_id.items() if known.get(key) != (_fingerprint(data), _status(data), None)]
+    unknown = {key: _fingerprint(by_id[key]) for key in changed if key not in known}
+    ended = [key for key in unknown if _status(by_id[key]) is Status.TERMINATED]
+    pruned = retention.still_at_rest(unknown, ended) if unknown else ()
+    return {key: by_id[key] for key in changed if key not in pruned}
+
+
+def record_sessions(listed: Sequence[Json], asked_at: datetime) -> None:
+    """Takes sessions from a list that was requested at `asked_at`."""
+    if news := news_in(listed):
+        record_news(news, asked_at)
+
+
+def record_news(by_id: Mapping[str, Json], asked_at: datetime) -> None:
+    now = timezone.now()
+    with writing():
+        if absent := by_id.keys() - {row[0] for row in _KNOWN.rows(ids=by_id)}:
+            _create({key: by_id[key] for key in sorted(absent)}, now)
+        with revising(by_id) as revisions:
+            for session_id, revision in revisions.items():
+                session = revision.session
+                if not session.imported and not (session.deleted_at and _has_heard_since(session, asked_at)):
+                    _note_activity(session, by_id[session_id], now)
+                    describe_session(revision, by_id[session_id], asked_at)
+
+
+def describe_session(revision: Revision, data: Json, asked_at: datetime) -> None:
+    session = revision.session
+    updated_at = moment(data.get("updated_at")) or session.created_at
+    was = (session.reported_status, session.archived_at, session.deleted_at, session.agent_name)
+    _observe(session, data, asked_at)
+    session.agent_name = label(mapping(data.get("agent")).get("name"))
+    session.active_at = max(session.active_at, updated_at)
+    session.title = label(data.get("title"))
+    session.budget_cents = cents(mapping(data.get("budget")).get("max_list_cost"))
+    session.title_stamp = max(session.title_stamp, to_stamp(updated_at))
+    session.budget_stamp = max(session.budget_stamp, to_stamp(updated_at))
+    session.deleted_at = None
+    if was != (session.reported_status, session.archived_at, session.deleted_at, session.agent_name):
+        revision.restate()
+        if session.event_count:
+            requests.settle_open(revision)
+
+
+def record_threads(session_id: str, listed: Sequence[Json], asked_at: datetime, follower: str | None = None) -> None:
+    with revising_one(session_id, follower) as revision:
+        for data in listed:
+            if thread_id := label(data.get("id")):
+                thread = revision.thread(thread_id, moment(data.get("created_at")) or asked_at)
+                thread.agent_name = dialect.thread_agent_name(data) or thread.agent_name
+                thread.is_child |= bool(data.get("parent_thread_id"))
+                if _observe(thread, data, asked_at) and thread.reported_status in BUSY:
+                    thread.status_stamp = max(thread.status_stamp, revision.session.rested_stamp)
+        revision.restate()
+        requests.settle_open(revision)
+
+
+def record_deletion(*session_ids: str) -> None:
+    """The sessions are gone upstream. Here, everything stays."""
+    with revising(session_ids) as revisions:
+        for revision in revisions.values():
+            session = revision.session
+            session.mark_deleted(session.deleted_at or timezone.now())
+            session.reported_status = Status.TERMINATED
+            revision.restate()
+            requests.settle_open(revision)
+
+
+def _create(by_id: Mapping[str, Json], now: datetime) -> None:
+    retention.make_way(by_id)
+    new = [_new_session(session_id, data, now) for session_id, data in by_id.items()]
+    if len(new) <= _BURST:
+        for session in new:
+            session.woke_at = now if session.created_at > now - _JUST_CREATED else None
+    Session.objects.bulk_create(new, ignore_conflicts=True)
+
+
+def _new_session(session_id: str, data: Json, now: datetime) -> Session:
+    created_at = moment(data.get("created_at")) or now
+    updated_at = moment(data.get("updated_at")) or created_at
+    return Session(id=session_id, created_at=created_at, active_at=created_at, behind_since=min(now, updated_at))
+
+
+def _note_activity(session: Session, data: Json, now: datetime) -> None:
+    fingerprint = _fingerprint(data)
+    if fingerprint == session.fingerprint and not session.deleted_at:
+        return
+    if session.fingerprint:
+        session.woke_at = now
+    session.fingerprint, session.retry_at = fingerprint, None
+    if _status(data) is Status.TERMINATED:
+        session.backlog, session.behind_since = Backlog.ENDED_LOG, None
+    else:
+        session.backlog = Backlog.OPEN_LOG
+        if not session.follower or session.deleted_at:
+            session.behind_since = session.behind_since or now
+
+
+def _observe(worker: Worker, data: Json, asked_at: datetime) -> bool:
+    """Takes the object's status, unless an event may have overtaken it on the way. Returns whether it did."""
+    worker.raw = encode(data)
+    worker.archived_at = worker.archived_at or moment(data.get("archived_at"))
+    worker.cost_cents = max(worker.cost_cents, cents(mapping(data.get("usage")).get("list_cost")) or 0)
+    updated = to_stamp(moment(data.get("updated_at")) or worker.created_at)
+    if _has_heard_since(worker, asked_at) and updated <= worker.status_stamp and not worker.archived_at:
+        return False
+    status = Status.TERMINATED if worker.archived_at else _status(data)
+    # A change moves the stamp even where `updated_at` stands still, since a moved stamp gets a child's log read.
+    worker.status_stamp = max(worker.status_stamp + (status != worker.reported_status), updated)
+    worker.reported_status = status
+    return True
+
+
+def _has_heard_since(worker: Worker, asked_at: datetime) -> bool:
+    """Whether an event has reported a status that a list requested at `asked_at` may not show yet."""
+    return worker.status_heard_at is not None and worker.status_heard_at > asked_at - _LAG
+
+
+def _status(data: Json) -> Status:
+    if data.get("archived_at"):
+        return Status.TERMINATED
+    return next((status for status in Status if status == data.get("status")), Status.IDLE)
+
+
+def _fingerprint(data: Json) -> str:
+    """Leaves out the clocks, which move while nothing happens."""
+    usage = {name: value for name, value in mapping(data.get("usage")).items() if name != "active_seconds"}
+    signs = [usage, *(data.get(name) for name in ("updated_at", "status", "archived_at", "title", "budget"))]
+    return hashlib.sha256(encode(signs).encode()).hexdigest()[:16]

@@ -1,0 +1,195 @@
+"""Stores events, and derives everything else from them in the same transaction.
+
+Repeating, overlapping or reordering batches gives the same state: whatever an event sets is guarded by its stamp.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.utils import timezone
+
+from dashboard.store import models
+from dashboard.store.approvals import requests
+from dashboard.store.database.prepared import Prepared, insert, slots
+from dashboard.store.database.revisions import Revision, revising
+from dashboard.store.ingest import failures, workflows
+from dashboard.store.models.sessions import Worker
+from dashboard.trace.events import PRIMARY, QUEUED, RUN_CREATED, RUN_ENDED, Category, Event
+from dashboard.trace.fields import Json, cents, from_stamp, label, mapping, to_stamp
+from dashboard.trace.status import GAVE_UP, Status, mentions, reported_status
+
+_STORED = Prepared(
+    lambda: models.Event.objects.filter(event_id__in=slots("event_ids")).values_list(
+        "session_id", "event_id", "log", "position"
+    )
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Consecutive events of one session."""
+
+    session_id: str
+    events: Sequence[Event]
+    is_live: bool = False
+    """They happened just now. Otherwise a call among them may have an answer that is not read yet."""
+
+
+def ingest(batches: Sequence[Batch], follower: str | None = None) -> list[int | None]:
+    """Returns how many events of each batch were news, or None where `follower` has lost the session."""
+    # Encoding is the dearest step that needs no lock.
+    records = [[event.as_record() for event in batch.events] for batch in batches]
+    with revising({batch.session_id for batch in batches}, follower) as revisions:
+        rows = _Rows(batches)
+        news: defaultdict[Revision, list[tuple[Event, bool]]] = defaultdict(list)
+        counts: list[int | None] = []
+        for batch, encoded in zip(batches, records, strict=True):
+            revision = revisions.get(batch.session_id)
+            fresh = list(rows.upsert(revision, batch.events, encoded)) if revision else []
+            if revision and fresh:
+                news[revision] += [(event, batch.is_live) for event in fresh]
+            counts.append(len(fresh) if revision else None)
+        rows.save()
+        now = timezone.now()
+        for revision, events in news.items():
+            for event, _ in events:
+                _apply(revision, event, now)
+            if any(event.type in (RUN_CREATED, RUN_ENDED) for event, _ in events):
+                workflows.count_open_runs(revision)
+        requests.settle_after(news)
+    return counts
+
+
+def unseen(session_id: str, events: Sequence[Event]) -> list[Event]:
+    """Leaves out the events that are stored already, with the same stamp."""
+    stored = set(_STORED.rows(event_ids={event.id for event in events}))
+    return [event for event in events if (session_id, event.id, event.log, event.stamp) not in stored]
+
+
+class _Rows:
+    """The event rows of one transaction, looked up and inserted together."""
+
+    def __init__(self, batches: Sequence[Batch]) -> None:
+        self._positions: defaultdict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+        self._new: dict[tuple[str, str, str], Json] = {}
+        self._troubles: defaultdict[Revision, list[Event]] = defaultdict(list)
+        event_ids = {event.id for batch in batches for event in batch.events}
+        for session_id, event_id, log, position in _STORED.rows(event_ids=event_ids):
+            self._positions[session_id, event_id][log] = position
+
+    def upsert(self, revision: Revision, events: Sequence[Event], records: Sequence[str]) -> Iterator[Event]:
+        """Yields the events that are new to their log, or newly stamped."""
+        session = revision.session
+        previous = None
+        for event, record in zip(events, records, strict=True):
+            if event.is_queued and not event.data.get("id"):
+                continue  # Nothing could match it to its stamped copy, which is the one to keep.
+            previous = event.stamp or previous or session.newest_stamp or to_stamp(session.created_at)
+            position = QUEUED if event.is_queued else previous
+            copies = self._positions[session.pk, event.id]
+            if event.log not in copies:
+                self._add(revision, event, record, position, is_copy=bool(copies))
+            elif event.stamp and (copies[event.log] == QUEUED or copies[event.log] < event.stamp):
+                self._restamp(revision, event, record, position)
+            else:
+                continue
+            copies[event.log] = position
+            session.newest_stamp = max(session.newest_stamp, event.stamp or 0)
+            yield event
+
+    def _add(self, revision: Revision, event: Event, record: str, position: int, *, is_copy: bool) -> None:
+        session = revision.session
+        self._new[session.pk, event.id, event.log] = dict(  # noqa: C408 - these are the model's fields
+            session_id=session.pk,
+            log=event.log,
+            event_id=event.id,
+            type=event.type,
+            category=event.category.value,
+            position=position,
+            thread_id=event.thread_id,
+            call_id=event.call_id,
+            tool_name=label(event.data.get("name")) if event.category is Category.CALL else "",
+            is_error=event.is_error,
+            is_copy=is_copy,
+            raw=record,
+            change=revision.change,
+        )
+        if not is_copy:
+            session.event_count += 1
+            if failures.may_count(event):
+                self._troubles[revision].append(event)
+
+    def _restamp(self, revision: Revision, event: Event, record: str, position: int) -> None:
+        if row := self._new.get((revision.session.pk, event.id, event.log)):
+            row.update(position=position, raw=record)
+        else:
+            stored = revision.session.events.filter(event_id=event.id, log=event.log)
+            stored.update(position=position, raw=record, change=revision.change)
+
+    def save(self) -> None:
+        for revision, events in self._troubles.items():
+            revision.session.error_count += failures.added_by(revision.session, events)
+        insert(models.Event, self._new.values())
+
+
+def _apply(revision: Revision, event: Event, now: datetime) -> None:
+    session = revision.session
+    stamp = event.stamp or session.newest_stamp
+    happened_at = from_stamp(stamp) if stamp else session.created_at
+    session.active_at = max(session.active_at, happened_at)
+
+    for mention in mentions(event):
+        thread = revision.thread(mention.thread_id, happened_at)
+        if (mention.is_child and not thread.is_child) or (mention.agent_name and not thread.agent_name):
+            thread.is_child |= mention.is_child
+            thread.agent_name = thread.agent_name or mention.agent_name
+            revision.restate()
+
+    if report := reported_status(event):
+        thread_id, status = report
+        worker = _worker(revision, thread_id, happened_at)
+        _report(worker, status, event.stop_reason, stamp, now)
+        if worker is session and status is Status.IDLE and event.stop_reason != "requires_action":
+            session.rested_stamp = max(session.rested_stamp, stamp)
+        revision.restate()
+    elif event.is_fatal:
+        _note_stop(_worker(revision, event.thread_id, happened_at), GAVE_UP, stamp)
+        revision.restate()
+    elif event.log == PRIMARY and event.type == "session.deleted":
+        session.mark_deleted(happened_at)
+        _report(session, Status.TERMINATED, "", stamp, now)
+        revision.restate()
+    elif event.log == PRIMARY and event.category in (Category.SPAN, Category.OTHER):
+        _describe(session, event, stamp)
+
+
+def _worker(revision: Revision, thread_id: str, seen_at: datetime) -> Worker:
+    return revision.session if thread_id == PRIMARY else revision.thread(thread_id, seen_at)
+
+
+def _report(worker: Worker, status: Status, stop_reason: str, stamp: int, now: datetime) -> None:
+    if stamp >= worker.status_stamp and worker.archived_at is None:
+        worker.reported_status, worker.status_stamp, worker.status_heard_at = status, stamp, now
+    if status is not Status.TERMINATED:
+        _note_stop(worker, stop_reason, stamp)
+
+
+def _note_stop(worker: Worker, stop_reason: str, stamp: int) -> None:
+    """Kept apart from the status, because the session and thread lists report a status but no reason."""
+    if stamp >= worker.stop_stamp:
+        worker.stop_reason, worker.stop_stamp = stop_reason, stamp
+
+
+def _describe(session: models.Session, event: Event, stamp: int) -> None:
+    data = event.data
+    if event.type == "session.usage":
+        # Usage is cumulative, so the largest figure is the newest.
+        session.cost_cents = max(session.cost_cents, cents(mapping(data.get("usage")).get("list_cost")) or 0)
+    elif event.type != "session.updated":
+        return
+    if "title" in data and stamp >= session.title_stamp:
+        session.title, session.title_stamp = label(data["title"]), stamp
+    if "budget" in data and stamp >= session.budget_stamp:
+        session.budget_cents, session.budget_stamp = cents(mapping(data["budget"]).get("max_list_cost")), stamp

@@ -1,0 +1,1 @@
+"""Queries for the list of sessions, a transcript and a timeline."""

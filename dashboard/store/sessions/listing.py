@@ -1,0 +1,82 @@
+"""The list of sessions: filtered, searched, sorted, and paged by the place of the last row."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from enum import StrEnum
+from typing import NamedTuple
+
+from django.db.models import Case, Q, When
+
+from dashboard.store import search
+from dashboard.store.models import Session
+from dashboard.store.search.words import Query
+from dashboard.trace.fields import from_stamp, to_stamp
+
+
+class Sort(StrEnum):
+    """Each has an index, and puts the highest first."""
+
+    ACTIVITY = "activity"
+    COST = "cost"
+    DURATION = "duration"
+
+    @property
+    def column(self) -> str:
+        return {Sort.ACTIVITY: "active_at", Sort.COST: "cost_cents", Sort.DURATION: "duration_seconds"}[self]
+
+
+class Place(NamedTuple):
+    """A row's value in the sorted column (a time as its stamp), and its id."""
+
+    value: int
+    session_id: str
+
+
+@dataclass(frozen=True)
+class Selection:
+    query: Query
+    state: str
+    agent: str
+    first_day: date | None
+    last_day: date | None
+    has_errors: bool | None
+    sort: Sort
+    before: Place | None
+
+    @property
+    def filters(self) -> Q:
+        """A session is within the days if it had begun by their end and was still active at their start."""
+        conditions = {
+            "state": self.state or None,
+            "agent_name": self.agent or None,
+            "active_at__gte": self.first_day and datetime.combine(self.first_day, time.min, UTC),
+            "created_at__lte": self.last_day and datetime.combine(self.last_day, time.max, UTC),
+            "error_count__gt" if self.has_errors else "error_count": None if self.has_errors is None else 0,
+        }
+        return Q(**{lookup: value for lookup, value in conditions.items() if value is not None})
+
+    def place_of(self, session: Session) -> Place:
+        value = getattr(session, self.sort.column)
+        return Place(to_stamp(value) if self.sort is Sort.ACTIVITY else value, session.id)
+
+
+def page(selection: Selection, size: int) -> tuple[list[Session], Place | None]:
+    """Returns the sessions, and the place at which the next page starts if there is one."""
+    column = selection.sort.column
+    sessions = Session.objects.defer("raw").order_by(f"-{column}", "-id")
+    if filters := selection.filters:
+        # CASE hides the filters' own indexes. Through those, SQLite would search and sort every session that passes,
+        # where the order's index lets it stop at the end of the page.
+        sessions = sessions.filter(Case(When(filters, then=True), default=False))
+    if selection.query.parts:
+        sessions = sessions.filter(search.matching(selection.query))
+    if place := selection.before:
+        value = from_stamp(place.value) if selection.sort is Sort.ACTIVITY else place.value
+        sessions = sessions.filter(**{f"{column}__lte": value}).exclude(**{column: value}, id__gte=place.session_id)
+    found = list(sessions[: size + 1])
+    return found[:size], selection.place_of(found[size - 1]) if len(found) > size else None
+
+
+def agent_names() -> list[str]:
+    names = Session.objects.exclude(agent_name="").values_list("agent_name", flat=True).distinct()
+    return sorted(names, key=str.casefold)

@@ -1,0 +1,80 @@
+"""Finds text in one transcript, anywhere in a word and in any case. The database narrows; Python decides."""
+
+import re
+from collections.abc import Iterator
+from functools import cache, reduce
+from operator import or_
+from typing import Any, NamedTuple
+
+from django.db.models import Q
+
+from dashboard.store.sessions.transcript import REPLIES, Place, Transcript
+from dashboard.trace.decoding import decode
+from dashboard.trace.fields import encode
+
+LONGEST = 200
+
+_PLUMBING = re.compile("id|.*_ids?|type|processed_at|evaluated_permission|source")
+_TELLING_CHARACTERS = 4
+_END_OF_CASED_SCRIPTS = 0x1F000
+_CALLS_PER_QUERY = 500
+
+
+class Match(NamedTuple):
+    place: Place
+    event_id: str
+
+
+def matches(transcript: Transcript, text: str) -> list[Match]:
+    """The entries that hold the text, in their own event or in a reply, oldest first."""
+    pattern, likely = re.compile(re.escape(text), re.IGNORECASE), _likely(text)
+
+    def holds(raw: str) -> bool:
+        return any(map(pattern.search, _texts(decode(raw))))
+
+    columns = ("position", "pk", "event_id")
+    openers = transcript.openers().filter(likely).values_list(*columns, "raw")
+    found = {(position, number, event_id) for position, number, event_id, raw in openers.iterator() if holds(raw)}
+
+    replies = transcript.events().filter(likely, category__in=REPLIES, is_copy=False).values_list("call_id", "raw")
+    calls = sorted({call_id for call_id, raw in replies.iterator() if holds(raw)})
+    for start in range(0, len(calls), _CALLS_PER_QUERY):
+        some = calls[start : start + _CALLS_PER_QUERY]
+        found.update(transcript.openers().filter(event_id__in=some).values_list(*columns))
+    return [Match(Place(position, number), event_id) for position, number, event_id in sorted(found)]
+
+
+def _likely(text: str) -> Q:
+    """True of the stored JSON of a match. There a letter outside ASCII is an escape, and each case has its own."""
+    longest_run = max(re.split("[^\x00-\x7f]", text), key=len)
+    likely = _stored_with(longest_run)
+    for character in list(dict.fromkeys(each for each in text if not each.isascii()))[:_TELLING_CHARACTERS]:
+        cases = {character, *re.findall(character, _characters(), re.IGNORECASE)}
+        likely &= reduce(or_, map(_stored_with, cases))
+    return likely
+
+
+def _stored_with(text: str) -> Q:
+    return Q(raw__icontains=encode(text)[1:-1])
+
+
+@cache
+def _characters() -> str:
+    return "".join(map(chr, range(_END_OF_CASED_SCRIPTS)))
+
+
+def _texts(event: Any) -> Iterator[str]:
+    """What a reader sees of an event: no ids, type names or image data, but all of a tool's input."""
+    pending = [(event, False)]
+    while pending:
+        value, is_input = pending.pop()
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, list):
+            pending += [(each, is_input) for each in value]
+        elif isinstance(value, dict):
+            for name, each in value.items():
+                if is_input or not _PLUMBING.fullmatch(name):
+                    pending.append((each, is_input or name == "input"))
+        elif is_input:
+            yield encode(value)

@@ -1,0 +1,256 @@
+"""Reads a session's events as a transcript, in which a tool call and its replies are one entry."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from typing import NamedTuple
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from dashboard.store.approvals import chains
+from dashboard.store.database.prepared import Prepared, slot, slots
+from dashboard.store.models import Event, ToolRequest
+from dashboard.trace.events import PRIMARY, Category
+
+PAGE = 50
+BURST = 200
+"""Past this many changed entries, a page is better off loading the few that it shows."""
+
+REPLIES = (Category.CONFIRMATION, Category.RESULT)
+
+_MOST_CHANGES = 5 * BURST
+_NOTABLE_STATUSES = ("user.interrupt", "session.deleted", "session.status_terminated", "session.thread_created")
+_ROUTINE_OTHERS = ("workflow_run.status_running", "workflow_run.status_idle", "span.outcome_evaluation_ongoing")
+_ENDS_OF_WRITING = (
+    "span.model_request_end",
+    "session.status_idle",
+    "session.status_terminated",
+    "session.thread_status_idle",
+    "session.thread_status_terminated",
+)
+# Quotes inside a JSON string are escaped, so an agent's text cannot pass for these.
+_ODD_STOP = Q(category=Category.STATUS, raw__contains='"stop_reason":{') & ~Q(
+    Q(raw__contains='"end_turn"') | Q(raw__contains='"requires_action"')
+)
+
+
+class _Changed(NamedTuple):
+    pk: int
+    event_id: str
+    type: str
+    category: str
+    thread_id: str
+    call_id: str
+    is_error: bool
+
+
+def _in_span() -> Q:
+    return Q(session_id=slot("session_id"), change__gt=slot("after"), change__lte=slot("head"))
+
+
+def _of_calls() -> Q:
+    return Q(session_id=slot("session_id"), call_id__in=slots("call_ids"))
+
+
+_CHANGED_EVENTS = Prepared(lambda: Event.objects.filter(_in_span()).values_list(*_Changed._fields)[: _MOST_CHANGES + 1])
+_CHANGED_REQUESTS = Prepared(lambda: ToolRequest.objects.filter(_in_span()).values_list("call_id"))
+_NUMBERS_OF_CALLS = Prepared(lambda: Event.objects.filter(_of_calls()).values_list("pk"))
+_REPLIES = Prepared(lambda: Event.objects.filter(_of_calls(), is_copy=False).exclude(category=Category.CALL))
+_REQUESTS = Prepared(lambda: ToolRequest.objects.known().filter(_of_calls()))
+
+
+class Lens(StrEnum):
+    """Which entries a transcript keeps."""
+
+    ACTIVITY = ""
+    MESSAGES = "messages"
+    TOOLS = "tools"
+    ERRORS = "errors"
+    APPROVALS = "approvals"
+    EVERYTHING = "everything"
+
+
+@dataclass(frozen=True, order=True)
+class Place:
+    """Where an event stands in its session. As text, places sort as they do in the database."""
+
+    position: int
+    number: int
+
+    @classmethod
+    def of(cls, event: Event) -> "Place":
+        return cls(event.position, event.pk)
+
+    @classmethod
+    def parse(cls, text: str) -> "Place | None":
+        found = re.fullmatch("([0-8][0-9]{18})-([0-9]{12})", text)
+        return cls(int(found[1]), int(found[2])) if found else None
+
+    def __str__(self) -> str:
+        return f"{self.position:019d}-{self.number:012d}"
+
+
+@dataclass(frozen=True)
+class Entry:
+    event: Event
+    replies: Sequence[Event] = ()
+    requests: Sequence[ToolRequest] = ()
+    """A custom tool that asks has two: its confirmation, then its result."""
+
+    @property
+    def result(self) -> Event | None:
+        return next((reply for reply in self.replies if reply.category == Category.RESULT), None)
+
+
+@dataclass(frozen=True)
+class Window:
+    """Neighbouring entries. An edge is set if there are more beyond it."""
+
+    entries: list[Entry]
+    earlier: Place | None
+    later: Place | None
+
+
+@dataclass(frozen=True)
+class Changes:
+    entries: list[Entry] = field(default_factory=list)
+    burst: int = 0
+    """How many entries changed, if they are too many to list."""
+    written: list[str] = field(default_factory=list)
+    """The ids of the agents' messages that were stored, in any thread."""
+    rested: list[str] = field(default_factory=list)
+    """The threads whose model has stopped writing."""
+
+
+@dataclass(frozen=True)
+class Transcript:
+    session_id: str
+    thread_ids: Sequence[str] | None = None
+    """The values of `Event.thread_id` to keep, or None for all."""
+    lens: Lens = Lens.ACTIVITY
+
+    def before(self, place: Place | None = None) -> Window:
+        """The page that ends just before the place, or the newest page."""
+        events, earlier = self._backwards(place, PAGE)
+        return Window(self._join(events), earlier, Place.of(events[-1]) if place and events else None)
+
+    def after(self, place: Place) -> Window:
+        events, later = self._forwards(place, PAGE)
+        return Window(self._join(events), Place.of(events[0]) if events else None, later)
+
+    def around(self, event: Event) -> Window:
+        """Holds the event even if the lens would leave it out."""
+        head, earlier = self._backwards(Place.of(event), PAGE // 2)
+        tail, later = self._forwards(Place.of(event), PAGE // 2)
+        return Window(self._join([*head, event, *tail]), earlier, later)
+
+    def opener(self, event_id: str) -> Event | None:
+        """The event that opens the entry in which this event, or its first copy, is shown, in whichever thread."""
+        event = self.events().filter(event_id=event_id).order_by("is_copy").first()
+        if event is not None and event.category in REPLIES:
+            return self.events().filter(event_id=event.call_id).order_by("is_copy").first() or event
+        return event
+
+    def shows(self, event: Event) -> bool:
+        return self._shown.filter(pk=event.pk).exists()
+
+    def changed(self, after: int, head: int) -> Changes:
+        """What changed after one change number and up to another."""
+        span = {"session_id": self.session_id, "after": after, "head": head}
+        events = list(map(_Changed._make, _CHANGED_EVENTS.rows(**span)))
+        if len(events) > _MOST_CHANGES:
+            return Changes(burst=max(1, self.openers().filter(change__gt=after, change__lte=head).count()))
+
+        calls = {event.call_id for event in events if event.category in REPLIES}
+        if requested := [call_id for (call_id,) in _CHANGED_REQUESTS.rows(**span)]:
+            calls.update(requested, chains.warned_between(self.session_id, after, head))
+        wants_spans = self.lens is Lens.EVERYTHING
+        numbered = {event.pk for event in events if wants_spans or event.category != Category.SPAN or event.is_error}
+        if calls := calls - {""}:
+            numbered.update(pk for (pk,) in _NUMBERS_OF_CALLS.rows(session_id=self.session_id, call_ids=calls))
+        # Picked by number and sorted here, so that the database has no reason to walk the session in order.
+        openers = sorted(self._shown_by_number.models(numbers=numbered), key=Place.of) if numbered else []
+        if len(openers) > BURST:
+            return Changes(burst=len(openers))
+        return Changes(
+            self._join(openers),
+            written=[event.event_id for event in events if event.type == "agent.message"],
+            rested=sorted({event.thread_id for event in events if event.type in _ENDS_OF_WRITING}),
+        )
+
+    def events(self) -> QuerySet[Event]:
+        return Event.objects.filter(session_id=self.session_id)
+
+    def openers(self) -> QuerySet[Event]:
+        return self._shown.filter(session_id=self.session_id)
+
+    @cached_property
+    def _shown(self) -> QuerySet[Event]:
+        """The events that have a row of their own. A reply has one only while its call is not stored."""
+        call = self.events().filter(event_id=OuterRef("call_id"))
+        events = Event.objects.filter(self._kept(), ~Q(category__in=REPLIES) | ~Exists(call), is_copy=False)
+        if self.thread_ids is not None:
+            return events.filter(thread_id__in=self.thread_ids)
+        if self.lens is Lens.EVERYTHING:
+            return events
+        # Both ends log each message, and the coordinator is always one of them.
+        return events.filter(~Q(category=Category.DELEGATION) | Q(log=PRIMARY))
+
+    @cached_property
+    def _shown_by_number(self) -> Prepared[Event]:
+        return Prepared(lambda: self._shown.filter(pk__in=slots("numbers", "bigint")))
+
+    def _kept(self) -> Q:
+        is_call = Q(category=Category.CALL)
+        match self.lens:
+            case Lens.ACTIVITY:
+                is_routine = Q(category__in=(Category.SPAN, Category.STATUS), is_error=False) | Q(
+                    type__in=_ROUTINE_OTHERS
+                )
+                return ~is_routine | Q(type__in=_NOTABLE_STATUSES) | _ODD_STOP
+            case Lens.MESSAGES:
+                return Q(category__in=(Category.MESSAGE, Category.DELEGATION))
+            case Lens.TOOLS:
+                return Q(category__in=(Category.CALL, *REPLIES))
+            case Lens.ERRORS:
+                failure = self.events().filter(call_id=OuterRef("call_id"), is_error=True)
+                return Q(is_error=True) | (is_call & Exists(failure)) | _ODD_STOP
+            case Lens.APPROVALS:
+                request = ToolRequest.objects.known().filter(session_id=self.session_id, call_id=OuterRef("call_id"))
+                return Q(is_call, Exists(request))
+            case Lens.EVERYTHING:
+                return Q()
+
+    def _backwards(self, place: Place | None, count: int) -> tuple[list[Event], Place | None]:
+        events = self.openers().order_by("-position", "-pk")
+        if place:
+            events = events.filter(position__lte=place.position).exclude(position=place.position, pk__gte=place.number)
+        page, edge = _first(events, count)
+        return page[::-1], edge
+
+    def _forwards(self, place: Place, count: int) -> tuple[list[Event], Place | None]:
+        events = self.openers().filter(position__gte=place.position).order_by("position", "pk")
+        return _first(events.exclude(position=place.position, pk__lte=place.number), count)
+
+    def _join(self, events: list[Event]) -> list[Entry]:
+        calls = [event.call_id for event in events if event.category == Category.CALL]
+        if not calls:
+            return [Entry(event) for event in events]
+        replies, requests = defaultdict(list), defaultdict(list)
+        for reply in sorted(_REPLIES.models(session_id=self.session_id, call_ids=calls), key=Place.of):
+            replies[reply.call_id].append(reply)
+        for request in _REQUESTS.models(session_id=self.session_id, call_ids=calls):
+            requests[request.call_id].append(request)
+        return [
+            Entry(event, replies[event.call_id], sorted(requests[event.call_id], key=lambda request: request.kind))
+            for event in events
+        ]
+
+
+def _first(events: QuerySet[Event], count: int) -> tuple[list[Event], Place | None]:
+    """Up to `count` events, and the place of the last of them if more follow."""
+    found = list(events[: count + 1])
+    return found[:count], Place.of(found[count - 1]) if len(found) > count else None

@@ -1,0 +1,147 @@
+"""Gives each session that needs work to exactly one follower.
+
+A lease is the follower's id on the session's row. It holds while that follower keeps renewing its own row,
+and every write of a follower checks it in the same transaction. Only a follower whose API key is known to be for the
+database's workspace holds leases, so no other can store, decide or send anything.
+"""
+
+import math
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import ParamSpec
+
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+
+from dashboard.runtime import bus
+from dashboard.store.approvals import deliveries
+from dashboard.store.database.transactions import announce, writing
+from dashboard.store.models import Backlog, Follower, RequestState, Session, Workspace
+from dashboard.store.sync import workspace
+from dashboard.trace.status import Status
+from dashboard.trace.workspace import KeyCheck, KeyWorkspace
+
+P = ParamSpec("P")
+
+LEASE_SECONDS = 8
+_HANDED_OVER_AT_ONCE = 5
+
+
+@dataclass(frozen=True)
+class Standing:
+    discovers: bool
+    """This follower is the one that polls and sweeps."""
+    followers: int
+    key_check: KeyCheck
+    workspace_id: str
+
+
+def renew(
+    follower: str, seen: KeyWorkspace | None = None, *, open_streams: int = 0, new_reads: int = 0, new_failures: int = 0
+) -> Standing:
+    """Extends this follower's leases, adds its figures to the workspace's, and frees the leases of the dead."""
+    with writing():
+        alive_until = timezone.now() + timedelta(seconds=LEASE_SECONDS)
+        Follower.objects.update_or_create(
+            pk=follower, defaults={"alive_until": alive_until, "open_streams": open_streams}
+        )
+    with writing():
+        row, _ = Workspace.objects.select_for_update().get_or_create(pk=1)
+        followers = dict(Follower.objects.values_list("pk", "alive_until"))
+        dead = [key for key, alive_until in followers.items() if alive_until < timezone.now()]
+        dismiss(dead)
+        if row.discoverer not in followers.keys() - dead:
+            row.discoverer = follower
+            # What happened while nobody looked is unknown until the next sweep ends.
+            Workspace.objects.update(discoverer=follower, swept_at=None, overdue_at=None, problem="")
+            announce(bus.SYNC)
+        Workspace.objects.update(reads=F("reads") + new_reads, delivery_failures=F("delivery_failures") + new_failures)
+        key_check = _record_key_check(follower, seen)
+        row.refresh_from_db(fields=["upstream_id"])
+    return Standing(row.discoverer == follower, max(1, len(followers) - len(dead)), key_check, row.upstream_id)
+
+
+def _record_key_check(follower: str, seen: KeyWorkspace | None) -> KeyCheck:
+    check = workspace.check_and_bind(seen)
+    fields = {"key_check": check, "key_workspace_id": seen.id if seen else ""}
+    if Follower.objects.filter(pk=follower).exclude(**fields).update(**fields):
+        if check is not KeyCheck.PASSED:
+            _free_leases([follower])
+            Workspace.objects.filter(discoverer=follower).update(swept_at=None, overdue_at=None)
+        announce(bus.SYNC, bus.WORK)
+    return check
+
+
+def as_discoverer(follower: str, write: Callable[P, None], *args: P.args, **kwargs: P.kwargs) -> None:
+    """Drops what a follower found before a pause, if another has been looking since."""
+    with writing():
+        passed = Follower.objects.filter(pk=follower, key_check=KeyCheck.PASSED)
+        if Workspace.objects.select_for_update().filter(discoverer=follower).first() and passed.exists():
+            write(*args, **kwargs)
+
+
+def dismiss(followers: Collection[str]) -> None:
+    """Frees the leases of followers that have stopped or died."""
+    if not followers:
+        return
+    with writing():
+        Workspace.objects.select_for_update().first()  # One dismissal at a time.
+        Follower.objects.filter(pk__in=followers).delete()
+        _free_leases(followers)
+        announce(bus.SYNC, bus.WORK)
+
+
+def _free_leases(followers: Collection[str]) -> None:
+    orphans = _lock(Session.objects.filter(follower__in=followers))
+    unfinished = orphans.exclude(status=Status.TERMINATED).filter(Session.is_live(timezone.now()))
+    unfinished.update(backlog=Backlog.OPEN_LOG)
+    unfinished.filter(behind_since=None).update(behind_since=timezone.now())
+    deliveries.abandon_in_flight(orphans)
+    orphans.update(follower="")
+
+
+def dismiss_all() -> None:
+    """For a follower that knows that it is alone, and need not wait for a killed one's leases to run out."""
+    dismiss(list(Follower.objects.values_list("pk", flat=True)))
+
+
+def claim(follower: str, history_slots: int, followers: int) -> None:
+    """Takes a fair share of the live sessions, those that someone has open, and the most pressing of the rest."""
+    now = timezone.now()
+    may_claim = Follower.objects.filter(pk=follower, alive_until__gt=now, key_check=KeyCheck.PASSED)
+    if not may_claim.exists():
+        return
+    live = list(Session.objects.filter(Session.is_live(now)).values_list("pk", "follower"))
+    ours = [pk for pk, holder in live if holder == follower]
+    room = math.ceil(len(live) / followers) - len(ours)
+    if room < -1 - len(ours) // 5:  # Another follower has joined. Moving a session costs reads, hence the slack.
+        release(follower, ours[: min(-room, _HANDED_OVER_AT_ONCE)])
+    wanted = [pk for pk, holder in live if not holder][: max(0, room)]
+    unread = Session.objects.filter(backlog__gt=Backlog.NOTHING).filter(Q(retry_at=None) | Q(retry_at__lt=now))
+    unread = unread.exclude(follower__gt="").exclude(Session.is_live(now))
+    wanted += unread.filter(watched_until__gt=now).values_list("pk", flat=True)
+    if history_slots > 0:
+        wanted += unread.order_by("-backlog", "-active_at").values_list("pk", flat=True)[:history_slots]
+    if wanted:
+        with writing():
+            # A follower that was dismissed while paused must renew first, or nobody would ever free these.
+            if may_claim.select_for_update().first():
+                _lock(Session.objects.filter(pk__in=wanted)).filter(follower="").update(follower=follower)
+
+
+def release(follower: str, session_ids: Collection[str]) -> None:
+    """Keeps a session whose decision is on its way, since its next holder could send that again."""
+    if session_ids:
+        with writing():
+            ours = _lock(Session.objects.filter(pk__in=session_ids)).filter(follower=follower)
+            free = ours.exclude(requests__state=RequestState.SENDING)
+            deliveries.abandon_in_flight(free)
+            free.update(follower="")
+            announce(bus.WORK)
+
+
+def _lock(sessions: QuerySet[Session]) -> QuerySet[Session]:
+    """Locks the rows in the order that every other writer uses."""
+    list(sessions.select_for_update().order_by("pk").values_list("pk"))
+    return sessions

@@ -1,0 +1,1 @@
+"""The workspace's agents, and the forms that create them."""

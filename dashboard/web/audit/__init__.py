@@ -1,0 +1,1 @@
+"""The audit's list, entries and downloads."""

@@ -1,0 +1,268 @@
+"""A tool request as people see it: who asks, the whole input, and the buttons or the outcome."""
+
+import logging
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property, wraps
+from typing import TypeVar
+from urllib.parse import urlencode
+
+from django.db import DatabaseError, InterfaceError
+from django.urls import reverse
+from django.utils.safestring import SafeString
+
+from dashboard.rules.judging import Verdict, judge
+from dashboard.store.archive.parsing import WHEN_SAVED
+from dashboard.store.models import Delivery, RequestState, RuleAction, Session, ToolRequest
+from dashboard.trace.fields import label, text_of
+from dashboard.trace.requests import Closure, Kind
+from dashboard.web.cards.chain import Step, reason_for_asking, steps_of
+from dashboard.web.cards.context import Briefing
+from dashboard.web.common.participants import Cast, Speaker, casts_of
+from dashboard.web.live.patches import Patch
+from dashboard.web.text.escaping import reveal_name
+from dashboard.web.text.tool_input import display_input
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+LARGEST_IN_LIST = 100_000
+
+# Text is escaped, so only `display.text` can have written these.
+_MARKED_CHARACTER = re.compile(r'<mark class="unseen">U')
+_MARKED_BLANKS = re.compile(r'<mark class="unseen">\d')
+
+_VERDICTS = {
+    "allow": ("Approved", "good"),
+    "deny": ("Denied", "bad"),
+    "ok": ("Answered", "good"),
+    "error": ("Answered with an error", "bad"),
+}
+_INTENTS = {"allow": "Approval", "deny": "Denial", "ok": "Result", "error": "Error result"}
+_CLOSURES: dict[str, str] = {
+    Closure.RESULT: "The call already has its result.",
+    Closure.INTERRUPTED: "The agent was interrupted.",
+    Closure.MOVED_ON: "The agent moved on.",
+    Closure.THREAD_ENDED: "Its thread ended.",
+    Closure.SESSION_ENDED: "The session ended.",
+    Closure.DELETED: "The session was deleted upstream.",
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    words: str
+    tone: str
+    detail: str = ""
+
+    @property
+    def word(self) -> str:
+        return "Sending" if self.tone == "busy" else self.words.partition(" ")[0]
+
+
+def outcome_of(request: ToolRequest) -> Outcome:
+    decider = request.decided_by
+    if decider is None:
+        if request.closure == WHEN_SAVED:
+            return Outcome("Was waiting when saved", "quiet")
+        if request.state == RequestState.CLOSED:
+            return Outcome("Closed without an answer", "quiet", _CLOSURES.get(request.closure, ""))
+        return Outcome("Waiting for a result" if request.kind == Kind.RESULT else "Waiting for approval", "waiting")
+    who = decider["name"] if decider["type"] == "outside" else _by(request)
+    if request.state == RequestState.SENDING:
+        detail = request.problem or "Not yet confirmed by the API."
+        return Outcome(f"{_INTENTS[request.result]} {who} recorded", "busy", detail)
+    verdict, tone = _VERDICTS.get(request.result, ("Answered", "quiet"))
+    if decider["type"] == "outside" and request.decider_type and request.delivery != Delivery.WITHDRAWN:
+        ours = _INTENTS.get(label(request.decision.get("result")), "Result").lower()
+        lost = f"The {ours} {_by(request)} did not count: this answer came first."
+        return Outcome(f"{verdict} {who}", tone, f"{lost} {request.reason}".strip())
+    return Outcome(f"{verdict} {who}", tone, request.reason)
+
+
+def _by(request: ToolRequest) -> str:
+    """Whose our own decision was."""
+    return f"by the rule “{request.decider_name}”" if request.decider_type == "rule" else f"by {request.decider_name}"
+
+
+@dataclass(frozen=True)
+class Denial:
+    """The latest denial of the same call, and how many there were."""
+
+    request: ToolRequest
+    asker: Speaker
+    count: int
+
+    @property
+    def words(self) -> str:
+        return outcome_of(self.request).words
+
+
+def _none_on_error(part: Callable[["Card"], T]) -> Callable[["Card"], T | None]:
+    """For the parts that interpret an agent's data. One odd call must not hide all other cards of the page."""
+
+    @wraps(part)
+    def guarded(card: "Card") -> T | None:
+        try:
+            return part(card)
+        except (DatabaseError, InterfaceError):
+            raise
+        except Exception:
+            logger.exception("Cannot draw a part of the call %s", card.request.call_id)
+            return None
+
+    return guarded
+
+
+@dataclass(frozen=True)
+class Card:
+    request: ToolRequest
+    cast: Cast
+    briefing: Briefing
+    may_decide: bool
+    """What the viewer's role allows."""
+    alone: bool = False
+    """It is on its own page, where an input of any size is shown."""
+    in_inbox: bool = False
+    typed: str | None = None
+    """What a form that was refused had in it."""
+
+    @classmethod
+    def of(cls, request: ToolRequest, cast: Cast, can_decide: bool) -> "Card":
+        """A card for a transcript."""
+        return cls(request, cast, Briefing.for_transcript(cast.session), can_decide)
+
+    @property
+    def session(self) -> Session:
+        return self.cast.session
+
+    @property
+    def speaker(self) -> Speaker:
+        return self.cast.speaker(self.request.thread_id, self.request.agent_name)
+
+    @property
+    def can_decide(self) -> bool:
+        return self.may_decide and not self.session.imported
+
+    @property
+    def key(self) -> int:
+        return self.request.pk
+
+    @cached_property
+    def url(self) -> str:
+        return reverse("request", args=[self.session.id, self.request.call_id])
+
+    @property
+    def rule_url(self) -> str:
+        return "/rules/new/?" + urlencode({"session": self.session.id, "call": self.request.call_id})
+
+    @property
+    def server(self) -> str:
+        return label(self.request.call.get("mcp_server_name"))
+
+    @property
+    def wants_result(self) -> bool:
+        return self.request.kind == Kind.RESULT
+
+    @property
+    def is_pending(self) -> bool:
+        return self.request.state == RequestState.PENDING
+
+    @property
+    def size(self) -> int:
+        return len(self.request.raw_call)
+
+    @property
+    def is_too_large(self) -> bool:
+        return not self.alone and self.size > LARGEST_IN_LIST
+
+    @property
+    def shows_input(self) -> bool:
+        """Nobody may approve what the card does not show."""
+        return not self.request.input_omitted and not self.is_too_large and self.input_html is not None
+
+    @property
+    def suits_bulk(self) -> bool:
+        return self.is_pending and self.shows_input and not self.wants_result
+
+    @cached_property
+    @_none_on_error
+    def input_html(self) -> SafeString:
+        """Empty if the call has no input."""
+        given = self.request.call.get("input", {})
+        return SafeString() if given == {} else display_input(self.request.tool_name, given)
+
+    @property
+    def marked(self) -> list[str]:
+        """The kinds of thing in the call that would not be seen without their marks."""
+        shown = reveal_name(self.request.tool_name + self.server) + ((self.shows_input and self.input_html) or "")
+        kinds = {"invisible or direction-changing characters": _MARKED_CHARACTER, "long blank runs": _MARKED_BLANKS}
+        return [kind for kind, mark in kinds.items() if mark.search(shown)]
+
+    @property
+    @_none_on_error
+    def steps(self) -> list[Step]:
+        chain = self.briefing.chain(self.request)
+        return [] if chain is None else steps_of(self.request, chain, self.cast)
+
+    @property
+    @_none_on_error
+    def reason_for_asking(self) -> str:
+        return reason_for_asking(self.request)
+
+    @cached_property
+    @_none_on_error
+    def denial(self) -> Denial | None:
+        if denials := self.briefing.denials_like(self.request):
+            last = denials[-1]
+            return Denial(last, self.cast.speaker(last.thread_id, last.agent_name), len(denials))
+        return None
+
+    @cached_property
+    @_none_on_error
+    def referral(self) -> Verdict | None:
+        """The verdict of the rule that leaves this call to a person."""
+        verdict = judge(self.briefing.rules, self.request) if self.is_pending and not self.wants_result else None
+        return verdict if verdict and verdict.action == RuleAction.ASK else None
+
+    @property
+    def deadline(self) -> datetime | None:
+        return self.briefing.policy.deadline_of(self.request) if self.is_pending and not self.session.imported else None
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        return outcome_of(self.request)
+
+    @property
+    def draft(self) -> str:
+        """The text to offer again after a refused form or a failed delivery."""
+        if self.typed is not None:
+            return self.typed
+        decision = self.request.decision if self.is_pending else {}
+        return text_of(decision.get("deny_message") or decision.get("content"))
+
+    def whole(self, into: str) -> Patch:
+        return Patch.render(f"card-{self.key}", "cards/card.html", {"card": self}, into)
+
+    def header(self) -> Patch:
+        return Patch.render(f"card-{self.key}-header", "cards/header.html", {"card": self})
+
+    def footer(self) -> Patch:
+        return Patch.render(f"card-{self.key}-footer", "cards/footer.html", {"card": self})
+
+    def context(self) -> list[Patch]:
+        """The chain and the notes. Those of a settled card stay as they were, so that it keeps its height."""
+        parts = ("chain", "notes") if self.is_pending else ()
+        return [Patch.render(f"card-{self.key}-{part}", f"cards/{part}.html", {"card": self}) for part in parts]
+
+
+def cards_of(
+    requests: list[ToolRequest], can_decide: bool, *, alone: bool = False, in_inbox: bool = False
+) -> list[Card]:
+    """Cards for requests of any sessions. Drawing many takes no more queries than drawing one."""
+    briefing = Briefing.of(requests)
+    casts = casts_of(Session.objects.filter(pk__in=briefing.session_ids).defer("raw"))
+    return [Card(request, casts[request.session_id], briefing, can_decide, alone, in_inbox) for request in requests]

@@ -1,0 +1,91 @@
+"""The steps that led to a call. Who spoke follows from an event's type and fields, never from its text."""
+
+from dataclasses import dataclass, replace
+
+from dashboard.store.approvals.chains import Chain, Link, Role
+from dashboard.store.models import ToolRequest
+from dashboard.trace import dialect
+from dashboard.trace.events import PRIMARY
+from dashboard.trace.fields import label, mapping, said, text_of
+from dashboard.trace.requests import Kind
+from dashboard.web.common.participants import Cast
+
+_LONGEST_LINE = 160
+_LONGEST_TEXT = 2_000
+_AUTO_REASONS = {
+    "high_risk": "The API judged this call high risk.",
+    "indeterminate": "The API could not tell whether this call is safe.",
+}
+
+
+@dataclass(frozen=True)
+class Step:
+    title: str
+    who: str = ""
+    event_id: str = ""
+    text: str = ""
+    remark: str = ""
+    """Our own words, in place of a text."""
+    is_error: bool = False
+
+    @property
+    def line(self) -> str:
+        return " ".join(self.excerpt.split())[:_LONGEST_LINE]
+
+    @property
+    def excerpt(self) -> str:
+        return self.text[:_LONGEST_TEXT]
+
+    @property
+    def left_out(self) -> int:
+        return len(self.text) - len(self.excerpt)
+
+
+def steps_of(request: ToolRequest, chain: Chain, cast: Cast) -> list[Step]:
+    task, follow_up, result = chain.get(Role.TASK), chain.get(Role.FOLLOW_UP), chain.get(Role.RESULT)
+    asker = cast.speaker(request.thread_id, request.agent_name)
+    from_user = [_step("Task", "User", task), _step("Follow-up", "User", None if follow_up == task else follow_up)]
+    own = [
+        _step("Last message", asker.name, chain.get(Role.MESSAGE)),
+        _step("Last result", result.tool_name if result else "", result),
+    ]
+    if request.thread_id == PRIMARY:
+        return [step for step in (*from_user, *own) if step.event_id]
+    # A subagent's log may come after its call. Its steps hold their places, so that nothing moves when it does.
+    absent = "None" if Role.OWN_COPY in chain else "Not read yet"
+    reserved = [step if step.event_id else replace(step, remark=absent) for step in (_instruction(chain, cast), *own)]
+    return [step for step in from_user if step.event_id] + reserved
+
+
+def _instruction(chain: Chain, cast: Cast) -> Step:
+    sent, received = chain.get(Role.SENT), chain.get(Role.RECEIVED)
+    # Only its own log says what a subagent had read when it made the call.
+    if received and (Role.OWN_COPY in chain or not sent or sent.position <= received.position):
+        data = received.data or {}
+        sender = cast.speaker(dialect.sender(data), label(data.get("from_agent_name")) or cast.speaker(PRIMARY).name)
+        return _step("Instruction", sender.name, received)
+    return _step("Instruction", cast.speaker(PRIMARY).name, sent)
+
+
+def _step(title: str, who: str, link: Link | None) -> Step:
+    if link is None:
+        return Step(title)
+    if link.data is None:
+        return Step(title, who, link.event_id, remark="Too large to show here", is_error=link.is_error)
+    text = text_of(said(link.data)).strip()
+    return Step(title, who, link.event_id, text, "" if text else "No text", link.is_error)
+
+
+def reason_for_asking(request: ToolRequest) -> str:
+    """Empty if the API gave none."""
+    if request.kind == Kind.RESULT:
+        return ""
+    evaluation = mapping(request.call.get("evaluation"))
+    policy, code = (
+        label(evaluation.get("type")),
+        label(mapping(evaluation.get("evaluated_permission")).get("reason_code")),
+    )
+    if policy == "always_ask":
+        return "This tool's policy is to always ask."
+    given = code or policy
+    return _AUTO_REASONS.get(code) or (f"The API's reason: {given}" if given else "")

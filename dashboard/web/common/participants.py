@@ -1,0 +1,100 @@
+"""Who speaks in a session: a name, a colour and a link for each thread."""
+
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.urls import reverse
+
+from dashboard.store.database.prepared import Prepared, slot
+from dashboard.store.models import Session, Thread
+from dashboard.trace.events import PRIMARY
+
+ADVISOR = "anthropic.advisor"
+_COLOURS = 10
+_CHANGED_THREADS = Prepared(
+    lambda: Thread.objects.filter(session_id=slot("session_id"), change__gt=slot("after")).defer("raw").order_by("pk")
+)
+
+
+@dataclass(frozen=True)
+class Speaker:
+    agent_name: str
+    session_id: str = ""
+    thread_id: str = ""
+    number: int = 1
+    """Which of its agent's threads this is, in the order in which we learned of them."""
+
+    @property
+    def name(self) -> str:
+        return self.agent_name if self.number == 1 else f"{self.agent_name} #{self.number}"
+
+    @property
+    def initial(self) -> str:
+        return next((character.upper() for character in self.agent_name if character.isalnum()), "?")
+
+    @property
+    def colour(self) -> int:
+        """Follows from the name alone, so that an agent looks the same in every session."""
+        return zlib.crc32(self.agent_name.encode()) % _COLOURS
+
+    @cached_property
+    def url(self) -> str:
+        if self.thread_id:
+            return reverse("thread", args=[self.session_id, self.thread_id])
+        return reverse("session", args=[self.session_id])
+
+
+class Cast:
+    def __init__(self, session: Session, threads: list[Thread]) -> None:
+        self.session = session
+        self.threads = threads
+        coordinator = session.agent_name or "Coordinator"
+        self._speakers = {PRIMARY: Speaker(coordinator, session.id)}
+        numbers = Counter([coordinator])
+        for thread in threads:
+            if thread.is_child:
+                name = thread.agent_name or "Subagent"
+                numbers[name] += 1
+                self._speakers[thread.thread_id] = Speaker(name, session.id, thread.thread_id, numbers[name])
+            else:
+                speaker = Speaker(thread.agent_name or coordinator, session.id, thread.thread_id)
+                self._speakers[thread.thread_id] = self._speakers[PRIMARY] = speaker
+
+    @classmethod
+    def of(cls, session: Session) -> "Cast":
+        return casts_of([session])[session.id]
+
+    def speaker(self, thread_id: str, agent_name: str = "") -> Speaker:
+        """The name stands in for a thread that is not stored."""
+        return self._speakers.get(thread_id) or Speaker(agent_name or "Subagent", self.session.id)
+
+
+class CurrentCast:
+    """Follows one session's cast, reading only the threads that have changed."""
+
+    def __init__(self) -> None:
+        self._threads: dict[int, Thread] = {}
+        self._cast: Cast | None = None
+
+    def at(self, session: Session) -> Cast:
+        known = self._cast
+        if known is None or session.change < known.session.change:
+            known, self._threads = None, {}
+        threads = _CHANGED_THREADS.models(session_id=session.id, after=known.session.change if known else -1)
+        changed = {thread.pk: thread for thread in threads}
+        if known is None or changed or known.session.agent_name != session.agent_name:
+            self._threads |= changed
+            known = self._cast = Cast(session, list(self._threads.values()))
+        known.session = session
+        return known
+
+
+def casts_of(sessions: Iterable[Session]) -> dict[str, Cast]:
+    by_id = {session.id: session for session in sessions}
+    threads = defaultdict(list)
+    for thread in Thread.objects.filter(session_id__in=by_id).defer("raw").order_by("pk"):
+        threads[thread.session_id].append(thread)
+    return {session_id: Cast(session, threads[session_id]) for session_id, session in by_id.items()}

@@ -1,0 +1,77 @@
+"""What every page shows around its content: how much waits, and whether that number can be trusted."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Count, Q, Sum
+from django.http import HttpRequest
+from django.utils.functional import SimpleLazyObject
+
+from dashboard.notify import destinations
+from dashboard.notify.channels import Channel
+from dashboard.runtime import bus
+from dashboard.store.models import PendingReview, RequestState, ToolRequest
+from dashboard.store.sync.status import SyncStatus, sync_status
+from dashboard.web.live.patches import Patch
+from dashboard.web.live.views import Update, View
+
+_PARTS = {
+    "inbox-count": "common/count.html",
+    "sync": "common/sync.html",
+    "banner": "common/banner.html",
+    "inbox-empty": "inbox/empty.html",
+}
+
+
+@dataclass(frozen=True)
+class Chrome:
+    waiting: int
+    sync: SyncStatus
+    undecided: int
+    """A checksum that tells a browser to look for requests to announce, even if the count is the same."""
+    failing_channels: list[Channel]
+    reviews: list[PendingReview]
+
+    @classmethod
+    def now(cls) -> "Chrome":
+        # In this order, a request that the sync has just found is counted before the sync is trusted.
+        sync = sync_status()
+        inbox = ToolRequest.objects.inbox().aggregate(
+            waiting=Count("pk"), undecided=Sum("pk", filter=Q(state=RequestState.PENDING), default=0)
+        )
+        reviews = list(PendingReview.objects.order_by("since"))
+        return cls(inbox["waiting"], sync, inbox["undecided"], destinations.failing(), reviews)
+
+    @property
+    def history_read(self) -> int:
+        return self.sync.sessions - self.sync.history_left
+
+
+def context(request: HttpRequest) -> dict[str, Any]:
+    """Lazy, so that signed-out pages and error pages make no query."""
+    return {"chrome": SimpleLazyObject(Chrome.now)}
+
+
+@dataclass(frozen=True)
+class ChromeView(View[frozenset[Patch], frozenset[Patch]]):
+    """Its cursor is the parts that were last sent. They are small, so each new socket gets them all."""
+
+    name = "chrome"
+    pause = 0.4
+
+    @property
+    def topics(self) -> tuple[str, ...]:
+        return bus.INBOX, bus.SYNC
+
+    def read_cursor(self, value: Any) -> frozenset[Patch]:
+        return frozenset()
+
+    def write_cursor(self, cursor: frozenset[Patch]) -> None:
+        return None
+
+    def head(self) -> frozenset[Patch]:
+        parts = {"chrome": Chrome.now()}
+        return frozenset(Patch.render(element, template, parts) for element, template in _PARTS.items())
+
+    def since(self, cursor: frozenset[Patch], head: frozenset[Patch]) -> Update[frozenset[Patch]]:
+        return Update(list(head - cursor), head)

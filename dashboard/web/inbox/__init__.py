@@ -1,0 +1,1 @@
+"""The inbox, and deciding several calls at once."""

@@ -1,0 +1,139 @@
+"""The socket. A page says once what it shows and how much of that it holds; from then on it only listens."""
+
+import asyncio
+import json
+import time
+from collections.abc import Hashable
+from contextlib import ExitStack, suppress
+from dataclasses import fields
+from importlib import import_module
+from typing import Any
+
+from channels.generic.websocket import AsyncWebsocketConsumer
+from django.conf import settings
+from django.contrib import auth
+from django.db import DatabaseError
+from django.http import HttpRequest
+
+from dashboard.runtime import bus
+from dashboard.store.database.transactions import DatabaseThread
+from dashboard.store.database.write_check import write_problem
+from dashboard.store.models import User
+from dashboard.store.sync import status
+from dashboard.web.cards.views import RequestView
+from dashboard.web.common.status_bar import ChromeView
+from dashboard.web.inbox.views import InboxView
+from dashboard.web.live import feeds
+from dashboard.web.live.previews import PreviewRelay
+from dashboard.web.live.views import SessionView, View, read_text
+from dashboard.web.sessions.views import SessionListView
+from dashboard.web.transcript.live import TraceView
+
+BAD_HELLO = 4400
+ACCESS_CHANGED = 4401
+SERVER_ERROR = 1011
+
+RECHECK_SECONDS = 10
+_MARK_SECONDS = status.WATCH_SECONDS / 2
+_OUTBOX_SIZE = 8
+LONGEST_HELLO = 256 * 1024
+
+_VIEWS: dict[str, type[View[Any, Any]]] = {
+    view.name: view for view in (ChromeView, InboxView, RequestView, SessionListView, TraceView)
+}
+# Apart from the feeds' thread, because marking a session waits for the write lock.
+_database = DatabaseThread("sockets")
+_marked_at: dict[str, float] = {}
+
+
+class LiveConsumer(AsyncWebsocketConsumer):
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        self.greeted = False
+        with ExitStack() as self.cleanup:
+            await super().__call__(scope, receive, send)
+
+    async def connect(self) -> None:
+        if not self.scope["user"].is_authenticated:
+            await self.close()
+            return
+        await self.accept()
+        self.outbox = feeds.Outbox(_OUTBOX_SIZE)
+        self.previews = PreviewRelay(self.outbox)
+        self.session_id: str | None = None
+        self.recheck = self.cleanup.enter_context(bus.alarm_on(bus.ACCESS))
+        self.cleanup.callback(asyncio.create_task(self._serve()).cancel)
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        if self.greeted:
+            return
+        self.greeted = True
+        try:
+            view, cursor = _read_hello(text_data or "", self.scope["user"])
+        except (ValueError, TypeError, KeyError, RecursionError):
+            await self.close(BAD_HELLO)
+            return
+        for watched, start in {ChromeView(): frozenset(), view: cursor}.items():
+            self.cleanup.enter_context(feeds.watching(watched, start, self.outbox))
+        self.session_id = view.session_id if isinstance(view, SessionView) else None
+        if isinstance(view, TraceView) and view.shows_previews:
+            self.cleanup.enter_context(bus.listening(bus.preview_topic(view.session_id), self.previews.add))
+        self.recheck.ring()
+
+    async def _serve(self) -> None:
+        """Sends for as long as the user's access is known to be what it was."""
+        sending = asyncio.create_task(self._send_frames())
+        try:
+            while await _database.run(_current_role, self.scope["session"].session_key) == self.scope["user"].role:
+                if self.session_id is not None and not write_problem():
+                    with suppress(DatabaseError):  # The page must stay connected, to show the banner about it.
+                        await _database.run(_keep_watched, self.session_id)
+                await self.recheck.wait(RECHECK_SECONDS)
+        except Exception:
+            await self.close(SERVER_ERROR)
+            raise
+        finally:
+            sending.cancel()
+        await self.close(ACCESS_CHANGED)
+
+    async def _send_frames(self) -> None:
+        try:
+            while True:
+                frames = await self.outbox.get()
+                # Previews go first, so that none comes after the event that ends it.
+                for frame in (*self.previews.take(), *frames):
+                    await self.send(frame)
+        except (OSError, RuntimeError):
+            return  # How servers refuse a frame for a socket that has just closed.
+
+
+def _read_hello(text: str, user: User) -> tuple[View[Any, Any], Hashable]:
+    if len(text) > LONGEST_HELLO:
+        raise ValueError("Too long.")
+    hello = json.loads(text)
+    kind = _VIEWS[hello["view"]]
+    # What a user may do is never the page's to say.
+    arguments: dict[str, Any] = {
+        field.name: user.can_decide if field.name == "can_decide" else read_text(hello["of"][field.name])
+        for field in fields(kind)
+        if field.name == "can_decide" or field.name in hello["of"]
+    }
+    view = kind(**arguments)
+    return view, view.read_cursor(hello["cursor"])
+
+
+def _current_role(session_key: str) -> str | None:
+    """Loads the login afresh: the socket's own copy is as old as the socket."""
+    request = HttpRequest()
+    request.session = import_module(settings.SESSION_ENGINE).SessionStore(session_key)
+    user = auth.get_user(request)
+    return user.role if isinstance(user, User) else None
+
+
+def _keep_watched(session_id: str) -> None:
+    """One write serves all of a session's viewers."""
+    now = time.monotonic()
+    for stale in [marked for marked, at in _marked_at.items() if now - at > _MARK_SECONDS]:
+        del _marked_at[stale]
+    if session_id not in _marked_at:
+        status.mark_watched(session_id)
+        _marked_at[session_id] = now

@@ -1,0 +1,1 @@
+"""Signing in, accounts, roles and alerts."""

@@ -1,0 +1,92 @@
+"""Signing in and out. The links keep their secret in the query, because errors are logged with their path."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.contrib import auth
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.views import LoginView
+from django.core import signing
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
+
+from dashboard.actions import people
+from dashboard.actions.errors import ActionError, Invalid
+from dashboard.runtime import bus
+from dashboard.store.models import User
+from dashboard.web.common.error_pages import notice
+
+_SETUP_LINK_LIFE = timedelta(days=1)
+
+sign_in = LoginView.as_view(
+    template_name="people/login.html",
+    redirect_authenticated_user=True,
+    extra_context={"has_admin": people.admin_exists},
+)
+
+
+@login_not_required
+@require_POST
+def sign_out(request: HttpRequest) -> HttpResponse:
+    auth.logout(request)
+    bus.publish(bus.ACCESS)  # Not from Django's signal, which fires while the session still exists.
+    return redirect("login")
+
+
+def setup_path() -> str:
+    return _signed_path("setup")
+
+
+def demo_path() -> str:
+    return _signed_path("demo")
+
+
+@login_not_required
+@require_http_methods(["GET", "POST"])
+def setup(request: HttpRequest) -> HttpResponse:
+    if people.admin_exists():
+        return _dead_link("An admin already exists. Sign in, or ask them to add you.")
+    if not _is_signed(request, "setup", _SETUP_LINK_LIFE):
+        return _dead_link("It is incomplete, or more than a day old. Restart the server to get a new one.")
+    if request.method == "GET":
+        return render(request, "people/setup.html")
+    name, password = request.POST.get("username", "").strip(), request.POST.get("password1", "")
+    try:
+        if password != request.POST.get("password2"):
+            raise Invalid("The two passwords differ.")
+        admin = people.add_first_admin(name, password)
+    except ActionError as error:
+        return render(request, "people/setup.html", {"error": error, "username": name}, status=error.status)
+    return _enter(request, admin)
+
+
+@login_not_required
+@require_GET
+def demo(request: HttpRequest) -> HttpResponse:
+    admin = User.objects.filter(username=people.DEMO_ADMIN, is_active=True).first()
+    if not (settings.THREADBOARD_DEMO and admin and _is_signed(request, "demo")):
+        return _dead_link("Open the whole link that `threadboard demo` printed.")
+    return _enter(request, admin)
+
+
+def _signed_path(route: str) -> str:
+    return reverse(route, query={"token": signing.TimestampSigner(salt=route, sep=".").sign(route)})
+
+
+def _is_signed(request: HttpRequest, route: str, life: timedelta | None = None) -> bool:
+    try:
+        signing.TimestampSigner(salt=route, sep=".").unsign(request.GET.get("token", ""), max_age=life)
+    except signing.BadSignature:
+        return False
+    return True
+
+
+def _dead_link(why: str) -> HttpResponse:
+    return HttpResponse(notice("This link does not work", why), status=404)
+
+
+def _enter(request: HttpRequest, user: User) -> HttpResponse:
+    auth.login(request, user, backend="django.contrib.auth.backends.ModelBackend")
+    return redirect("inbox")

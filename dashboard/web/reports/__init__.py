@@ -1,0 +1,1 @@
+"""The overview of cost, failures and time to decision."""

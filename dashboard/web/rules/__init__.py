@@ -1,0 +1,1 @@
+"""The rules, the deadline, and the review of suspended rules."""

@@ -1,0 +1,1 @@
+"""The list of sessions, with search, import and export."""

@@ -1,0 +1,137 @@
+"""The list of sessions, and its search box.
+
+The socket brings rows and their order apart, so that the page can put off a new order while someone points at a row.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl, quote, urlencode
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from dashboard.runtime import bus
+from dashboard.store import search
+from dashboard.store.models import Session
+from dashboard.store.search.words import LONGEST_QUERY
+from dashboard.store.sessions import listing
+from dashboard.trace.status import State
+from dashboard.web.common.participants import Speaker
+from dashboard.web.common.roles import can_decide
+from dashboard.web.live.patches import Patch
+from dashboard.web.live.views import Update, View, read_held, read_text
+from dashboard.web.sessions.filters import PARAMETERS, BadParameter, read_selection, write_place
+
+PAGE = 50
+SEARCH_PAGE = 20
+SNIPPETS = 2
+
+
+class Holding(NamedTuple):
+    rows: tuple[tuple[str, int], ...]
+    order: tuple[str, ...]
+    next_place: str
+
+
+@dataclass(frozen=True)
+class Listing:
+    sessions: list[Session]
+    next_place: str = ""
+
+    @classmethod
+    def of(cls, selection: listing.Selection) -> "Listing":
+        sessions, place = listing.page(selection, SEARCH_PAGE if selection.query.parts else PAGE)
+        return cls(sessions, write_place(place) if place else "")
+
+    @property
+    def holding(self) -> Holding:
+        rows = tuple(sorted((session.id, session.change) for session in self.sessions))
+        return Holding(rows, tuple(session.id for session in self.sessions), self.next_place)
+
+
+@dataclass(frozen=True)
+class SessionListView(View[Holding, Listing | None]):
+    address: str
+    """The page's query string."""
+
+    name = "sessions"
+    pause = 0.5
+
+    @property
+    def topics(self) -> tuple[str, ...]:
+        return (bus.SESSIONS,)
+
+    @property
+    def given(self) -> dict[str, str]:
+        return dict(parse_qsl(self.address))
+
+    def read_cursor(self, value: Any) -> Holding:
+        read_selection(self.given)  # A bad address is refused at the hello, and not in the feed.
+        rows, order, next_place = value
+        return Holding(read_held(rows, str), tuple(map(read_text, order)), read_text(next_place))
+
+    def head(self) -> Listing | None:
+        """A search is not run again at each change: its rows stay, and only they update."""
+        selection = read_selection(self.given)
+        return None if selection.query.parts else Listing.of(selection)
+
+    def since(self, cursor: Holding, head: Listing | None) -> Update[Holding]:
+        held = dict(cursor.rows)
+        if head is None:
+            found = Session.objects.defer("raw").in_bulk(held)
+            head = Listing([found[key] for key in cursor.order if key in found], cursor.next_place)
+        patches = [_row(session) for session in head.sessions if held.get(session.id) != session.change]
+        holding = head.holding
+        if (cursor.order, cursor.next_place) != (holding.order, holding.next_place):
+            patches.append(self.pager(head))
+        return Update(patches, holding)
+
+    def pager(self, shown: Listing) -> Patch:
+        """Also carries the order of the rows."""
+        first = {name: value for name, value in self.given.items() if name != "before"}
+        context = {
+            "order": " ".join(_row_id(session.id) for session in shown.sessions),
+            "first": f"?{urlencode(first)}" if "before" in self.given else "",
+            "next": f"?{urlencode(first | {'before': shown.next_place})}" if shown.next_place else "",
+        }
+        return Patch.render("pager", "sessions/pager.html", context)
+
+
+def _row_id(session_id: str) -> str:
+    return f"session-{quote(session_id)}"
+
+
+def _row(session: Session) -> Patch:
+    element = _row_id(session.id)
+    context = {"id": element, "session": session, "speaker": Speaker(session.agent_name)}
+    return Patch.render(element, "sessions/row.html", context, into="arrivals")
+
+
+@require_safe
+def show(request: HttpRequest) -> HttpResponse:
+    typed = {name: request.GET.get(name, "") for name in PARAMETERS}
+    # Cut, so that the links and the hello that repeat them stay short.
+    given = {name: value[: LONGEST_QUERY + 1] for name, value in typed.items() if value.strip()}
+    context: dict[str, Any] = {
+        "given": given,
+        "is_narrowed": bool(given.keys() - {"sort"}),
+        "states": list(State),
+        "agents": listing.agent_names(),
+        "can_import": can_decide(request),
+    }
+    try:
+        selection = read_selection(given)
+    except BadParameter as problem:
+        return render(request, "sessions/page.html", context | {"problem": problem}, status=400)
+    view = SessionListView(urlencode(given))
+    shown = Listing.of(selection)
+    results = search.Results.of(selection.query, shown.sessions, SNIPPETS) if selection.query.parts else None
+    context |= {
+        "selection": selection,
+        "results": results,
+        "rows": [(_row(session), session, results and results.hits[session.id]) for session in shown.sessions],
+        "pager": view.pager(shown),
+        "hello": view.hello(shown.holding),
+    }
+    return render(request, "sessions/page.html", context)

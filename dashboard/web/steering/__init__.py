@@ -1,0 +1,1 @@
+"""Starting a session, and sending it messages, interrupts and budgets."""

@@ -1,0 +1,1 @@
+"""Turns agent text into safe HTML: Markdown, code, diffs and tool inputs."""

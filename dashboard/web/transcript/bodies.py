@@ -1,0 +1,131 @@
+"""What an event says: its text, its other content blocks, and the fields that no row has a place for."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+
+from dashboard.store.models import Event
+from dashboard.trace.events import OMITTED, Category
+from dashboard.trace.fields import label, mapping
+from dashboard.web.text.blocks import Part, parts_of
+from dashboard.web.text.escaping import Field, fields_of
+from dashboard.web.text.highlight import highlight
+from dashboard.web.text.images import BrokenImage, decode_image
+from dashboard.web.text.markdown import render_markdown
+from dashboard.web.text.tool_input import dress
+from dashboard.web.transcript.notes import Note, note_of
+
+CLIP = 4_000
+OPENED_CLIP = 20_000
+"""A tool row's bodies come one at a time, when it is opened, so they can be larger."""
+
+_DEFERRED, _CLIPPED, _WHOLE = range(3)
+_MOST_ITEMS = 30
+_LARGEST_MARKDOWN = 100_000
+
+_WITH_CONTENT = (Category.MESSAGE, Category.DELEGATION, Category.RESULT)
+_ENVELOPE = {"id", "type", "processed_at", "session_thread_id", OMITTED}
+_ANSWERS = {"tool_use_id", "mcp_tool_use_id", "custom_tool_use_id"}
+_ADDRESSES = {f"{end}_{name}" for end in ("to", "from") for name in ("session_thread_id", "thread_id", "agent_name")}
+_SUBJECTS = {"agent_name", "outcome_id", "workflow_run_id"}
+_PLACED: dict[str, set[str]] = {
+    Category.DELEGATION: _ADDRESSES,
+    Category.CALL: {"name", "input", "mcp_server_name", "evaluated_permission", "evaluation"},
+    Category.RESULT: {"is_error", *_ANSWERS},
+}
+
+
+@dataclass(frozen=True)
+class Body:
+    event: Event
+    parts: list[Part]
+    inputs: list[Field]
+    others: list[Field]
+    is_clipped: bool = False
+    is_whole: bool = False
+    language: str = ""
+    """Of a result's text."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.parts or self.inputs or self.others or self.omitted)
+
+    @property
+    def omitted(self) -> str:
+        """The fields that were dropped for their size."""
+        return ", ".join(mapping(self.event.data.get(OMITTED)))
+
+    @property
+    def html(self) -> SafeString:
+        content = "".join(map(self._drawn, self.parts))
+        if not self.parts or self.inputs or self.others or self.omitted or self.is_clipped:
+            fields = dress(label(self.event.data.get("name")), self.inputs) + self.others
+            content += render_to_string("transcript/body.html", {"body": self, "fields": fields})
+        return _wrapped(self.event, content, _WHOLE if self.is_whole else _CLIPPED)
+
+    def _drawn(self, part: Part) -> SafeString:
+        if part.kind:
+            return render_to_string(
+                "transcript/block.html", {"part": part, **(self._image(part) if part.is_image else {})}
+            )
+        size = sum(len(each.text) for each in self.parts[: _MOST_ITEMS + 1])
+        if self.event.category != Category.RESULT and size <= _LARGEST_MARKDOWN and part.index < _MOST_ITEMS:
+            return format_html('<div class="prose">{}</div>', render_markdown(part.text))
+        return format_html('<div class="code">{}</div>', highlight(part.text, "" if part.index else self.language))
+
+    def _image(self, part: Part) -> dict[str, Any]:
+        try:
+            decode_image(self.event.data["content"][part.index])
+        except BrokenImage as problem:
+            return {"problem": str(problem)}
+        return {"image": reverse("image", args=[self.event.pk, part.index])}
+
+
+def whole_body(event: Event, note: Note | None = None) -> Body:
+    data = event.data
+    note = note or note_of(event.type, data)
+    placed = _ENVELOPE | _PLACED.get(event.category, set())
+    content = data.get("content")
+    if note:
+        parts = parts_of(note.prose)
+        placed.update(note.told, _SUBJECTS)
+    elif event.category in _WITH_CONTENT and isinstance(content, str | list):
+        parts = parts_of(content)
+        placed.add("content")
+    else:
+        parts = []
+    inputs = fields_of(data.get("input", {})) if event.category == Category.CALL else []
+    others = fields_of({name: value for name, value in data.items() if name not in placed and value is not None})
+    return Body(event, parts, inputs, others, is_whole=True)
+
+
+def body_of(event: Event, note: Note | None = None, clip: int = CLIP) -> Body:
+    """The body, cut to a size that a page can hold hundreds of."""
+    whole = whole_body(event, note)
+    parts, room = [], clip
+    for part in whole.parts[:_MOST_ITEMS]:
+        if room or part.kind:
+            parts.append(replace(part, text=part.text[:room]) if len(part.text) > room else part)
+            room -= len(parts[-1].text)
+    kept = (parts, _clipped(whole.inputs, clip), _clipped(whole.others, clip))
+    return Body(event, *kept, is_clipped=kept != (whole.parts, whole.inputs, whole.others))
+
+
+def _clipped(fields: list[Field], clip: int) -> list[Field]:
+    return [replace(each, name=each.name and each.name[:clip], text=each.text[:clip]) for each in fields[:_MOST_ITEMS]]
+
+
+def deferred_body(event: Event) -> SafeString:
+    """Stands for a body, and fetches it when it comes into view."""
+    address = reverse("body", args=[event.pk])
+    loader = f'<span class="loading" hx-get="{address}" hx-trigger="intersect" hx-sync="this:drop">Loading…</span>'
+    return _wrapped(event, loader, _DEFERRED)
+
+
+def _wrapped(event: Event, content: str, stage: int) -> SafeString:
+    """A page ignores a lower `data-change`, so a row that is drawn again keeps what the reader has loaded."""
+    return mark_safe(f'<div class="body" id="body-{event.pk}" data-change="{stage}">{content}</div>')

@@ -1,0 +1,151 @@
+"""The tabs beside a session's transcript. Each is a fragment, fetched only while it is in view."""
+
+from collections.abc import AsyncGenerator
+from pathlib import PureWindowsPath
+
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.shortcuts import aget_object_or_404, get_object_or_404, render
+from django.urls import path
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_GET, require_safe
+
+from dashboard.actions import gateway
+from dashboard.store.models import Session
+from dashboard.store.statistics.spending import Reading, cost_history
+from dashboard.store.statistics.tokens import Tokens, reported_tokens
+from dashboard.store.statistics.tools import tools_in_session
+from dashboard.trace.fields import dollars, storable
+from dashboard.upstream.errors import ApiError
+from dashboard.upstream.files import OutputFile, find_file, list_files
+from dashboard.web.common.error_pages import notice
+from dashboard.web.common.lookup import session_or_404
+from dashboard.web.common.participants import Cast
+from dashboard.web.reports.charts import Chart, line_chart
+from dashboard.web.templatetags.figures import span
+from dashboard.web.text.escaping import as_json, spell_out
+from dashboard.web.transcript.profiles import profiles_of
+
+LONGEST_JSON = 20_000
+"""Characters of one event."""
+LISTED_READINGS = 50
+
+
+@require_safe
+def event(request: HttpRequest, session_id: str) -> HttpResponse:
+    session = session_or_404(session_id)
+    wanted = storable(request.GET.get("event", ""))
+    shown = sorted(session.events.filter(event_id=wanted), key=lambda copy: copy.is_copy)[:1]
+    if shown and shown[0].call_id:
+        related = (each for each in session.events.filter(call_id=shown[0].call_id) if not each.is_copy)
+        shown = sorted(related, key=lambda each: (each.position, each.pk))
+    texts = ((each, as_json(each.data)) for each in shown)
+    records = [(each, text[:LONGEST_JSON], max(0, len(text) - LONGEST_JSON)) for each, text in texts]
+    return render(
+        request, "transcript/inspector/event.html", {"session": session, "wanted": wanted, "records": records}
+    )
+
+
+@require_safe
+def thread(request: HttpRequest, session_id: str) -> HttpResponse:
+    profiles = profiles_of(get_object_or_404(Session, pk=session_id))
+    wanted = request.GET.get("thread", "")
+    profile = next((profile for profile in profiles if wanted in profile.event_threads), None)
+    return render(request, "transcript/inspector/thread.html", {"profile": profile})
+
+
+@require_safe
+def tools(request: HttpRequest, session_id: str) -> HttpResponse:
+    session = session_or_404(session_id)
+    cast = Cast.of(session)
+    only = next((each for each in cast.threads if each.thread_id == request.GET.get("only")), None)
+    context = {
+        "speaker": only and cast.speaker(only.thread_id),
+        "tools": tools_in_session(session, {only.key, only.thread_id} if only else None),
+    }
+    return render(request, "transcript/inspector/tools.html", context)
+
+
+@require_safe
+def cost(request: HttpRequest, session_id: str) -> HttpResponse:
+    session = get_object_or_404(Session, pk=session_id)
+    profiles, readings = profiles_of(session), cost_history(session)
+    context = {
+        "session": session,
+        "budget_used": session.cost_cents / session.budget_cents if session.budget_cents else None,
+        "chart": _cost_chart(session, readings) if readings else None,
+        "readings": readings[::-1][:LISTED_READINGS],
+        "has_older_readings": len(readings) > LISTED_READINGS,
+        "profiles": profiles,
+        "tokens": Tokens.fullest(reported_tokens(session), Tokens.added(profile.tokens for profile in profiles)),
+    }
+    return render(request, "transcript/inspector/cost.html", context)
+
+
+def _cost_chart(session: Session, readings: list[Reading]) -> Chart:
+    points = [(max(0, (reading.at - session.created_at).total_seconds()), reading.cents) for reading in readings]
+    budget = session.budget_cents
+    limit = None if budget is None else (budget, f"Budget {dollars(budget)}")
+    description = f"Cost rose to {dollars(readings[-1].cents)} in {span(points[-1][0])}"
+    return line_chart(description, points, span, dollars, limit)
+
+
+@require_safe
+def files(request: HttpRequest, session_id: str) -> HttpResponse:
+    session = session_or_404(session_id)
+    context: dict[str, object] = {"session": session, "absence": _why_no_files(session)}
+    if not context["absence"]:
+        try:
+            listed = gateway.call(lambda client: list_files(client, session.id, gateway.for_a_person))
+            context["files"], context["has_more"] = listed
+        except ApiError as error:
+            context["problem"] = str(error)
+    return render(request, "transcript/inspector/files.html", context)
+
+
+@require_GET
+async def download(request: HttpRequest, session_id: str, file_id: str) -> HttpResponseBase:
+    session = await aget_object_or_404(Session.objects.defer("raw"), pk=session_id)
+    if absence := _why_no_files(session):
+        return _not_downloaded(absence, 404)
+    try:
+        async with gateway.connected() as client:
+            file = await find_file(client, session.id, file_id, gateway.for_a_person)
+        if file is None:
+            raise Http404
+        content = _content(file)
+        await anext(content)
+    except ApiError as error:
+        return _not_downloaded(str(error), 404 if error.status == 404 else 502)
+    # The Windows flavour drops folders written with either slash.
+    name = PureWindowsPath(spell_out(file.name)).name.strip(". ") or "download"
+    headers = {"Content-Disposition": content_disposition_header(True, name), "X-Content-Type-Options": "nosniff"}
+    return StreamingHttpResponse(content, content_type="application/octet-stream", headers=headers)
+
+
+async def _content(file: OutputFile) -> AsyncGenerator[bytes, None]:
+    """Starts with an empty chunk once the API has agreed, so that a refusal comes before our headers."""
+    async with gateway.connected() as client, client.download(file.content_route, gateway.for_a_person) as chunks:
+        yield b""
+        async for chunk in chunks:
+            yield chunk
+
+
+def _why_no_files(session: Session) -> str:
+    if session.imported:
+        return "This session was imported, and an import holds no output files."
+    if session.deleted_at:
+        return "This session was deleted at the API. Threadboard keeps its events, but no copy of its files."
+    return ""
+
+
+def _not_downloaded(reason: str, status: int) -> HttpResponse:
+    return HttpResponse(notice("The file could not be downloaded", reason), status=status)
+
+
+urlpatterns = [
+    *(
+        path(f"sessions/<id:session_id>/inspector/{tab.__name__}/", tab, name=f"inspect-{tab.__name__}")
+        for tab in (event, thread, tools, cost, files)
+    ),
+    path("sessions/<id:session_id>/files/<id:file_id>/", download, name="download"),
+]

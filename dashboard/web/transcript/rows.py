@@ -1,0 +1,119 @@
+"""Draws the rows of a trace. Each category of event has a function that gives its row's content."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.template.loader import render_to_string
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+
+from dashboard.store.models import Event
+from dashboard.store.sessions.transcript import Entry
+from dashboard.trace import dialect
+from dashboard.trace.events import CATEGORIES, OUTCOME_DEFINED, Category
+from dashboard.trace.fields import label
+from dashboard.trace.requests import Kind
+from dashboard.web.cards.cards import Card, outcome_of
+from dashboard.web.common.participants import ADVISOR, Cast
+from dashboard.web.live.patches import Patch
+from dashboard.web.text.escaping import reveal, reveal_name
+from dashboard.web.transcript.bodies import CLIP, body_of
+from dashboard.web.transcript.calls import draw_call
+from dashboard.web.transcript.notes import Names, note_of, workflow_names
+from dashboard.web.transcript.row_layout import Row, draw_row, draw_speaker, row_id
+
+__all__ = ["Rows", "row_id"]
+
+logger = logging.getLogger(__name__)
+
+_WORKFLOW_CREATED = "workflow_run.created"
+
+
+@dataclass(frozen=True)
+class Rows:
+    cast: Cast
+    can_decide: bool
+    keep_cards: bool = False
+    """On an open page an answered card stays a card, so that nothing moves. A new page draws it as one line."""
+
+    def patch(self, entry: Entry) -> Patch:
+        event = entry.event
+        try:
+            row = _KINDS.get(event.category, _note)(self, entry)
+        except Exception:
+            logger.exception("Event number %d could not be drawn", event.pk)
+            row = _plain(event, None)
+        return Patch(row_id(event), draw_row(event, row, row.speaker or self.cast.speaker(event.thread_id)), "trace")
+
+    @cached_property
+    def workflow_names(self) -> Names:
+        category = CATEGORIES.get(_WORKFLOW_CREATED, Category.OTHER)
+        created = self.cast.session.events.filter(category=category, type=_WORKFLOW_CREATED)
+        return workflow_names(event.data for event in created)
+
+
+def _plain(event: Event, body: SafeString | None) -> Row:
+    return Row("plain", render_to_string("transcript/rows/plain.html", {"event": event, "body": body}))
+
+
+def _message(rows: Rows, entry: Entry) -> Row:
+    if entry.event.type == OUTCOME_DEFINED:
+        return _note(rows, entry)
+    kind = "message" if entry.event.type == "agent.message" else "message from-person"
+    return Row(kind, body_of(entry.event).html)
+
+
+def _delegation(rows: Rows, entry: Entry) -> Row:
+    event, data = entry.event, entry.event.data
+    own = rows.cast.speaker(event.thread_id)
+    if event.type == "agent.thread_message_sent":
+        sender, recipient = own, rows.cast.speaker(dialect.recipient(data), label(data.get("to_agent_name")))
+    else:
+        sender, recipient = rows.cast.speaker(dialect.sender(data), label(data.get("from_agent_name"))), own
+    content = format_html(
+        '<div class="letter colour-{}"><p class="letter-address">{} {}</p>{}</div>',
+        recipient.colour,
+        "advice to" if ADVISOR in (sender.agent_name, data.get("from_agent_name")) else "to",
+        draw_speaker(recipient),
+        body_of(event).html,
+    )
+    return Row("delegation", content, sender)
+
+
+def _call(rows: Rows, entry: Entry) -> Row:
+    requests, card = list(entry.requests), None
+    if requests:
+        last = requests[-1]
+        was_a_card = last.kind == Kind.CONFIRMATION or last.in_inbox or last.answered_here
+        if last.is_open or (rows.keep_cards and was_a_card):
+            card = Card.of(requests.pop(), rows.cast, rows.can_decide)
+    return Row("tool-call", draw_call(entry, [outcome_of(request) for request in requests], card))
+
+
+def _stray_result(rows: Rows, entry: Entry) -> Row:
+    """Its call is not stored."""
+    words, tone = ("A call failed", "bad") if entry.event.is_error else ("A call returned", "quiet")
+    return Row("noted", format_html('<p class="note {}">{}</p>{}', tone, words, body_of(entry.event).html))
+
+
+def _note(rows: Rows, entry: Entry) -> Row:
+    event = entry.event
+    note = note_of(event.type, event.data, lambda: rows.workflow_names)
+    if note is None:
+        return _plain(event, body_of(event).html)
+    style = "notice error" if event.category == Category.ERROR else f"note {note.tone}"
+    detail = reveal(note.detail[:CLIP]) + ("…" if len(note.detail) > CLIP else "")
+    content = f'<p class="{style}"><b>{reveal_name(note.words)}</b> <bdi class="note-detail">{detail}</bdi></p>'
+    if not note.is_routine and not (body := body_of(event, note)).is_empty:
+        content += body.html
+    return Row("noted", mark_safe(content), is_routine=note.is_routine)
+
+
+_KINDS: dict[str, Callable[[Rows, Entry], Row]] = {
+    Category.MESSAGE: _message,
+    Category.DELEGATION: _delegation,
+    Category.CALL: _call,
+    Category.RESULT: _stray_result,
+}

@@ -1,0 +1,121 @@
+import asyncio
+import json
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+import pytest
+
+from dashboard.runtime import bus
+from dashboard.web.live import feeds, previews
+from dashboard.web.live.patches import FRAME_CHARACTERS, Patch
+from dashboard.web.live.views import Update, View
+
+
+@dataclass(frozen=True)
+class Lines(View):
+    """A list that grows. Its cursor is a length."""
+
+    lines: list = field(default_factory=list, compare=False)
+    draws: list = field(default_factory=list, compare=False)
+
+    name = "lines"
+    topics = ("lines",)
+
+    def read_cursor(self, value):
+        return value
+
+    def head(self):
+        return len(self.lines)
+
+    def since(self, cursor, head):
+        self.draws.extend(self.lines[cursor:head])
+        return Update([Patch("line", line) for line in self.lines[cursor:head]], head)
+
+    def add(self, line):
+        self.lines.append(line)
+        bus.publish("lines")
+
+
+async def next_lines(outbox):
+    async with asyncio.timeout(10):
+        while not (lines := [patch["html"] for frame in await outbox.get() for patch in json.loads(frame)["patches"]]):
+            pass
+    return lines
+
+
+@pytest.fixture
+def run():
+    with asyncio.Runner() as runner:
+        yield runner.run
+
+
+def test_a_change_is_drawn_once_for_all_who_watch(run):
+    async def watch():
+        view, outboxes = Lines(), [feeds.Outbox() for _ in range(200)]
+        with ExitStack() as stack:
+            for outbox in outboxes:
+                stack.enter_context(feeds.watching(view, 0, outbox))
+            view.add("a")
+            assert [await next_lines(outbox) for outbox in outboxes] == [["a"]] * 200
+        assert view.draws == ["a"]
+
+    run(watch())
+
+
+def test_a_slow_watcher_holds_up_nobody_and_misses_nothing(run):
+    async def watch():
+        view, slow, quick = Lines(["a"]), feeds.Outbox(1), feeds.Outbox(1)
+        with feeds.watching(view, 0, slow), feeds.watching(view, 0, quick):
+            assert await next_lines(quick) == ["a"]
+            for line in "bc":
+                view.add(line)
+                assert await next_lines(quick) == [line]
+            assert [await next_lines(slow), await next_lines(slow)] == [["a"], ["b", "c"]]
+
+    run(watch())
+
+
+def test_a_change_whose_hint_was_lost_still_arrives(run):
+    async def watch():
+        view, outbox = Lines(), feeds.Outbox()
+        with feeds.watching(view, 0, outbox):
+            await outbox.get()
+            view.lines.append("a")
+            assert await next_lines(outbox) == ["a"]
+
+    run(watch())
+
+
+def test_a_large_update_is_split_and_only_its_last_frame_moves_the_cursor(run):
+    async def watch():
+        outbox = feeds.Outbox()
+        with feeds.watching(Lines(["x" * FRAME_CHARACTERS] * 3), 0, outbox):
+            assert [json.loads(frame).get("cursor") for frame in await outbox.get()] == [None, None, 3]
+
+    run(watch())
+
+
+def test_previews_are_joined_and_bounded_while_a_socket_is_busy(run):
+    async def relay_a_flood():
+        outbox = feeds.Outbox(1)
+        relay = previews.PreviewRelay(outbox)
+        for text in ("Deploy ", "is ", "x" * previews.MOST_CHARACTERS):
+            for number in range(2 * previews.MOST_BLOCKS):
+                relay.add({"thread_id": "", "event_id": f"sevt_{number}", "index": 0, "text": text})
+        await asyncio.wait_for(outbox.get(), 10)
+        return relay.take(), relay.take()
+
+    [frame], left = run(relay_a_flood())
+    texts = [piece["text"] for piece in json.loads(frame)["notes"]["previews"]]
+    assert texts == ["Deploy is ".ljust(previews.MOST_CHARACTERS, "x")] * previews.MOST_BLOCKS
+    assert left == ()
+
+
+def test_an_update_that_fails_for_one_page_holds_up_no_other(run):
+    async def watch():
+        view, failing, working = Lines(["a"]), feeds.Outbox(), feeds.Outbox()
+        with feeds.watching(view, "not a length", failing), feeds.watching(view, 0, working):
+            assert await next_lines(working) == ["a"]
+        assert failing.empty()
+
+    run(watch())

@@ -1,0 +1,195 @@
+import html
+import json
+import re
+from datetime import UTC, datetime
+
+import pytest
+
+from dashboard.actions import decisions, rules
+from dashboard.rules import backtest
+from dashboard.rules.enforcing import Enforcer
+from dashboard.store.audit import Actor
+from dashboard.store.models import AuditEntry, Policy, Rule, Session, ToolRequest
+from tests.support.clients import signed_in
+from tests.support.events import ask, confirm, store
+from tests.web.reading import words
+
+S = "sesn_1"
+NEW = "/rules/new/"
+GIT = {"name": "Git status", "action": "allow", "tool": "bash", "field": "command", "glob": "git status*"}
+
+
+def save_button(page):
+    return re.search(r'name="save" value="(\w+)"', page.text)[1]
+
+
+def save(client, address=NEW, **changes):
+    form = GIT | changes
+    return client.post(address, form | {"save": save_button(client.post(address, form))})
+
+
+def audited():
+    return list(AuditEntry.objects.order_by("number").values_list("action", flat=True))
+
+
+def bash(command):
+    return ask(input={"command": command})
+
+
+def test_a_saved_rule_reads_as_a_sentence_and_is_audited_whole(admin):
+    assert save(admin, agent="lead").status_code == 302
+    store(S, bash("git status"))
+    Session.objects.update(follower="us")
+    Enforcer("us").enforce()
+    page = words(signed_in("viewer").get("/rules/").text)
+    assert "Allow bash for lead when command matches git status* Decided 1 call · Version 1, by admin" in page
+    assert "Edit" not in page
+    recorded = AuditEntry.objects.get(action="rule.created").details["rule"]
+    assert recorded == {"id": Rule.objects.get().pk, "version": 1, "is_on": True, **rules.terms(Rule.objects.get())}
+
+
+@pytest.mark.parametrize("role", ["viewer", "approver"])
+def test_only_admins_change_anything(admin, role):
+    save(admin)
+    client, pk = signed_in(role), Rule.objects.get().pk
+    for route in ("new", "pause", "resume", "deadline", pk, f"{pk}/switch", f"{pk}/delete"):
+        assert client.post(f"/rules/{route}/", GIT | {"version": 1, "amount": 5, "unit": "hours"}).status_code == 403
+    assert audited() == ["rule.created"]
+
+
+def test_the_backtest_counts_links_and_changes_nothing(admin):
+    save(admin, name="No porcelain", action="deny", glob="* --porcelain")
+    denied, waiting, other = bash("git status -s"), bash("git status"), bash("git status --porcelain")
+    store(S, denied, waiting, other, confirm(other), bash("git status; rm x"), bash("ls"))
+    decisions.decide(Actor("user", "approver"), S, denied["id"], "deny")
+    before = audited()
+    page = admin.post(NEW, GIT).text
+    assert "newest 5 stored confirmation requests (1000 at most)" in words(page)
+    assert "This rule alone 3 0 2 With the other rules 2 1 2 The rule was in doubt about 1" in words(page)
+    otherwise, now = page.split("A person decided otherwise")[1].split("would decide right now")
+    assert re.findall(r"/requests/(\w+)/", otherwise) == [denied["id"]]
+    assert "Denied by approver" in words(otherwise)
+    assert re.findall(r"/requests/(\w+)/", now) == [waiting["id"]]
+    assert audited() == before
+
+
+def test_the_backtest_reads_only_the_newest_and_says_what_it_left_out(admin, monkeypatch):
+    monkeypatch.setattr(backtest, "MOST_REQUESTS", 2)
+    store(S, bash("git status"), bash("ls"), bash("ls"))
+    page = words(admin.post(NEW, GIT).text)
+    assert "This rule alone 0 0 2" in page
+    assert "that it may decide too: 1." in page
+
+
+def test_a_form_that_changed_after_its_test_is_tested_again_and_not_saved(admin):
+    page = admin.post(NEW, GIT | {"glob": "*", "save": save_button(admin.post(NEW, GIT))})
+    assert "nothing was saved" in page.text
+    assert "A bare * puts no real limit on command" in page.text
+    assert not Rule.objects.exists()
+
+
+def test_an_allow_rule_with_no_input_condition_is_warned_about(admin):
+    assert "no input condition" in admin.post(NEW, GIT | {"field": "", "glob": ""}).text
+
+
+@pytest.mark.parametrize(
+    ("glob", "warns"), [("rm -rf build*", True), ("rm -rf build-*", False), ("git status*", False)]
+)
+def test_a_star_that_looks_like_part_of_one_argument_but_allows_more_is_warned_about(admin, glob, warns):
+    assert ("also stands for more arguments" in admin.post(NEW, GIT | {"glob": glob}).text) == warns
+
+
+@pytest.mark.parametrize("action", ["allow", "deny"])
+@pytest.mark.parametrize("typed", [{"field": "command "}, {"glob": " git status*"}, {"glob": "git status*\r\n"}])
+def test_stray_spaces_do_not_switch_a_rule_off(admin, action, typed):
+    save(admin, action=action, **typed)
+    store(S, bash("git status -s"))
+    Session.objects.update(follower="us")
+    Enforcer("us").enforce()
+    assert ToolRequest.objects.get().result == action
+
+
+def test_each_change_raises_the_version_and_a_stale_form_is_refused(admin):
+    save(admin)
+    address = f"/rules/{Rule.objects.get().pk}/"
+    stale = GIT | {"glob": "git log*", "version": 1}
+    stale["save"] = save_button(admin.post(address, stale))
+    assert save(admin, address, glob="git diff*", version=1).status_code == 302
+    for route in ("", "switch/", "delete/"):
+        assert admin.post(address + route, stale).status_code == 409
+    assert "git log*" in admin.post(address, stale).text
+    admin.post(f"{address}switch/", {"version": 2, "to": "off"})
+    rule = Rule.objects.get()
+    assert (rule.version, rule.is_on, rule.input) == (3, False, {"command": "git diff*"})
+    admin.post(f"{address}delete/", {"version": 3})
+    assert admin.post(address, stale).status_code == 404
+    assert audited() == ["rule.created", "rule.changed", "rule.changed", "rule.deleted"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "why"),
+    [
+        ({"tool": " "}, "Name a tool"),
+        ({"action": "maybe"}, "The action must be"),
+        ({"field": ""}, "needs the name of a field"),
+        ({"field": ["a", "a"], "glob": ["1", "2"]}, "only one glob"),
+        ({"field": ["a", "a "], "glob": ["1", "2"]}, "name the same field"),
+        ({"glob": "x" * 2001}, "the limit is 2,000"),
+        ({"until": "soon"}, "needs a date and a time"),
+        ({"until": "2020-01-01T00:00"}, "has passed"),
+    ],
+)
+def test_a_bad_form_is_explained_and_keeps_what_was_typed(admin, changes, why):
+    page = admin.post(NEW, GIT | changes)
+    assert page.status_code == 422
+    assert why in page.text
+    assert 'value="Git status"' in page.text
+
+
+def test_the_end_time_is_in_the_viewers_zone(admin):
+    save(admin, until="2099-06-01T17:00", offset="+05:30")
+    assert Rule.objects.get().expires_at == datetime(2099, 6, 1, 11, 30, tzinfo=UTC)
+
+
+def test_a_rules_text_stays_text(admin):
+    markup = "<img src=x>\u202e"
+    save(admin, name=markup, agent=markup, session_id=markup, field=["items", markup], glob=[markup, "*"])
+    page = admin.get("/rules/").text
+    assert "<img src=x>" not in page
+    assert "when items matches <img src=x> U+202E" in words(page)
+
+
+def test_a_rule_made_from_a_decision_matches_that_call_and_no_other(admin):
+    given = {"command": "rm *.tm?", "flags": ["*"], "content": "x" * 3000}
+    store(S, asked := ask(input=given), ask(input=given | {"command": "rm a.tmp"}))
+    decisions.decide(Actor("user", "approver"), S, asked["id"], "deny", "Keep them")
+    page = admin.get(NEW, {"session": S, "call": asked["id"]}).text
+    assert "accept anything in them: content" in words(page)
+    assert re.search(r'value="deny" checked', page)
+    assert ">Keep them<" in page
+    globs = [html.unescape(glob) for glob in re.findall(r'name="glob"[^>]*>\n([^<]+)<', page)]
+    assert globs == ["rm [*].tm[?]", json.dumps(["[*]"])]
+    tested = admin.post(NEW, GIT | {"field": ["command", "flags"], "glob": globs})
+    assert "This rule alone 1 0 1" in words(tested.text)
+    assert admin.get(NEW, {"session": S, "call": "\x00"}).status_code == 404
+
+
+def test_a_change_of_policy_is_audited_once_and_redraws_the_open_cards(admin):
+    store(S, ask())
+    deadline = {"amount": "10", "unit": "minutes", "reason": "Try later"}
+    for route in ("deadline", "pause", "resume"):
+        drawn_at = Session.objects.get().change
+        for _ in range(2):
+            assert admin.post(f"/rules/{route}/", deadline).status_code == 302
+        assert ToolRequest.objects.get().change == drawn_at + 1
+    assert audited() == ["deadline.changed", "rules.paused", "rules.resumed"]
+    assert "within 10 minutes is denied" in words(admin.get("/rules/").text)
+    admin.post("/rules/deadline/", {"amount": ""})
+    assert Policy.get().deadline_seconds is None
+
+
+@pytest.mark.parametrize("amount", ["0", "-1", "1.5", "721", "9" * 5000])
+def test_a_bad_deadline_is_refused_and_keeps_its_reason(admin, amount):
+    page = admin.post("/rules/deadline/", {"amount": amount, "unit": "hours", "reason": "Try later"})
+    assert (page.status_code, Policy.get().deadline_seconds) == (422, None)
+    assert "Try later" in page.text

@@ -1,0 +1,138 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dashboard.store.ingest import snapshots
+from dashboard.store.models import Event, Session, Thread
+from dashboard.trace.dialect import Dialect
+from dashboard.trace.status import State, Status
+from dashboard.trace.steering import Standing
+from tests.support.clients import Api, signed_in
+from tests.support.waiting import until
+from tests.web.reading import HTMX, words
+from tests.web.steering.wire import mirror, posts
+
+
+def offered(client, session_id):
+    """What each enabled button of the page does."""
+    buttons = re.findall(r'<button[^>]*name="do" value="([^"]*)"([^>]*)>', client.get(f"/sessions/{session_id}/").text)
+    return {value for value, rest in buttons if "disabled" not in rest}
+
+
+def press(client, session_id, do, **fields):
+    return client.post(f"/sessions/{session_id}/steer/", {"do": do, "key": "one", **fields}, headers=HTMX)
+
+
+@given(st.builds(Standing, st.sampled_from(State), st.sampled_from(Status), st.just("budget_reached") | st.just("")))
+def test_a_closed_session_gives_one_reason_for_everything_and_a_message_is_never_easier_than_a_redirect(standing):
+    reasons = {standing.why_no_message, standing.why_no_interrupt, standing.why_no_budget, standing.why_no_archive}
+    reasons.add(standing.why_no_thread_archive(Status.IDLE, Dialect.CURRENT, is_child=True))
+    assert not standing.why_closed or reasons == {standing.why_closed}
+    assert standing.why_no_message or not standing.why_no_interrupt
+
+
+def test_a_message_shows_as_queued_at_once_and_its_stamped_copy_replaces_it(rig, approver):
+    session_id = rig.sim.create_session()
+    rig.sim.pause()
+    rig.sim.ask(session_id, idle=False)
+    mirror(rig, session_id)
+    assert press(approver, session_id, "message", text="Also the docs").status_code == 200
+    assert re.search("Queued.*Also the docs", words(approver.get(f"/sessions/{session_id}/").text))
+    press(approver, session_id, "interrupt")
+    rig.sim.resume()
+    rig.start()
+    until(lambda: Event.objects.get(type="user.message").at)
+    rig.until_mirrored(session_id)
+
+
+def test_while_an_answer_is_owed_a_message_must_interrupt(rig, api, approver):
+    session_id = rig.sim.create_session()
+    rig.sim.ask(session_id)
+    mirror(rig, session_id)
+    assert offered(approver, session_id) == {"redirect", "interrupt", "archive"}
+    refused = api.post(f"/sessions/{session_id}/messages", {"text": "Stop that"})
+    assert (refused.status_code, "Answer it first" in refused.json()["detail"]) == (409, True)
+    assert api.post(f"/sessions/{session_id}/messages", {"text": "Stop that", "interrupt": True}).status_code == 202
+    (body,) = posts(rig, "/events")
+    assert [event["type"] for event in body["events"]] == ["user.interrupt", "user.message"]
+    assert rig.sim.waiting(session_id) == []
+
+
+def test_a_running_thread_is_interrupted_before_it_is_archived(rig, api, approver):
+    session_id = rig.followed_session()
+    thread = rig.sim.spawn_thread(session_id, "reviewer")
+    until(Thread.objects.filter(thread_id=thread, status="running").exists)
+    assert offered(approver, session_id) == {"message", "redirect", "interrupt", f"interrupt:{thread}"}
+    assert api.post(f"/sessions/{session_id}/threads/{thread}/archive", {}).status_code == 409
+    assert api.post(f"/sessions/{session_id}/archive", {}).status_code == 409
+    assert api.post(f"/sessions/{session_id}/interrupt", {"thread_id": thread}).status_code == 202
+    assert posts(rig, "/events") == [{"events": [{"type": "user.interrupt", "session_thread_id": thread}]}]
+    until(lambda: f"archive:{thread}" in offered(approver, session_id))
+    assert press(approver, session_id, f"archive:{thread}").json()["notice"] == "Thread archived."
+    assert Thread.objects.get(thread_id=thread).status == "terminated"
+
+
+@pytest.mark.parametrize("body", [{"thread": "x"}, {"thread_id": ""}, {"thread_id": "sthr_unknown"}])
+def test_a_mistaken_thread_never_interrupts_the_whole_session(rig, api, body):
+    session_id = mirror(rig, rig.sim.create_session())
+    assert api.post(f"/sessions/{session_id}/interrupt", body).status_code in (404, 422)
+    assert posts(rig, "/events") == []
+    assert api.post(f"/sessions/{session_id}/interrupt", "").status_code == 202
+
+
+def test_the_preview_cannot_single_out_a_thread(rig, api, approver, settings):
+    settings.THREADBOARD_DIALECT = "preview"
+    session_id = rig.sim.create_session()
+    thread = rig.sim.spawn_thread(session_id, "reviewer")
+    assert f"interrupt:{thread}" not in offered(approver, mirror(rig, session_id))
+    assert "preview" in api.post(f"/sessions/{session_id}/interrupt", {"thread_id": thread}).json()["detail"]
+
+
+def test_a_session_that_ran_out_takes_only_a_higher_budget_and_goes_on(rig, api, approver):
+    session_id = mirror(rig, rig.sim.play("out_of_budget"))
+    assert {each.partition(":")[0] for each in offered(approver, session_id)} == {"budget", "archive"}
+    assert api.post(f"/sessions/{session_id}/messages", {"text": "Go on"}).status_code == 409
+    assert "must be above" in api.post(f"/sessions/{session_id}/budget", {"budget_cents": 1}).json()["detail"]
+    assert press(approver, session_id, "budget", budget="1,000").status_code == 200
+    assert Session.objects.get().budget_cents == 100_000
+    rig.start()
+    until(lambda: Session.objects.get().state != "out_of_budget")
+
+
+@pytest.mark.parametrize("fate", ["imported", "archived", "deleted"])
+def test_a_closed_session_sends_nothing(rig, api, approver, fate):
+    session_id = mirror(rig, rig.sim.create_session())
+    if fate == "imported":
+        Session.objects.update(imported=True)
+    elif fate == "deleted":
+        snapshots.record_deletion(session_id)
+    else:
+        rig.sim.archive_session(session_id)
+        mirror(rig, session_id)
+    assert offered(approver, session_id) == set()
+    for route, body in {
+        "messages": {"text": "a"},
+        "interrupt": {},
+        "budget": {"budget_cents": 9},
+        "archive": {},
+    }.items():
+        reply = api.post(f"/sessions/{session_id}/{route}", body)
+        assert (reply.status_code, fate in reply.json()["detail"]) == (409, True)
+    assert posts(rig, "") == []
+
+
+def test_a_viewer_has_no_controls(rig):
+    session_id, viewer = mirror(rig, rig.sim.create_session()), signed_in("viewer")
+    assert "composer" not in viewer.get(f"/sessions/{session_id}/").text
+    assert press(viewer, session_id, "message", text="Hello").status_code == 403
+    assert Api("reader", "viewer").post(f"/sessions/{session_id}/messages", {"text": "Hello"}).status_code == 403
+
+
+def test_without_scripts_a_refused_message_comes_back(rig, approver):
+    session_id = mirror(rig, rig.sim.create_session())
+    rig.sim.faults.refuse(400, method="POST", message="No <b>way</b>")
+    page = approver.post(f"/sessions/{session_id}/steer/", {"do": "message", "text": "Keep\0me"}, follow=True).text
+    assert "No &lt;b&gt;way&lt;/b&gt;. Nothing was changed." in page
+    assert "Keep\\u0000me</textarea>" in page
