@@ -18,8 +18,8 @@ from dashboard.web.common.handler import Handler
 from dashboard.web.common.middleware import is_own_origin
 from dashboard.web.live.consumer import LiveConsumer
 
-_LARGEST_BODY = 16 * 1024 * 1024
-_LARGEST_UPLOAD = MAX_UPLOAD_BYTES + 1024 * 1024  # With room for the form around the files.
+_MAX_BODY_SIZE = 16 * 1024 * 1024
+_MAX_UPLOAD_SIZE = MAX_UPLOAD_BYTES + 1024 * 1024  # With room for the form around the files.
 
 _live = AuthMiddlewareStack(LiveConsumer.as_asgi())
 
@@ -35,9 +35,9 @@ def build(*, follow: bool) -> ASGIApp:
     lifespan = Router(lifespan=lambda _app: background.running(follow=follow))
     django = cast(ASGIApp, Handler())
     # Django spools a whole body to disk before it checks its size or its sender.
-    pages = RequestBodyLimitMiddleware(django, _LARGEST_BODY)
-    uploads = RequestBodyLimitMiddleware(django, _LARGEST_UPLOAD)
-    files = RequestBodyLimitMiddleware(cast(ASGIApp, ASGIHandler()), _LARGEST_BODY)  # ServeStatic streams only here.
+    pages = RequestBodyLimitMiddleware(django, _MAX_BODY_SIZE)
+    uploads = RequestBodyLimitMiddleware(django, _MAX_UPLOAD_SIZE)
+    files = RequestBodyLimitMiddleware(cast(ASGIApp, ASGIHandler()), _MAX_BODY_SIZE)  # ServeStatic streams only here.
 
     async def http(scope: Scope, receive: Receive, send: Send) -> None:
         is_static = scope["path"].startswith(settings.STATIC_URL)

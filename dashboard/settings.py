@@ -67,7 +67,7 @@ MIDDLEWARE = [
     "dashboard.web.common.middleware.ExactOriginCsrfMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "dashboard.web.common.middleware.SignInMiddleware",
-    "dashboard.web.common.incomplete_sessions.WithheldSessionMiddleware",
+    "dashboard.web.common.incomplete_sessions.IncompleteSessionMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 

@@ -14,14 +14,14 @@ from dashboard.store.sync import status as sync
 from dashboard.trace.dialect import Dialect, Pin, delegation_of, dialect_of, version_of
 from dashboard.trace.fields import Json, label, mapping
 from dashboard.upstream import agents as upstream
-from dashboard.upstream.agent_specs import Blueprint
+from dashboard.upstream.agent_specs import AgentSpec
 from dashboard.upstream.client import Client
 from dashboard.upstream.errors import ApiError
 from dashboard.upstream.starter_team import LEAD
 
 T = TypeVar("T")
 
-_LONGEST_READ_SECONDS = 25
+_MAX_READ_SECONDS = 25
 _TEAM_MARK = "threadboard_team"
 
 
@@ -61,19 +61,19 @@ def find(pin: Pin) -> Json | None:
         return None
 
 
-def create(actor: Actor, blueprint: Blueprint, key: str) -> Json:
-    _check(blueprint)
-    if earlier := writes.earlier_reply(actor, "agent.created", key=key, **_details(blueprint)):
+def create(actor: Actor, spec: AgentSpec, key: str) -> Json:
+    _check(spec)
+    if earlier := writes.earlier_reply(actor, "agent.created", key=key, **_details(spec)):
         return earlier
     try:
-        known = list_agents() if blueprint.roster else []
-        members = [_callable(pin, known) for pin in blueprint.roster]
+        known = list_agents() if spec.roster else []
+        members = [_callable(pin, known) for pin in spec.roster]
     except ApiError as error:
         raise _not_sent(error) from None
-    return _send(actor, blueprint, members, key)
+    return _send(actor, spec, members, key)
 
 
-def create_team(actor: Actor, team: Mapping[str, Blueprint], team_id: str, key: str) -> Json:
+def create_team(actor: Actor, team: Mapping[str, AgentSpec], team_id: str, key: str) -> Json:
     """Creates the members that do not exist yet, then their lead, and returns the lead.
 
     Each carries `team_id` in its metadata, so another try finds it even if the reply to its creation was lost.
@@ -90,8 +90,8 @@ def create_team(actor: Actor, team: Mapping[str, Blueprint], team_id: str, key: 
             _check(team[role])
         for role in missing:
             members = [made[other] for other in team if other != LEAD] if role == LEAD else []
-            blueprint = replace(team[role], roster=_pins(members), metadata={_TEAM_MARK: marks[role]})
-            made[role] = _send(actor, blueprint, members, key)
+            spec = replace(team[role], roster=_pins(members), metadata={_TEAM_MARK: marks[role]})
+            made[role] = _send(actor, spec, members, key)
     except ActionError as error:
         raise TeamIncomplete(f"{label(team[role].name).strip() or role}: {error}", error.status, made) from None
     return made[LEAD]
@@ -100,7 +100,7 @@ def create_team(actor: Actor, team: Mapping[str, Blueprint], team_id: str, key: 
 def _read(use: Callable[[Client], Awaitable[T]]) -> T:
     async def in_time(client: Client) -> T:
         try:
-            async with asyncio.timeout(_LONGEST_READ_SECONDS):  # A rate limit can pause reads for minutes.
+            async with asyncio.timeout(_MAX_READ_SECONDS):  # A rate limit can pause reads for minutes.
                 return await use(client)
         except TimeoutError:
             raise ApiError("The API was not read in time: it is slow, or the read budget is spent.") from None
@@ -112,8 +112,8 @@ def _not_sent(error: ApiError) -> writes.WriteFailed:
     return writes.WriteFailed(f"{error} Nothing was sent.", writes.NOT_SENT)
 
 
-def _check(blueprint: Blueprint) -> None:
-    if fault := next(blueprint.faults(), None):
+def _check(spec: AgentSpec) -> None:
+    if fault := next(spec.faults(), None):
         raise Invalid(fault)
 
 
@@ -137,8 +137,8 @@ def _pins(members: list[Json]) -> list[Pin]:
     return [Pin(label(member.get("id")), version_of(member)) for member in members]
 
 
-def _send(actor: Actor, asked: Blueprint, members: list[Json], key: str) -> Json:
-    blueprint = replace(asked, roster=_pins(members))
+def _send(actor: Actor, asked: AgentSpec, members: list[Json], key: str) -> Json:
+    spec = replace(asked, roster=_pins(members))
     adapts = bool(members) and settings.THREADBOARD_DIALECT == "auto"
     shown = dialect_of(members) if adapts else None
     first = shown or writes.dialect()
@@ -149,7 +149,7 @@ def _send(actor: Actor, asked: Blueprint, members: list[Json], key: str) -> Json
         refusals = []
         for dialect in (first, first.other) if adapts and not shown else (first,):
             try:
-                agent = await upstream.create(client, blueprint.body(dialect))
+                agent = await upstream.create(client, spec.body(dialect))
             except ApiError as error:
                 if error.status != 400:  # Only a 400 says for certain that this body created nothing.
                     raise
@@ -167,9 +167,9 @@ def _send(actor: Actor, asked: Blueprint, members: list[Json], key: str) -> Json
     return agent
 
 
-def _details(blueprint: Blueprint) -> Json:
+def _details(spec: AgentSpec) -> Json:
     """For the audit. They also tell a repeat from another write, so they leave out nothing that was asked for."""
-    return vars(blueprint) | {
-        "mcp_servers": [server._asdict() for server in blueprint.mcp_servers],
-        "roster": [pin._asdict() for pin in blueprint.roster],
+    return vars(spec) | {
+        "mcp_servers": [server._asdict() for server in spec.mcp_servers],
+        "roster": [pin._asdict() for pin in spec.roster],
     }

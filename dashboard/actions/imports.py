@@ -17,7 +17,7 @@ from dashboard.store import audit, models
 from dashboard.store.archive import imported, retention
 from dashboard.store.archive.json_reader import BrokenFile
 from dashboard.store.archive.parsing import Saved, read, text_of_file
-from dashboard.store.archive.undo import Checkpoint
+from dashboard.store.archive.undo import ImportUndo
 from dashboard.store.audit import Actor
 from dashboard.store.database.revisions import Revision, revising_one
 from dashboard.store.database.transactions import writing
@@ -33,7 +33,7 @@ MAX_FILE_BYTES = 512 * MEBIBYTE
 MAX_UPLOAD_BYTES = 64 * MEBIBYTE
 BATCH = 500
 
-_REQUESTS_AT_ONCE = 100
+_REQUESTS_PER_BATCH = 100
 _LEASE = timedelta(minutes=2)
 """An import that has written nothing for this long has died."""
 _PAUSE = 0.11
@@ -78,7 +78,11 @@ def _followed(saved: Saved) -> str | None:
 
 def _store(actor: Actor, saved: Saved, **source: str) -> Imported:
     news = _news(saved)
-    if not news and Session.objects.filter(pk=saved.id, retry_at=None).exists() and not retention.is_withheld(saved.id):
+    if (
+        not news
+        and Session.objects.filter(pk=saved.id, retry_at=None).exists()
+        and not retention.is_incomplete(saved.id)
+    ):
         return Imported(saved.id, "Nothing changed: it was already imported.")
     with _whole_or_not_at_all(saved) as is_new:
         news = _news(saved)  # Now that no other import can add to it.
@@ -87,7 +91,7 @@ def _store(actor: Actor, saved: Saved, **source: str) -> Imported:
                 ingest([Batch(saved.id, events)])
         with _revising(saved.id) as revision:
             imported.describe(revision, saved)
-        for listed in _paced(saved.requests, _REQUESTS_AT_ONCE):
+        for listed in _paced(saved.requests, _REQUESTS_PER_BATCH):
             with _revising(saved.id) as revision:
                 imported.credit(revision, listed)
         with writing():
@@ -145,10 +149,10 @@ def _whole_or_not_at_all(saved: Saved) -> Iterator[bool]:
         session = Session.objects.select_for_update().filter(pk=saved.id).first()
         if session and (not session.imported or (session.retry_at and session.retry_at > timezone.now())):
             raise Conflict("This session is being stored right now. Try again in two minutes.")
-        if session and retention.is_withheld(saved.id):
+        if session and retention.is_incomplete(saved.id):
             retention.discard(saved.id)
             session = None
-        before = Checkpoint(session) if session else None
+        before = ImportUndo(session) if session else None
         if session:
             Session.objects.filter(pk=saved.id).update(retry_at=timezone.now() + _LEASE)
         else:

@@ -174,7 +174,7 @@ def _keep_echoes(session_id: str, reply: Json) -> None:
     with revising([session_id]) as revisions:
         for revision in revisions.values():
             revision.session.woke_at = timezone.now()
-            revision.restate()
+            revision.mark_state_stale()
 
 
 def _was_just_interrupted(session: Session) -> bool:

@@ -13,7 +13,7 @@ from dashboard.api.responses import Problem, respond
 from dashboard.api.roles import admins_only
 from dashboard.trace.dialect import Pin
 from dashboard.trace.fields import sequence
-from dashboard.upstream.agent_specs import ASK, DEFAULT_TOOLS, Blueprint, McpServer
+from dashboard.upstream.agent_specs import ASK, DEFAULT_TOOLS, AgentSpec, McpServer
 from dashboard.upstream.errors import ApiError
 
 router = Router(tags=["agents"])
@@ -61,7 +61,7 @@ def list_agents(request: HttpRequest, query: Query[Paging]) -> HttpResponse:
 def create_agent(request: TokenRequest, body: NewAgent, key: Key = "") -> HttpResponse:
     """Creates an agent. A repeat with the same body and `Idempotency-Key` header gets the first one's answer."""
     actor = admin(request, "create agents")
-    blueprint = Blueprint(
+    spec = AgentSpec(
         name=body.name,
         model=body.model,
         description=body.description or "",
@@ -73,4 +73,4 @@ def create_agent(request: TokenRequest, body: NewAgent, key: Key = "") -> HttpRe
             Pin(each) if isinstance(each, str) else Pin(each.id, each.version) for each in body.callable_agents or []
         ],
     )
-    return respond(agents.create(actor, blueprint, key), 201)
+    return respond(agents.create(actor, spec, key), 201)

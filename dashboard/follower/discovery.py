@@ -49,7 +49,7 @@ class Discovery:
     async def _poll(self) -> float:
         """The newest sessions and the running ones. Like each round here, returns the interval to the next."""
         api = self._context.api
-        await self._record(api.sessions(lambda: Priority.POLL, archived=True), most_pages=1)
+        await self._record(api.sessions(lambda: Priority.POLL, archived=True), max_pages=1)
         _, pages = await self._record(api.sessions(lambda: Priority.POLL, statuses=BUSY))
         interval = self._context.budget.interval(1 + pages, *_POLL_PACE)
         now = timezone.now()
@@ -85,7 +85,7 @@ class Discovery:
                 await self._write(snapshots.record_sessions, [session], asked_at)
         return 0
 
-    async def _record(self, pages: AsyncIterator[list[Any]], most_pages: int | None = None) -> tuple[set[str], int]:
+    async def _record(self, pages: AsyncIterator[list[Any]], max_pages: int | None = None) -> tuple[set[str], int]:
         listed: set[str] = set()
         count, asked_at = 0, timezone.now()
         async for page in pages:
@@ -97,7 +97,7 @@ class Discovery:
             for start in range(0, len(news), _SESSIONS_PER_COMMIT):
                 await self._write(snapshots.record_news, dict(news[start : start + _SESSIONS_PER_COMMIT]), asked_at)
             count, asked_at = count + 1, timezone.now()
-            if count == most_pages:
+            if count == max_pages:
                 break
         return listed, count
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from dashboard.follower.context import Context
 from dashboard.follower.discovery import Discovery
-from dashboard.follower.sender import Courier
+from dashboard.follower.sender import DecisionSender
 from dashboard.follower.workspace_check import WorkspaceCheck
 from dashboard.runtime import bus
 from dashboard.runtime.tasks import Jobs, keep_trying
@@ -17,9 +17,9 @@ _RENEW_EVERY = 1.5
 
 
 class Heartbeat:
-    def __init__(self, context: Context, courier: Courier) -> None:
+    def __init__(self, context: Context, sender: DecisionSender) -> None:
         self._context = context
-        self._courier = courier
+        self._sender = sender
         self._database = DatabaseThread("lease")  # The follower's own may wait for a row for most of a lease.
         self._jobs = Jobs()
         self._dialect = context.api.dialect
@@ -32,14 +32,14 @@ class Heartbeat:
             self._jobs.ensure("workspace", partial(keep_trying, self._check.run, "Checking the key's workspace"))
             while True:
                 due = time.monotonic() + _RENEW_EVERY
-                await keep_trying(self._beat, "Renewing the lease", longest_pause=1)
+                await keep_trying(self._beat, "Renewing the lease", max_pause=1)
                 await self._check_changed.wait(due - time.monotonic())
 
     async def _beat(self) -> None:
         context, began = self._context, time.monotonic()
-        reads, failures = context.budget.spent, self._courier.failures
+        reads, failures = context.budget.spent, self._sender.failures
         seen = self._check.seen
-        standing = await self._database.run(
+        lease_state = await self._database.run(
             leases.renew,
             context.id,
             seen,
@@ -48,17 +48,17 @@ class Heartbeat:
             new_failures=failures - self._failures,
         )
         self._reads, self._failures = reads, failures
-        self._check.record(seen, standing.key_check, standing.workspace_id)
+        self._check.record(seen, lease_state.key_check, lease_state.workspace_id)
         if context.lease.ends < began:
             bus.deliver(bus.WORK, None)
-        context.lease.ends, context.lease.followers = began + leases.LEASE_SECONDS, standing.followers
+        context.lease.ends, context.lease.followers = began + leases.LEASE_SECONDS, lease_state.followers
 
-        if standing.discovers and standing.key_check is KeyCheck.PASSED:
+        if lease_state.discovers and lease_state.key_check is KeyCheck.PASSED:
             discovery = Discovery(context, self._check)
             self._jobs.ensure("discovery", partial(keep_trying, discovery.run, "Discovering sessions"))
         else:
             self._jobs.drop("discovery")
-            if standing.discovers:
+            if lease_state.discovers:
                 await self._database.run(status.report, context.id, problem=self._check.problem)
         if (found := context.api.dialect) != self._dialect:
             await self._database.run(status.remember_dialect, found)

@@ -7,7 +7,7 @@ from functools import partial
 from dashboard.follower import reading
 from dashboard.follower.context import Context
 from dashboard.follower.logs import LogFollower, Rank
-from dashboard.follower.scheduler import Roster
+from dashboard.follower.scheduler import StreamScheduler
 from dashboard.runtime.bus import Alarm
 from dashboard.runtime.tasks import Jobs, keep_trying
 from dashboard.store.sync import progress
@@ -19,13 +19,13 @@ from dashboard.upstream.errors import ApiError
 
 _THREAD_LIST_GAP = 1.5
 _THREAD_LIST_INTERVAL = 60
-_LONGEST_PAUSE = 120
+_MAX_PAUSE_SECONDS = 120
 
 
 class LiveSession:
-    def __init__(self, context: Context, roster: Roster, plan: SessionPlan) -> None:
+    def __init__(self, context: Context, scheduler: StreamScheduler, plan: SessionPlan) -> None:
         self._context = context
-        self._roster = roster
+        self._scheduler = scheduler
         self._plan = plan
         self._replanned = Alarm()
         self._threads_changed = Alarm()
@@ -43,7 +43,7 @@ class LiveSession:
 
     @property
     def is_falling_behind(self) -> bool:
-        return not self._plan.is_behind and self._primary.doubted_for > progress.CATCH_UP_TIME.total_seconds()
+        return not self._plan.is_behind and self._primary.stale_for > progress.CATCH_UP_TIME.total_seconds()
 
     def replan(self, plan: SessionPlan) -> None:
         before, self._plan = self._plan, plan
@@ -54,7 +54,7 @@ class LiveSession:
             keeping_up = is_running and self._primary.heard_at > self._fingerprint_seen_at
             self._fingerprint_seen_at = time.monotonic()
             if not keeping_up:
-                self._primary.make_good()
+                self._primary.resync()
         if plan.is_behind and not before.is_behind:
             self._primary.read_soon()
         if plan.threads != before.threads:
@@ -64,15 +64,15 @@ class LiveSession:
 
     async def run(self) -> None:
         async with Jobs() as own, Jobs() as children:
-            own.ensure("primary", partial(self._roster.follow, self._primary))
+            own.ensure("primary", partial(self._scheduler.follow, self._primary))
             await self._primary_read.wait()
-            own.ensure("threads", partial(keep_trying, self._list_threads, "Listing threads", _LONGEST_PAUSE))
+            own.ensure("threads", partial(keep_trying, self._list_threads, "Listing threads", _MAX_PAUSE_SECONDS))
             while True:
                 for thread in self._plan.threads:
                     if thread.is_child and thread.is_at_work:
                         children.ensure(thread.id, partial(self._follow_child, thread.id), "follow")
                     elif thread.is_unread:
-                        read = partial(keep_trying, partial(self._read_child, thread.id), "Reading", _LONGEST_PAUSE)
+                        read = partial(keep_trying, partial(self._read_child, thread.id), "Reading", _MAX_PAUSE_SECONDS)
                         children.ensure(thread.id, read, thread.status_stamp)
                     else:
                         children.drop(thread.id)
@@ -107,7 +107,7 @@ class LiveSession:
             rank=lambda: Rank.WATCHED_CHILD if self._plan.is_watched else Rank.CHILD,
             is_watched=self._is_watched,
         )
-        await self._roster.follow(log)
+        await self._scheduler.follow(log)
 
     async def _read_child(self, thread_id: str) -> int:
         thread = next(thread for thread in self._plan.threads if thread.id == thread_id)

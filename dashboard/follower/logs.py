@@ -64,27 +64,27 @@ class LogFollower:
         self.heard_at = 0.0
         self.rested_since: float | None = time.monotonic()
         """When its last read ended; None while one is under way."""
-        self._doubts: list[float] = []
+        self._stale_marks: list[float] = []
 
     @property
     def is_streaming(self) -> bool:
         return self._opened_at is not None
 
     @property
-    def doubted_for(self) -> float:
+    def stale_for(self) -> float:
         """For how long there has been a sign of events that we lack."""
-        return time.monotonic() - self._doubts[0] if self._doubts else 0
+        return time.monotonic() - self._stale_marks[0] if self._stale_marks else 0
 
     def read_soon(self) -> None:
         self._due.ring()
 
-    def doubt(self) -> None:
+    def mark_stale(self) -> None:
         """Only a read that begins after now settles this. The oldest doubt and the newest are all that matter."""
-        self._doubts[1:] = [time.monotonic()]
+        self._stale_marks[1:] = [time.monotonic()]
 
-    def make_good(self) -> None:
+    def resync(self) -> None:
         """For when the log is known to hold something that we may lack."""
-        self.doubt()
+        self.mark_stale()
         self.read_soon()
 
     def give_slot(self, has_slot: bool) -> None:
@@ -113,7 +113,7 @@ class LogFollower:
         self.rested_since = None
         news = await self._read()
         self.rested_since, self._caught_up_from = time.monotonic(), began
-        self._doubts = [at for at in self._doubts if at > began]
+        self._stale_marks = [at for at in self._stale_marks if at > began]
         if self._opened_at is not None and self._opened_at < began:
             self._has_caught_up.set()
         if news and streamed_throughout:
@@ -151,18 +151,16 @@ class LogFollower:
             finally:
                 if self._opened_at == opened_at:
                     self._opened_at = None
-                    self.doubt()
+                    self.mark_stale()
 
     async def _take(self, frame: Json | None) -> None:
         if frame is None:
             logger.warning("A frame of %s cannot be read; listing the log instead", self._name)
-            self.make_good()
+            self.resync()
         elif frame.get("type") not in PREVIEW_TYPES:
             self.heard_at = time.monotonic()
             event = Event.read(self._log, frame)
-            await self._context.writer.put(
-                self._session_id, event, is_watched=self._is_watched(), on_lost=self.make_good
-            )
+            await self._context.writer.put(self._session_id, event, is_watched=self._is_watched(), on_lost=self.resync)
         elif preview := preview_of(self._log, frame):
             bus.publish(bus.preview_topic(self._session_id), preview)
 

@@ -22,7 +22,7 @@ _PACE = {
 _LIVELY = 5
 
 
-class Roster:
+class StreamScheduler:
     def __init__(self, budget: ReadBudget, max_streams: int) -> None:
         self._budget = budget
         self._max_streams = max_streams

@@ -38,10 +38,10 @@ _ECHO_PATIENCE = 120
 _PAUSE_AFTER_OWN_FAILURE = 3
 
 
-class Courier:
+class DecisionSender:
     def __init__(self, context: Context) -> None:
         # A thread of its own, so that a decision does not queue behind a sweep's queries.
-        self._context = replace(context, database=DatabaseThread("courier"))
+        self._context = replace(context, database=DatabaseThread("sender"))
         self._run = self._context.database.run
         self.failures = 0
 
@@ -191,4 +191,4 @@ class Courier:
 
     async def _look_for_echo(self, decision: Decision) -> None:
         read = partial(reading.read_answers, self._context, decision.session_id, lambda: Priority.LIVE)
-        await keep_trying(read, "Looking for a decision's echo", longest_pause=20)
+        await keep_trying(read, "Looking for a decision's echo", max_pause=20)

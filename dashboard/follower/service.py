@@ -12,7 +12,7 @@ from django.db import connection as database_connection
 from dashboard.actions import gateway
 from dashboard.follower.context import Context, Lease
 from dashboard.follower.heartbeat import Heartbeat
-from dashboard.follower.sender import Courier
+from dashboard.follower.sender import DecisionSender
 from dashboard.follower.supervisor import Supervisor
 from dashboard.rules.enforcing import Enforcer
 from dashboard.runtime import bus
@@ -41,7 +41,7 @@ async def following(connection: Connection | None = None) -> AsyncIterator[None]
         api = SessionsApi(client, Dialect(found if adapts else settings.THREADBOARD_DIALECT), adapts=adapts)
         follower_id = secrets.token_hex(8)
         context = Context(follower_id, api, Writer(follower_id), database, Lease())
-        courier = Courier(context)
+        sender = DecisionSender(context)
 
         if not settings.REDIS_URL or database_connection.vendor == "sqlite":  # Then no other follower can be running.
             await database.run(leases.dismiss_all)
@@ -50,9 +50,9 @@ async def following(connection: Connection | None = None) -> AsyncIterator[None]
         loops: dict[str, Loop] = {
             "Sharing the read budget": client.budget.run,
             "Storing events": context.writer.run,
-            "Keeping the lease": Heartbeat(context, courier).run,
+            "Keeping the lease": Heartbeat(context, sender).run,
             "Following sessions": Supervisor(context, settings.THREADBOARD_MAX_STREAMS).run,
-            "Delivering decisions": courier.run,
+            "Delivering decisions": sender.run,
             "Applying the rules": partial(_enforce_rules, context),
         }
         await stack.enter_async_context(supervising(loops))

@@ -7,7 +7,7 @@ from functools import partial
 from dashboard.follower.context import Context
 from dashboard.follower.history import History
 from dashboard.follower.live import LiveSession
-from dashboard.follower.scheduler import Roster
+from dashboard.follower.scheduler import StreamScheduler
 from dashboard.runtime import bus, priority
 from dashboard.runtime.tasks import Jobs, keep_trying
 from dashboard.store.approvals import requests
@@ -22,7 +22,7 @@ _TICK = 0.5
 class Supervisor:
     def __init__(self, context: Context, max_streams: int) -> None:
         self._context = context
-        self._roster = Roster(context.budget, max_streams)
+        self._scheduler = StreamScheduler(context.budget, max_streams)
         self._history = History(context)
         self._alarm = bus.Alarm()
         self._jobs = Jobs(on_done=self._alarm.ring)
@@ -53,7 +53,7 @@ class Supervisor:
             else:
                 step = partial(self._history.read_next_step, plan, partial(self._history_urgency, key))
                 self._jobs.ensure(key, step)
-        self._roster.review(self._context.lease.followers)
+        self._scheduler.review(self._context.lease.followers)
 
     def _lease_and_plan(self, behind: list[str]) -> dict[str, SessionPlan]:
         progress.fell_behind(behind, self._context.id)
@@ -65,7 +65,7 @@ class Supervisor:
         return plans.of_follower(self._context.id, self._plans)
 
     def _following(self, plan: SessionPlan) -> LiveSession:
-        session = self._live.get(plan.id) or LiveSession(self._context, self._roster, plan)
+        session = self._live.get(plan.id) or LiveSession(self._context, self._scheduler, plan)
         session.replan(plan)
         return session
 

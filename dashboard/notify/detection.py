@@ -29,7 +29,7 @@ def needing_a_person() -> ToolRequestQuerySet:
     return ToolRequest.objects.inbox().filter(state=RequestState.PENDING, session__imported=False)
 
 
-class Lookout:
+class AlertDetector:
     def __init__(self, digests: list[str]) -> None:
         self._digests = digests
         self._blind_since: float | None = None

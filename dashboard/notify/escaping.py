@@ -14,7 +14,7 @@ _IN_CONTEXT = {
 }
 
 
-def inert(text: str, longest: int) -> str:
+def escape_for_alert(text: str, longest: int) -> str:
     """One line of at most `longest` characters, with no mention, markup, link or invisible character."""
     line = " ".join(text.split(maxsplit=longest))
     if len(line) > longest:

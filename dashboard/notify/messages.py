@@ -12,17 +12,17 @@ from django.db import DatabaseError, InterfaceError
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
-from dashboard.notify.escaping import inert
+from dashboard.notify.escaping import escape_for_alert
 from dashboard.store.models import Alert, ToolRequest
 from dashboard.store.models.alerts import AlertKind
 from dashboard.trace.requests import Kind
 
 logger = logging.getLogger(__name__)
 
-LONGEST_BODY = 1800
+MAX_BODY_LENGTH = 1800
 """With the title, this fits Discord's 2,000 characters."""
-_LONGEST_NAME = 80
-_LONGEST_DETAIL = 300
+_MAX_NAME_LENGTH = 80
+_MAX_DETAIL_LENGTH = 300
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Message:
 
 
 def trial(sender: str, origin: str) -> Message:
-    body = f"This is a test from {inert(sender, _LONGEST_NAME)}. Alerts will arrive here.\n{_link(origin, 'alerts')}"
+    body = f"This is a test from {escape_for_alert(sender, _MAX_NAME_LENGTH)}. Alerts will arrive here.\n{_link(origin, 'alerts')}"
     return Message("Threadboard: a test", body, "info")
 
 
@@ -62,7 +62,7 @@ def compose(alerts: Sequence[Alert], origin: str) -> Message:
         except Exception:  # Alerts go in order, so raising would hold back all later ones.
             logger.exception("Could not describe alert %s", alert.key)
             entry = f"Something needs attention, but could not be described.\n{_link(origin, 'inbox')}"
-        if len("\n\n".join([*entries, entry, rest(len(alerts))])) > LONGEST_BODY:
+        if len("\n\n".join([*entries, entry, rest(len(alerts))])) > MAX_BODY_LENGTH:
             entries.append(rest(len(alerts) - len(entries)))
             break
         entries.append(entry)
@@ -93,21 +93,22 @@ def _entry(alert: Alert, origin: str) -> str:
     if alert.request_id is not None:
         return _request_entry(ToolRequest.objects.select_related("session").get(pk=alert.request_id), origin)
     if alert.kind == AlertKind.BLIND:
-        return f"Calls may be waiting unseen. {inert(alert.detail, _LONGEST_DETAIL)}\n{_link(origin, 'inbox')}"
+        return f"Calls may be waiting unseen. {escape_for_alert(alert.detail, _MAX_DETAIL_LENGTH)}\n{_link(origin, 'inbox')}"
     if alert.kind == AlertKind.RECOVERED:
         return f"Threadboard is following sessions again.\n{_link(origin, 'inbox')}"
     outcome = "failed" if alert.kind == AlertKind.FAILED else "ran out of budget"
-    return f"Session “{inert(alert.detail, _LONGEST_NAME)}” {outcome}.\n{_link(origin, 'session', alert.session_id)}"
+    return f"Session “{escape_for_alert(alert.detail, _MAX_NAME_LENGTH)}” {outcome}.\n{_link(origin, 'session', alert.session_id)}"
 
 
 def _request_entry(request: ToolRequest, origin: str) -> str:
     agent, tool, session = (
-        inert(name, _LONGEST_NAME) for name in (request.agent_name, request.tool_name, request.session.name)
+        escape_for_alert(name, _MAX_NAME_LENGTH)
+        for name in (request.agent_name, request.tool_name, request.session.name)
     )
     need = "Result" if request.kind == Kind.RESULT else "Approval"
     lines = [f"{need} needed: {agent or 'an agent'} calls {tool} in “{session}”."]
     if settings.THREADBOARD_NOTIFY_INPUT:
-        lines.append(f"Input: {inert(json.dumps(request.input, ensure_ascii=False), _LONGEST_DETAIL)}")
+        lines.append(f"Input: {escape_for_alert(json.dumps(request.input, ensure_ascii=False), _MAX_DETAIL_LENGTH)}")
     return "\n".join([*lines, _link(origin, "request", request.session_id, request.call_id)])
 
 

@@ -14,26 +14,26 @@ from dashboard.store.models import Alert, Destination, RequestState, ToolRequest
 
 LULL = timedelta(seconds=2)
 """A burst has ended when nothing has been added for this long."""
-LONGEST_GATHERING = timedelta(seconds=6)
+MAX_GATHERING_TIME = timedelta(seconds=6)
 PAUSE = timedelta(seconds=5)
 RETRY_PAUSES = tuple(timedelta(seconds=seconds) for seconds in (3, 10, 30, 120, 600))
 _CLAIM = timedelta(seconds=3 * SEND_SECONDS)
 
 
 @dataclass(frozen=True)
-class Parcel:
+class AlertBatch:
     alert_ids: list[int]
     message: messages.Message
 
 
-def claim(channel: Channel) -> Parcel | None:
+def claim(channel: Channel) -> AlertBatch | None:
     """What to send now, if anything. Follow it with `settle`; a claim that is never settled lapses."""
     now = timezone.now()
     # A decision on its way can fail and bring the card back, so its alert is held and not dropped.
     being_answered = ToolRequest.objects.filter(state=RequestState.SENDING).values("pk")
     unsent = Alert.objects.filter(destination=channel.digest, is_done=False).exclude(request_id__in=being_answered)
     raised = unsent.aggregate(first=Min("raised_at"), last=Max("raised_at"))
-    if not raised["first"] or now < min(raised["last"] + LULL, raised["first"] + LONGEST_GATHERING):
+    if not raised["first"] or now < min(raised["last"] + LULL, raised["first"] + MAX_GATHERING_TIME):
         return None
     destination = Destination.objects.filter(pk=channel.digest)
     free = destination.exclude(Q(claimed_until__gt=now) | Q(quiet_until__gt=now))
@@ -46,11 +46,11 @@ def claim(channel: Channel) -> Parcel | None:
         if not (alerts := list(unsent.order_by("pk"))):
             destination.update(claimed_until=None)
             return None
-        return Parcel([alert.pk for alert in alerts], messages.compose(alerts, destinations.origin(channel)))
+        return AlertBatch([alert.pk for alert in alerts], messages.compose(alerts, destinations.origin(channel)))
 
 
-def settle(channel: Channel, parcel: Parcel, problem: str) -> None:
-    alerts = Alert.objects.filter(pk__in=parcel.alert_ids)
+def settle(channel: Channel, batch: AlertBatch, problem: str) -> None:
+    alerts = Alert.objects.filter(pk__in=batch.alert_ids)
     with writing():
         alerts.update(tries=F("tries") + 1)
         (alerts.filter(tries__gt=len(RETRY_PAUSES)) if problem else alerts).update(is_done=True)

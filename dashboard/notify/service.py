@@ -44,9 +44,9 @@ async def _run(database: DatabaseThread, channels: list[Channel]) -> None:
     # What waited when the last process stopped may have been answered since.
     while timezone.now() < started + CATCH_UP_TIME and not await database.run(_has_caught_up, started):
         await asyncio.sleep(_TICK)
-    lookout = detection.Lookout([channel.digest for channel in channels])
+    detector = detection.AlertDetector([channel.digest for channel in channels])
     loops = {
-        "Raising alerts": every(_TICK, database.run, lookout.look),
+        "Raising alerts": every(_TICK, database.run, detector.look),
         "Removing old alerts": every(_HOUR, database.run, detection.forget_old),
         **{f"Alerting {channel.name}": every(_TICK, _deliver, database, channel) for channel in channels},
     }
@@ -60,10 +60,10 @@ def _has_caught_up(since: datetime) -> bool:
 
 
 async def _deliver(database: DatabaseThread, channel: Channel) -> None:
-    if parcel := await database.run(outbox.claim, channel):
-        problem = await _send(channel, parcel.message)
-        # Left unsettled, the parcel would be sent again.
-        await keep_trying(partial(database.run, outbox.settle, channel, parcel, problem), "Recording an alert")
+    if batch := await database.run(outbox.claim, channel):
+        problem = await _send(channel, batch.message)
+        # Left unsettled, the batch would be sent again.
+        await keep_trying(partial(database.run, outbox.settle, channel, batch, problem), "Recording an alert")
 
 
 async def _report_outages(channel: Channel) -> None:

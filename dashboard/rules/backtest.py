@@ -11,8 +11,8 @@ from dashboard.rules.judging import Verdict, judge, strongest
 from dashboard.store.models import RequestState, Rule, RuleAction, ToolRequest
 from dashboard.trace.requests import Kind
 
-MOST_REQUESTS = 1_000
-_MOST_CHARACTERS = 16_000_000
+MAX_REQUESTS = 1_000
+_MAX_CHARACTERS = 16_000_000
 _DECIDING = (RuleAction.ALLOW, RuleAction.DENY)
 
 
@@ -66,10 +66,10 @@ def backtest(rule: Rule, replacing: int | None = None) -> Backtest:
 def _newest(requests: QuerySet[ToolRequest]) -> Iterator[ToolRequest]:
     """Huge inputs end it early."""
     read = 0
-    for request in requests.order_by("-opened_at", "-pk")[:MOST_REQUESTS].iterator(chunk_size=10):
+    for request in requests.order_by("-opened_at", "-pk")[:MAX_REQUESTS].iterator(chunk_size=10):
         yield request
         read += len(request.raw_call)
-        if read > _MOST_CHARACTERS:
+        if read > _MAX_CHARACTERS:
             return
 
 

@@ -14,7 +14,7 @@ from urllib.parse import unquote
 
 import regex
 
-LONGEST_VALUE = 20_000
+MAX_VALUE_LENGTH = 20_000
 """Past this, a value is too long for a wildcard to vouch for."""
 
 _COMMAND_FIELDS = ("command", "cmd", "script")
@@ -71,7 +71,7 @@ def vouches_for(glob: str, text: str, field: str) -> bool:
     """Whether the text is one that a reader of the glob would expect it to match."""
     if glob == "*" or not has_wildcard(glob):
         return matches(glob, text)
-    if len(text) > LONGEST_VALUE or not matches(glob, text) or _climbs(text) > _climbs(_SIGNS.sub("x", glob)):
+    if len(text) > MAX_VALUE_LENGTH or not matches(glob, text) or _climbs(text) > _climbs(_SIGNS.sub("x", glob)):
         return False
     # Without a scheme, nothing says where the host of `*.example.com/*` begins.
     if _URL.match(text.lstrip()) and not _URL.match(glob):
@@ -84,7 +84,7 @@ def vouches_for(glob: str, text: str, field: str) -> bool:
 
 def may_hide(glob: str, text: str) -> bool:
     """Whether a part of the text, or another spelling of it, matches the glob."""
-    if len(text) > LONGEST_VALUE:
+    if len(text) > MAX_VALUE_LENGTH:
         return True
     glob, text = _plain(glob).casefold(), _plain(text).casefold()
     spellings = {(glob, text), (" ".join(glob.split()), text), (_any_scheme(glob), _any_scheme(text))}

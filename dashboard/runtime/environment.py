@@ -15,7 +15,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
-_SHORTEST_SECRET = 32
+_MIN_SECRET_LENGTH = 32
 MAX_IDLE_LOG_BYTES = 32 * 2**20
 """SQLite cuts its write-ahead log back to this size after a burst of writes."""
 _ENGINES = ("django.db.backends.sqlite3", "django.db.backends.postgresql")
@@ -155,8 +155,8 @@ class Environment:
 
     def secret(self, name: str) -> str:
         value = self.text(name)
-        if 0 < len(value) < _SHORTEST_SECRET:
-            raise ImproperlyConfigured(f"{name} must have at least {_SHORTEST_SECRET} random characters.")
+        if 0 < len(value) < _MIN_SECRET_LENGTH:
+            raise ImproperlyConfigured(f"{name} must have at least {_MIN_SECRET_LENGTH} random characters.")
         return value
 
 

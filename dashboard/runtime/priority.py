@@ -6,7 +6,7 @@ All threads share one interpreter lock, and a decision gives it up at each of it
 import asyncio
 import time
 
-_LONGEST = 0.2
+_MAX_HOLD_SECONDS = 0.2
 _LOOK_EVERY = 0.005
 _STREAMS_LOOK_EVERY = 0.02  # There are hundreds of them.
 _BACKLOG_LASTS = 1
@@ -19,7 +19,7 @@ def claim() -> None:
     global _began, _ends
     now = time.monotonic()
     if now - _ends >= _ends - _began:
-        _began, _ends = now, now + _LONGEST
+        _began, _ends = now, now + _MAX_HOLD_SECONDS
 
 
 def release() -> None:

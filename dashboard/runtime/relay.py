@@ -15,7 +15,7 @@ from dashboard.runtime import bus
 from dashboard.runtime.retry import ExpectedError
 from dashboard.runtime.tasks import Loop, supervising
 
-_MOST_UNSENT = 10_000
+_MAX_UNSENT = 10_000
 _QUIET_SECONDS = 5
 
 
@@ -24,7 +24,7 @@ class _Relay:
         self._redis = redis
         self._channel = channel
         self._sender = secrets.token_hex(8)
-        self._unsent: deque[tuple[str, Any]] = deque(maxlen=_MOST_UNSENT)
+        self._unsent: deque[tuple[str, Any]] = deque(maxlen=_MAX_UNSENT)
         self._has_unsent = bus.Alarm()
 
     def forward(self, message: tuple[str, Any]) -> None:

@@ -40,9 +40,9 @@ def every(seconds: float, step: Callable[..., Awaitable[object]], *args: object)
     return loop
 
 
-async def keep_trying(work: Callable[[], Awaitable[T]], doing: str, longest_pause: float = 2) -> T:
+async def keep_trying(work: Callable[[], Awaitable[T]], doing: str, max_pause: float = 2) -> T:
     """Runs `work` again after each failure, until it returns."""
-    backoff, failures = Backoff(longest=longest_pause), FailureLog(doing)
+    backoff, failures = Backoff(longest=max_pause), FailureLog(doing)
     while True:
         try:
             return await work()

@@ -11,7 +11,7 @@ from dashboard.simulator.world import World
 TICK_SECONDS = 0.002
 MAX_BURST = 200
 WORDS_PER_EVENT = 120
-STEMS = ("cart", "order", "refund", "ledger", "price", "stock", "parcel", "coupon", "invoice", "token", "queue", "tax")
+STEMS = ("cart", "order", "refund", "ledger", "price", "stock", "batch", "coupon", "invoice", "token", "queue", "tax")
 ENDINGS = ("", "s", "_id", "_total", "_key", ".py", "_at", "_log", "_rate", "_test", "_map", "_row")
 
 

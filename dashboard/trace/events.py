@@ -24,7 +24,7 @@ OUTCOME_DEFINED = "user.define_outcome"
 
 RUN_CREATED, RUN_ENDED = "workflow_run.created", "workflow_run.status_ended"
 
-_LARGEST_KEPT_FIELD = 64 * 1024
+_MAX_KEPT_FIELD_SIZE = 64 * 1024
 
 
 class Category(StrEnum):
@@ -134,7 +134,7 @@ class Event:
         if len(record) <= MAX_EVENT_BYTES or len(_utf8(self.data)) <= MAX_EVENT_BYTES:
             return record
         sizes = {name: len(_utf8(value)) for name, value in self.data.items()}
-        omitted = {name: size for name, size in sizes.items() if size > _LARGEST_KEPT_FIELD}
+        omitted = {name: size for name, size in sizes.items() if size > _MAX_KEPT_FIELD_SIZE}
         return encode({name: value for name, value in self.data.items() if name not in omitted} | {OMITTED: omitted})
 
 

@@ -10,7 +10,7 @@ Json = dict[str, Any]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_LONGEST_LABEL = 500
+_MAX_LABEL_LENGTH = 500
 _ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 
@@ -28,7 +28,7 @@ def storable(text: str) -> str:
 
 def label(value: Any) -> str:
     """An id, name or other short string, fit for an indexed column. Anything else is empty."""
-    return storable(value[:_LONGEST_LABEL]) if isinstance(value, str) else ""
+    return storable(value[:_MAX_LABEL_LENGTH]) if isinstance(value, str) else ""
 
 
 def mapping(value: Any) -> Json:

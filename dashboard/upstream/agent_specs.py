@@ -40,10 +40,10 @@ MODELS = (
 )
 DEFAULT_MODEL = "claude-sonnet-5-6"
 
-MOST_CALLABLE = MOST_SERVERS = MOST_SKILLS = 20
-LONGEST_NAME = 255
-LONGEST_DESCRIPTION = LONGEST_URL = 2048
-LONGEST_SYSTEM = 100_000
+MAX_CALLABLE_AGENTS = MAX_SERVERS = MAX_SKILLS = 20
+MAX_NAME_LENGTH = 255
+MAX_DESCRIPTION_LENGTH = MAX_URL_LENGTH = 2048
+MAX_SYSTEM_LENGTH = 100_000
 
 
 class McpServer(NamedTuple):
@@ -53,7 +53,7 @@ class McpServer(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class AgentSpec:
     name: str = ""
     model: str = DEFAULT_MODEL
     description: str = ""
@@ -67,25 +67,25 @@ class Blueprint:
 
     def faults(self) -> Iterator[str]:
         """What can be told without asking the API."""
-        yield from _text_faults("The name", self.name, LONGEST_NAME)
-        yield from _text_faults("The model", self.model, LONGEST_NAME)
-        yield from _text_faults("The description", self.description, LONGEST_DESCRIPTION, is_needed=False)
-        yield from _text_faults("The system prompt", self.system, LONGEST_SYSTEM, is_needed=False)
+        yield from _text_faults("The name", self.name, MAX_NAME_LENGTH)
+        yield from _text_faults("The model", self.model, MAX_NAME_LENGTH)
+        yield from _text_faults("The description", self.description, MAX_DESCRIPTION_LENGTH, is_needed=False)
+        yield from _text_faults("The system prompt", self.system, MAX_SYSTEM_LENGTH, is_needed=False)
         for tool, policy in self.tools.items():
             if tool not in DEFAULT_TOOLS:
                 yield f"“{label(tool)}” is not a built-in tool. They are {', '.join(DEFAULT_TOOLS)}."
             yield from _policy_faults(tool, policy)
-        yield from _list_faults("MCP servers", [server.name for server in self.mcp_servers], MOST_SERVERS)
+        yield from _list_faults("MCP servers", [server.name for server in self.mcp_servers], MAX_SERVERS)
         for server in self.mcp_servers:
-            yield from _text_faults("An MCP server's name", server.name, LONGEST_NAME)
-            if len(server.url) > LONGEST_URL or not re.fullmatch(r"https?://[^\s/]\S*", server.url):
+            yield from _text_faults("An MCP server's name", server.name, MAX_NAME_LENGTH)
+            if len(server.url) > MAX_URL_LENGTH or not re.fullmatch(r"https?://[^\s/]\S*", server.url):
                 yield f"The MCP server “{label(server.name)}” needs a URL such as https://example.com/mcp."
             yield from _policy_faults(server.name, server.policy)
-        yield from _list_faults("skills", [skill.partition("@")[0] for skill in self.skills], MOST_SKILLS)
+        yield from _list_faults("skills", [skill.partition("@")[0] for skill in self.skills], MAX_SKILLS)
         for skill in self.skills:
-            if len(skill) > LONGEST_NAME or not re.fullmatch(r"[^\s@]+(@[^\s@]+)?", skill):
+            if len(skill) > MAX_NAME_LENGTH or not re.fullmatch(r"[^\s@]+(@[^\s@]+)?", skill):
                 yield f"The skill “{label(skill)}” must be written as ID or ID@VERSION."
-        yield from _list_faults("callable agents", [pin.agent_id for pin in self.roster], MOST_CALLABLE)
+        yield from _list_faults("callable agents", [pin.agent_id for pin in self.roster], MAX_CALLABLE_AGENTS)
 
     def body(self, dialect: Dialect) -> Json:
         optional = {

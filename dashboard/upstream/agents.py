@@ -8,7 +8,7 @@ from dashboard.upstream.budget import Urgency
 from dashboard.upstream.client import Client, route
 
 PAGE_SIZE = 100
-MOST_AGENT_PAGES = 10
+MAX_AGENT_PAGES = 10
 
 
 class Listing(NamedTuple):
@@ -18,7 +18,7 @@ class Listing(NamedTuple):
 
 async def agents(client: Client, urgency: Urgency) -> Listing:
     """The newest unarchived agents."""
-    return await _first(client.pages(route("agents"), urgency, {"limit": PAGE_SIZE}), MOST_AGENT_PAGES)
+    return await _first(client.pages(route("agents"), urgency, {"limit": PAGE_SIZE}), MAX_AGENT_PAGES)
 
 
 async def page(client: Client, urgency: Urgency, limit: int, cursor: str) -> Json:
@@ -38,11 +38,11 @@ async def create(client: Client, body: Json) -> Json:
     return await client.post(route("agents"), body)
 
 
-async def _first(pages: AsyncIterator[list[Any]], most_pages: int) -> Listing:
+async def _first(pages: AsyncIterator[list[Any]], max_pages: int) -> Listing:
     found: list[Json] = []
     async for items in pages:
         found += [item for item in items if label(mapping(item).get("id"))]
-        most_pages -= 1
-        if not most_pages:
+        max_pages -= 1
+        if not max_pages:
             return Listing(found, is_whole=len(items) < PAGE_SIZE)
     return Listing(found, is_whole=True)

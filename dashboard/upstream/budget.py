@@ -35,7 +35,7 @@ _WEIGHTS = {
     Priority.CHILD: 3,
     Priority.HISTORY: 1,
 }
-_MOST_UNDER_WAY = {Priority.LIVE: 24, Priority.WATCHED: 16, Priority.CHILD: 12, Priority.HISTORY: 8}
+_MAX_UNDER_WAY = {Priority.LIVE: 24, Priority.WATCHED: 16, Priority.CHILD: 12, Priority.HISTORY: 8}
 """A class waits while this many reads are under way, so that slow history cannot take every connection."""
 _LEFT_FOR_PEOPLE = 0.15
 _LEFT_BY_HISTORY = 0.5
@@ -124,7 +124,7 @@ class ReadBudget:
         first_of: dict[Priority, asyncio.Future[None]] = {}
         for turn, urgency in self._queue.items():
             priority = urgency()
-            if not turn.done() and self._under_way < _MOST_UNDER_WAY.get(priority, math.inf):
+            if not turn.done() and self._under_way < _MAX_UNDER_WAY.get(priority, math.inf):
                 first_of.setdefault(priority, turn)
         if not first_of:
             return 1 if self._queue else None

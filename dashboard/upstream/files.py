@@ -8,7 +8,7 @@ from dashboard.trace.fields import label, mapping, moment, sequence
 from dashboard.upstream.budget import Urgency
 from dashboard.upstream.client import Client, route
 
-MOST_LISTED = 1000
+MAX_LISTED = 1000
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class OutputFile:
 
 async def list_files(client: Client, session_id: str, urgency: Urgency) -> tuple[list[OutputFile], bool]:
     """One page of the session's files, by name, and whether it has more."""
-    page = await client.get(route("files"), urgency, {"scope_id": session_id, "limit": MOST_LISTED})
+    page = await client.get(route("files"), urgency, {"scope_id": session_id, "limit": MAX_LISTED})
     files = [file for file in map(OutputFile.read, sequence(page.get("data"))) if file.session_id == session_id]
     return sorted(files, key=lambda file: file.name), bool(page.get("next_page"))
 

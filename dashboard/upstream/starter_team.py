@@ -1,6 +1,6 @@
 """The team that an empty workspace is offered. No member writes a file or runs a command without asking."""
 
-from dashboard.upstream.agent_specs import DEFAULT_TOOLS, OFF, Blueprint
+from dashboard.upstream.agent_specs import DEFAULT_TOOLS, OFF, AgentSpec
 
 LEAD = "lead"
 
@@ -8,7 +8,7 @@ _NO_WEB = {"web_search": OFF, "web_fetch": OFF}
 _READ_ONLY = {"write": OFF, "edit": OFF, "bash": OFF}
 
 STARTER_TEAM = {
-    LEAD: Blueprint(
+    LEAD: AgentSpec(
         name="engineering-lead",
         model="claude-opus-5-6",
         description="Splits engineering work among specialists and sums up what they find.",
@@ -16,21 +16,21 @@ STARTER_TEAM = {
         "check their reports against each other, and end with a short summary.",
         tools=DEFAULT_TOOLS | _NO_WEB,
     ),
-    "reviewer": Blueprint(
+    "reviewer": AgentSpec(
         name="reviewer",
         description="Reviews code for correctness and security, and changes nothing.",
         system="Review the code you are given. Report the most serious problem first, and cite files and lines. "
         "You can only read.",
         tools=DEFAULT_TOOLS | _NO_WEB | _READ_ONLY,
     ),
-    "tester": Blueprint(
+    "tester": AgentSpec(
         name="test-writer",
         description="Writes and runs tests.",
         system="Write small tests that fail for the right reason, in the style of the project's own. Run them, "
         "and report what passed and what did not. If the network blocks a package, name the registry that you need.",
         tools=DEFAULT_TOOLS | _NO_WEB,
     ),
-    "researcher": Blueprint(
+    "researcher": AgentSpec(
         name="researcher",
         model="claude-haiku-5-5",
         description="Gathers facts from the web.",

@@ -3,7 +3,7 @@
 const SWITCH = "threadboard.notifications";
 const TOLD = "threadboard.notified";
 const REMEMBERED = 1000;
-const MOST_AT_ONCE = 3;
+const MAX_AT_ONCE = 3;
 const GATHERING_MS = 2000; // Lets the rest of a burst outlast the grace period too.
 const RETRY_MS = 10000;
 
@@ -46,8 +46,8 @@ function closeAllBut(requests) {
 function announce(requests) {
   closeAllBut(requests);
   const fresh = remember(requests);
-  if (fresh.length <= MOST_AT_ONCE) return fresh.forEach((request) => show(request, [request]));
-  const body = fresh.slice(0, MOST_AT_ONCE).map((request) => request.body).join("\n");
+  if (fresh.length <= MAX_AT_ONCE) return fresh.forEach((request) => show(request, [request]));
+  const body = fresh.slice(0, MAX_AT_ONCE).map((request) => request.body).join("\n");
   show({ title: `${fresh.length} new requests wait`, body, address: "/" }, fresh);
 }
 

@@ -2,12 +2,12 @@
 
 const ACCESS_CHANGED = 4401;
 const FIRST_RETRY_MS = 250;
-const LONGEST_RETRY_MS = 5000;
+const MAX_RETRY_MS = 5000;
 // The server reports on each view every few seconds, even when nothing has changed.
 const SILENCE_MS = 12000;
 
 const live = document.querySelector("meta[name=live]");
-const hello = live.content ? JSON.parse(live.content) : { view: "chrome", of: {}, cursor: null };
+const hello = live.content ? JSON.parse(live.content) : { view: "status_bar", of: {}, cursor: null };
 
 // Turns to another form of the page's view, which was drawn at the given cursor.
 export function watchInstead({ of, cursor }) {
@@ -33,7 +33,7 @@ export function stayConnected(onFrame, failures = 0) {
   const socket = new WebSocket(address);
   const listening = new AbortController();
   const on = (target, type, listener) => target.addEventListener(type, listener, { signal: listening.signal });
-  const unheard = new Set(["chrome", hello.view]);
+  const unheard = new Set(["status_bar", hello.view]);
   let watchdog = setTimeout(retry, SILENCE_MS);
 
   function stop() {
@@ -46,7 +46,7 @@ export function stayConnected(onFrame, failures = 0) {
     stop();
     showConnection("offline");
     if (unheard.size && navigator.onLine) reloadIfSignedOut();
-    const wait = Math.min(FIRST_RETRY_MS * 2 ** failures, LONGEST_RETRY_MS);
+    const wait = Math.min(FIRST_RETRY_MS * 2 ** failures, MAX_RETRY_MS);
     setTimeout(() => stayConnected(onFrame, failures + 1), wait * (0.5 + Math.random() / 2));
   }
 

@@ -11,7 +11,7 @@ from tests.browser.test_watching import lines, say
 from tests.support.events import blocks
 from tests.support.waiting import until
 
-MOST_ROWS = 400
+MAX_ROWS = 400
 
 
 def line(page, text):
@@ -37,7 +37,7 @@ def test_a_trace_follows_its_end_only_while_the_reader_is_there(sim, page, sessi
 
 
 def test_scrolling_pages_both_ways_with_no_gap_and_a_bounded_number_of_rows(sim, page, session_id):
-    total = MOST_ROWS + BURST
+    total = MAX_ROWS + BURST
     visit(page, f"/sessions/{session_id}/")
     page.context.set_offline(True)
     last = say(sim, session_id, *lines(total))[-1]
@@ -46,7 +46,7 @@ def test_scrolling_pages_both_ways_with_no_gap_and_a_bounded_number_of_rows(sim,
     expect(line(page, f"Line {total - 1}")).to_be_in_viewport()
     assert page.locator("#trace > li").count() < BURST
 
-    for edge, height, held in [("earlier", 0, lines(MOST_ROWS)), ("later", 10**6, lines(total)[-MOST_ROWS:])]:
+    for edge, height, held in [("earlier", 0, lines(MAX_ROWS)), ("later", 10**6, lines(total)[-MAX_ROWS:])]:
         page.wait_for_function(
             "([edge, y]) => (scrollTo(0, y), document.getElementById(edge).hidden)", arg=[edge, height]
         )

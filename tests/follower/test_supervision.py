@@ -35,7 +35,9 @@ def test_a_call_is_decided_after_each_part_of_the_follower_has_died(rig, monkeyp
         monkeypatch.setattr(part, "run", run)
         return deaths
 
-    deaths = [die_once(part) for part in (writer.Writer, heartbeat.Heartbeat, supervisor.Supervisor, sender.Courier)]
+    deaths = [
+        die_once(part) for part in (writer.Writer, heartbeat.Heartbeat, supervisor.Supervisor, sender.DecisionSender)
+    ]
     session_id = rig.followed_session()
     in_inbox(call_id := rig.sim.ask(session_id))
     decisions.decide(Actor("user", "approver"), session_id, call_id, "allow", "")

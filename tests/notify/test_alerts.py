@@ -25,14 +25,14 @@ class Desk:
         self.receiver = receiver
         [self.channel] = channels.configured()
         destinations.register([self.channel])
-        self.lookout = detection.Lookout([self.channel.digest])
+        self.detector = detection.AlertDetector([self.channel.digest])
 
     def deliver(self):
         """Returns what arrived, if anything did, and ends the pause that follows."""
-        self.lookout.look()
-        if not (parcel := outbox.claim(self.channel)):
+        self.detector.look()
+        if not (batch := outbox.claim(self.channel)):
             return None
-        outbox.settle(self.channel, parcel, self.channel.send(parcel.message).result(30))
+        outbox.settle(self.channel, batch, self.channel.send(batch.message).result(30))
         assert outbox.claim(self.channel) is None
         Destination.objects.update(quiet_until=None)
         return self.receiver.received[-1]
@@ -84,7 +84,7 @@ def test_an_alert_that_cannot_be_described_is_still_sent_and_holds_back_no_other
 
 def test_a_request_answered_just_before_sending_is_not_announced(desk):
     store("sesn_1", asked := ask())
-    desk.lookout.look()
+    desk.detector.look()
     store("sesn_1", confirm(asked))
     assert desk.deliver() is None
     assert Alert.objects.get().is_done
@@ -92,7 +92,7 @@ def test_a_request_answered_just_before_sending_is_not_announced(desk):
 
 def test_an_alert_is_held_while_a_decision_is_on_its_way_and_sent_if_the_card_comes_back(desk):
     store("sesn_1", asked := ask())
-    desk.lookout.look()
+    desk.detector.look()
     decisions.decide(Actor("user", "approver"), "sesn_1", asked["id"], "allow", "")
     assert desk.deliver() is None
     ToolRequest.objects.update(state="pending")
@@ -103,18 +103,18 @@ def test_a_burst_is_one_bounded_message_that_counts_the_rest(desk):
     store("sesn_1", *(ask() for _ in range(60)))
     got = desk.deliver()
     assert got["title"] == "Threadboard: 60 requests wait"
-    assert len(got["message"]) <= messages.LONGEST_BODY
+    assert len(got["message"]) <= messages.MAX_BODY_LENGTH
     assert got["message"].endswith(f"And {60 - got['message'].count('/requests/')} more: https://board.example/")
     assert desk.deliver() is None
 
 
 def test_a_claim_keeps_other_processes_off_until_it_lapses(desk):
     store("sesn_1", ask())
-    desk.lookout.look()
-    parcel = outbox.claim(desk.channel)
+    desk.detector.look()
+    batch = outbox.claim(desk.channel)
     assert outbox.claim(desk.channel) is None
     Destination.objects.update(claimed_until=timezone.now())
-    assert outbox.claim(desk.channel) == parcel
+    assert outbox.claim(desk.channel) == batch
 
 
 @pytest.mark.parametrize(

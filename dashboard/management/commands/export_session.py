@@ -18,7 +18,7 @@ class Command(ThreadboardCommand):
     def handle(self, *, session_id: str, markdown: bool, **_options: Any) -> None:
         with export.one_moment():
             session = Session.objects.filter(pk=session_id).first()
-            if session is None or retention.is_withheld(session_id):
+            if session is None or retention.is_incomplete(session_id):
                 raise Refusal(f"There is no session {session_id!r}.")
             pieces = report.as_markdown(session) if markdown else export.as_json(session)
             try:

@@ -15,7 +15,7 @@ from dashboard.trace.decoding import decode
 from dashboard.trace.events import OUTCOME_DEFINED, PRIMARY, Category
 from dashboard.trace.fields import Json
 
-LARGEST_READ = 200_000
+MAX_READ_SIZE = 200_000
 
 _DENYING = Q(raw_answer__contains='"result":"deny"') | Q(raw_decision__contains='"result":"deny"')
 
@@ -40,7 +40,7 @@ class Link:
     tool_name: str
     """Of the call that a result answers."""
     data: Json | None
-    """None past `LARGEST_READ`."""
+    """None past `MAX_READ_SIZE`."""
 
 
 Chain = dict[Role, Link]
@@ -124,7 +124,7 @@ def _linked_events() -> QuerySet[Event, Any]:
     events = Event.objects.filter(pk__in=slots("numbers", "bigint")).alias(size=Length("raw"))
     return events.annotate(
         tool=Subquery(_calls().values("tool_name")[:1]),
-        record=Case(When(~Q(category=Category.CALL), size__lte=LARGEST_READ, then=F("raw"))),
+        record=Case(When(~Q(category=Category.CALL), size__lte=MAX_READ_SIZE, then=F("raw"))),
     ).values_list("pk", "event_id", "position", "is_error", "tool", "record")
 
 

@@ -154,7 +154,7 @@ def admit_now(request: ToolRequest) -> None:
 def save(revision: Revision, request: ToolRequest) -> None:
     request.change = revision.change
     request.save()
-    revision.restate()
+    revision.mark_state_stale()
     announce(bus.INBOX)
 
 
@@ -259,7 +259,7 @@ def _discard(revision: Revision, request: ToolRequest, now: datetime) -> None:
     if request.decided_at is None:
         request.delete()
         revision.session.requests.filter(call_id=request.call_id).update(change=revision.change)
-        revision.restate()
+        revision.mark_state_stale()
         announce(bus.INBOX)
     elif request.is_open:
         _close(request, Closure.MOVED_ON)

@@ -12,7 +12,7 @@ from dashboard.store.models.sessions import Worker
 from dashboard.trace.events import PRIMARY
 from dashboard.trace.fields import Json, encode
 
-ROWS_AT_ONCE = 200
+ROWS_PER_BATCH = 200
 
 
 @contextmanager
@@ -45,7 +45,7 @@ def as_json(session: Session) -> Iterator[str]:
         yield from _log(session, thread.thread_id)
         yield "}"
     yield '],\n"requests":'
-    requests = session.requests.order_by("opened_at", "call_id", "kind").iterator(ROWS_AT_ONCE)
+    requests = session.requests.order_by("opened_at", "call_id", "kind").iterator(ROWS_PER_BATCH)
     yield from _array(encode(_request(request)) for request in requests)
     whole = {"title": session.title, "budget_cents": session.budget_cents, "deleted_at": _time(session.deleted_at)}
     observed = {
@@ -58,7 +58,7 @@ def as_json(session: Session) -> Iterator[str]:
 def _log(session: Session, log: str) -> Iterator[str]:
     # A child's events all carry its thread, which is what the index knows.
     events = session.events.filter(log=log, thread_id=log) if log else session.events.filter(log=log)
-    return _array(events.order_by("position", "id").values_list("raw", flat=True).iterator(ROWS_AT_ONCE))
+    return _array(events.order_by("position", "id").values_list("raw", flat=True).iterator(ROWS_PER_BATCH))
 
 
 def _array(items: Iterable[str]) -> Iterator[str]:

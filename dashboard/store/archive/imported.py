@@ -32,7 +32,7 @@ def describe(revision: Revision, saved: Saved) -> None:
         thread.agent_name = dialect.thread_agent_name(data) or thread.agent_name
         thread.is_child |= bool(data.get("parent_thread_id") or observed.get("is_child"))
         _describe_worker(thread, data, observed)
-    revision.restate()
+    revision.mark_state_stale()
     requests.settle_open(revision)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from dashboard.store.archive.export import ROWS_AT_ONCE
+from dashboard.store.archive.export import ROWS_PER_BATCH
 from dashboard.store.archive.parsing import WHEN_SAVED
 from dashboard.store.models import Event, RequestState, Session, ToolRequest
 from dashboard.trace import dialect
@@ -38,7 +38,7 @@ def as_markdown(session: Session) -> Iterator[str]:
     }
     yield "".join(f"- **{name}:** {_inline(value)}\n" for name, value in facts.items())
     tools: dict[str, str] = {}
-    for row in session.events.filter(is_copy=False).order_by("position", "id").iterator(ROWS_AT_ONCE):
+    for row in session.events.filter(is_copy=False).order_by("position", "id").iterator(ROWS_PER_BATCH):
         if row.category == Category.CALL:
             tools[row.call_id] = row.tool_name
         if entry := _entry(row, names, tools):

@@ -70,7 +70,7 @@ def discard(session_id: str) -> None:
     announce(bus.SESSIONS)
 
 
-def is_withheld(session_id: str) -> bool:
+def is_incomplete(session_id: str) -> bool:
     """Whether the session is partial or has been removed."""
     return PrunedSession.objects.filter(pk=session_id).exists()
 
@@ -83,7 +83,7 @@ def still_at_rest(fingerprints: Mapping[str, str], ended: Collection[str]) -> se
     return {key for key, fingerprint in removed if key in ended or fingerprint == fingerprints[key]}
 
 
-def make_way(session_ids: Collection[str]) -> None:
+def clear_for_refetch(session_ids: Collection[str]) -> None:
     """Drops what retention or a file left under these ids, so that the API's own record is fetched whole."""
     with writing():
         for session in Session.objects.filter(pk__in=session_ids, imported=True).select_for_update().order_by("pk"):

@@ -8,7 +8,7 @@ from dashboard.store.models import Event, Session
 from dashboard.trace.events import QUEUED
 
 
-class Checkpoint:
+class ImportUndo:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._last_event = session.events.aggregate(last=Max("pk"))["last"] or 0

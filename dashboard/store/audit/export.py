@@ -67,7 +67,7 @@ def as_csv(entries: Entries) -> Iterator[str]:
         yield _csv(_row(entry, runs.get((entry.session_id, entry.call_id))) for entry in batch)
 
 
-def inert(text: str) -> str:
+def escape_for_spreadsheet(text: str) -> str:
     """The text on one line, with an apostrophe wherever a spreadsheet could see a formula begin."""
     return _BEFORE_FORMULA.sub("'", _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text))
 
@@ -92,6 +92,6 @@ def _row(entry: AuditEntry, ran: str | None) -> list[Any]:
 
 def _csv(rows: Iterable[Iterable[Any]]) -> str:
     text = io.StringIO()
-    cells = ([inert(cell if isinstance(cell, str) else encode(cell)) for cell in row] for row in rows)
+    cells = ([escape_for_spreadsheet(cell if isinstance(cell, str) else encode(cell)) for cell in row] for row in rows)
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows(cells)
     return text.getvalue()

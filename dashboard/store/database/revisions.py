@@ -44,7 +44,7 @@ class Revision:
     def __init__(self, session: Session) -> None:
         self.session = session
         self._loaded: list[tuple[Worker, dict[str, Any]]] = [(session, dict(vars(session)))]
-        self._restate = False
+        self._state_is_stale = False
         session.change += 1
 
     @property
@@ -61,7 +61,7 @@ class Revision:
         """The thread, or a placeholder for it: a request must not wait for the thread list."""
         if thread_id not in self.threads:
             self.threads[thread_id] = Thread(session=self.session, thread_id=thread_id, created_at=seen_at)
-            self.restate()
+            self.mark_state_stale()
         thread = self.threads[thread_id]
         thread.created_at = min(thread.created_at, seen_at)
         return thread
@@ -71,14 +71,14 @@ class Revision:
             return self.session.agent_name
         return self.threads[thread_id].agent_name if thread_id in self.threads else ""
 
-    def restate(self) -> None:
+    def mark_state_stale(self) -> None:
         """Notes that a status, a name or the set of waiting requests has changed."""
-        self._restate = True
+        self._state_is_stale = True
 
     def finish(self) -> Iterator[tuple[Worker, tuple[str, ...]]]:
         """Derives the state, inserts new threads, and yields each loaded row with its altered fields."""
         self.session.duration_seconds = int((self.session.active_at - self.session.created_at).total_seconds())
-        if self._restate:
+        if self._state_is_stale:
             self._derive_state()
             self._name_requests()
             new_threads = [thread for thread in self.threads.values() if thread.pk is None]

@@ -73,7 +73,7 @@ def describe_session(revision: Revision, data: Json, asked_at: datetime) -> None
     session.budget_stamp = max(session.budget_stamp, to_stamp(updated_at))
     session.deleted_at = None
     if was != (session.reported_status, session.archived_at, session.deleted_at, session.agent_name):
-        revision.restate()
+        revision.mark_state_stale()
         if session.event_count:
             requests.settle_open(revision)
 
@@ -87,7 +87,7 @@ def record_threads(session_id: str, listed: Sequence[Json], asked_at: datetime, 
                 thread.is_child |= bool(data.get("parent_thread_id"))
                 if _observe(thread, data, asked_at) and thread.reported_status in BUSY:
                     thread.status_stamp = max(thread.status_stamp, revision.session.rested_stamp)
-        revision.restate()
+        revision.mark_state_stale()
         requests.settle_open(revision)
 
 
@@ -98,12 +98,12 @@ def record_deletion(*session_ids: str) -> None:
             session = revision.session
             session.mark_deleted(session.deleted_at or timezone.now())
             session.reported_status = Status.TERMINATED
-            revision.restate()
+            revision.mark_state_stale()
             requests.settle_open(revision)
 
 
 def _create(by_id: Mapping[str, Json], now: datetime) -> None:
-    retention.make_way(by_id)
+    retention.clear_for_refetch(by_id)
     new = [_new_session(session_id, data, now) for session_id, data in by_id.items()]
     if len(new) <= _BURST:
         for session in new:

@@ -145,7 +145,7 @@ def _apply(revision: Revision, event: Event, now: datetime) -> None:
         if (mention.is_child and not thread.is_child) or (mention.agent_name and not thread.agent_name):
             thread.is_child |= mention.is_child
             thread.agent_name = thread.agent_name or mention.agent_name
-            revision.restate()
+            revision.mark_state_stale()
 
     if report := reported_status(event):
         thread_id, status = report
@@ -153,14 +153,14 @@ def _apply(revision: Revision, event: Event, now: datetime) -> None:
         _report(worker, status, event.stop_reason, stamp, now)
         if worker is session and status is Status.IDLE and event.stop_reason != "requires_action":
             session.rested_stamp = max(session.rested_stamp, stamp)
-        revision.restate()
+        revision.mark_state_stale()
     elif event.is_fatal:
         _note_stop(_worker(revision, event.thread_id, happened_at), GAVE_UP, stamp)
-        revision.restate()
+        revision.mark_state_stale()
     elif event.log == PRIMARY and event.type == "session.deleted":
         session.mark_deleted(happened_at)
         _report(session, Status.TERMINATED, "", stamp, now)
-        revision.restate()
+        revision.mark_state_stale()
     elif event.log == PRIMARY and event.category in (Category.SPAN, Category.OTHER):
         _describe(session, event, stamp)
 

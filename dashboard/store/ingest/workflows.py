@@ -9,7 +9,7 @@ from dashboard.trace.fields import label
 
 def count_open_runs(revision: Revision) -> None:
     revision.session.open_runs = len(_open_run_ids(revision.session))
-    revision.restate()
+    revision.mark_state_stale()
 
 
 def threads_of_open_runs(session: Session) -> set[str]:

@@ -20,8 +20,8 @@ logger = logging.getLogger(__name__)
 
 _GROUP_SIZE = 100
 """Events per commit. A decision waits for at most one such transaction."""
-_GROUPS_AT_ONCE = 5
-_LONGEST_RUN = 40
+_MAX_QUEUED_GROUPS = 5
+_MAX_RUN_EVENTS = 40
 _MAX_QUEUED = 5_000
 _FLOOD = 500
 """Events a second, past which a commit for each would take all of the processor."""
@@ -62,7 +62,7 @@ class Runs:
 
     def add(self, session_id: str, event: Event, on_lost: Callable[[], None]) -> None:
         run = self._growing.get(on_lost)
-        if run is None or len(run.events) >= _LONGEST_RUN:
+        if run is None or len(run.events) >= _MAX_RUN_EVENTS:
             self._runs.append(run := _Job(session_id, [], on_lost=on_lost))
             self._growing[on_lost] = run
         run.events.append(event)
@@ -122,7 +122,7 @@ class Writer:
                     await self._gather()
                     commits.append(tasks.create_task(self._commit(self._next_group())))
                 # A busy loop is slow to hand the thread its next group, so those of a backlog wait at the thread.
-                while self._live.size >= _GROUP_SIZE and len(commits) < _GROUPS_AT_ONCE:
+                while self._live.size >= _GROUP_SIZE and len(commits) < _MAX_QUEUED_GROUPS:
                     commits.append(tasks.create_task(self._commit(self._next_group())))
                     priority.note_backlog()
                 self._has_room.set()

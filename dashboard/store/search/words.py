@@ -20,10 +20,10 @@ from dashboard.trace.fields import Json, said
 SEARCHED = (Category.MESSAGE, Category.DELEGATION, Category.CALL, Category.RESULT, Category.ERROR)
 INDEXED_CHARACTERS = 100_000
 """Of a longer text, half of this is taken from each end: a log's verdict is at its end."""
-LONGEST_QUERY = 1000
-MOST_TERMS = 32
+MAX_QUERY_LENGTH = 1000
+MAX_TERMS = 32
 
-_LONGEST_WORD = 64
+_MAX_WORD_LENGTH = 64
 _REMEMBERED_CHUNKS = 50_000
 _BEFORE, _AFTER = 50, 150
 
@@ -95,12 +95,12 @@ class _TokensOfChunk(dict[str, str]):
 
     def __missing__(self, chunk: str) -> str:
         if chunk.isascii() and chunk.isalnum():
-            found = chunk[:_LONGEST_WORD]
+            found = chunk[:_MAX_WORD_LENGTH]
         else:
             found = " ".join([token for words in _compounds(chunk) for token in words + _pairs(words)])
         if len(self) >= _REMEMBERED_CHUNKS:
             self.clear()
-        if len(chunk) <= _LONGEST_WORD:
+        if len(chunk) <= _MAX_WORD_LENGTH:
             self[chunk] = found
         return found
 
@@ -111,9 +111,9 @@ _tokens_of_chunk = _TokensOfChunk()
 def _compounds(chunk: str) -> list[list[str]]:
     """The runs of joined words in a stretch of text that has no space."""
     if chunk.isascii():
-        return [[word[:_LONGEST_WORD] for word in chunk.split("_") if word]]
+        return [[word[:_MAX_WORD_LENGTH] for word in chunk.split("_") if word]]
     spaced = "".join(character if character == "_" or _is_letter(character) else " " for character in chunk)
-    compounds = [[word[:_LONGEST_WORD] for word in part.split("_") if word] for part in spaced.split()]
+    compounds = [[word[:_MAX_WORD_LENGTH] for word in part.split("_") if word] for part in spaced.split()]
     return compounds + [list(run) for run in _UNSPACED_RUN.findall(chunk)]
 
 
@@ -140,7 +140,7 @@ class Query:
 
     @cached_property
     def _compounds(self) -> list[list[str]]:
-        chunks = dict.fromkeys(_chunks(self.text[:LONGEST_QUERY]))
+        chunks = dict.fromkeys(_chunks(self.text[:MAX_QUERY_LENGTH]))
         return [words for chunk in chunks for words in _compounds(chunk) if words]
 
     @cached_property
@@ -149,17 +149,17 @@ class Query:
 
     @property
     def terms(self) -> list[str]:
-        return self._all_terms[:MOST_TERMS]
+        return self._all_terms[:MAX_TERMS]
 
     @cached_property
     def parts(self) -> list[str]:
         """What a title, an agent's name or an id must contain, as typed."""
-        return [part.strip('"') or part for part in self.text[:LONGEST_QUERY].split()[:MOST_TERMS]]
+        return [part.strip('"') or part for part in self.text[:MAX_QUERY_LENGTH].split()[:MAX_TERMS]]
 
     @property
     def is_cut(self) -> bool:
         """Only its start is searched for."""
-        return len(self.text) > LONGEST_QUERY or len(self._all_terms) > MOST_TERMS
+        return len(self.text) > MAX_QUERY_LENGTH or len(self._all_terms) > MAX_TERMS
 
     def snippet(self, text: str) -> list[Piece]:
         """One line around the first match, or the start of the text."""
@@ -172,8 +172,8 @@ class Query:
 
     @cached_property
     def _pattern(self) -> regex.Pattern[str]:
-        longest_first = sorted(self._compounds[:MOST_TERMS], key=len, reverse=True)
-        choices = "|".join(_as_pattern(words[: MOST_TERMS + 1]) for words in longest_first)
+        longest_first = sorted(self._compounds[:MAX_TERMS], key=len, reverse=True)
+        choices = "|".join(_as_pattern(words[: MAX_TERMS + 1]) for words in longest_first)
         return regex.compile(f"(?V1i)({choices or '(?!)'})", cache_pattern=False)
 
 
@@ -188,4 +188,4 @@ def _as_pattern(words: list[str]) -> str:
     joined = f"[{regex.escape(_JOINERS)}]+".join(regex.escape(word).replace("е", "[её]") for word in words)
     # Shorter than `_LETTER`, which is slow to compile, and the same for all scripts that have case.
     letter = r"[\p{LC}\p{N}]"
-    return f"(?<!{letter}){joined}" + (f"(?!{letter})" if len(words[-1]) < _LONGEST_WORD else "")
+    return f"(?<!{letter}){joined}" + (f"(?!{letter})" if len(words[-1]) < _MAX_WORD_LENGTH else "")

@@ -25,7 +25,7 @@ class Sort(StrEnum):
         return {Sort.ACTIVITY: "active_at", Sort.COST: "cost_cents", Sort.DURATION: "duration_seconds"}[self]
 
 
-class Place(NamedTuple):
+class ListCursor(NamedTuple):
     """A row's value in the sorted column (a time as its stamp), and its id."""
 
     value: int
@@ -41,7 +41,7 @@ class Selection:
     last_day: date | None
     has_errors: bool | None
     sort: Sort
-    before: Place | None
+    before: ListCursor | None
 
     @property
     def filters(self) -> Q:
@@ -55,12 +55,12 @@ class Selection:
         }
         return Q(**{lookup: value for lookup, value in conditions.items() if value is not None})
 
-    def place_of(self, session: Session) -> Place:
+    def place_of(self, session: Session) -> ListCursor:
         value = getattr(session, self.sort.column)
-        return Place(to_stamp(value) if self.sort is Sort.ACTIVITY else value, session.id)
+        return ListCursor(to_stamp(value) if self.sort is Sort.ACTIVITY else value, session.id)
 
 
-def page(selection: Selection, size: int) -> tuple[list[Session], Place | None]:
+def page(selection: Selection, size: int) -> tuple[list[Session], ListCursor | None]:
     """Returns the sessions, and the place at which the next page starts if there is one."""
     column = selection.sort.column
     sessions = Session.objects.defer("raw").order_by(f"-{column}", "-id")

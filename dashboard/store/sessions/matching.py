@@ -12,7 +12,7 @@ from dashboard.store.sessions.transcript import REPLIES, Place, Transcript
 from dashboard.trace.decoding import decode
 from dashboard.trace.fields import encode
 
-LONGEST = 200
+MAX_FIND_LENGTH = 200
 
 _PLUMBING = re.compile("id|.*_ids?|type|processed_at|evaluated_permission|source")
 _TELLING_CHARACTERS = 4

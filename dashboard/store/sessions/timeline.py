@@ -15,8 +15,8 @@ from dashboard.trace.requests import Kind
 from dashboard.trace.timeline import DRAWN_TYPES, MODEL_START, Outcome, Pause, Span, Step, spans
 
 # Past either of these, reading the whole session is no slower than reading its changes.
-_MOST_CHANGED_EVENTS = 2000
-_MOST_CHANGED_THREADS = 100
+_MAX_CHANGED_EVENTS = 2000
+_MAX_CHANGED_THREADS = 100
 
 _THREAD_CREATED = "session.thread_created"
 # A custom tool that the user's own program answered at once never waited for a person.
@@ -43,15 +43,15 @@ class Timeline:
     def cuts(self, after: int) -> dict[str, int] | None:
         """For each thread that has changed, the position from which its spans may differ. None if too much has."""
         events = Event.objects.filter(session_id=self.session_id, change__gt=after)
-        changed = list(events.values_list("thread_id", "position", "call_id")[:_MOST_CHANGED_EVENTS])
+        changed = list(events.values_list("thread_id", "position", "call_id")[:_MAX_CHANGED_EVENTS])
         calls = {call_id for _, _, call_id in changed if call_id}
-        calls.update(self._requests().filter(change__gt=after).values_list("call_id", flat=True)[:_MOST_CHANGED_EVENTS])
-        if max(len(changed), len(calls)) >= _MOST_CHANGED_EVENTS:
+        calls.update(self._requests().filter(change__gt=after).values_list("call_id", flat=True)[:_MAX_CHANGED_EVENTS])
+        if max(len(changed), len(calls)) >= _MAX_CHANGED_EVENTS:
             return None
         # A reply need not name its call's thread.
         changed += self._of_calls(calls).filter(is_copy=False).values_list("thread_id", "position", "call_id")
         earliest = {thread_id: position for thread_id, position, _ in sorted(changed, reverse=True)}
-        if len(earliest) > _MOST_CHANGED_THREADS:
+        if len(earliest) > _MAX_CHANGED_THREADS:
             return None
         return {thread_id: self._request_before(thread_id, position) for thread_id, position in earliest.items()}
 

@@ -21,7 +21,7 @@ BURST = 200
 
 REPLIES = (Category.CONFIRMATION, Category.RESULT)
 
-_MOST_CHANGES = 5 * BURST
+_MAX_CHANGES = 5 * BURST
 _NOTABLE_STATUSES = ("user.interrupt", "session.deleted", "session.status_terminated", "session.thread_created")
 _ROUTINE_OTHERS = ("workflow_run.status_running", "workflow_run.status_idle", "span.outcome_evaluation_ongoing")
 _ENDS_OF_WRITING = (
@@ -55,14 +55,14 @@ def _of_calls() -> Q:
     return Q(session_id=slot("session_id"), call_id__in=slots("call_ids"))
 
 
-_CHANGED_EVENTS = Prepared(lambda: Event.objects.filter(_in_span()).values_list(*_Changed._fields)[: _MOST_CHANGES + 1])
+_CHANGED_EVENTS = Prepared(lambda: Event.objects.filter(_in_span()).values_list(*_Changed._fields)[: _MAX_CHANGES + 1])
 _CHANGED_REQUESTS = Prepared(lambda: ToolRequest.objects.filter(_in_span()).values_list("call_id"))
 _NUMBERS_OF_CALLS = Prepared(lambda: Event.objects.filter(_of_calls()).values_list("pk"))
 _REPLIES = Prepared(lambda: Event.objects.filter(_of_calls(), is_copy=False).exclude(category=Category.CALL))
 _REQUESTS = Prepared(lambda: ToolRequest.objects.known().filter(_of_calls()))
 
 
-class Lens(StrEnum):
+class TranscriptFilter(StrEnum):
     """Which entries a transcript keeps."""
 
     ACTIVITY = ""
@@ -130,7 +130,7 @@ class Transcript:
     session_id: str
     thread_ids: Sequence[str] | None = None
     """The values of `Event.thread_id` to keep, or None for all."""
-    lens: Lens = Lens.ACTIVITY
+    row_filter: TranscriptFilter = TranscriptFilter.ACTIVITY
 
     def before(self, place: Place | None = None) -> Window:
         """The page that ends just before the place, or the newest page."""
@@ -142,7 +142,7 @@ class Transcript:
         return Window(self._join(events), Place.of(events[0]) if events else None, later)
 
     def around(self, event: Event) -> Window:
-        """Holds the event even if the lens would leave it out."""
+        """Holds the event even if the row_filter would leave it out."""
         head, earlier = self._backwards(Place.of(event), PAGE // 2)
         tail, later = self._forwards(Place.of(event), PAGE // 2)
         return Window(self._join([*head, event, *tail]), earlier, later)
@@ -161,13 +161,13 @@ class Transcript:
         """What changed after one change number and up to another."""
         span = {"session_id": self.session_id, "after": after, "head": head}
         events = list(map(_Changed._make, _CHANGED_EVENTS.rows(**span)))
-        if len(events) > _MOST_CHANGES:
+        if len(events) > _MAX_CHANGES:
             return Changes(burst=max(1, self.openers().filter(change__gt=after, change__lte=head).count()))
 
         calls = {event.call_id for event in events if event.category in REPLIES}
         if requested := [call_id for (call_id,) in _CHANGED_REQUESTS.rows(**span)]:
             calls.update(requested, chains.warned_between(self.session_id, after, head))
-        wants_spans = self.lens is Lens.EVERYTHING
+        wants_spans = self.row_filter is TranscriptFilter.EVERYTHING
         numbered = {event.pk for event in events if wants_spans or event.category != Category.SPAN or event.is_error}
         if calls := calls - {""}:
             numbered.update(pk for (pk,) in _NUMBERS_OF_CALLS.rows(session_id=self.session_id, call_ids=calls))
@@ -194,7 +194,7 @@ class Transcript:
         events = Event.objects.filter(self._kept(), ~Q(category__in=REPLIES) | ~Exists(call), is_copy=False)
         if self.thread_ids is not None:
             return events.filter(thread_id__in=self.thread_ids)
-        if self.lens is Lens.EVERYTHING:
+        if self.row_filter is TranscriptFilter.EVERYTHING:
             return events
         # Both ends log each message, and the coordinator is always one of them.
         return events.filter(~Q(category=Category.DELEGATION) | Q(log=PRIMARY))
@@ -205,23 +205,23 @@ class Transcript:
 
     def _kept(self) -> Q:
         is_call = Q(category=Category.CALL)
-        match self.lens:
-            case Lens.ACTIVITY:
+        match self.row_filter:
+            case TranscriptFilter.ACTIVITY:
                 is_routine = Q(category__in=(Category.SPAN, Category.STATUS), is_error=False) | Q(
                     type__in=_ROUTINE_OTHERS
                 )
                 return ~is_routine | Q(type__in=_NOTABLE_STATUSES) | _ODD_STOP
-            case Lens.MESSAGES:
+            case TranscriptFilter.MESSAGES:
                 return Q(category__in=(Category.MESSAGE, Category.DELEGATION))
-            case Lens.TOOLS:
+            case TranscriptFilter.TOOLS:
                 return Q(category__in=(Category.CALL, *REPLIES))
-            case Lens.ERRORS:
+            case TranscriptFilter.ERRORS:
                 failure = self.events().filter(call_id=OuterRef("call_id"), is_error=True)
                 return Q(is_error=True) | (is_call & Exists(failure)) | _ODD_STOP
-            case Lens.APPROVALS:
+            case TranscriptFilter.APPROVALS:
                 request = ToolRequest.objects.known().filter(session_id=self.session_id, call_id=OuterRef("call_id"))
                 return Q(is_call, Exists(request))
-            case Lens.EVERYTHING:
+            case TranscriptFilter.EVERYTHING:
                 return Q()
 
     def _backwards(self, place: Place | None, count: int) -> tuple[list[Event], Place | None]:

@@ -26,7 +26,7 @@ class AgentSpending:
 
 
 @dataclass(frozen=True)
-class Reading:
+class CostSample:
     """A session's cost so far."""
 
     at: datetime
@@ -60,16 +60,16 @@ def daily_spending(closing: Mapping[date, int], cost: int, last_day: date) -> It
             yield day, spent
 
 
-def cost_history(session: Session) -> list[Reading]:
+def cost_history(session: Session) -> list[CostSample]:
     """Each rise of the session's cost, ending at the figure that the session itself has."""
     reports = _reports().filter(session=session, category=Category.SPAN).order_by("position", "pk")
     readings, reached = [], 0
     for position, raw in reports.values_list("position", "raw"):
         if (total := _total(raw)) > reached:
-            readings.append(Reading(from_stamp(position), total))
+            readings.append(CostSample(from_stamp(position), total))
             reached = total
     if session.cost_cents > reached:
-        readings.append(Reading(session.active_at, session.cost_cents))
+        readings.append(CostSample(session.active_at, session.cost_cents))
     return readings
 
 

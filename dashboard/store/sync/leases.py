@@ -25,11 +25,11 @@ from dashboard.trace.workspace import KeyCheck, KeyWorkspace
 P = ParamSpec("P")
 
 LEASE_SECONDS = 8
-_HANDED_OVER_AT_ONCE = 5
+_MAX_HANDOVERS = 5
 
 
 @dataclass(frozen=True)
-class Standing:
+class LeaseState:
     discovers: bool
     """This follower is the one that polls and sweeps."""
     followers: int
@@ -39,7 +39,7 @@ class Standing:
 
 def renew(
     follower: str, seen: KeyWorkspace | None = None, *, open_streams: int = 0, new_reads: int = 0, new_failures: int = 0
-) -> Standing:
+) -> LeaseState:
     """Extends this follower's leases, adds its figures to the workspace's, and frees the leases of the dead."""
     with writing():
         alive_until = timezone.now() + timedelta(seconds=LEASE_SECONDS)
@@ -59,7 +59,7 @@ def renew(
         Workspace.objects.update(reads=F("reads") + new_reads, delivery_failures=F("delivery_failures") + new_failures)
         key_check = _record_key_check(follower, seen)
         row.refresh_from_db(fields=["upstream_id"])
-    return Standing(row.discoverer == follower, max(1, len(followers) - len(dead)), key_check, row.upstream_id)
+    return LeaseState(row.discoverer == follower, max(1, len(followers) - len(dead)), key_check, row.upstream_id)
 
 
 def _record_key_check(follower: str, seen: KeyWorkspace | None) -> KeyCheck:
@@ -116,7 +116,7 @@ def claim(follower: str, history_slots: int, followers: int) -> None:
     ours = [pk for pk, holder in live if holder == follower]
     room = math.ceil(len(live) / followers) - len(ours)
     if room < -1 - len(ours) // 5:  # Another follower has joined. Moving a session costs reads, hence the slack.
-        release(follower, ours[: min(-room, _HANDED_OVER_AT_ONCE)])
+        release(follower, ours[: min(-room, _MAX_HANDOVERS)])
     wanted = [pk for pk, holder in live if not holder][: max(0, room)]
     unread = Session.objects.filter(backlog__gt=Backlog.NOTHING).filter(Q(retry_at=None) | Q(retry_at__lt=now))
     unread = unread.exclude(follower__gt="").exclude(Session.is_live(now))

@@ -1,4 +1,4 @@
-"""An agent's form, read into a blueprint that holds all that was typed, right or wrong."""
+"""An agent's form, read into a spec that holds all that was typed, right or wrong."""
 
 import re
 from dataclasses import dataclass
@@ -7,11 +7,11 @@ from django.http import QueryDict
 
 from dashboard.trace.dialect import Pin, version_of
 from dashboard.trace.fields import Json, label
-from dashboard.upstream.agent_specs import DEFAULT_TOOLS, Blueprint, McpServer
+from dashboard.upstream.agent_specs import DEFAULT_TOOLS, AgentSpec, McpServer
 from dashboard.web.agents.saved_agents import saved_agents
 
 # Each posts a field, and Django refuses a form of more than a thousand.
-MOST_OFFERED = 800
+MAX_OFFERED = 800
 _NO_SUCH_VERSION = 0
 
 
@@ -25,13 +25,13 @@ class Candidate:
     is_chosen: bool
 
 
-def posted(data: QueryDict, prefix: str = "") -> Blueprint:
+def posted(data: QueryDict, prefix: str = "") -> AgentSpec:
     def text(name: str) -> str:
         return data.get(prefix + name, "").replace("\r\n", "\n").strip()
 
     rows = zip(*(data.getlist(f"{prefix}mcp_{part}") for part in McpServer._fields), strict=False)
     servers = [McpServer(*(part.strip() for part in row)) for row in rows]
-    return Blueprint(
+    return AgentSpec(
         name=text("name"),
         model=text("model"),
         description=text("description"),
@@ -43,9 +43,9 @@ def posted(data: QueryDict, prefix: str = "") -> Blueprint:
     )
 
 
-def candidates(agents: list[Json], blueprint: Blueprint) -> list[Candidate]:
+def candidates(agents: list[Json], spec: AgentSpec) -> list[Candidate]:
     """The agents that can be called, after any that were chosen and are no longer among them."""
-    chosen = dict(blueprint.roster)
+    chosen = dict(spec.roster)
     offered = [
         Candidate(
             agent_id := agent.profile.agent_id,
@@ -55,7 +55,7 @@ def candidates(agents: list[Json], blueprint: Blueprint) -> list[Candidate]:
             version=chosen.get(agent_id, version_of(agent.data)),
             is_chosen=agent_id in chosen,
         )
-        for agent in saved_agents(agents[:MOST_OFFERED])
+        for agent in saved_agents(agents[:MAX_OFFERED])
         if not agent.delegation
     ]
     lost = chosen.keys() - {candidate.agent_id for candidate in offered}

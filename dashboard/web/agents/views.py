@@ -16,7 +16,7 @@ from dashboard.store.audit import Actor
 from dashboard.trace.dialect import Pin, delegation_of, version_of
 from dashboard.trace.fields import Json, label
 from dashboard.upstream import agent_specs
-from dashboard.upstream.agent_specs import Blueprint, McpServer
+from dashboard.upstream.agent_specs import AgentSpec, McpServer
 from dashboard.upstream.errors import ApiError
 from dashboard.upstream.starter_team import LEAD, STARTER_TEAM
 from dashboard.web.agents import forms
@@ -64,11 +64,11 @@ def show_one(request: HttpRequest, agent_id: str) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def new(request: HttpRequest) -> HttpResponse:
-    actor, blueprint, refusal = _admin(request), Blueprint(), None
+    actor, spec, refusal = _admin(request), AgentSpec(), None
     if request.method == "POST":
-        blueprint = forms.posted(request.POST)
+        spec = forms.posted(request.POST)
         try:
-            return _open(agents.create(actor, blueprint, request.POST.get("key", "")))
+            return _open(agents.create(actor, spec, request.POST.get("key", "")))
         except ActionError as error:
             refusal = error
     try:
@@ -79,10 +79,10 @@ def new(request: HttpRequest) -> HttpResponse:
         request,
         "new",
         refusal,
-        blueprint=blueprint,
-        servers=[*blueprint.mcp_servers, McpServer()],
-        candidates=forms.candidates(known, blueprint),
-        namesakes=saved_agents([agent for agent in known if agent.get("name") == blueprint.name]),
+        spec=spec,
+        servers=[*spec.mcp_servers, McpServer()],
+        candidates=forms.candidates(known, spec),
+        namesakes=saved_agents([agent for agent in known if agent.get("name") == spec.name]),
         problem=problem,
     )
 
@@ -100,8 +100,8 @@ def starter_team(request: HttpRequest) -> HttpResponse:
             refusal = error
     made = refusal.made if isinstance(refusal, agents.TeamIncomplete) else {}
     members = [
-        (f"{role}-", role == LEAD, blueprint, SavedAgent(made[role], {}) if role in made else None)
-        for role, blueprint in team.items()
+        (f"{role}-", role == LEAD, spec, SavedAgent(made[role], {}) if role in made else None)
+        for role, spec in team.items()
     ]
     return _form(request, "team", refusal, members=members, team_id=team_id, made=saved_agents(list(made.values())))
 

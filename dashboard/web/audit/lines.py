@@ -13,7 +13,7 @@ from dashboard.web.cards.cards import outcome_of
 from dashboard.web.text.escaping import Field, fields_of
 from dashboard.web.text.tool_input import display_input
 
-LARGEST_IN_LIST = 2_000
+MAX_SIZE_IN_LIST = 2_000
 
 RESULTS = {"allow": "Approved", "deny": "Denied", "ok": "Answered", "error": "Answered with an error"}
 ACTOR_TYPES = {
@@ -52,7 +52,7 @@ _TONES = {"allow": "good", "deny": "bad", "ok": "good", "error": "bad"}
 _FAILURES = ("request.undelivered", "action.failed")
 _FAILED_OUTCOMES = {"refused": "failed", "unknown": "has an unknown outcome"}
 _RUNS = {"ok": "the tool ran", "error": "the tool ran and failed"}
-_LONGEST_FACT = 60
+_MAX_FACT_LENGTH = 60
 # A request's line has a place of its own for each of these.
 _TOLD = {"agent", "tool", "mcp_server", "input", "result", "reason", "waited_seconds", "ran", "closure", "problem"}
 
@@ -82,7 +82,7 @@ class Line:
 
     @property
     def is_too_large(self) -> bool:
-        return not self.alone and len(self.entry.raw_details) > LARGEST_IN_LIST
+        return not self.alone and len(self.entry.raw_details) > MAX_SIZE_IN_LIST
 
     @property
     def headline(self) -> str:
@@ -138,8 +138,8 @@ class Line:
         if closure := self._label("closure"):
             return outcome_of(ToolRequest(state=RequestState.CLOSED, closure=closure)).detail
         reason = text_of(details.get("reason") or details.get("problem"))
-        is_cut = not self.alone and len(reason) > LARGEST_IN_LIST
-        return f"{reason[:LARGEST_IN_LIST]}…" if is_cut else reason
+        is_cut = not self.alone and len(reason) > MAX_SIZE_IN_LIST
+        return f"{reason[:MAX_SIZE_IN_LIST]}…" if is_cut else reason
 
     @property
     def input(self) -> SafeString | None:
@@ -153,7 +153,7 @@ class Line:
         return {
             name.replace("_", " "): text
             for name, text in texts.items()
-            if len(text) <= _LONGEST_FACT and "\n" not in text
+            if len(text) <= _MAX_FACT_LENGTH and "\n" not in text
         }
 
     @property

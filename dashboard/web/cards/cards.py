@@ -19,8 +19,8 @@ from dashboard.store.models import Delivery, RequestState, RuleAction, Session, 
 from dashboard.trace.fields import label, text_of
 from dashboard.trace.requests import Closure, Kind
 from dashboard.web.cards.chain import Step, reason_for_asking, steps_of
-from dashboard.web.cards.context import Briefing
-from dashboard.web.common.participants import Cast, Speaker, casts_of
+from dashboard.web.cards.context import CardContext
+from dashboard.web.common.participants import Participants, Speaker, participants_of
 from dashboard.web.live.patches import Patch
 from dashboard.web.text.escaping import reveal_name
 from dashboard.web.text.tool_input import display_input
@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-LARGEST_IN_LIST = 100_000
+MAX_SIZE_IN_LIST = 100_000
 
 # Text is escaped, so only `display.text` can have written these.
 _MARKED_CHARACTER = re.compile(r'<mark class="unseen">U')
@@ -120,8 +120,8 @@ def _none_on_error(part: Callable[["Card"], T]) -> Callable[["Card"], T | None]:
 @dataclass(frozen=True)
 class Card:
     request: ToolRequest
-    cast: Cast
-    briefing: Briefing
+    participants: Participants
+    card_context: CardContext
     may_decide: bool
     """What the viewer's role allows."""
     alone: bool = False
@@ -131,17 +131,17 @@ class Card:
     """What a form that was refused had in it."""
 
     @classmethod
-    def of(cls, request: ToolRequest, cast: Cast, can_decide: bool) -> "Card":
+    def of(cls, request: ToolRequest, participants: Participants, can_decide: bool) -> "Card":
         """A card for a transcript."""
-        return cls(request, cast, Briefing.for_transcript(cast.session), can_decide)
+        return cls(request, participants, CardContext.for_transcript(participants.session), can_decide)
 
     @property
     def session(self) -> Session:
-        return self.cast.session
+        return self.participants.session
 
     @property
     def speaker(self) -> Speaker:
-        return self.cast.speaker(self.request.thread_id, self.request.agent_name)
+        return self.participants.speaker(self.request.thread_id, self.request.agent_name)
 
     @property
     def can_decide(self) -> bool:
@@ -177,7 +177,7 @@ class Card:
 
     @property
     def is_too_large(self) -> bool:
-        return not self.alone and self.size > LARGEST_IN_LIST
+        return not self.alone and self.size > MAX_SIZE_IN_LIST
 
     @property
     def shows_input(self) -> bool:
@@ -205,8 +205,8 @@ class Card:
     @property
     @_none_on_error
     def steps(self) -> list[Step]:
-        chain = self.briefing.chain(self.request)
-        return [] if chain is None else steps_of(self.request, chain, self.cast)
+        chain = self.card_context.chain(self.request)
+        return [] if chain is None else steps_of(self.request, chain, self.participants)
 
     @property
     @_none_on_error
@@ -216,21 +216,25 @@ class Card:
     @cached_property
     @_none_on_error
     def denial(self) -> Denial | None:
-        if denials := self.briefing.denials_like(self.request):
+        if denials := self.card_context.denials_like(self.request):
             last = denials[-1]
-            return Denial(last, self.cast.speaker(last.thread_id, last.agent_name), len(denials))
+            return Denial(last, self.participants.speaker(last.thread_id, last.agent_name), len(denials))
         return None
 
     @cached_property
     @_none_on_error
     def referral(self) -> Verdict | None:
         """The verdict of the rule that leaves this call to a person."""
-        verdict = judge(self.briefing.rules, self.request) if self.is_pending and not self.wants_result else None
+        verdict = judge(self.card_context.rules, self.request) if self.is_pending and not self.wants_result else None
         return verdict if verdict and verdict.action == RuleAction.ASK else None
 
     @property
     def deadline(self) -> datetime | None:
-        return self.briefing.policy.deadline_of(self.request) if self.is_pending and not self.session.imported else None
+        return (
+            self.card_context.policy.deadline_of(self.request)
+            if self.is_pending and not self.session.imported
+            else None
+        )
 
     @cached_property
     def outcome(self) -> Outcome:
@@ -263,6 +267,9 @@ def cards_of(
     requests: list[ToolRequest], can_decide: bool, *, alone: bool = False, in_inbox: bool = False
 ) -> list[Card]:
     """Cards for requests of any sessions. Drawing many takes no more queries than drawing one."""
-    briefing = Briefing.of(requests)
-    casts = casts_of(Session.objects.filter(pk__in=briefing.session_ids).defer("raw"))
-    return [Card(request, casts[request.session_id], briefing, can_decide, alone, in_inbox) for request in requests]
+    card_context = CardContext.of(requests)
+    participants = participants_of(Session.objects.filter(pk__in=card_context.session_ids).defer("raw"))
+    return [
+        Card(request, participants[request.session_id], card_context, can_decide, alone, in_inbox)
+        for request in requests
+    ]

@@ -8,10 +8,10 @@ from dashboard.trace import dialect
 from dashboard.trace.events import PRIMARY
 from dashboard.trace.fields import label, mapping, said, text_of
 from dashboard.trace.requests import Kind
-from dashboard.web.common.participants import Cast
+from dashboard.web.common.participants import Participants
 
-_LONGEST_LINE = 160
-_LONGEST_TEXT = 2_000
+_MAX_LINE_LENGTH = 160
+_MAX_TEXT_LENGTH = 2_000
 _AUTO_REASONS = {
     "high_risk": "The API judged this call high risk.",
     "indeterminate": "The API could not tell whether this call is safe.",
@@ -30,20 +30,20 @@ class Step:
 
     @property
     def line(self) -> str:
-        return " ".join(self.excerpt.split())[:_LONGEST_LINE]
+        return " ".join(self.excerpt.split())[:_MAX_LINE_LENGTH]
 
     @property
     def excerpt(self) -> str:
-        return self.text[:_LONGEST_TEXT]
+        return self.text[:_MAX_TEXT_LENGTH]
 
     @property
     def left_out(self) -> int:
         return len(self.text) - len(self.excerpt)
 
 
-def steps_of(request: ToolRequest, chain: Chain, cast: Cast) -> list[Step]:
+def steps_of(request: ToolRequest, chain: Chain, participants: Participants) -> list[Step]:
     task, follow_up, result = chain.get(Role.TASK), chain.get(Role.FOLLOW_UP), chain.get(Role.RESULT)
-    asker = cast.speaker(request.thread_id, request.agent_name)
+    asker = participants.speaker(request.thread_id, request.agent_name)
     from_user = [_step("Task", "User", task), _step("Follow-up", "User", None if follow_up == task else follow_up)]
     own = [
         _step("Last message", asker.name, chain.get(Role.MESSAGE)),
@@ -53,18 +53,22 @@ def steps_of(request: ToolRequest, chain: Chain, cast: Cast) -> list[Step]:
         return [step for step in (*from_user, *own) if step.event_id]
     # A subagent's log may come after its call. Its steps hold their places, so that nothing moves when it does.
     absent = "None" if Role.OWN_COPY in chain else "Not read yet"
-    reserved = [step if step.event_id else replace(step, remark=absent) for step in (_instruction(chain, cast), *own)]
+    reserved = [
+        step if step.event_id else replace(step, remark=absent) for step in (_instruction(chain, participants), *own)
+    ]
     return [step for step in from_user if step.event_id] + reserved
 
 
-def _instruction(chain: Chain, cast: Cast) -> Step:
+def _instruction(chain: Chain, participants: Participants) -> Step:
     sent, received = chain.get(Role.SENT), chain.get(Role.RECEIVED)
     # Only its own log says what a subagent had read when it made the call.
     if received and (Role.OWN_COPY in chain or not sent or sent.position <= received.position):
         data = received.data or {}
-        sender = cast.speaker(dialect.sender(data), label(data.get("from_agent_name")) or cast.speaker(PRIMARY).name)
+        sender = participants.speaker(
+            dialect.sender(data), label(data.get("from_agent_name")) or participants.speaker(PRIMARY).name
+        )
         return _step("Instruction", sender.name, received)
-    return _step("Instruction", cast.speaker(PRIMARY).name, sent)
+    return _step("Instruction", participants.speaker(PRIMARY).name, sent)
 
 
 def _step(title: str, who: str, link: Link | None) -> Step:

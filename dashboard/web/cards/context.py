@@ -13,17 +13,17 @@ from dashboard.trace.fields import label
 
 
 @dataclass(frozen=True)
-class Briefing:
+class CardContext:
     session_ids: Collection[str]
     chained: Collection[int] = ()
     """The requests whose cards show a chain. In a transcript none does: the rows above are the chain."""
 
     @classmethod
-    def of(cls, requests: Collection[ToolRequest]) -> "Briefing":
+    def of(cls, requests: Collection[ToolRequest]) -> "CardContext":
         return cls({request.session_id for request in requests}, {request.pk for request in requests})
 
     @classmethod
-    def for_transcript(cls, session: Session) -> "Briefing":
+    def for_transcript(cls, session: Session) -> "CardContext":
         """Rows are drawn one by one, so it is kept on the session object, which each drawing reads anew."""
         return vars(session).setdefault("_briefing", cls([session.id]))
 

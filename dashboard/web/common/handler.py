@@ -13,7 +13,7 @@ from dashboard.runtime import priority
 
 _ANSWERS = ("/decision", "/result")
 _POLLED = ("/api/v1/requests", "/api/v1/sessions")
-POLLS_AT_ONCE = 2
+MAX_CONCURRENT_POLLS = 2
 """Threads share the interpreter evenly, so dozens of polling scripts would leave the follower next to nothing."""
 
 
@@ -25,7 +25,7 @@ class Handler(ASGIHandler):
 
     def __init__(self) -> None:
         super().__init__()
-        self._polls = asyncio.Semaphore(POLLS_AT_ONCE)
+        self._polls = asyncio.Semaphore(MAX_CONCURRENT_POLLS)
 
     def load_middleware(self, is_async: bool = False) -> None:
         super().load_middleware(is_async=False)

@@ -47,7 +47,7 @@ class Speaker:
         return reverse("session", args=[self.session_id])
 
 
-class Cast:
+class Participants:
     def __init__(self, session: Session, threads: list[Thread]) -> None:
         self.session = session
         self.threads = threads
@@ -64,37 +64,37 @@ class Cast:
                 self._speakers[thread.thread_id] = self._speakers[PRIMARY] = speaker
 
     @classmethod
-    def of(cls, session: Session) -> "Cast":
-        return casts_of([session])[session.id]
+    def of(cls, session: Session) -> "Participants":
+        return participants_of([session])[session.id]
 
     def speaker(self, thread_id: str, agent_name: str = "") -> Speaker:
         """The name stands in for a thread that is not stored."""
         return self._speakers.get(thread_id) or Speaker(agent_name or "Subagent", self.session.id)
 
 
-class CurrentCast:
-    """Follows one session's cast, reading only the threads that have changed."""
+class ParticipantsCache:
+    """Follows one session's participants, reading only the threads that have changed."""
 
     def __init__(self) -> None:
         self._threads: dict[int, Thread] = {}
-        self._cast: Cast | None = None
+        self._participants: Participants | None = None
 
-    def at(self, session: Session) -> Cast:
-        known = self._cast
+    def at(self, session: Session) -> Participants:
+        known = self._participants
         if known is None or session.change < known.session.change:
             known, self._threads = None, {}
         threads = _CHANGED_THREADS.models(session_id=session.id, after=known.session.change if known else -1)
         changed = {thread.pk: thread for thread in threads}
         if known is None or changed or known.session.agent_name != session.agent_name:
             self._threads |= changed
-            known = self._cast = Cast(session, list(self._threads.values()))
+            known = self._participants = Participants(session, list(self._threads.values()))
         known.session = session
         return known
 
 
-def casts_of(sessions: Iterable[Session]) -> dict[str, Cast]:
+def participants_of(sessions: Iterable[Session]) -> dict[str, Participants]:
     by_id = {session.id: session for session in sessions}
     threads = defaultdict(list)
     for thread in Thread.objects.filter(session_id__in=by_id).defer("raw").order_by("pk"):
         threads[thread.session_id].append(thread)
-    return {session_id: Cast(session, threads[session_id]) for session_id, session in by_id.items()}
+    return {session_id: Participants(session, threads[session_id]) for session_id, session in by_id.items()}

@@ -24,7 +24,7 @@ _PARTS = {
 
 
 @dataclass(frozen=True)
-class Chrome:
+class StatusBar:
     waiting: int
     sync: SyncStatus
     undecided: int
@@ -33,7 +33,7 @@ class Chrome:
     reviews: list[PendingReview]
 
     @classmethod
-    def now(cls) -> "Chrome":
+    def now(cls) -> "StatusBar":
         # In this order, a request that the sync has just found is counted before the sync is trusted.
         sync = sync_status()
         inbox = ToolRequest.objects.inbox().aggregate(
@@ -49,14 +49,14 @@ class Chrome:
 
 def context(request: HttpRequest) -> dict[str, Any]:
     """Lazy, so that signed-out pages and error pages make no query."""
-    return {"chrome": SimpleLazyObject(Chrome.now)}
+    return {"status_bar": SimpleLazyObject(StatusBar.now)}
 
 
 @dataclass(frozen=True)
-class ChromeView(View[frozenset[Patch], frozenset[Patch]]):
+class StatusBarView(View[frozenset[Patch], frozenset[Patch]]):
     """Its cursor is the parts that were last sent. They are small, so each new socket gets them all."""
 
-    name = "chrome"
+    name = "status_bar"
     pause = 0.4
 
     @property
@@ -70,7 +70,7 @@ class ChromeView(View[frozenset[Patch], frozenset[Patch]]):
         return None
 
     def head(self) -> frozenset[Patch]:
-        parts = {"chrome": Chrome.now()}
+        parts = {"status_bar": StatusBar.now()}
         return frozenset(Patch.render(element, template, parts) for element, template in _PARTS.items())
 
     def since(self, cursor: frozenset[Patch], head: frozenset[Patch]) -> Update[frozenset[Patch]]:

@@ -17,7 +17,7 @@ from dashboard.web.cards.cards import Card, Outcome, cards_of, outcome_of
 from dashboard.web.common import roles
 from dashboard.web.text.tool_input import gist_of
 
-MOST_AT_ONCE = 50
+MAX_AT_ONCE = 50
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,8 @@ def _chosen(form: QueryDict) -> list[Card | None]:
     named = set(form.getlist("request"))
     if not named:
         raise Invalid("No request was ticked. Tick some in the inbox first.")
-    if len(named) > MOST_AT_ONCE:
-        raise Invalid(f"{len(named)} requests were ticked; the limit is {MOST_AT_ONCE}. Go back and untick some.")
+    if len(named) > MAX_AT_ONCE:
+        raise Invalid(f"{len(named)} requests were ticked; the limit is {MAX_AT_ONCE}. Go back and untick some.")
     if not all(re.fullmatch("[1-9][0-9]{0,17}", number) for number in named):
         raise Invalid("That is not a list of requests. Tick them in the inbox again.")
     requests = list(ToolRequest.objects.known().filter(pk__in=named).order_by("opened_at", "pk"))

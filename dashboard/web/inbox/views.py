@@ -15,16 +15,16 @@ from dashboard.store.approvals import chains
 from dashboard.store.models import ToolRequest
 from dashboard.web.cards.cards import Card, cards_of
 from dashboard.web.common.roles import can_decide
-from dashboard.web.inbox.bulk import MOST_AT_ONCE
+from dashboard.web.inbox.bulk import MAX_AT_ONCE
 from dashboard.web.live.patches import Patch
 from dashboard.web.live.views import Update, View, read_held, read_number
 
-MOST_OPEN = 100
+MAX_OPEN = 100
 # An outcome can be corrected by a log that is read a little later.
 _SETTLING_TIME = timedelta(minutes=1)
 
 
-class Holding(NamedTuple):
+class InboxCursor(NamedTuple):
     cards: tuple[tuple[int, int], ...]
     """The number of each card that may still change, and the change of its session up to which it is current."""
     behind: int
@@ -32,7 +32,7 @@ class Holding(NamedTuple):
 
 
 @dataclass(frozen=True)
-class InboxView(View[Holding, list[int]]):
+class InboxView(View[InboxCursor, list[int]]):
     can_decide: bool
 
     name = "inbox"
@@ -42,17 +42,17 @@ class InboxView(View[Holding, list[int]]):
     def topics(self) -> tuple[str, ...]:
         return (bus.INBOX,)
 
-    def read_cursor(self, value: Any) -> Holding:
+    def read_cursor(self, value: Any) -> InboxCursor:
         cards, behind = value
-        return Holding(read_held(cards, int), read_number(behind))
+        return InboxCursor(read_held(cards, int), read_number(behind))
 
     def head(self) -> list[int]:
         return list(ToolRequest.objects.inbox().values_list("pk", flat=True))
 
-    def since(self, cursor: Holding, head: list[int]) -> Update[Holding]:
+    def since(self, cursor: InboxCursor, head: list[int]) -> Update[InboxCursor]:
         held = dict(cursor.cards)
         present = _requests().only("change", "state", "ended_at", "session__change").in_bulk(held)
-        room = max(0, MOST_OPEN - sum(request.is_open for request in present.values()))
+        room = max(0, MAX_OPEN - sum(request.is_open for request in present.values()))
         unseen = [number for number in head if number not in held]
         stirred = [number for number, request in present.items() if request.session.change != held[number]]
         newest = chains.newest_changes(stirred) if stirred else {}
@@ -70,7 +70,7 @@ class InboxView(View[Holding, list[int]]):
             patches.append(Patch.render("behind", "inbox/behind.html", {"behind": behind}))
 
         drawn = present | {card.key: card.request for card in cards}
-        return Update(patches, _holding(list(drawn.values()), behind))
+        return Update(patches, _cursor_of(list(drawn.values()), behind))
 
     def cards(self, numbers: list[int]) -> list[Card]:
         requests = _requests().defer("session__raw").filter(pk__in=numbers).order_by("opened_at", "pk")
@@ -82,18 +82,18 @@ def _requests() -> QuerySet[ToolRequest]:
     return ToolRequest.objects.select_related("session")
 
 
-def _holding(requests: list[ToolRequest], behind: int) -> Holding:
+def _cursor_of(requests: list[ToolRequest], behind: int) -> InboxCursor:
     """Settled cards leave the cursor, so that pages that were opened at different times come to share one."""
     lately = timezone.now() - _SETTLING_TIME
     unsettled = (request for request in requests if request.is_open or (request.ended_at or lately) > lately)
-    return Holding(tuple(sorted((request.pk, request.session.change) for request in unsettled)), behind)
+    return InboxCursor(tuple(sorted((request.pk, request.session.change) for request in unsettled)), behind)
 
 
 @require_safe
 def show(request: HttpRequest) -> HttpResponse:
     view = InboxView(can_decide(request))
     waiting = view.head()
-    cards = view.cards(waiting[:MOST_OPEN])
-    cursor = _holding([card.request for card in cards], behind=len(waiting[MOST_OPEN:]))
-    context = {"cards": cards, "behind": cursor.behind, "can_decide": view.can_decide, "most_at_once": MOST_AT_ONCE}
+    cards = view.cards(waiting[:MAX_OPEN])
+    cursor = _cursor_of([card.request for card in cards], behind=len(waiting[MAX_OPEN:]))
+    context = {"cards": cards, "behind": cursor.behind, "can_decide": view.can_decide, "max_at_once": MAX_AT_ONCE}
     return render(request, "inbox/page.html", context | {"hello": view.hello(cursor)})

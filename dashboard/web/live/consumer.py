@@ -21,7 +21,7 @@ from dashboard.store.database.write_check import write_problem
 from dashboard.store.models import User
 from dashboard.store.sync import status
 from dashboard.web.cards.views import RequestView
-from dashboard.web.common.status_bar import ChromeView
+from dashboard.web.common.status_bar import StatusBarView
 from dashboard.web.inbox.views import InboxView
 from dashboard.web.live import feeds
 from dashboard.web.live.previews import PreviewRelay
@@ -36,10 +36,10 @@ SERVER_ERROR = 1011
 RECHECK_SECONDS = 10
 _MARK_SECONDS = status.WATCH_SECONDS / 2
 _OUTBOX_SIZE = 8
-LONGEST_HELLO = 256 * 1024
+MAX_HELLO_LENGTH = 256 * 1024
 
 _VIEWS: dict[str, type[View[Any, Any]]] = {
-    view.name: view for view in (ChromeView, InboxView, RequestView, SessionListView, TraceView)
+    view.name: view for view in (StatusBarView, InboxView, RequestView, SessionListView, TraceView)
 }
 # Apart from the feeds' thread, because marking a session waits for the write lock.
 _database = DatabaseThread("sockets")
@@ -72,7 +72,7 @@ class LiveConsumer(AsyncWebsocketConsumer):
         except (ValueError, TypeError, KeyError, RecursionError):
             await self.close(BAD_HELLO)
             return
-        for watched, start in {ChromeView(): frozenset(), view: cursor}.items():
+        for watched, start in {StatusBarView(): frozenset(), view: cursor}.items():
             self.cleanup.enter_context(feeds.watching(watched, start, self.outbox))
         self.session_id = view.session_id if isinstance(view, SessionView) else None
         if isinstance(view, TraceView) and view.shows_previews:
@@ -107,7 +107,7 @@ class LiveConsumer(AsyncWebsocketConsumer):
 
 
 def _read_hello(text: str, user: User) -> tuple[View[Any, Any], Hashable]:
-    if len(text) > LONGEST_HELLO:
+    if len(text) > MAX_HELLO_LENGTH:
         raise ValueError("Too long.")
     hello = json.loads(text)
     kind = _VIEWS[hello["view"]]

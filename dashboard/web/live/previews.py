@@ -8,8 +8,8 @@ from dashboard.trace.previews import Preview
 from dashboard.web.live.feeds import Frames, Outbox
 
 GATHER_SECONDS = 0.05
-MOST_BLOCKS = 64
-MOST_CHARACTERS = 8_000
+MAX_BLOCKS = 64
+MAX_CHARACTERS = 8_000
 
 
 class PreviewRelay:
@@ -23,9 +23,9 @@ class PreviewRelay:
         if not self._pending:
             asyncio.get_running_loop().call_later(GATHER_SECONDS, self._wake_sender)
         key = piece["event_id"], piece["index"]
-        if key in self._pending or len(self._pending) < MOST_BLOCKS:
+        if key in self._pending or len(self._pending) < MAX_BLOCKS:
             joined = self._pending.setdefault(key, {**piece, "text": ""})
-            joined["text"] = (joined["text"] + piece["text"])[:MOST_CHARACTERS]
+            joined["text"] = (joined["text"] + piece["text"])[:MAX_CHARACTERS]
 
     def take(self) -> Frames:
         pieces, self._pending = list(self._pending.values()), {}

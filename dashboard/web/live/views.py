@@ -15,7 +15,7 @@ Cursor = TypeVar("Cursor", bound=Hashable)
 Head = TypeVar("Head")
 Key = TypeVar("Key", int, str)
 
-_MOST_HELD = 2_000
+_MAX_HELD = 2_000
 _SESSION = Prepared(lambda: Session.objects.defer("raw").filter(pk=slot("id")))
 
 
@@ -106,7 +106,7 @@ def read_text(value: Any) -> str:
 
 def read_held(value: Any, key: type[Key]) -> tuple[tuple[Key, int], ...]:
     """The rows of a list that a page holds, each with the change number at which it was drawn."""
-    if not isinstance(value, list) or len(value) > _MOST_HELD:
+    if not isinstance(value, list) or len(value) > _MAX_HELD:
         raise ValueError("Not a list of rows.")
     read_key = read_number if key is int else read_text
     return tuple(sorted((key(read_key(row)), read_number(change)) for row, change in value))

@@ -20,8 +20,8 @@ from dashboard.trace.requests import Kind
 from dashboard.web.common.roles import is_admin
 from dashboard.web.text.escaping import spell_out
 
-_MOST_LISTED = 200
-_LONGEST_NAME = 80
+_MAX_LISTED = 200
+_MAX_NAME_LENGTH = 80
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -48,7 +48,7 @@ def waiting(request: HttpRequest) -> JsonResponse:
     """The requests that have outlasted the grace period, and the seconds until the next one will have."""
     entered_by = timezone.now() - timedelta(seconds=settings.THREADBOARD_NOTIFY_AFTER)
     overdue = needing_a_person().filter(due_at__lte=entered_by).select_related("session")
-    newest = overdue.order_by("-due_at").defer("raw_call", "session__raw")[:_MOST_LISTED]
+    newest = overdue.order_by("-due_at").defer("raw_call", "session__raw")[:_MAX_LISTED]
     following = needing_a_person().filter(due_at__gt=entered_by).aggregate(first=Min("due_at"))["first"]
     next_in = following and (following - entered_by).total_seconds()
     return JsonResponse({"requests": [_notification(waiting) for waiting in newest], "next_in": next_in})
@@ -56,7 +56,7 @@ def waiting(request: HttpRequest) -> JsonResponse:
 
 def _notification(request: ToolRequest) -> Json:
     agent, tool, session = (
-        Truncator(spell_out(name)).chars(_LONGEST_NAME)
+        Truncator(spell_out(name)).chars(_MAX_NAME_LENGTH)
         for name in (request.agent_name, request.tool_name, request.session.name)
     )
     address = reverse("request", args=[request.session_id, request.call_id])

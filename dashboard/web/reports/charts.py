@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
-_MOST_STEPS = 4
+_MAX_STEPS = 4
 _BAR_SHARE = 0.72
-_WIDEST_BAR = 12
+_MAX_BAR_WIDTH = 12
 
 
 class Tick(NamedTuple):
@@ -58,7 +58,7 @@ class Scale:
     @classmethod
     def reaching(cls, highest: int) -> "Scale":
         steps = (first * 10**power for power in count() for first in (1, 2, 5))
-        step = next(step for step in steps if step * _MOST_STEPS >= highest)
+        step = next(step for step in steps if step * _MAX_STEPS >= highest)
         return cls(step, step * max(1, -(-highest // step)))
 
     def y(self, value: int) -> float:
@@ -72,7 +72,7 @@ def column_chart(description: str, columns: Sequence[Column], write: Callable[[i
     """Stacked columns, of which at most `labels` are named, the last among them."""
     scale = Scale.reaching(max(sum(part.value for part in column.parts) for column in columns))
     slot = 100 / len(columns)
-    width = min(slot * _BAR_SHARE, _WIDEST_BAR)
+    width = min(slot * _BAR_SHARE, _MAX_BAR_WIDTH)
     bars = []
     for place, column in enumerate(columns):
         x, reached = round(slot * (place + 0.5) - width / 2, 3), 0

@@ -22,7 +22,7 @@ from dashboard.web.text.escaping import spell_out
 
 PRESETS = {1: "Today", 7: "7 days", 30: "30 days", 90: "90 days"}
 USUAL_DAYS = 30
-MOST_DAYS = 366
+MAX_DAYS = 366
 CHARTED_AGENTS = 8
 LISTED_TOOLS = 20
 
@@ -69,8 +69,8 @@ def _read_period(query: QueryDict, today: date) -> Period:
         raise BadPeriod("That period cannot be read. Give a number of days, or dates as YYYY-MM-DD.") from None
     if period.length < 1:
         raise BadPeriod("The period ends before it starts.")
-    if period.length > MOST_DAYS:
-        raise BadPeriod(f"A period can be at most {MOST_DAYS} days long, and that one has {period.length:,}.")
+    if period.length > MAX_DAYS:
+        raise BadPeriod(f"A period can be at most {MAX_DAYS} days long, and that one has {period.length:,}.")
     return period
 
 

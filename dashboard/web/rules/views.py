@@ -13,7 +13,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from dashboard.actions import rules
 from dashboard.actions.errors import ActionError
 from dashboard.rules import drafting
-from dashboard.rules.backtest import MOST_REQUESTS, backtest
+from dashboard.rules.backtest import MAX_REQUESTS, backtest
 from dashboard.rules.enforcing import decisions_by_rule
 from dashboard.store.audit import Actor
 from dashboard.store.models import Policy, Rule, RuleAction, Session, ToolRequest
@@ -148,7 +148,7 @@ def _test_or_save(
 
 
 def _form(request: HttpRequest, form: RuleForm, refusal: ActionError | None = None, **context: Any) -> HttpResponse:
-    context |= {"form": form, "refusal": refusal, "actions": RuleAction.choices, "most_requests": MOST_REQUESTS}
+    context |= {"form": form, "refusal": refusal, "actions": RuleAction.choices, "max_requests": MAX_REQUESTS}
     return render(request, "rules/form.html", context, status=refusal.status if refusal else 200)
 
 

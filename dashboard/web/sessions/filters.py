@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import date
 
 from dashboard.store.search.words import Query
-from dashboard.store.sessions.listing import Place, Selection, Sort
+from dashboard.store.sessions.listing import ListCursor, Selection, Sort
 from dashboard.trace.fields import storable
 from dashboard.trace.status import State
 
@@ -44,7 +44,7 @@ def read_selection(given: Mapping[str, str]) -> Selection:
     )
 
 
-def write_place(place: Place) -> str:
+def write_place(place: ListCursor) -> str:
     return f"{place.value}-{place.session_id}"
 
 
@@ -55,9 +55,9 @@ def _day(given: Mapping[str, str], name: str) -> date | None:
         raise BadParameter(name, "a date such as 2026-03-31") from None
 
 
-def _place(text: str) -> Place | None:
+def _place(text: str) -> ListCursor | None:
     if found := _PLACE.fullmatch(text):
-        return Place(int(found[1]), storable(found[2]))
+        return ListCursor(int(found[1]), storable(found[2]))
     if text:
         raise BadParameter("before", "as the link to the next page gave it")
     return None

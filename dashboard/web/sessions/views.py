@@ -14,7 +14,7 @@ from django.views.decorators.http import require_safe
 from dashboard.runtime import bus
 from dashboard.store import search
 from dashboard.store.models import Session
-from dashboard.store.search.words import LONGEST_QUERY
+from dashboard.store.search.words import MAX_QUERY_LENGTH
 from dashboard.store.sessions import listing
 from dashboard.trace.status import State
 from dashboard.web.common.participants import Speaker
@@ -28,7 +28,7 @@ SEARCH_PAGE = 20
 SNIPPETS = 2
 
 
-class Holding(NamedTuple):
+class SessionListCursor(NamedTuple):
     rows: tuple[tuple[str, int], ...]
     order: tuple[str, ...]
     next_place: str
@@ -45,13 +45,13 @@ class Listing:
         return cls(sessions, write_place(place) if place else "")
 
     @property
-    def holding(self) -> Holding:
+    def holding(self) -> SessionListCursor:
         rows = tuple(sorted((session.id, session.change) for session in self.sessions))
-        return Holding(rows, tuple(session.id for session in self.sessions), self.next_place)
+        return SessionListCursor(rows, tuple(session.id for session in self.sessions), self.next_place)
 
 
 @dataclass(frozen=True)
-class SessionListView(View[Holding, Listing | None]):
+class SessionListView(View[SessionListCursor, Listing | None]):
     address: str
     """The page's query string."""
 
@@ -66,17 +66,17 @@ class SessionListView(View[Holding, Listing | None]):
     def given(self) -> dict[str, str]:
         return dict(parse_qsl(self.address))
 
-    def read_cursor(self, value: Any) -> Holding:
+    def read_cursor(self, value: Any) -> SessionListCursor:
         read_selection(self.given)  # A bad address is refused at the hello, and not in the feed.
         rows, order, next_place = value
-        return Holding(read_held(rows, str), tuple(map(read_text, order)), read_text(next_place))
+        return SessionListCursor(read_held(rows, str), tuple(map(read_text, order)), read_text(next_place))
 
     def head(self) -> Listing | None:
         """A search is not run again at each change: its rows stay, and only they update."""
         selection = read_selection(self.given)
         return None if selection.query.parts else Listing.of(selection)
 
-    def since(self, cursor: Holding, head: Listing | None) -> Update[Holding]:
+    def since(self, cursor: SessionListCursor, head: Listing | None) -> Update[SessionListCursor]:
         held = dict(cursor.rows)
         if head is None:
             found = Session.objects.defer("raw").in_bulk(held)
@@ -112,7 +112,7 @@ def _row(session: Session) -> Patch:
 def show(request: HttpRequest) -> HttpResponse:
     typed = {name: request.GET.get(name, "") for name in PARAMETERS}
     # Cut, so that the links and the hello that repeat them stay short.
-    given = {name: value[: LONGEST_QUERY + 1] for name, value in typed.items() if value.strip()}
+    given = {name: value[: MAX_QUERY_LENGTH + 1] for name, value in typed.items() if value.strip()}
     context: dict[str, Any] = {
         "given": given,
         "is_narrowed": bool(given.keys() - {"sort"}),

@@ -8,19 +8,19 @@ from django.shortcuts import redirect
 from dashboard.actions import writes
 from dashboard.actions.errors import ActionError
 from dashboard.trace.fields import storable
-from dashboard.web.common.participants import Cast
+from dashboard.web.common.participants import Participants
 from dashboard.web.steering.controls import Controls
 
 FORMS = ("composer", "budget", "manage")
 
 
-def context_of(request: HttpRequest, cast: Cast) -> dict[str, Any]:
-    controls = Controls.of(cast.session)
+def context_of(request: HttpRequest, participants: Participants) -> dict[str, Any]:
+    controls = Controls.of(participants.session)
     return {
         "parts": controls.patches(),
-        "threads": controls.of_threads(cast, cast.threads),
+        "threads": controls.of_threads(participants, participants.threads),
         "keys": {form: writes.new_key() for form in FORMS},
-        "unsent": request.session.pop(f"unsent:{cast.session.id}", {}),
+        "unsent": request.session.pop(f"unsent:{participants.session.id}", {}),
     }
 
 

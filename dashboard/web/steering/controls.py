@@ -10,7 +10,7 @@ from dashboard.store.models import Session, Thread
 from dashboard.trace.dialect import Dialect
 from dashboard.trace.status import AT_WORK, BUSY, State
 from dashboard.trace.steering import RUNS_GO_ON, Standing
-from dashboard.web.common.participants import Cast, Speaker
+from dashboard.web.common.participants import Participants, Speaker
 from dashboard.web.live.patches import Patch
 
 _PARTS = ("hint", "buttons", "budget", "archive")
@@ -46,20 +46,20 @@ class Controls:
         context = {"controls": self, "standing": self.standing}
         return {part: Patch.render(f"steering-{part}", f"steering/{part}.html", context) for part in _PARTS}
 
-    def of_threads(self, cast: Cast, threads: Sequence[Thread]) -> list[Patch]:
+    def of_threads(self, participants: Participants, threads: Sequence[Thread]) -> list[Patch]:
         children = [thread for thread in threads if thread.is_child]
         if not children:
             return []
         dialect = writes.dialect()
-        in_runs = workflows.threads_of_open_runs(cast.session)
-        return [self._of_thread(cast, thread, dialect, thread.thread_id in in_runs) for thread in children]
+        in_runs = workflows.threads_of_open_runs(participants.session)
+        return [self._of_thread(participants, thread, dialect, thread.thread_id in in_runs) for thread in children]
 
-    def _of_thread(self, cast: Cast, thread: Thread, dialect: Dialect, in_open_run: bool) -> Patch:
+    def _of_thread(self, participants: Participants, thread: Thread, dialect: Dialect, in_open_run: bool) -> Patch:
         why_no_interrupt = self.standing.why_no_thread_interrupt(thread.status, dialect, in_open_run=in_open_run)
         why_no_archive = self.standing.why_no_thread_archive(
             thread.status, dialect, is_child=True, in_open_run=in_open_run
         )
-        speaker = cast.speaker(thread.thread_id)
+        speaker = participants.speaker(thread.thread_id)
         return _thread_row(thread.pk, speaker, State(thread.state), why_no_interrupt, why_no_archive)
 
 

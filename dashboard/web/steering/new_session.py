@@ -88,7 +88,7 @@ def _form(request: HttpRequest, given: dict[str, str], refusal: ActionError | No
         "refusal": refusal,
         "key": writes.new_key(),
         "why_no_budget": why_no_starting_budget(writes.dialect()),
-        "longest_title": starting.MAX_TITLE_LENGTH,
+        "max_title_length": starting.MAX_TITLE_LENGTH,
         "networks": {value: words for value, (words, _) in _NETWORKS.items()},
         "default_environment": starting.DEFAULT_ENVIRONMENT,
         "has_draft_environment": _has_draft_environment(given),

@@ -12,8 +12,8 @@ from pygments.token import Token, _TokenType
 
 from dashboard.web.text.escaping import reveal, reveal_coloured
 
-LARGEST_HIGHLIGHTED = 20_000
-_LONGEST_LINE = 1_000
+MAX_HIGHLIGHTED_SIZE = 20_000
+_MAX_LINE_LENGTH = 1_000
 _SECONDS_TO_START = 0.01
 _SECONDS_PER_CHARACTER = 10e-6
 
@@ -83,7 +83,7 @@ def highlight(text: str, language: str) -> SafeString:
 
 def colour_runs(text: str, language: str) -> list[tuple[int, str]]:
     """Where each run of one colour ends, and its CSS class. They stop short if the text takes too long."""
-    if not language or len(text) > LARGEST_HIGHLIGHTED or max(map(len, text.split("\n"))) > _LONGEST_LINE:
+    if not language or len(text) > MAX_HIGHLIGHTED_SIZE or max(map(len, text.split("\n"))) > _MAX_LINE_LENGTH:
         return []
     lexer = _lexer(language)
     deadline = thread_time() + _SECONDS_TO_START + _SECONDS_PER_CHARACTER * len(text)

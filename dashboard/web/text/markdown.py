@@ -12,13 +12,13 @@ from markdown_it.token import Token
 
 from dashboard.trace.fields import storable
 from dashboard.web.text.escaping import reveal, reveal_name, reveal_prose
-from dashboard.web.text.highlight import LARGEST_HIGHLIGHTED, highlight, language_named
+from dashboard.web.text.highlight import MAX_HIGHLIGHTED_SIZE, highlight, language_named
 
 _SCHEMES = ("https://", "http://", "mailto:")
 # Inside a word, an underscore neither opens nor closes emphasis.
 _PLAIN_RUN = re.compile(r"(?:[^\n!&*<\[\\\]_`~]++|(?<=[A-Za-z0-9])_(?=[A-Za-z0-9]))++")
-_LARGEST_CACHED = 4_000
-_MOST_TOKENS_PER_CHARACTER = 4
+_MAX_CACHED_SIZE = 4_000
+_MAX_TOKENS_PER_CHARACTER = 4
 
 
 class _Parser(MarkdownIt):
@@ -41,14 +41,14 @@ _parser.inline.ruler.at("text", plain_run)
 
 
 def render_markdown(text: str) -> SafeString:
-    return _cached(text) if len(text) <= _LARGEST_CACHED else _render(text)
+    return _cached(text) if len(text) <= _MAX_CACHED_SIZE else _render(text)
 
 
 def _render(text: str) -> SafeString:
     tokens = _parser.parse(storable(text))
-    if len(tokens) > _MOST_TOKENS_PER_CHARACTER * len(text):  # A table's short rows are padded to its widest.
+    if len(tokens) > _MAX_TOKENS_PER_CHARACTER * len(text):  # A table's short rows are padded to its widest.
         return format_html("<pre>{}</pre>", reveal(text))
-    room = LARGEST_HIGHLIGHTED
+    room = MAX_HIGHLIGHTED_SIZE
     for token in _walk(tokens):
         token.attrs.pop("style", None)  # A table's alignment, which the content security policy would refuse.
         if token.type == "link_open":

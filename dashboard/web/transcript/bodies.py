@@ -24,8 +24,8 @@ OPENED_CLIP = 20_000
 """A tool row's bodies come one at a time, when it is opened, so they can be larger."""
 
 _DEFERRED, _CLIPPED, _WHOLE = range(3)
-_MOST_ITEMS = 30
-_LARGEST_MARKDOWN = 100_000
+_MAX_ITEMS = 30
+_MAX_MARKDOWN_SIZE = 100_000
 
 _WITH_CONTENT = (Category.MESSAGE, Category.DELEGATION, Category.RESULT)
 _ENVELOPE = {"id", "type", "processed_at", "session_thread_id", OMITTED}
@@ -72,8 +72,8 @@ class Body:
             return render_to_string(
                 "transcript/block.html", {"part": part, **(self._image(part) if part.is_image else {})}
             )
-        size = sum(len(each.text) for each in self.parts[: _MOST_ITEMS + 1])
-        if self.event.category != Category.RESULT and size <= _LARGEST_MARKDOWN and part.index < _MOST_ITEMS:
+        size = sum(len(each.text) for each in self.parts[: _MAX_ITEMS + 1])
+        if self.event.category != Category.RESULT and size <= _MAX_MARKDOWN_SIZE and part.index < _MAX_ITEMS:
             return format_html('<div class="prose">{}</div>', render_markdown(part.text))
         return format_html('<div class="code">{}</div>', highlight(part.text, "" if part.index else self.language))
 
@@ -107,7 +107,7 @@ def body_of(event: Event, note: Note | None = None, clip: int = CLIP) -> Body:
     """The body, cut to a size that a page can hold hundreds of."""
     whole = whole_body(event, note)
     parts, room = [], clip
-    for part in whole.parts[:_MOST_ITEMS]:
+    for part in whole.parts[:_MAX_ITEMS]:
         if room or part.kind:
             parts.append(replace(part, text=part.text[:room]) if len(part.text) > room else part)
             room -= len(parts[-1].text)
@@ -116,7 +116,7 @@ def body_of(event: Event, note: Note | None = None, clip: int = CLIP) -> Body:
 
 
 def _clipped(fields: list[Field], clip: int) -> list[Field]:
-    return [replace(each, name=each.name and each.name[:clip], text=each.text[:clip]) for each in fields[:_MOST_ITEMS]]
+    return [replace(each, name=each.name and each.name[:clip], text=each.text[:clip]) for each in fields[:_MAX_ITEMS]]
 
 
 def deferred_body(event: Event) -> SafeString:

@@ -17,8 +17,8 @@ from dashboard.web.text.tool_input import gist_of
 from dashboard.web.transcript.bodies import deferred_body
 from dashboard.web.transcript.row_layout import row_id
 
-_LONGEST_REASON = 1_000
-_LONGEST_FIRST_LINE = 200
+_MAX_REASON_LENGTH = 1_000
+_MAX_FIRST_LINE_LENGTH = 200
 
 
 def draw_call(entry: Entry, decisions: list[Outcome], card: Card | None) -> SafeString:
@@ -35,7 +35,7 @@ def draw_call(entry: Entry, decisions: list[Outcome], card: Card | None) -> Safe
         f'<bdi class="gist">{reveal_name(gist_of(event.data.get("input")))}</bdi>',
         *map(_state, decisions),
         _ending(entry),
-        *(_reason(Truncator(each.detail).chars(_LONGEST_REASON)) for each in decisions if each.detail),
+        *(_reason(Truncator(each.detail).chars(_MAX_REASON_LENGTH)) for each in decisions if each.detail),
     ]
     attributes = f'id="{row_id(event)}-call"' + (f' data-call-id="{escape(event.call_id)}"' if decisions else "")
     detail = deferred_body(event) + (f"<h3>Result</h3>{deferred_body(result)}" if result else "")
@@ -67,7 +67,7 @@ def _ending(entry: Entry) -> str:
         pieces.append(_state(Outcome("Failed", "bad") if result.is_error else Outcome("Done", "quiet")))
         pieces.append(f'<span class="call-time">{_duration(entry, result)}</span>')
         if result.is_error and (text := text_of(result.data.get("content")).lstrip()):
-            pieces.append(_reason(text[:_LONGEST_FIRST_LINE].splitlines()[0], "call-error"))
+            pieces.append(_reason(text[:_MAX_FIRST_LINE_LENGTH].splitlines()[0], "call-error"))
     elif not entry.requests:
         pieces.append(_state(Outcome("No result yet", "quiet")))
     return " ".join(pieces)

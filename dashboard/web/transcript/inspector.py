@@ -11,7 +11,7 @@ from django.views.decorators.http import require_GET, require_safe
 
 from dashboard.actions import gateway
 from dashboard.store.models import Session
-from dashboard.store.statistics.spending import Reading, cost_history
+from dashboard.store.statistics.spending import CostSample, cost_history
 from dashboard.store.statistics.tokens import Tokens, reported_tokens
 from dashboard.store.statistics.tools import tools_in_session
 from dashboard.trace.fields import dollars, storable
@@ -19,13 +19,13 @@ from dashboard.upstream.errors import ApiError
 from dashboard.upstream.files import OutputFile, find_file, list_files
 from dashboard.web.common.error_pages import notice
 from dashboard.web.common.lookup import session_or_404
-from dashboard.web.common.participants import Cast
+from dashboard.web.common.participants import Participants
 from dashboard.web.reports.charts import Chart, line_chart
 from dashboard.web.templatetags.figures import span
 from dashboard.web.text.escaping import as_json, spell_out
 from dashboard.web.transcript.profiles import profiles_of
 
-LONGEST_JSON = 20_000
+MAX_JSON_LENGTH = 20_000
 """Characters of one event."""
 LISTED_READINGS = 50
 
@@ -39,7 +39,7 @@ def event(request: HttpRequest, session_id: str) -> HttpResponse:
         related = (each for each in session.events.filter(call_id=shown[0].call_id) if not each.is_copy)
         shown = sorted(related, key=lambda each: (each.position, each.pk))
     texts = ((each, as_json(each.data)) for each in shown)
-    records = [(each, text[:LONGEST_JSON], max(0, len(text) - LONGEST_JSON)) for each, text in texts]
+    records = [(each, text[:MAX_JSON_LENGTH], max(0, len(text) - MAX_JSON_LENGTH)) for each, text in texts]
     return render(
         request, "transcript/inspector/event.html", {"session": session, "wanted": wanted, "records": records}
     )
@@ -56,10 +56,10 @@ def thread(request: HttpRequest, session_id: str) -> HttpResponse:
 @require_safe
 def tools(request: HttpRequest, session_id: str) -> HttpResponse:
     session = session_or_404(session_id)
-    cast = Cast.of(session)
-    only = next((each for each in cast.threads if each.thread_id == request.GET.get("only")), None)
+    participants = Participants.of(session)
+    only = next((each for each in participants.threads if each.thread_id == request.GET.get("only")), None)
     context = {
-        "speaker": only and cast.speaker(only.thread_id),
+        "speaker": only and participants.speaker(only.thread_id),
         "tools": tools_in_session(session, {only.key, only.thread_id} if only else None),
     }
     return render(request, "transcript/inspector/tools.html", context)
@@ -81,7 +81,7 @@ def cost(request: HttpRequest, session_id: str) -> HttpResponse:
     return render(request, "transcript/inspector/cost.html", context)
 
 
-def _cost_chart(session: Session, readings: list[Reading]) -> Chart:
+def _cost_chart(session: Session, readings: list[CostSample]) -> Chart:
     points = [(max(0, (reading.at - session.created_at).total_seconds()), reading.cents) for reading in readings]
     budget = session.budget_cents
     limit = None if budget is None else (budget, f"Budget {dollars(budget)}")

@@ -8,7 +8,7 @@ from dashboard.store.models import Session, Thread
 from dashboard.store.statistics.tokens import Tokens, requested_tokens
 from dashboard.trace.events import PRIMARY
 from dashboard.trace.fields import Json, cents, label, mapping, sequence
-from dashboard.web.common.participants import Cast, Speaker
+from dashboard.web.common.participants import Participants, Speaker
 
 _POLICIES = {"always_allow": ("Allowed", "quiet"), "always_ask": ("Asks", "waiting"), "auto": ("Auto", "busy")}
 
@@ -63,7 +63,7 @@ class Profile:
 def profiles_of(session: Session) -> list[Profile]:
     """The coordinator first."""
     threads = list(session.threads.order_by("pk"))
-    cast, requested = Cast(session, threads), requested_tokens(session)
+    participants, requested = Participants(session, threads), requested_tokens(session)
     lead = mapping(session.data.get("agent"))
     # The preview's threads give only their agent's name; the rest may be in the session's roster.
     roster = {label(mapping(agent).get("name")): mapping(agent) for agent in sequence(lead.get("callable_agents"))}
@@ -72,7 +72,7 @@ def profiles_of(session: Session) -> list[Profile]:
         data = thread.data if thread else {}
         asked_for = Tokens.added(requested.get(thread_id, Tokens()) for thread_id in _event_threads(thread))
         return Profile(
-            cast.speaker(thread.thread_id if thread else PRIMARY),
+            participants.speaker(thread.thread_id if thread else PRIMARY),
             thread,
             {**agent, **mapping(data.get("agent"))},
             Tokens.fullest(asked_for, Tokens.read(data.get("usage"))),

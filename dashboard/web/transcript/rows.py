@@ -16,7 +16,7 @@ from dashboard.trace.events import CATEGORIES, OUTCOME_DEFINED, Category
 from dashboard.trace.fields import label
 from dashboard.trace.requests import Kind
 from dashboard.web.cards.cards import Card, outcome_of
-from dashboard.web.common.participants import ADVISOR, Cast
+from dashboard.web.common.participants import ADVISOR, Participants
 from dashboard.web.live.patches import Patch
 from dashboard.web.text.escaping import reveal, reveal_name
 from dashboard.web.transcript.bodies import CLIP, body_of
@@ -33,7 +33,7 @@ _WORKFLOW_CREATED = "workflow_run.created"
 
 @dataclass(frozen=True)
 class Rows:
-    cast: Cast
+    participants: Participants
     can_decide: bool
     keep_cards: bool = False
     """On an open page an answered card stays a card, so that nothing moves. A new page draws it as one line."""
@@ -45,12 +45,14 @@ class Rows:
         except Exception:
             logger.exception("Event number %d could not be drawn", event.pk)
             row = _plain(event, None)
-        return Patch(row_id(event), draw_row(event, row, row.speaker or self.cast.speaker(event.thread_id)), "trace")
+        return Patch(
+            row_id(event), draw_row(event, row, row.speaker or self.participants.speaker(event.thread_id)), "trace"
+        )
 
     @cached_property
     def workflow_names(self) -> Names:
         category = CATEGORIES.get(_WORKFLOW_CREATED, Category.OTHER)
-        created = self.cast.session.events.filter(category=category, type=_WORKFLOW_CREATED)
+        created = self.participants.session.events.filter(category=category, type=_WORKFLOW_CREATED)
         return workflow_names(event.data for event in created)
 
 
@@ -67,11 +69,11 @@ def _message(rows: Rows, entry: Entry) -> Row:
 
 def _delegation(rows: Rows, entry: Entry) -> Row:
     event, data = entry.event, entry.event.data
-    own = rows.cast.speaker(event.thread_id)
+    own = rows.participants.speaker(event.thread_id)
     if event.type == "agent.thread_message_sent":
-        sender, recipient = own, rows.cast.speaker(dialect.recipient(data), label(data.get("to_agent_name")))
+        sender, recipient = own, rows.participants.speaker(dialect.recipient(data), label(data.get("to_agent_name")))
     else:
-        sender, recipient = rows.cast.speaker(dialect.sender(data), label(data.get("from_agent_name"))), own
+        sender, recipient = rows.participants.speaker(dialect.sender(data), label(data.get("from_agent_name"))), own
     content = format_html(
         '<div class="letter colour-{}"><p class="letter-address">{} {}</p>{}</div>',
         recipient.colour,
@@ -88,7 +90,7 @@ def _call(rows: Rows, entry: Entry) -> Row:
         last = requests[-1]
         was_a_card = last.kind == Kind.CONFIRMATION or last.in_inbox or last.answered_here
         if last.is_open or (rows.keep_cards and was_a_card):
-            card = Card.of(requests.pop(), rows.cast, rows.can_decide)
+            card = Card.of(requests.pop(), rows.participants, rows.can_decide)
     return Row("tool-call", draw_call(entry, [outcome_of(request) for request in requests], card))
 
 

@@ -16,7 +16,7 @@ from dashboard.trace.fields import Json, to_stamp
 from dashboard.trace.status import AT_WORK
 from dashboard.trace.timeline import Span
 from dashboard.web.common.lookup import session_or_404
-from dashboard.web.common.participants import ADVISOR, Cast, Speaker
+from dashboard.web.common.participants import ADVISOR, Participants, Speaker
 from dashboard.web.templatetags.threadboard import tone
 from dashboard.web.text.escaping import spell_out
 
@@ -42,14 +42,16 @@ def _group(agent_name: str, run: Run | None) -> Json | None:
     return {"key": "advisor", "name": "Advisor"} if agent_name == ADVISOR else None
 
 
-def _lanes(cast: Cast, runs: dict[str, Run]) -> list[Json]:
-    coordinator = next((thread for thread in reversed(cast.threads) if not thread.is_child), cast.session)
+def _lanes(participants: Participants, runs: dict[str, Run]) -> list[Json]:
+    coordinator = next(
+        (thread for thread in reversed(participants.threads) if not thread.is_child), participants.session
+    )
     children = [
-        _lane(child.key, cast.speaker(child.key), child, _group(child.agent_name, runs.get(child.key)))
-        for child in cast.threads
+        _lane(child.key, participants.speaker(child.key), child, _group(child.agent_name, runs.get(child.key)))
+        for child in participants.threads
         if child.is_child
     ]
-    return [_lane(PRIMARY, cast.speaker(PRIMARY), coordinator), *children]
+    return [_lane(PRIMARY, participants.speaker(PRIMARY), coordinator), *children]
 
 
 def _rows(spans: Iterator[Span], origin: int) -> list[tuple[object, ...]]:
@@ -67,14 +69,16 @@ def show(request: HttpRequest, session_id: str) -> HttpResponse:
         return HttpResponseBadRequest("`after` must be a change number.", content_type="text/plain")
     # Read before the events, so that whatever changes meanwhile is past the cursor.
     session = session_or_404(session_id)
-    timeline, cast = Timeline(session.id), Cast.of(session)
+    timeline, participants = Timeline(session.id), Participants.of(session)
     after = int(wanted or 0)
     cuts = timeline.cuts(after) if 0 < after <= session.change else None
     spans = timeline.everything() if cuts is None else timeline.since(cuts)
     same_lanes = (
         cuts is not None
-        and any(not thread.is_child for thread in cast.threads)  # Else the first lane shows the session's own state.
-        and all(thread.change <= after for thread in cast.threads)
+        and any(
+            not thread.is_child for thread in participants.threads
+        )  # Else the first lane shows the session's own state.
+        and all(thread.change <= after for thread in participants.threads)
         and not timeline.runs_changed(after)
     )
     origin = to_stamp(session.created_at)
@@ -83,7 +87,7 @@ def show(request: HttpRequest, session_id: str) -> HttpResponse:
         "origin": origin,
         "now": to_stamp(timezone.now()) - origin,
         "isLive": session.state in AT_WORK and not session.imported,
-        "lanes": None if same_lanes else _lanes(cast, timeline.runs()),
+        "lanes": None if same_lanes else _lanes(participants, timeline.runs()),
         "cuts": None if cuts is None else [(thread_id, position - origin) for thread_id, position in cuts.items()],
         "spans": [(thread_id, _rows(own, origin)) for thread_id, own in spans.items()],
     }

@@ -14,10 +14,10 @@ from django.views.decorators.vary import vary_on_headers
 
 from dashboard.store.models import Event
 from dashboard.store.sessions import matching
-from dashboard.store.sessions.transcript import Lens, Place, Window
+from dashboard.store.sessions.transcript import Place, TranscriptFilter, Window
 from dashboard.trace.fields import Json, encode, storable
 from dashboard.web.common.lookup import session_or_404
-from dashboard.web.common.participants import Cast
+from dashboard.web.common.participants import Participants
 from dashboard.web.common.roles import can_decide
 from dashboard.web.live.patches import Patch, patch_response, wants_patches
 from dashboard.web.steering import composer
@@ -30,9 +30,9 @@ Context = dict[str, Any]
 
 @dataclass(frozen=True)
 class Reading:
-    """What an address asks to read: which threads, through which lens, looking for what, and at which event."""
+    """What an address asks to read: which threads, through which row_filter, looking for what, and at which event."""
 
-    cast: Cast
+    participants: Participants
     view: TraceView
     find: str = ""
     event_id: str = ""
@@ -44,23 +44,27 @@ class Reading:
     @property
     def address(self) -> str:
         view = self.view
-        page = self.cast.speaker(view.thread_id).url if view.thread_id else reverse("session", args=[view.session_id])
+        page = (
+            self.participants.speaker(view.thread_id).url
+            if view.thread_id
+            else reverse("session", args=[view.session_id])
+        )
         query = self.query(event=self.event_id)
         return page if query == "?" else page + query
 
     def widened_to(self, event: Event) -> "Reading":
-        """Gives up the thread or the lens if it hides the event. A routine event is shown among the others."""
-        view, transcript = self.view, self.view.transcript(self.cast)
+        """Gives up the thread or the row_filter if it hides the event. A routine event is shown among the others."""
+        view, transcript = self.view, self.view.transcript(self.participants)
         if transcript.thread_ids is not None and event.thread_id not in transcript.thread_ids:
             view = replace(view, thread_id="")
-        if view.show and not view.transcript(self.cast).shows(event):
-            view = replace(view, show=Lens.ACTIVITY)
+        if view.show and not view.transcript(self.participants).shows(event):
+            view = replace(view, show=TranscriptFilter.ACTIVITY)
         return replace(self, view=view)
 
     @cached_property
     def matches(self) -> list[matching.Match]:
-        is_wanted = 0 < len(self.find) <= matching.LONGEST
-        return matching.matches(self.view.transcript(self.cast), self.find) if is_wanted else []
+        is_wanted = 0 < len(self.find) <= matching.MAX_FIND_LENGTH
+        return matching.matches(self.view.transcript(self.participants), self.find) if is_wanted else []
 
     def steps(self, target: Event | None) -> Context:
         """Where the target stands among the matches. Stepping wraps round at both ends."""
@@ -84,30 +88,33 @@ class Reading:
         }
 
     def draw(self, window: Window, *, keep_cards: bool = False) -> list[Patch]:
-        rows = Rows(self.cast, self.view.can_decide, keep_cards=keep_cards)
+        rows = Rows(self.participants, self.view.can_decide, keep_cards=keep_cards)
         return [rows.patch(entry) for entry in window.entries]
 
     def notice(self, target: Event | None) -> str:
-        if len(self.find) > matching.LONGEST:
-            return f"Find takes at most {matching.LONGEST} characters."
+        if len(self.find) > matching.MAX_FIND_LENGTH:
+            return f"Find takes at most {matching.MAX_FIND_LENGTH} characters."
         return "The linked event is not stored in this trace." if self.event_id and not target else ""
 
     def picker(self) -> Context:
-        cast, view = self.cast, self.view
+        participants, view = self.participants, self.view
         return {
-            "speaker": cast.speaker(view.thread_id) if view.thread_id else None,
-            "threads": [view.thread_link(cast, each) for each in sorted(cast.threads, key=lambda each: each.is_child)],
+            "speaker": participants.speaker(view.thread_id) if view.thread_id else None,
+            "threads": [
+                view.thread_link(participants, each)
+                for each in sorted(participants.threads, key=lambda each: each.is_child)
+            ],
         }
 
     def opening(self, target: Event | None) -> Json:
         """What the page's script needs to know of the rows that it is given."""
-        session, view = self.cast.session, self.view
-        names = [self.cast.speaker(view.thread_id).name, session.name] if view.thread_id else [session.name]
+        session, view = self.participants.session, self.view
+        names = [self.participants.speaker(view.thread_id).name, session.name] if view.thread_id else [session.name]
         return {
             "address": self.address,
             "title": spell_out(" · ".join(names)),
             "hello": view.hello(session.change),
-            "threads": view.transcript(self.cast).thread_ids,
+            "threads": view.transcript(self.participants).thread_ids,
             "target": target and row_id(target),
             "eventId": target and (self.event_id or target.event_id),
         }
@@ -118,20 +125,22 @@ class Reading:
 def show(request: HttpRequest, session_id: str, thread_id: str = "") -> HttpResponse:
     # Read before the events, so that whatever changes meanwhile is past the page's cursor.
     session = session_or_404(session_id)
-    cast = Cast.of(session)
-    lens = request.GET.get("show", "")
-    if lens not in tuple(Lens) or (thread_id and all(thread.thread_id != thread_id for thread in cast.threads)):
+    participants = Participants.of(session)
+    row_filter = request.GET.get("show", "")
+    if row_filter not in tuple(TranscriptFilter) or (
+        thread_id and all(thread.thread_id != thread_id for thread in participants.threads)
+    ):
         raise Http404
-    view = TraceView(session.id, thread_id, can_decide(request), lens)
-    asked = Reading(cast, view, request.GET.get("find", ""), storable(request.GET.get("event", "")))
-    target = view.transcript(cast).opener(asked.event_id) if asked.event_id else None
+    view = TraceView(session.id, thread_id, can_decide(request), row_filter)
+    asked = Reading(participants, view, request.GET.get("find", ""), storable(request.GET.get("event", "")))
+    target = view.transcript(participants).opener(asked.event_id) if asked.event_id else None
     if wants_patches(request) and (part := _part(request, asked, target)):
         return part
 
     reading = asked.widened_to(target) if target else asked
     if reading != asked and not wants_patches(request):
         return redirect(reading.address)
-    transcript = reading.view.transcript(cast)
+    transcript = reading.view.transcript(participants)
     before, after = (Place.parse(request.GET.get(name, "")) for name in ("before", "after"))
     if not (reading.event_id or before or after) and reading.matches:
         target = transcript.opener(reading.matches[0].event_id)
@@ -141,22 +150,22 @@ def show(request: HttpRequest, session_id: str, thread_id: str = "") -> HttpResp
     context |= {
         "session": session,
         "notice": reading.notice(target),
-        "lenses": [(each, reading.query(show=each)) for each in Lens],
+        "filters": [(each, reading.query(show=each)) for each in TranscriptFilter],
     }
     opening, rows = reading.opening(target), reading.draw(window)
     if wants_patches(request):
-        patches = _parts(context, "earlier", "later", "lenses", "matches", "notice", "empty")
+        patches = _parts(context, "earlier", "later", "filters", "matches", "notice", "empty")
         if reading.view.thread_id != thread_id or "picker" in request.GET:
             patches += _parts(context | reading.picker(), "picker")
         return JsonResponse({"patches": [patch.as_json() for patch in patches + rows], "opening": opening})
 
     context |= reading.picker() | {
-        "cast": cast,
+        "participants": participants,
         "thread_id": thread_id,
-        "header": Header.of(cast).patch(),
+        "header": Header.of(participants).patch(),
         "rows": rows,
-        "steering": composer.context_of(request, cast) if view.can_decide else None,
-        "longest_find": matching.LONGEST,
+        "steering": composer.context_of(request, participants) if view.can_decide else None,
+        "max_find_length": matching.MAX_FIND_LENGTH,
         "title": opening["title"],
         "hello": opening["hello"],
         "opening": encode(opening),
@@ -166,7 +175,7 @@ def show(request: HttpRequest, session_id: str, thread_id: str = "") -> HttpResp
 
 def _part(request: HttpRequest, reading: Reading, target: Event | None) -> HttpResponse | None:
     """What an open page asks for without going anywhere: a recount, one more page, or its rows afresh."""
-    transcript = reading.view.transcript(reading.cast)
+    transcript = reading.view.transcript(reading.participants)
     if "recount" in request.GET:
         return patch_response(_parts(reading.steps(target), "matches"))
     if "afresh" in request.GET:

@@ -4,8 +4,8 @@ import { applyPatches } from "../patches.js";
 import { go } from "./navigation.js";
 import { addressWith, ask, trace } from "./window.js";
 
-const LEAST_RECOUNT_MS = 1000;
-const MOST_PER_ROW = 200;
+const MIN_RECOUNT_MS = 1000;
+const MAX_PER_ROW = 200;
 
 const sought = () => new URLSearchParams(location.search).get("find") ?? "";
 
@@ -36,13 +36,13 @@ export function startFinding() {
 
 // A count reads the whole transcript, so a slow one is repeated less often.
 function keepCounting() {
-  let [timer, wait] = [null, LEAST_RECOUNT_MS];
+  let [timer, wait] = [null, MIN_RECOUNT_MS];
   async function recount() {
     const [address, started] = [location.href, performance.now()];
     timer = null;
     const event = trace.querySelector("[data-own-target]")?.dataset.eventId ?? null;
     const reply = await ask(addressWith({ recount: "", event })).catch(() => null);
-    wait = Math.max(LEAST_RECOUNT_MS, 10 * (performance.now() - started));
+    wait = Math.max(MIN_RECOUNT_MS, 10 * (performance.now() - started));
     if (reply && address === location.href) applyPatches(reply.patches);
   }
   document.addEventListener("threadboard:changed", () => sought() && (timer ??= setTimeout(recount, wait)));
@@ -64,7 +64,7 @@ function rangesIn(element, pattern) {
     while (start + node.length < offset) [start, node] = [start + node.length, nodes.nextNode()];
     return [node, offset - start];
   };
-  return [...element.textContent.matchAll(pattern)].slice(0, MOST_PER_ROW).map(({ index, 0: text }) => {
+  return [...element.textContent.matchAll(pattern)].slice(0, MAX_PER_ROW).map(({ index, 0: text }) => {
     const range = new Range();
     range.setStart(...pointAt(index));
     range.setEnd(...pointAt(index + text.length));

@@ -57,11 +57,11 @@ function jumpTo(eventId) {
 
 function followLink(event) {
   if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
-  const link = event.target.closest("#trace .row-raw, #trace .row-time, #lenses a, #matches a");
+  const link = event.target.closest("#trace .row-raw, #trace .row-time, #filters a, #matches a");
   if (!link) return;
   event.preventDefault();
   const row = link.closest("#trace > *");
-  if (!row) return go(link.href, { picker: Boolean(link.closest("#lenses")) });
+  if (!row) return go(link.href, { picker: Boolean(link.closest("#filters")) });
 
   showAddress(addressWith({ event: row.dataset.eventId }));
   select(row, row.dataset.eventId);

@@ -6,8 +6,8 @@ import { opening } from "./navigation.js";
 import { speakerOf } from "./picker.js";
 import { trace } from "./window.js";
 
-const MOST_CHARACTERS = 20000;
-const MOST_REMEMBERED = 500;
+const MAX_CHARACTERS = 20000;
+const MAX_REMEMBERED = 500;
 // In case the event that would end a preview is never heard of.
 const ABANDONED_MS = 60000;
 
@@ -17,7 +17,7 @@ const stored = new Set();
 
 export function showPreviews({ previews = [], written = [], rested = [], burst = 0 }) {
   written.forEach((eventId) => stored.add(eventId));
-  for (const eventId of stored) if (stored.size > MOST_REMEMBERED) stored.delete(eventId);
+  for (const eventId of stored) if (stored.size > MAX_REMEMBERED) stored.delete(eventId);
   if (!previews.length && !open.size) return;
 
   const wasFollowing = isFollowing();
@@ -44,7 +44,7 @@ function append({ event_id: eventId, thread_id: threadId, index, text }) {
   }
   const preview = open.get(eventId);
   const { row } = preview;
-  preview.text = (preview.text + (index === preview.index ? "" : "\n\n") + text).slice(0, MOST_CHARACTERS);
+  preview.text = (preview.text + (index === preview.index ? "" : "\n\n") + text).slice(0, MAX_CHARACTERS);
   preview.index = index;
   clearTimeout(preview.timer);
   preview.timer = setTimeout(discard, ABANDONED_MS, eventId);

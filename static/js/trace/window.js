@@ -4,7 +4,7 @@ import { applyPatches } from "../patches.js";
 import { isInView, steadily } from "../steady.js";
 import { toast } from "../toast.js";
 
-const MOST_ROWS = 400;
+const MAX_ROWS = 400;
 const LOOK_AHEAD_PX = 600;
 const RETRY_MS = 3000;
 
@@ -81,14 +81,14 @@ export function readersPlace() {
 }
 
 export function trim() {
-  if (loading || trace.childElementCount <= MOST_ROWS) return;
+  if (loading || trace.childElementCount <= MAX_ROWS) return;
   steadily(() => {
     const rows = [...trace.children];
     const reached = rows.findIndex((row) => row.getBoundingClientRect().bottom > innerHeight / 2);
     const middle = reached < 0 ? rows.length : reached;
-    const start = Math.max(0, Math.min(middle - MOST_ROWS / 2, rows.length - MOST_ROWS));
+    const start = Math.max(0, Math.min(middle - MAX_ROWS / 2, rows.length - MAX_ROWS));
     cut("earlier", rows.slice(0, start));
-    cut("later", rows.slice(start + MOST_ROWS));
+    cut("later", rows.slice(start + MAX_ROWS));
   });
 }
 

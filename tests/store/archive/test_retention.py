@@ -81,7 +81,7 @@ def test_a_session_that_wakes_while_it_is_removed_starts_afresh():
     prune()
     session = Session.objects.get()
     assert (session.imported, session.backlog, session.read_stamp, session.event_count) == (False, 3, 0, 0)
-    assert not retention.is_withheld("sesn_1")
+    assert not retention.is_incomplete("sesn_1")
 
 
 @pytest.mark.django_db(transaction=True)

@@ -57,7 +57,7 @@ def test_an_outcome_is_a_task_too(approver):
 
 
 def test_a_huge_step_is_linked_and_not_read(approver):
-    store("sesn_1", message("x" * chains.LARGEST_READ), ask())
+    store("sesn_1", message("x" * chains.MAX_READ_SIZE), ask())
     assert "Last message lead Too large to show here →" in words(approver.get("/").text)
 
 

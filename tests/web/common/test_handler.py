@@ -6,7 +6,7 @@ import pytest
 from django.http import HttpResponse
 
 from dashboard.runtime import priority
-from dashboard.web.common.handler import POLLS_AT_ONCE, Handler
+from dashboard.web.common.handler import MAX_CONCURRENT_POLLS, Handler
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -40,7 +40,7 @@ def test_slow_polls_wait_for_each_other_and_hold_up_nothing_else():
 
     async def run(client):
         polls = asyncio.gather(*(client.get("/api/v1/requests") for _ in range(6)))
-        while len(entered) < POLLS_AT_ONCE or "/" not in entered[POLLS_AT_ONCE:]:
+        while len(entered) < MAX_CONCURRENT_POLLS or "/" not in entered[MAX_CONCURRENT_POLLS:]:
             await client.get("/")
         under_way = len(entered) - entered.count("/")
         may_end.set()
@@ -48,5 +48,5 @@ def test_slow_polls_wait_for_each_other_and_hold_up_nothing_else():
 
     handler.get_response = view
     under_way, replies = asyncio.run(run(client_of(handler)))
-    assert under_way <= POLLS_AT_ONCE
+    assert under_way <= MAX_CONCURRENT_POLLS
     assert replies == ["True"] * 6

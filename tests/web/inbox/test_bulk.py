@@ -3,7 +3,7 @@ import re
 import pytest
 
 from dashboard.store.models import ToolRequest
-from dashboard.web.inbox.bulk import MOST_AT_ONCE
+from dashboard.web.inbox.bulk import MAX_AT_ONCE
 from tests.support.clients import signed_in
 from tests.support.events import ask, confirm, store
 from tests.web.reading import buttons, words
@@ -59,7 +59,7 @@ def test_an_input_that_the_review_cannot_show_is_not_approved(approver):
     ("form", "said"),
     [
         ({"request": []}, "No request was ticked"),
-        ({"request": range(1, MOST_AT_ONCE + 2)}, f"the limit is {MOST_AT_ONCE}"),
+        ({"request": range(1, MAX_AT_ONCE + 2)}, f"the limit is {MAX_AT_ONCE}"),
         ({"request": ["9" * 30, "\x00"]}, "not a list of requests"),
         ({"result": "maybe"}, "Choose to approve or to deny"),
         ({"reason": "no " * 2000}, "no " * 2000),

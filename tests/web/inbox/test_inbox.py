@@ -80,9 +80,9 @@ def test_an_input_that_was_not_stored_can_only_be_denied(approver):
 
 
 def test_a_full_inbox_says_how_many_wait_behind(approver):
-    store("sesn_1", *(ask() for _ in range(inbox.MOST_OPEN + 3)))
+    store("sesn_1", *(ask() for _ in range(inbox.MAX_OPEN + 3)))
     page = approver.get("/").text
-    assert len(call_ids(page)) == inbox.MOST_OPEN
+    assert len(call_ids(page)) == inbox.MAX_OPEN
     assert "3 more wait behind these" in page
 
 

@@ -94,7 +94,7 @@ def test_a_page_that_is_ahead_of_the_database_is_outdated(trace):
 
 
 def test_an_answer_makes_room_for_the_next_card_and_leaves_its_own_input_alone(monkeypatch):
-    monkeypatch.setattr(inbox, "MOST_OPEN", 1)
+    monkeypatch.setattr(inbox, "MAX_OPEN", 1)
     first, second = ask(input={"command": "first"}), ask()
     store("sesn_1", first, second)
     page = Page(inbox.InboxView(can_decide=True), inbox.Holding((), 0))

@@ -99,15 +99,15 @@ def test_previews_are_joined_and_bounded_while_a_socket_is_busy(run):
     async def relay_a_flood():
         outbox = feeds.Outbox(1)
         relay = previews.PreviewRelay(outbox)
-        for text in ("Deploy ", "is ", "x" * previews.MOST_CHARACTERS):
-            for number in range(2 * previews.MOST_BLOCKS):
+        for text in ("Deploy ", "is ", "x" * previews.MAX_CHARACTERS):
+            for number in range(2 * previews.MAX_BLOCKS):
                 relay.add({"thread_id": "", "event_id": f"sevt_{number}", "index": 0, "text": text})
         await asyncio.wait_for(outbox.get(), 10)
         return relay.take(), relay.take()
 
     [frame], left = run(relay_a_flood())
     texts = [piece["text"] for piece in json.loads(frame)["notes"]["previews"]]
-    assert texts == ["Deploy is ".ljust(previews.MOST_CHARACTERS, "x")] * previews.MOST_BLOCKS
+    assert texts == ["Deploy is ".ljust(previews.MAX_CHARACTERS, "x")] * previews.MAX_BLOCKS
     assert left == ()
 
 

@@ -74,7 +74,7 @@ def test_the_backtest_counts_links_and_changes_nothing(admin):
 
 
 def test_the_backtest_reads_only_the_newest_and_says_what_it_left_out(admin, monkeypatch):
-    monkeypatch.setattr(backtest, "MOST_REQUESTS", 2)
+    monkeypatch.setattr(backtest, "MAX_REQUESTS", 2)
     store(S, bash("git status"), bash("ls"), bash("ls"))
     page = words(admin.post(NEW, GIT).text)
     assert "This rule alone 0 0 2" in page

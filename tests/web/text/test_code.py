@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from dashboard.web.text.diff import MAX_CHARACTERS, MAX_LINES, render_diff
 from dashboard.web.text.escaping import reveal
-from dashboard.web.text.highlight import _SPELLINGS, LARGEST_HIGHLIGHTED, highlight, language_of_file
+from dashboard.web.text.highlight import _SPELLINGS, MAX_HIGHLIGHTED_SIZE, highlight, language_of_file
 from dashboard.web.text.markdown import render_markdown
 from dashboard.web.text.tool_input import display_input
 from tests.web.reading import words
@@ -40,7 +40,7 @@ def test_a_bidi_override_is_marked_inside_a_string():
     assert re.search('t-string">[^<]*</span><mark class="unseen">U.202E<', highlight('echo "a\u202eb"', "bash"))
 
 
-@pytest.mark.parametrize("text", ["if x:\n" * LARGEST_HIGHLIGHTED, "if " * 400], ids=["large", "wide"])
+@pytest.mark.parametrize("text", ["if x:\n" * MAX_HIGHLIGHTED_SIZE, "if " * 400], ids=["large", "wide"])
 def test_code_past_the_limits_is_shown_whole_without_colour(text):
     assert highlight(text, "python") == text
 

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from dashboard.store.models import Session
-from dashboard.store.sessions.matching import LONGEST, matches
+from dashboard.store.sessions.matching import MAX_FIND_LENGTH, matches
 from dashboard.store.sessions.transcript import PAGE, Transcript
 from tests.support.events import (
     ask,
@@ -107,7 +107,9 @@ def test_find_sees_only_what_a_reader_of_that_thread_would(viewer, text):
 
 def test_find_refuses_a_text_past_its_limit(viewer):
     store("sesn_1", message())
-    assert f"at most {LONGEST} characters" in words(viewer.get(SESSION, {"find": "x" * (LONGEST + 1)}).text)
+    assert f"at most {MAX_FIND_LENGTH} characters" in words(
+        viewer.get(SESSION, {"find": "x" * (MAX_FIND_LENGTH + 1)}).text
+    )
 
 
 ALPHABET = 'aAnu0 %_\\"\n\x00\x7féÉяЯσΣ中😀'

@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dashboard.trace.dialect import Delegation, Dialect, Pin, delegation_of
-from dashboard.upstream.agent_specs import DEFAULT_TOOLS, MODELS, POLICIES, Blueprint, McpServer
+from dashboard.upstream.agent_specs import DEFAULT_TOOLS, MODELS, POLICIES, AgentSpec, McpServer
 from tests.simulator.harness import adapter_for
 
 names, policies = st.text("abc", min_size=1, max_size=4), st.sampled_from(POLICIES)
 rosters = st.lists(st.builds(Pin, names, st.integers(1, 9)), max_size=3, unique_by=lambda pin: pin.agent_id)
-blueprints = st.builds(
-    Blueprint,
+specs = st.builds(
+    AgentSpec,
     name=names,
     system=st.text(max_size=5),
     tools=st.fixed_dictionaries(dict.fromkeys(DEFAULT_TOOLS, policies)),
@@ -31,10 +31,10 @@ def checked_by_the_sdk(body):
     return drained(adapter_for(AgentCreateParams).validate_python(body, strict=True, extra="forbid"))
 
 
-@given(blueprints)
-def test_every_body_fits_the_sdks_request_type(blueprint):
-    assert not list(blueprint.faults())
-    body = blueprint.body(Dialect.CURRENT)
+@given(specs)
+def test_every_body_fits_the_sdks_request_type(spec):
+    assert not list(spec.faults())
+    body = spec.body(Dialect.CURRENT)
     assert checked_by_the_sdk(body) == body
 
 
@@ -67,4 +67,4 @@ def test_the_suggested_models_are_the_sdks():
     ],
 )
 def test_a_fault_names_its_cause(fields, cause):
-    assert cause in next(Blueprint(**{"name": "a", **fields}).faults())
+    assert cause in next(AgentSpec(**{"name": "a", **fields}).faults())
