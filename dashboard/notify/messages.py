@@ -34,7 +34,8 @@ class Message:
 
 
 def trial(sender: str, origin: str) -> Message:
-    body = f"This is a test from {escape_for_alert(sender, _MAX_NAME_LENGTH)}. Alerts will arrive here.\n{_link(origin, 'alerts')}"
+    name = escape_for_alert(sender, _MAX_NAME_LENGTH)
+    body = f"This is a test from {name}. Alerts will arrive here.\n{_link(origin, 'alerts')}"
     return Message("Threadboard: a test", body, "info")
 
 
@@ -93,11 +94,13 @@ def _entry(alert: Alert, origin: str) -> str:
     if alert.request_id is not None:
         return _request_entry(ToolRequest.objects.select_related("session").get(pk=alert.request_id), origin)
     if alert.kind == AlertKind.BLIND:
-        return f"Calls may be waiting unseen. {escape_for_alert(alert.detail, _MAX_DETAIL_LENGTH)}\n{_link(origin, 'inbox')}"
+        cause = escape_for_alert(alert.detail, _MAX_DETAIL_LENGTH)
+        return f"Calls may be waiting unseen. {cause}\n{_link(origin, 'inbox')}"
     if alert.kind == AlertKind.RECOVERED:
         return f"Threadboard is following sessions again.\n{_link(origin, 'inbox')}"
     outcome = "failed" if alert.kind == AlertKind.FAILED else "ran out of budget"
-    return f"Session “{escape_for_alert(alert.detail, _MAX_NAME_LENGTH)}” {outcome}.\n{_link(origin, 'session', alert.session_id)}"
+    name = escape_for_alert(alert.detail, _MAX_NAME_LENGTH)
+    return f"Session “{name}” {outcome}.\n{_link(origin, 'session', alert.session_id)}"
 
 
 def _request_entry(request: ToolRequest, origin: str) -> str:

@@ -1,7 +1,7 @@
 import argparse
 
 from dashboard.simulator import serve
-from dashboard.simulator.dialect import DIALECTS
+from dashboard.simulator.transport.dialect import DIALECTS
 
 parser = argparse.ArgumentParser(prog="python -m dashboard.simulator", description="A simulated Managed Agents API.")
 parser.add_argument("--port", type=int, default=0, help="port on 127.0.0.1 (default: any free one)")

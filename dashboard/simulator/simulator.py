@@ -7,16 +7,17 @@ from pathlib import Path
 from starlette.routing import Router
 from starlette.types import Receive, Scope, Send
 
-from dashboard.simulator import calls, catalog, demo, inbound, scenario, sessions, turns, workflows
-from dashboard.simulator.dialect import DIALECTS
-from dashboard.simulator.faults import Faults
-from dashboard.simulator.gate import Gate, Received
-from dashboard.simulator.load import Load
-from dashboard.simulator.remote import control_route
-from dashboard.simulator.routes import api_routes
-from dashboard.simulator.views import session_log, session_view, thread_view
+from dashboard.simulator.scenarios import demo, loading
+from dashboard.simulator.scenarios.steady_load import Load
+from dashboard.simulator.state import calls, catalog, inbound, sessions, turns, workflows
+from dashboard.simulator.state.world import World
+from dashboard.simulator.transport.dialect import DIALECTS
+from dashboard.simulator.transport.faults import Faults
+from dashboard.simulator.transport.gate import Gate, Received
+from dashboard.simulator.transport.remote import control_route
+from dashboard.simulator.transport.routes import api_routes
+from dashboard.simulator.transport.views import session_log, session_view, thread_view
 from dashboard.simulator.wire import ApiError, Json, encode, new_id, one_of, to_micros
-from dashboard.simulator.world import World
 
 REMOTE_CONTROLS = (
     "start_demo play create_session spawn_thread emit ask answer log session threads session_ids waiting replies "
@@ -96,7 +97,7 @@ class Simulator:
 
     def play(self, name: str) -> str:
         with self._world.change():
-            return scenario.play(self._world, name).id
+            return loading.play(self._world, name).id
 
     def create_session(
         self, title: str | None = "t", agent_name: str = "lead", created_at: datetime | None = None

@@ -2,7 +2,7 @@ import pytest
 from anthropic.types import beta
 from anthropic.types.beta import sessions as models
 
-from dashboard.simulator.scenario import scenario_names
+from dashboard.simulator.scenarios.loading import scenario_names
 from tests.simulator.harness import budget, confirm, message, of_type, stop_reason, validate
 
 ASKS_FOR_BASH = {

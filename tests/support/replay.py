@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, Router
 
-from dashboard.simulator.admission import REPLIES, call_id_of
-from dashboard.simulator.paging import TIME_FILTERS, Query, page_of
-from dashboard.simulator.streams import StreamHub
-from dashboard.simulator.turns import STATUS_AFTER
+from dashboard.simulator.state.admission import REPLIES, call_id_of
+from dashboard.simulator.state.turns import STATUS_AFTER
+from dashboard.simulator.transport.paging import TIME_FILTERS, Query, page_of
+from dashboard.simulator.transport.streams import StreamHub
 from dashboard.simulator.wire import encode, parse_stamp
 
 PRIMARY = ""

@@ -1,7 +1,7 @@
 import pytest
 
 from dashboard.actions import writes
-from dashboard.simulator import views
+from dashboard.simulator.transport import views
 from dashboard.store.models import AuditEntry, Workspace
 from dashboard.trace.dialect import Delegation, Pin, delegation_of
 from tests.support.clients import Api

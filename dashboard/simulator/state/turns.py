@@ -1,9 +1,9 @@
 """Threads starting, stopping and messaging each other, and the status events that go with it."""
 
-from dashboard.simulator import usage
-from dashboard.simulator.model import Session, Thread
+from dashboard.simulator.state import usage
+from dashboard.simulator.state.model import Session, Thread
+from dashboard.simulator.state.world import World
 from dashboard.simulator.wire import Json, new_id, text_blocks, text_of
-from dashboard.simulator.world import World
 
 STATUS_AFTER = {"running": "running", "idle": "idle", "rescheduled": "rescheduling", "terminated": "terminated"}
 

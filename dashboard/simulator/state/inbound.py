@@ -1,11 +1,11 @@
 """What accepted user events do: messages, interrupts, confirmations and results."""
 
-from dashboard.simulator import turns
-from dashboard.simulator.admission import REPLIES, call_id_of, check_batch, check_shape
-from dashboard.simulator.interpreter import Player
-from dashboard.simulator.model import Call, Session, Thread
+from dashboard.simulator.scenarios.interpreter import Player
+from dashboard.simulator.state import turns
+from dashboard.simulator.state.admission import REPLIES, call_id_of, check_batch, check_shape
+from dashboard.simulator.state.model import Call, Session, Thread
+from dashboard.simulator.state.world import World, with_call_ids
 from dashboard.simulator.wire import Json, new_id
-from dashboard.simulator.world import World, with_call_ids
 
 QUEUE_SECONDS = 0.1
 

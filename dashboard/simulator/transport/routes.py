@@ -9,13 +9,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from dashboard.simulator import catalog, inbound, sessions
-from dashboard.simulator.gate import Received, json_response
-from dashboard.simulator.model import Entry, Session
-from dashboard.simulator.paging import TIME_FILTERS, Query, make_cursor, page_body, page_of
-from dashboard.simulator.views import agent_view, session_log, session_view, thread_view
+from dashboard.simulator.state import catalog, inbound, sessions
+from dashboard.simulator.state.model import Entry, Session
+from dashboard.simulator.state.world import World, creation_order
+from dashboard.simulator.transport.gate import Received, json_response
+from dashboard.simulator.transport.paging import TIME_FILTERS, Query, make_cursor, page_body, page_of
+from dashboard.simulator.transport.views import agent_view, session_log, session_view, thread_view
 from dashboard.simulator.wire import ApiError, Json, checked, encode, parse_stamp
-from dashboard.simulator.world import World, creation_order
 
 PAGING = ("limit", "page")
 STATUSES = ("idle", "running", "rescheduling", "terminated")

@@ -1,8 +1,8 @@
 """Workflow runs: background work that stays open, whatever the session's status, until it is ended."""
 
-from dashboard.simulator.model import Session
+from dashboard.simulator.state.model import Session
+from dashboard.simulator.state.world import World
 from dashboard.simulator.wire import ApiError, Json, new_id, one_of
-from dashboard.simulator.world import World
 
 
 def start_run(world: World, session: Session, name: str) -> str:

@@ -1,9 +1,9 @@
 """Tool calls, from the call event to its result."""
 
-from dashboard.simulator import usage
-from dashboard.simulator.model import Call, Session, Thread
+from dashboard.simulator.state import usage
+from dashboard.simulator.state.model import Call, Session, Thread
+from dashboard.simulator.state.world import World
 from dashboard.simulator.wire import Json, text_blocks, text_of
-from dashboard.simulator.world import World
 
 CALL_EVENTS = {"builtin": "agent.tool_use", "mcp": "agent.mcp_tool_use", "custom": "agent.custom_tool_use"}
 RESULT_EVENTS = {"builtin": ("agent.tool_result", "tool_use_id"), "mcp": ("agent.mcp_tool_result", "mcp_tool_use_id")}

@@ -1,6 +1,6 @@
 """The preview's spellings. The rest of the simulator thinks in the current ones."""
 
-from dashboard.simulator.model import Session
+from dashboard.simulator.state.model import Session
 from dashboard.simulator.wire import Json
 
 DIALECTS = ("current", "preview")

@@ -1,7 +1,8 @@
 """Agents and environments."""
 
-from dashboard.simulator.dialect import roster_of
-from dashboard.simulator.toolsets import resolve_servers, resolve_tools
+from dashboard.simulator.state.toolsets import resolve_servers, resolve_tools
+from dashboard.simulator.state.world import World
+from dashboard.simulator.transport.dialect import roster_of
 from dashboard.simulator.wire import (
     ApiError,
     Json,
@@ -13,7 +14,6 @@ from dashboard.simulator.wire import (
     one_of,
     type_of,
 )
-from dashboard.simulator.world import World
 
 MAX_ROSTER = 20
 NAME_AND_MODEL: Shape = {"name": str, "model": (str, dict)}

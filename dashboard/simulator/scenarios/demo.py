@@ -3,13 +3,13 @@
 import itertools
 from pathlib import Path
 
-from dashboard.simulator import inbound, sessions, turns
-from dashboard.simulator.model import Call, Session
-from dashboard.simulator.scenario import play, read_toml
+from dashboard.simulator.scenarios.loading import play, read_toml
+from dashboard.simulator.state import inbound, sessions, turns
+from dashboard.simulator.state.model import Call, Session
+from dashboard.simulator.state.world import World
 from dashboard.simulator.wire import SECOND, Json, text_blocks
-from dashboard.simulator.world import World
 
-PLAN_FILE = Path(__file__).parent / "demo.toml"
+PLAN_FILE = Path(__file__).parents[1] / "demo.toml"
 CHECK_SECONDS = 0.25
 # However fast the pace, a job that needs nobody must not flood the workspace.
 MIN_PAUSE_SECONDS = 1.0

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
 
-from dashboard.simulator.model import Call, Entry, Session, Stopwatch, Thread
+from dashboard.simulator.state.model import Call, Entry, Session, Stopwatch, Thread
 from dashboard.simulator.wire import Json
 
 SCHEMA = """

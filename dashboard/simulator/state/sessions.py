@@ -1,13 +1,13 @@
 """Creating, updating, archiving and deleting sessions, and archiving threads."""
 
-from dashboard.simulator import calls, catalog, inbound, turns, usage
-from dashboard.simulator.admission import check_shape
-from dashboard.simulator.interpreter import Player
-from dashboard.simulator.model import Session, Thread
-from dashboard.simulator.toolsets import resolve_servers, resolve_tools
-from dashboard.simulator.views import agent_view
+from dashboard.simulator.scenarios.interpreter import Player
+from dashboard.simulator.state import calls, catalog, inbound, turns, usage
+from dashboard.simulator.state.admission import check_shape
+from dashboard.simulator.state.model import Session, Thread
+from dashboard.simulator.state.toolsets import resolve_servers, resolve_tools
+from dashboard.simulator.state.world import World
+from dashboard.simulator.transport.views import agent_view
 from dashboard.simulator.wire import ApiError, Json, checked, checked_metadata, new_id, one_of, type_of
-from dashboard.simulator.world import World
 
 MAX_INITIAL_EVENTS = 50
 CREATE_FIELDS = {

@@ -2,11 +2,11 @@
 
 import itertools
 
-from dashboard.simulator import usage
-from dashboard.simulator.dialect import preview_agent, preview_thread
-from dashboard.simulator.model import Entry, Session, Thread
+from dashboard.simulator.state import usage
+from dashboard.simulator.state.model import Entry, Session, Thread
+from dashboard.simulator.state.world import World
+from dashboard.simulator.transport.dialect import preview_agent, preview_thread
 from dashboard.simulator.wire import Json, encode, format_stamp
-from dashboard.simulator.world import World
 
 
 def agent_view(world: World, agent: Json) -> Json:

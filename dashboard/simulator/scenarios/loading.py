@@ -4,15 +4,15 @@ import functools
 import tomllib
 from pathlib import Path
 
-from dashboard.simulator import catalog, sessions
-from dashboard.simulator.interpreter import VERBS, Player
-from dashboard.simulator.model import Session
-from dashboard.simulator.toolsets import BUILTIN_TOOLSET
+from dashboard.simulator.scenarios.interpreter import VERBS, Player
+from dashboard.simulator.state import catalog, sessions
+from dashboard.simulator.state.model import Session
+from dashboard.simulator.state.toolsets import BUILTIN_TOOLSET
+from dashboard.simulator.state.world import World
 from dashboard.simulator.wire import ApiError, Json, text_blocks
-from dashboard.simulator.world import World
 
-FOLDER = Path(__file__).parent / "scenarios"
-TEAM_FILE = Path(__file__).parent / "team.toml"
+FOLDER = Path(__file__).parent
+TEAM_FILE = FOLDER.parent / "team.toml"
 # Marks what the scenarios created, so that a user's own agent of the same name is left alone.
 OURS = {"source": "simulator"}
 

@@ -14,8 +14,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from dashboard.simulator.faults import Faults
-from dashboard.simulator.streams import CutConnection
+from dashboard.simulator.transport.faults import Faults
+from dashboard.simulator.transport.streams import CutConnection
 from dashboard.simulator.wire import ApiError, encode, new_id
 
 BETA = "managed-agents-2026-04-01"

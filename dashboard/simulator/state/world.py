@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from dashboard.simulator.clock import Clock
-from dashboard.simulator.dialect import preview_event
-from dashboard.simulator.model import Entry, Session, Thread
-from dashboard.simulator.state_file import StateFile
-from dashboard.simulator.streams import StreamHub
+from dashboard.simulator.state.clock import Clock
+from dashboard.simulator.state.model import Entry, Session, Thread
+from dashboard.simulator.state.state_file import StateFile
+from dashboard.simulator.transport.dialect import preview_event
+from dashboard.simulator.transport.streams import StreamHub
 from dashboard.simulator.wire import SECOND, ApiError, Json, encode, format_stamp, new_id, parse_stamp
 
 CALL_ID_FIELDS = ("tool_use_id", "mcp_tool_use_id", "custom_tool_use_id")

@@ -1,9 +1,9 @@
 """Which user events the API refuses, and with what answer."""
 
-from dashboard.simulator import turns
-from dashboard.simulator.model import Call, Session
+from dashboard.simulator.state import turns
+from dashboard.simulator.state.model import Call, Session
+from dashboard.simulator.state.world import World
 from dashboard.simulator.wire import ApiError, Json, Shape, checked, one_of, type_of
-from dashboard.simulator.world import World
 
 RESULT_FIELDS: Shape = {"content": list, "is_error": bool}
 EVENT_SHAPES: dict[str, tuple[Shape, Shape]] = {

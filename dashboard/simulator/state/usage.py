@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from dashboard.simulator.model import Session, Thread
+from dashboard.simulator.state.model import Session, Thread
 from dashboard.simulator.wire import SECOND, Json
 
 # Dollars per million input tokens, which is also millionths of a dollar per token.

@@ -6,9 +6,9 @@ import threading
 from concurrent.futures import Future
 from dataclasses import dataclass
 
-from dashboard.simulator.streams import frame
+from dashboard.simulator.state.world import Quirks, World
+from dashboard.simulator.transport.streams import frame
 from dashboard.simulator.wire import ApiError, encode, new_id, text_blocks
-from dashboard.simulator.world import Quirks, World
 
 
 class Hold:

@@ -3,10 +3,10 @@
 import random
 import time
 
-from dashboard.simulator import turns
-from dashboard.simulator.model import Session
+from dashboard.simulator.state import turns
+from dashboard.simulator.state.model import Session
+from dashboard.simulator.state.world import World
 from dashboard.simulator.wire import Json, text_blocks
-from dashboard.simulator.world import World
 
 TICK_SECONDS = 0.002
 MAX_BURST = 200

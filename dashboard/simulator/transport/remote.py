@@ -10,8 +10,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from dashboard.simulator.faults import Hold
-from dashboard.simulator.gate import json_response
+from dashboard.simulator.transport.faults import Hold
+from dashboard.simulator.transport.gate import json_response
 from dashboard.simulator.wire import ApiError
 
 # The arguments that JSON has no type for.

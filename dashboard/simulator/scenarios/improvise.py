@@ -1,7 +1,7 @@
 """Scripts for messages that no scenario foresaw, built from the agent's own roster and tools."""
 
-from dashboard.simulator.model import Session
-from dashboard.simulator.toolsets import evaluate
+from dashboard.simulator.state.model import Session
+from dashboard.simulator.state.toolsets import evaluate
 from dashboard.simulator.wire import Json
 
 NOTES = "/workspace/NOTES.md"

@@ -4,11 +4,12 @@ import mimetypes
 import re
 from collections.abc import Callable
 
-from dashboard.simulator import calls, improvise, turns, usage
-from dashboard.simulator.model import Session, Thread
-from dashboard.simulator.toolsets import evaluate
+from dashboard.simulator.scenarios import improvise
+from dashboard.simulator.state import calls, turns, usage
+from dashboard.simulator.state.model import Session, Thread
+from dashboard.simulator.state.toolsets import evaluate
+from dashboard.simulator.state.world import World
 from dashboard.simulator.wire import Json, encode, format_stamp, new_id, text_blocks, text_of
-from dashboard.simulator.world import World
 
 MODEL_SECONDS = 1.2
 TOOL_SECONDS = 0.6

@@ -1,0 +1,1 @@
+"""Scripted sessions, for the demo, the tests and the benchmarks."""

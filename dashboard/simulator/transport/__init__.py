@@ -1,0 +1,1 @@
+"""The simulator's HTTP side: routes, paging, streams and injected faults."""
