@@ -6,7 +6,7 @@ import "./inbox.js";
 import { applyPatches } from "./patches.js";
 import { stayConnected } from "./socket.js";
 import { keepTimesCurrent } from "./times.js";
-import { openTrace } from "./trace.js";
+import { openTrace } from "./transcript.js";
 
 // Sticky parts sit below one another, and their heights change: with a banner, with the lanes, with wrapping.
 for (const part of document.querySelectorAll("#top, #deck, #toolbar")) {

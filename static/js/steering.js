@@ -1,7 +1,7 @@
 // The composer and the controls beside it. forms.js applies their responses.
 
 import { isSignedOut } from "./forms.js";
-import { scrollToEnd } from "./trace/following.js";
+import { scrollToEnd } from "./transcript/following.js";
 
 const steering = document.getElementById("steering");
 const text = document.getElementById("composer-text");

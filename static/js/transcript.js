@@ -1,11 +1,11 @@
 // The session page's transcript. It tells the lanes and the inspector what happens through events on `document`.
 
-import { startFinding } from "./trace/find.js";
-import { announceBurst, startFollowing } from "./trace/following.js";
-import { startNavigating } from "./trace/navigation.js";
-import { startPicker, watchNames } from "./trace/picker.js";
-import { showPreviews } from "./trace/previews.js";
-import { drawAfresh, startPaging } from "./trace/window.js";
+import { startFinding } from "./transcript/find.js";
+import { announceBurst, startFollowing } from "./transcript/following.js";
+import { startNavigating } from "./transcript/navigation.js";
+import { startPicker, watchNames } from "./transcript/picker.js";
+import { showPreviews } from "./transcript/previews.js";
+import { drawAfresh, startPaging } from "./transcript/window.js";
 
 // Returns what takes each of the trace's frames, once its patches are applied.
 export function openTrace() {
