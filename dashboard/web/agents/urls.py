@@ -1,0 +1,3 @@
+from dashboard.web.agents import views
+
+urlpatterns = views.urlpatterns
