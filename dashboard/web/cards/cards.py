@@ -14,12 +14,12 @@ from django.urls import reverse
 from django.utils.safestring import SafeString
 
 from dashboard.rules.judging import Verdict, judge
-from dashboard.store.archive.parsing import WHEN_SAVED
-from dashboard.store.models import Delivery, RequestState, RuleAction, Session, ToolRequest
+from dashboard.store.models import RequestState, RuleAction, Session, ToolRequest
 from dashboard.trace.fields import label, text_of
-from dashboard.trace.requests import Closure, Kind
+from dashboard.trace.requests import Kind
 from dashboard.web.cards.chain import Step, reason_for_asking, steps_of
 from dashboard.web.cards.context import CardContext
+from dashboard.web.cards.outcomes import Outcome, outcome_of
 from dashboard.web.common.participants import Participants, Speaker, participants_of
 from dashboard.web.live.patches import Patch
 from dashboard.web.text.escaping import reveal_name
@@ -31,65 +31,13 @@ T = TypeVar("T")
 
 MAX_SIZE_IN_LIST = 100_000
 
-# Text is escaped, so only `display.text` can have written these.
+# Text is escaped, so only `text.escaping` can have written these.
 _MARKED_CHARACTER = re.compile(r'<mark class="unseen">U')
 _MARKED_BLANKS = re.compile(r'<mark class="unseen">\d')
 
-_VERDICTS = {
-    "allow": ("Approved", "good"),
-    "deny": ("Denied", "bad"),
-    "ok": ("Answered", "good"),
-    "error": ("Answered with an error", "bad"),
-}
-_INTENTS = {"allow": "Approval", "deny": "Denial", "ok": "Result", "error": "Error result"}
-_CLOSURES: dict[str, str] = {
-    Closure.RESULT: "The call already has its result.",
-    Closure.INTERRUPTED: "The agent was interrupted.",
-    Closure.MOVED_ON: "The agent moved on.",
-    Closure.THREAD_ENDED: "Its thread ended.",
-    Closure.SESSION_ENDED: "The session ended.",
-    Closure.DELETED: "The session was deleted upstream.",
-}
-
 
 @dataclass(frozen=True)
-class Outcome:
-    words: str
-    tone: str
-    detail: str = ""
-
-    @property
-    def word(self) -> str:
-        return "Sending" if self.tone == "busy" else self.words.partition(" ")[0]
-
-
-def outcome_of(request: ToolRequest) -> Outcome:
-    decider = request.decided_by
-    if decider is None:
-        if request.closure == WHEN_SAVED:
-            return Outcome("Was waiting when saved", "quiet")
-        if request.state == RequestState.CLOSED:
-            return Outcome("Closed without an answer", "quiet", _CLOSURES.get(request.closure, ""))
-        return Outcome("Waiting for a result" if request.kind == Kind.RESULT else "Waiting for approval", "waiting")
-    who = decider["name"] if decider["type"] == "outside" else _by(request)
-    if request.state == RequestState.SENDING:
-        detail = request.problem or "Not yet confirmed by the API."
-        return Outcome(f"{_INTENTS[request.result]} {who} recorded", "busy", detail)
-    verdict, tone = _VERDICTS.get(request.result, ("Answered", "quiet"))
-    if decider["type"] == "outside" and request.decider_type and request.delivery != Delivery.WITHDRAWN:
-        ours = _INTENTS.get(label(request.decision.get("result")), "Result").lower()
-        lost = f"The {ours} {_by(request)} did not count: this answer came first."
-        return Outcome(f"{verdict} {who}", tone, f"{lost} {request.reason}".strip())
-    return Outcome(f"{verdict} {who}", tone, request.reason)
-
-
-def _by(request: ToolRequest) -> str:
-    """Whose our own decision was."""
-    return f"by the rule “{request.decider_name}”" if request.decider_type == "rule" else f"by {request.decider_name}"
-
-
-@dataclass(frozen=True)
-class Denial:
+class EarlierDenial:
     """The latest denial of the same call, and how many there were."""
 
     request: ToolRequest
@@ -111,7 +59,7 @@ def _none_on_error(part: Callable[["Card"], T]) -> Callable[["Card"], T | None]:
         except (DatabaseError, InterfaceError):
             raise
         except Exception:
-            logger.exception("Cannot draw a part of the call %s", card.request.call_id)
+            logger.exception("Cannot render a part of the call %s", card.request.call_id)
             return None
 
     return guarded
@@ -121,7 +69,7 @@ def _none_on_error(part: Callable[["Card"], T]) -> Callable[["Card"], T | None]:
 class Card:
     request: ToolRequest
     participants: Participants
-    card_context: CardContext
+    context: CardContext
     may_decide: bool
     """What the viewer's role allows."""
     alone: bool = False
@@ -185,7 +133,7 @@ class Card:
         return not self.request.input_omitted and not self.is_too_large and self.input_html is not None
 
     @property
-    def suits_bulk(self) -> bool:
+    def can_decide_in_bulk(self) -> bool:
         return self.is_pending and self.shows_input and not self.wants_result
 
     @cached_property
@@ -196,8 +144,8 @@ class Card:
         return SafeString() if given == {} else display_input(self.request.tool_name, given)
 
     @property
-    def marked(self) -> list[str]:
-        """The kinds of thing in the call that would not be seen without their marks."""
+    def hidden_text_warnings(self) -> list[str]:
+        """The kinds of invisible text that the call contains."""
         shown = reveal_name(self.request.tool_name + self.server) + ((self.shows_input and self.input_html) or "")
         kinds = {"invisible or direction-changing characters": _MARKED_CHARACTER, "long blank runs": _MARKED_BLANKS}
         return [kind for kind, mark in kinds.items() if mark.search(shown)]
@@ -205,7 +153,7 @@ class Card:
     @property
     @_none_on_error
     def steps(self) -> list[Step]:
-        chain = self.card_context.chain(self.request)
+        chain = self.context.chain(self.request)
         return [] if chain is None else steps_of(self.request, chain, self.participants)
 
     @property
@@ -215,26 +163,22 @@ class Card:
 
     @cached_property
     @_none_on_error
-    def denial(self) -> Denial | None:
-        if denials := self.card_context.denials_like(self.request):
+    def earlier_denial(self) -> EarlierDenial | None:
+        if denials := self.context.earlier_denials(self.request):
             last = denials[-1]
-            return Denial(last, self.participants.speaker(last.thread_id, last.agent_name), len(denials))
+            return EarlierDenial(last, self.participants.speaker(last.thread_id, last.agent_name), len(denials))
         return None
 
     @cached_property
     @_none_on_error
-    def referral(self) -> Verdict | None:
+    def asking_rule(self) -> Verdict | None:
         """The verdict of the rule that leaves this call to a person."""
-        verdict = judge(self.card_context.rules, self.request) if self.is_pending and not self.wants_result else None
+        verdict = judge(self.context.rules, self.request) if self.is_pending and not self.wants_result else None
         return verdict if verdict and verdict.action == RuleAction.ASK else None
 
     @property
     def deadline(self) -> datetime | None:
-        return (
-            self.card_context.policy.deadline_of(self.request)
-            if self.is_pending and not self.session.imported
-            else None
-        )
+        return self.context.policy.deadline_of(self.request) if self.is_pending and not self.session.imported else None
 
     @cached_property
     def outcome(self) -> Outcome:
@@ -257,7 +201,7 @@ class Card:
     def footer(self) -> Patch:
         return Patch.render(f"card-{self.key}-footer", "cards/footer.html", {"card": self})
 
-    def context(self) -> list[Patch]:
+    def chain_and_notes(self) -> list[Patch]:
         """The chain and the notes. Those of a settled card stay as they were, so that it keeps its height."""
         parts = ("chain", "notes") if self.is_pending else ()
         return [Patch.render(f"card-{self.key}-{part}", f"cards/{part}.html", {"card": self}) for part in parts]
@@ -266,10 +210,9 @@ class Card:
 def cards_of(
     requests: list[ToolRequest], can_decide: bool, *, alone: bool = False, in_inbox: bool = False
 ) -> list[Card]:
-    """Cards for requests of any sessions. Drawing many takes no more queries than drawing one."""
-    card_context = CardContext.of(requests)
-    participants = participants_of(Session.objects.filter(pk__in=card_context.session_ids).defer("raw"))
+    """Cards for requests of any sessions. The number of queries does not grow with the number of cards."""
+    context = CardContext.of(requests)
+    participants = participants_of(Session.objects.filter(pk__in=context.session_ids).defer("raw"))
     return [
-        Card(request, participants[request.session_id], card_context, can_decide, alone, in_inbox)
-        for request in requests
+        Card(request, participants[request.session_id], context, can_decide, alone, in_inbox) for request in requests
     ]

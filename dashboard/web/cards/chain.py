@@ -10,8 +10,8 @@ from dashboard.trace.fields import label, mapping, said, text_of
 from dashboard.trace.requests import Kind
 from dashboard.web.common.participants import Participants
 
-_MAX_LINE_LENGTH = 160
-_MAX_TEXT_LENGTH = 2_000
+MAX_LINE_LENGTH = 160
+MAX_TEXT_LENGTH = 2_000
 _AUTO_REASONS = {
     "high_risk": "The API judged this call high risk.",
     "indeterminate": "The API could not tell whether this call is safe.",
@@ -25,19 +25,19 @@ class Step:
     event_id: str = ""
     text: str = ""
     remark: str = ""
-    """Our own words, in place of a text."""
+    """Shown when there is no text, such as "Not read yet"."""
     is_error: bool = False
 
     @property
     def line(self) -> str:
-        return " ".join(self.excerpt.split())[:_MAX_LINE_LENGTH]
+        return " ".join(self.excerpt.split())[:MAX_LINE_LENGTH]
 
     @property
     def excerpt(self) -> str:
-        return self.text[:_MAX_TEXT_LENGTH]
+        return self.text[:MAX_TEXT_LENGTH]
 
     @property
-    def left_out(self) -> int:
+    def omitted_length(self) -> int:
         return len(self.text) - len(self.excerpt)
 
 
@@ -51,7 +51,7 @@ def steps_of(request: ToolRequest, chain: Chain, participants: Participants) -> 
     ]
     if request.thread_id == PRIMARY:
         return [step for step in (*from_user, *own) if step.event_id]
-    # A subagent's log may come after its call. Its steps hold their places, so that nothing moves when it does.
+    # A subagent's log may be read after its call. Keep a line for each step, so that the buttons do not move then.
     absent = "None" if Role.OWN_COPY in chain else "Not read yet"
     reserved = [
         step if step.event_id else replace(step, remark=absent) for step in (_instruction(chain, participants), *own)

@@ -15,8 +15,8 @@ from dashboard.trace.fields import label
 @dataclass(frozen=True)
 class CardContext:
     session_ids: Collection[str]
-    chained: Collection[int] = ()
-    """The requests whose cards show a chain. In a transcript none does: the rows above are the chain."""
+    requests_with_chain: Collection[int] = ()
+    """Empty in a transcript, where the rows above a card already show what led to the call."""
 
     @classmethod
     def of(cls, requests: Collection[ToolRequest]) -> "CardContext":
@@ -24,8 +24,8 @@ class CardContext:
 
     @classmethod
     def for_transcript(cls, session: Session) -> "CardContext":
-        """Rows are drawn one by one, so it is kept on the session object, which each drawing reads anew."""
-        return vars(session).setdefault("_briefing", cls([session.id]))
+        """Cached on the session object, so that all rows of one response share the queries."""
+        return vars(session).setdefault("_card_context", cls([session.id]))
 
     @cached_property
     def policy(self) -> Policy:
@@ -38,7 +38,7 @@ class CardContext:
     def chain(self, request: ToolRequest) -> chains.Chain | None:
         return self._chains.get(request.pk)
 
-    def denials_like(self, request: ToolRequest) -> list[ToolRequest]:
+    def earlier_denials(self, request: ToolRequest) -> list[ToolRequest]:
         """The denials of the same call in its session, by any thread, that were made before this one was settled."""
         return [
             denied
@@ -48,7 +48,7 @@ class CardContext:
 
     @cached_property
     def _chains(self) -> dict[int, chains.Chain]:
-        return chains.chains_of(self.chained) if self.chained else {}
+        return chains.chains_of(self.requests_with_chain) if self.requests_with_chain else {}
 
     @cached_property
     def _denials(self) -> dict[tuple[str, str], list[ToolRequest]]:
@@ -60,9 +60,9 @@ def _came_before(denied: ToolRequest, request: ToolRequest) -> bool:
 
 
 def _is_same_call(first: ToolRequest, second: ToolRequest) -> bool:
-    return not (first.input_omitted or second.input_omitted) and _identity(first) == _identity(second)
+    return not (first.input_omitted or second.input_omitted) and _server_and_input(first) == _server_and_input(second)
 
 
-def _identity(request: ToolRequest) -> tuple[str, str]:
+def _server_and_input(request: ToolRequest) -> tuple[str, str]:
     """As JSON, because Python holds `true` and `1` to be equal."""
     return label(request.call.get("mcp_server_name")), json.dumps(request.input, sort_keys=True)

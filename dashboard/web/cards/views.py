@@ -34,7 +34,7 @@ class RequestView(SessionView):
         for card in cards:
             if newest.get(card.key, 0) > after:
                 # A confirmation was on the page from the start, and its input may be huge; a result may be new.
-                patches += [card.whole(into="cards")] if card.wants_result else [*card.context(), card.footer()]
+                patches += [card.whole(into="cards")] if card.wants_result else [*card.chain_and_notes(), card.footer()]
         return Update(patches, session.change)
 
     def cards(self, session: Session) -> list[Card]:

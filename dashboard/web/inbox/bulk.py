@@ -15,7 +15,7 @@ from dashboard.store.models import ToolRequest
 from dashboard.trace.fields import storable
 from dashboard.web.cards.cards import Card, Outcome, cards_of, outcome_of
 from dashboard.web.common import roles
-from dashboard.web.text.tool_input import gist_of
+from dashboard.web.text.tool_input import summarize_input
 
 MAX_AT_ONCE = 50
 
@@ -30,7 +30,7 @@ class Report:
 
     @property
     def gist(self) -> str:
-        return gist_of(self.card.request.input) if self.card else ""
+        return summarize_input(self.card.request.input) if self.card else ""
 
 
 @require_safe
@@ -86,7 +86,7 @@ def _check(result: str, reason: str) -> None:
 
 
 def _unfit(card: Card) -> Report | None:
-    if card.suits_bulk:
+    if card.can_decide_in_bulk:
         return None
     if not card.is_pending:
         return _too_late(card, card.request)
@@ -112,7 +112,7 @@ def _decide(actor: Actor, card: Card, result: str, reason: str) -> Report:
 
 def _review_page(request: HttpRequest, chosen: list[Card | None], refusal: Invalid | None = None) -> HttpResponse:
     context = {
-        "cards": [card for card in chosen if card and card.suits_bulk],
+        "cards": [card for card in chosen if card and card.can_decide_in_bulk],
         "reports": [report for card in chosen if (report := _unfit(card) if card else _GONE)],
         "refusal": refusal,
         "reason": storable(request.POST.get("reason", "")),

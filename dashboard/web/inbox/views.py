@@ -62,7 +62,9 @@ class InboxView(View[InboxCursor, list[int]]):
         patches = [Patch(f"{part}-{number}") for number in held.keys() - present for part in ("card", "queued")]
         for card in cards:
             patches += (
-                [card.header(), *card.context(), card.footer()] if card.key in held else [card.whole(into="cards")]
+                [card.header(), *card.chain_and_notes(), card.footer()]
+                if card.key in held
+                else [card.whole(into="cards")]
             )
             patches.append(Patch.render(f"queued-{card.key}", "inbox/queued.html", {"card": card}, into="queue"))
         behind = len(unseen[room:])

@@ -21,7 +21,7 @@ class Part:
     title: str = ""
     remark: str = ""
     is_image: bool = False
-    """Our own route may serve it."""
+    """An inline raster image, which Threadboard serves itself."""
     index: int = 0
 
 

@@ -41,8 +41,8 @@ def render_diff(old: str, new: str, language: str) -> SafeString | None:
         if not is_kept:
             hunk = list(group)
             _find_changed_blanks(*([line for tag, line in hunk if tag == side] for side in ("del", "ins")))
-    _draw(old, before, language)
-    _draw(new, after, language)
+    _render_lines(old, before, language)
+    _render_lines(new, after, language)
     lines = format_html_join("", '<{0} class="line">{1}</{0}>', ((tag, line.html) for tag, line in rows))
     return format_html('<div class="diff">{}</div>', lines)
 
@@ -122,15 +122,15 @@ def _blanks(text: str) -> Iterator[tuple[int, re.Match[str]]]:
         skipped += len(run[0])
 
 
-def _draw(text: str, lines: list[_Line], language: str) -> None:
+def _render_lines(text: str, lines: list[_Line], language: str) -> None:
     marks = [
         (blank.start(), blank.end(), f"changed-{blank.lastgroup}")
         for line in lines
         for start, end in line.changed_blanks
         for blank in _TAB_OR_SPACES.finditer(text, line.start + start, line.start + end)
     ]
-    drawn = reveal_coloured(text, _overlay(colour_runs(text, language), marks))
-    for line, html in zip(lines, drawn.split("\n") if text else [], strict=True):
+    rendered = reveal_coloured(text, _overlay(colour_runs(text, language), marks))
+    for line, html in zip(lines, rendered.split("\n") if text else [], strict=True):
         line.html = mark_safe(html)
 
 

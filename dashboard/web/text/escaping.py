@@ -65,7 +65,7 @@ def _coloured(text: str, colour: str) -> str:
 
 
 def lines_as_revealed(text: str) -> list[str]:
-    """The text of each line that `reveal` draws: a run of blank lines that becomes one mark is one item."""
+    """The text of each line that `reveal` shows: a run of blank lines that becomes one mark is one item."""
     parts = regex.split(f"({_BLANK_LINES})", text)
     return [line for index, part in enumerate(parts) for line in ([part[1:-1]] if index % 2 else part.split("\n"))]
 
@@ -122,7 +122,7 @@ class Field:
     markup: SafeString | None = None
     """The text in a richer form, such as highlighted."""
     is_wide: bool = False
-    """It stands below its name and not beside it."""
+    """The value is shown below its name, not beside it."""
 
     @property
     def html(self) -> SafeString:

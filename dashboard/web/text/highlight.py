@@ -13,12 +13,12 @@ from pygments.token import Token, _TokenType
 from dashboard.web.text.escaping import reveal, reveal_coloured
 
 MAX_HIGHLIGHTED_SIZE = 20_000
-_MAX_LINE_LENGTH = 1_000
-_SECONDS_TO_START = 0.01
-_SECONDS_PER_CHARACTER = 10e-6
+MAX_LINE_LENGTH = 1_000
+MAX_STARTUP_SECONDS = 0.01
+MAX_SECONDS_PER_CHARACTER = 10e-6
 
 # Agents choose the text and the language, and Pygments has hundreds of lexers, some of which backtrack badly.
-_SPELLINGS = {
+_ALIASES = {
     "bash": "sh shell zsh .bashrc .env",
     "css": "",
     "diff": "patch",
@@ -42,7 +42,7 @@ _SPELLINGS = {
     "swift": "",
     "make": "makefile mk",
 }
-_LANGUAGES = {word: language for language, others in _SPELLINGS.items() for word in (language, *others.split())}
+_LANGUAGES = {word: language for language, others in _ALIASES.items() for word in (language, *others.split())}
 _COLOURS = {
     Token.Comment: "t-comment",
     Token.Comment.Preproc: "t-keyword",
@@ -83,10 +83,10 @@ def highlight(text: str, language: str) -> SafeString:
 
 def colour_runs(text: str, language: str) -> list[tuple[int, str]]:
     """Where each run of one colour ends, and its CSS class. They stop short if the text takes too long."""
-    if not language or len(text) > MAX_HIGHLIGHTED_SIZE or max(map(len, text.split("\n"))) > _MAX_LINE_LENGTH:
+    if not language or len(text) > MAX_HIGHLIGHTED_SIZE or max(map(len, text.split("\n"))) > MAX_LINE_LENGTH:
         return []
     lexer = _lexer(language)
-    deadline = thread_time() + _SECONDS_TO_START + _SECONDS_PER_CHARACTER * len(text)
+    deadline = thread_time() + MAX_STARTUP_SECONDS + MAX_SECONDS_PER_CHARACTER * len(text)
     runs, end = [], 0
     # `get_tokens` would rewrite line ends. Many rules need the last line to have one.
     for _, token, value in lexer.get_tokens_unprocessed(text + "\n"):

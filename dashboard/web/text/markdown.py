@@ -17,8 +17,8 @@ from dashboard.web.text.highlight import MAX_HIGHLIGHTED_SIZE, highlight, langua
 _SCHEMES = ("https://", "http://", "mailto:")
 # Inside a word, an underscore neither opens nor closes emphasis.
 _PLAIN_RUN = re.compile(r"(?:[^\n!&*<\[\\\]_`~]++|(?<=[A-Za-z0-9])_(?=[A-Za-z0-9]))++")
-_MAX_CACHED_SIZE = 4_000
-_MAX_TOKENS_PER_CHARACTER = 4
+MAX_CACHED_SIZE = 4_000
+MAX_TOKENS_PER_CHARACTER = 4
 
 
 class _Parser(MarkdownIt):
@@ -27,7 +27,7 @@ class _Parser(MarkdownIt):
 
 
 def plain_run(state: StateInline, silent: bool) -> bool:
-    """The stock rule stops at every `_` and `-`, which makes text about code dearer to parse."""
+    """The stock rule stops at every `_` and `-`, which makes text about code slower to parse."""
     if run := _PLAIN_RUN.match(state.src, state.pos, state.posMax):
         if not silent:
             state.pending += run[0]
@@ -35,20 +35,20 @@ def plain_run(state: StateInline, silent: bool) -> bool:
     return bool(run)
 
 
-# A link definition is not drawn, so with `reference` on it could hide text.
+# A link definition is not rendered, so with `reference` on it could hide text.
 _parser = _Parser("js-default", {"breaks": True}).disable(["image", "reference"])
 _parser.inline.ruler.at("text", plain_run)
 
 
 def render_markdown(text: str) -> SafeString:
-    return _cached(text) if len(text) <= _MAX_CACHED_SIZE else _render(text)
+    return _cached(text) if len(text) <= MAX_CACHED_SIZE else _render(text)
 
 
 def _render(text: str) -> SafeString:
     tokens = _parser.parse(storable(text))
-    if len(tokens) > _MAX_TOKENS_PER_CHARACTER * len(text):  # A table's short rows are padded to its widest.
+    if len(tokens) > MAX_TOKENS_PER_CHARACTER * len(text):  # A table's short rows are padded to its widest.
         return format_html("<pre>{}</pre>", reveal(text))
-    room = MAX_HIGHLIGHTED_SIZE
+    highlight_budget = MAX_HIGHLIGHTED_SIZE
     for token in _walk(tokens):
         token.attrs.pop("style", None)  # A table's alignment, which the content security policy would refuse.
         if token.type == "link_open":
@@ -60,8 +60,8 @@ def _render(text: str) -> SafeString:
         elif token.type == "code_inline":
             token.type, token.content = "html_inline", format_html("<code>{}</code>", reveal(token.content))
         elif token.type in ("fence", "code_block"):
-            room -= len(token.content)
-            token.type, token.content = "html_block", _code_block(token, may_highlight=room >= 0)
+            highlight_budget -= len(token.content)
+            token.type, token.content = "html_block", _code_block(token, may_highlight=highlight_budget >= 0)
     return mark_safe(_parser.renderer.render(tokens, _parser.options, {}))
 
 

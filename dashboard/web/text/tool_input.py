@@ -11,35 +11,35 @@ from dashboard.web.text.diff import render_diff
 from dashboard.web.text.escaping import Field, as_json, fields_of
 from dashboard.web.text.highlight import highlight, language_of_file
 
-_GIST_LENGTH = 200
-_TELLING_KEYS = ("command", "pattern", "query", "url", "file_path", "path", "title")
-_SIDES = ("old_string", "new_string")
-_FILE_TEXTS = {"write": ("content",), "edit": _SIDES}
+MAX_SUMMARY_LENGTH = 200
+_SUMMARY_KEYS = ("command", "pattern", "query", "url", "file_path", "path", "title")
+_EDIT_KEYS = ("old_string", "new_string")
+_FILE_CONTENT_KEYS = {"write": ("content",), "edit": _EDIT_KEYS}
 
 
 def display_input(tool: str, value: Any) -> SafeString:
     """The whole input as HTML."""
-    return render_to_string("text/fields.html", {"fields": dress(tool, fields_of(value))})
+    return render_to_string("text/fields.html", {"fields": highlight_fields(tool, fields_of(value))})
 
 
-def dress(tool: str, fields: list[Field]) -> list[Field]:
-    """Gives richer forms to the fields of an input that have one."""
+def highlight_fields(tool: str, fields: list[Field]) -> list[Field]:
+    """Highlights commands and file contents, and turns an edit's two texts into one diff."""
     texts = {field.name: field.text for field in fields if not field.is_json}
     language = language_of_file(texts.get("file_path"))
-    if tool == "edit" and all(side in texts for side in _SIDES):
-        old, new = (texts[side] for side in _SIDES)
+    if tool == "edit" and all(side in texts for side in _EDIT_KEYS):
+        old, new = (texts[side] for side in _EDIT_KEYS)
         if diff := render_diff(old, new, language):
-            change = Field(" → ".join(_SIDES), "", is_json=False, markup=diff, is_wide=True)
-            return [*(field for field in fields if field.name not in _SIDES), change]
+            change = Field(" → ".join(_EDIT_KEYS), "", is_json=False, markup=diff, is_wide=True)
+            return [*(field for field in fields if field.name not in _EDIT_KEYS), change]
 
-    def dressed(field: Field) -> Field:
+    def highlighted(field: Field) -> Field:
         if tool == "bash" and field.name == "command" and not field.is_json:
             return replace(field, markup=highlight(field.text, "bash"))
-        if field.name in _FILE_TEXTS.get(tool, ()) and not field.is_json:
+        if field.name in _FILE_CONTENT_KEYS.get(tool, ()) and not field.is_json:
             return replace(field, markup=highlight(field.text, language), is_wide=True)
         return field
 
-    return sorted(map(dressed, fields), key=lambda field: field.is_wide)
+    return sorted(map(highlighted, fields), key=lambda field: field.is_wide)
 
 
 def result_language(tool: str, value: Any) -> str:
@@ -47,9 +47,12 @@ def result_language(tool: str, value: Any) -> str:
     return language_of_file(mapping(value).get("file_path")) if tool == "read" else ""
 
 
-def gist_of(value: Any) -> str:
-    """The one part of an input that tells most."""
+def summarize_input(value: Any) -> str:
+    """One line for a list: the command, path or query, or else the first text in the input."""
     named = mapping(value)
-    texts = (text for text in (*map(named.get, _TELLING_KEYS), *named.values()) if isinstance(text, str))
-    gist = next(texts, None) or (as_json(value) if value else "")
-    return " ".join(gist[:_GIST_LENGTH].split())
+    texts = (text for text in (*map(named.get, _SUMMARY_KEYS), *named.values()) if isinstance(text, str))
+    summary = next(texts, None) or (as_json(value) if value else "")
+    return " ".join(summary[:MAX_SUMMARY_LENGTH].split())
+
+
+dress, gist_of = highlight_fields, summarize_input

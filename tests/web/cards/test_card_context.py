@@ -24,7 +24,7 @@ def letter(text, to):
 def watch(request, db):
     def open_page(asked):
         if request.param == "inbox":
-            return Page(inbox.InboxView(can_decide=True), inbox.Holding((), 0))
+            return Page(inbox.InboxView(can_decide=True), inbox.InboxCursor((), 0))
         if request.param == "transcript":
             return Page(TraceView("sesn_1", "", can_decide=True), 0)
         return Page(RequestView("sesn_1", asked["id"], can_decide=True), 0)
