@@ -9,6 +9,7 @@ from django.conf import settings
 
 from dashboard.actions import gateway, writes
 from dashboard.actions.errors import ActionError, Invalid
+from dashboard.actions.permissions import Permission, require
 from dashboard.store.audit import Actor
 from dashboard.store.sync import status as sync
 from dashboard.trace.dialect import Dialect, Pin, delegation_of, dialect_of, version_of
@@ -62,6 +63,7 @@ def find(pin: Pin) -> Json | None:
 
 
 def create(actor: Actor, spec: AgentSpec, key: str) -> Json:
+    require(actor, Permission.CREATE_AGENTS)
     _check(spec)
     if earlier := writes.earlier_reply(actor, "agent.created", key=key, **_details(spec)):
         return earlier
@@ -78,6 +80,7 @@ def create_team(actor: Actor, team: Mapping[str, AgentSpec], team_id: str, key: 
 
     Each carries `team_id` in its metadata, so another try finds it even if the reply to its creation was lost.
     """
+    require(actor, Permission.CREATE_AGENTS)
     marks = {role: f"{team_id}:{role}" for role in team}
     try:
         marked = {label(mapping(agent.get("metadata")).get(_TEAM_MARK)): agent for agent in list_agents()}

@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from dashboard.actions.errors import Conflict, Invalid, NotFound
 from dashboard.actions.gateway import require_own_workspace, without_key
+from dashboard.actions.permissions import Permission, require
 from dashboard.runtime import bus
 from dashboard.store import audit
 from dashboard.store.approvals import deliveries
@@ -13,6 +14,7 @@ from dashboard.store.database.revisions import revising_one
 from dashboard.store.database.transactions import announce
 from dashboard.store.models import Delivery, RequestState, ToolRequest
 from dashboard.trace.fields import Json, encode, storable
+from dashboard.trace.newlines import crlf_to_lf
 from dashboard.trace.requests import Kind
 
 MAX_REASON_LENGTH = 4_000
@@ -33,6 +35,7 @@ class AlreadyDecided(Conflict):
 
 def decide(actor: Actor, session_id: str, call_id: str, result: str, reason: str = "") -> ToolRequest:
     """Allows or denies a call. Only a denial can tell the agent its reason; an approval's stays in the audit."""
+    require(actor, Permission.DECIDE)
     if result not in _PAST_TENSE:
         raise Invalid('The result must be "allow" or "deny".')
     reason = _typed(reason, "reason", MAX_REASON_LENGTH).strip()
@@ -47,6 +50,7 @@ def decide(actor: Actor, session_id: str, call_id: str, result: str, reason: str
 
 def answer(actor: Actor, session_id: str, call_id: str, text: str, is_error: bool = False) -> ToolRequest:
     """Gives a custom tool's call its result."""
+    require(actor, Permission.ANSWER)
     text = _typed(text, "result", MAX_RESULT_LENGTH)
     if not text.strip():
         raise Invalid("The result is empty. Type what the tool should return.")
@@ -62,6 +66,7 @@ def answer(actor: Actor, session_id: str, call_id: str, text: str, is_error: boo
 
 def withdraw(actor: Actor, session_id: str, call_id: str) -> ToolRequest:
     """Takes back a decision or a result that has not reached the API. The call then waits for a person again."""
+    require(actor, Permission.WITHDRAW)
     requests = _requests_of(session_id, call_id)
     # The sender takes the same lock to mark a decision as in flight, so only one of the two can succeed.
     with revising_one(storable(session_id)) as revision:
@@ -80,7 +85,7 @@ def withdraw(actor: Actor, session_id: str, call_id: str) -> ToolRequest:
 
 
 def _typed(text: str, name: str, limit: int) -> str:
-    text = text.replace("\r\n", "\n")  # Browsers send every line break of a form this way.
+    text = crlf_to_lf(text)
     if len(text) > limit:
         raise Invalid(f"The {name} has {len(text):,} characters; the limit is {limit:,}.")
     return without_key(storable(text))

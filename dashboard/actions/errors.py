@@ -1,3 +1,6 @@
+from django.core.exceptions import PermissionDenied
+
+
 class ActionError(Exception):
     """Nothing was changed. The message is for the person who tried."""
 
@@ -6,6 +9,12 @@ class ActionError(Exception):
 
 class Invalid(ActionError):
     status = 422
+
+
+class Forbidden(ActionError, PermissionDenied):
+    """A view that does not catch it answers with the 403 page."""
+
+    status = 403
 
 
 class NotFound(ActionError):

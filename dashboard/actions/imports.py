@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from dashboard.actions import gateway
 from dashboard.actions.errors import Conflict, Invalid
+from dashboard.actions.permissions import Permission, require
 from dashboard.store import audit, models
 from dashboard.store.archive import imported, retention
 from dashboard.store.archive.json_reader import BrokenFile
@@ -48,6 +49,7 @@ class Imported:
 
 
 def import_file(actor: Actor, name: str, file: IO[bytes], limit: int = MAX_FILE_BYTES) -> Imported:
+    require(actor, Permission.IMPORT)
     content = file.read(limit + 1)
     if len(content) > limit:
         raise too_large(limit)

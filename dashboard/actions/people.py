@@ -12,6 +12,7 @@ from django.contrib.sessions.models import Session as Login
 from django.core.exceptions import ValidationError
 
 from dashboard.actions.errors import ActionError, Conflict, Invalid, NotFound
+from dashboard.actions.permissions import Permission, require
 from dashboard.runtime import bus
 from dashboard.store import audit
 from dashboard.store.audit import Actor
@@ -41,6 +42,7 @@ def admin_exists() -> bool:
 
 
 def add_user(actor: Actor, name: str, role: str, password: str) -> User:
+    require(actor, Permission.MANAGE_PEOPLE)
     return _save(actor, _prepare(name, role, password))
 
 
@@ -61,6 +63,7 @@ def ensure_demo_admin() -> None:
 
 
 def change_role(actor: Actor, name: str, role: str) -> None:
+    require(actor, Permission.MANAGE_PEOPLE)
     _check_role(role)
     with _changing(name) as user:
         if role != user.role:
@@ -71,6 +74,7 @@ def change_role(actor: Actor, name: str, role: str) -> None:
 
 
 def disable(actor: Actor, name: str) -> None:
+    require(actor, Permission.MANAGE_PEOPLE)
     with _changing(name) as user:
         if user.is_active:
             _keep_an_admin(user)
@@ -81,6 +85,7 @@ def disable(actor: Actor, name: str) -> None:
 
 
 def enable(actor: Actor, name: str) -> None:
+    require(actor, Permission.MANAGE_PEOPLE)
     with _changing(name) as user:
         if not user.is_active:
             audit.record(actor, "person.enabled", person=user.username)
@@ -89,6 +94,7 @@ def enable(actor: Actor, name: str) -> None:
 
 
 def remove(actor: Actor, name: str) -> None:
+    require(actor, Permission.MANAGE_PEOPLE)
     with _changing(name) as user:
         _keep_an_admin(user)
         tokens = list(user.tokens.values_list("prefix", flat=True))
@@ -98,8 +104,9 @@ def remove(actor: Actor, name: str) -> None:
 
 def set_password(actor: Actor, name: str, password: str) -> None:
     """For someone who has lost theirs. Their logins end, since Django ties each login to the password."""
+    require(actor, Permission.MANAGE_PEOPLE)
     user = _find(name)
-    if (actor.type, actor.name) == ("user", user.username):
+    if actor.is_person(user.username):
         raise Invalid("Change your own password under “Password and tokens”, which asks for the current one.")
     _hash_password(user, password)
     with _changing(name) as stored:
@@ -122,6 +129,7 @@ def change_password(user: User, new: str) -> None:
 
 def add_token(actor: Actor, name: str) -> str:
     """Returns the token, which cannot be read again."""
+    _require_owner_or_admin(actor, name)
     secret = f"tb_{secrets.token_urlsafe(36)}"
     with audit.exclusively():
         owner = _find(name)
@@ -133,6 +141,7 @@ def add_token(actor: Actor, name: str) -> str:
 
 
 def revoke_token(actor: Actor, name: str, prefix: str) -> None:
+    _require_owner_or_admin(actor, name)
     with audit.exclusively():
         owner = _find(name)
         revoked, _ = owner.tokens.filter(prefix=storable(prefix)).delete()
@@ -147,6 +156,11 @@ def find_token(secret: str) -> ApiToken | None:
     if token and token.is_suspended:
         raise SuspendedToken
     return token
+
+
+def _require_owner_or_admin(actor: Actor, owner: str) -> None:
+    if not actor.is_person(owner):
+        require(actor, Permission.MANAGE_PEOPLE)
 
 
 def _digest(secret: str) -> str:

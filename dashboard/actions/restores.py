@@ -8,6 +8,7 @@ from django.contrib.sessions.models import Session as Login
 
 from dashboard.actions import people, rules
 from dashboard.actions.errors import Conflict
+from dashboard.actions.permissions import Permission, require
 from dashboard.runtime import bus
 from dashboard.store import audit
 from dashboard.store.approvals import deliveries
@@ -29,6 +30,7 @@ def notice_restore() -> None:
 
 
 def record_restore(actor: Actor, **details: Any) -> None:
+    require(actor, Permission.MARK_RESTORED)
     with audit.exclusively():
         deliveries.mark_restored()
         Login.objects.all().delete()
@@ -53,6 +55,7 @@ def finish_review(
     actor: Actor, version: int, *, turn_off: Iterable[Rule], revoke: Iterable[ApiToken], disable: Iterable[User]
 ) -> None:
     """Removes what the admin rejected and resumes the rest, all or nothing. `version` is the one that they saw."""
+    require(actor, Permission.REVIEW)
     with audit.exclusively():
         if not version or version != review_version():
             raise Conflict("The list has changed since you opened it, so nothing was resumed. Review it again.")

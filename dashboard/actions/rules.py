@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from dashboard.actions.decisions import MAX_REASON_LENGTH
 from dashboard.actions.errors import Conflict, Invalid, NotFound
+from dashboard.actions.permissions import Permission, require
 from dashboard.runtime import bus
 from dashboard.store import audit
 from dashboard.store.approvals import requests
@@ -91,6 +92,7 @@ def terms(rule: Rule) -> Json:
 
 
 def create(actor: Actor, draft: Draft) -> Rule:
+    require(actor, Permission.CHANGE_RULES)
     rule = draft.checked()
     with writing():
         _save(actor, "rule.created", rule)
@@ -102,6 +104,7 @@ def create(actor: Actor, draft: Draft) -> Rule:
 
 def change(actor: Actor, rule_id: int, version: int, draft: Draft) -> Rule:
     """`version` is the one that the actor was looking at."""
+    require(actor, Permission.CHANGE_RULES)
     rule = draft.checked()
     with writing():
         before = _held(rule_id, version)
@@ -113,6 +116,7 @@ def change(actor: Actor, rule_id: int, version: int, draft: Draft) -> Rule:
 
 
 def switch(actor: Actor, rule_id: int, version: int, is_on: bool) -> None:
+    require(actor, Permission.CHANGE_RULES)
     with writing():
         rule = _held(rule_id, version)
         if rule.is_on != is_on:
@@ -121,6 +125,7 @@ def switch(actor: Actor, rule_id: int, version: int, is_on: bool) -> None:
 
 
 def delete(actor: Actor, rule_id: int, version: int | None = None) -> None:
+    require(actor, Permission.CHANGE_RULES)
     with writing():
         rule = _held(rule_id, version)
         _record(actor, "rule.deleted", rule)
@@ -139,6 +144,7 @@ def suspend_allow_rules(cause: ReviewCause) -> list[str]:
 
 
 def pause(actor: Actor, is_paused: bool) -> None:
+    require(actor, Permission.CHANGE_RULES)
     with locked_policy() as policy:
         if policy.is_paused != is_paused:
             policy.is_paused = is_paused
@@ -146,6 +152,7 @@ def pause(actor: Actor, is_paused: bool) -> None:
 
 
 def set_deadline(actor: Actor, seconds: int | None, reason: str) -> None:
+    require(actor, Permission.CHANGE_RULES)
     if seconds is not None and not 1 <= seconds <= MAX_DEADLINE_SECONDS:
         raise Invalid("The deadline must be between 1 second and 30 days.")
     reason = _text(reason, "reason", MAX_REASON_LENGTH).strip()

@@ -6,6 +6,7 @@ from django.conf import settings
 
 from dashboard.actions import agents, gateway, steering, writes
 from dashboard.actions.errors import ActionError, Invalid
+from dashboard.actions.permissions import Permission, require
 from dashboard.store.audit import Actor
 from dashboard.trace.dialect import Dialect, Pin, dialect_of
 from dashboard.trace.fields import Json, label
@@ -48,6 +49,7 @@ def list_environments() -> list[Environment]:
 
 def create_environment(actor: Actor, name: str, network: Network, *, key: str) -> Environment:
     """A cloud sandbox."""
+    require(actor, Permission.CREATE_ENVIRONMENTS)
     name = name.strip()
     if not 0 < len(name) <= MAX_NAME_LENGTH:
         raise Invalid(f"An environment's name has 1 to {MAX_NAME_LENGTH} characters.")
@@ -75,6 +77,7 @@ def start_session(
     key: str,
 ) -> str:
     """Returns the id of the session, which is stored by then. With no message it starts idle."""
+    require(actor, Permission.STEER)
     title = title.strip()
     _check(agent_id, environment_id, title)
     if message:

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from dashboard.actions import writes
 from dashboard.actions.errors import Conflict, Invalid, NotFound
+from dashboard.actions.permissions import Permission, require
 from dashboard.store import audit
 from dashboard.store.audit import Actor
 from dashboard.store.database.revisions import revising
@@ -60,6 +61,7 @@ def send_message(actor: Actor, session_id: str, text: str, *, key: str, interrup
 
     Returns how many workflow runs are open.
     """
+    require(actor, Permission.STEER)
     check_message(text)
     session = _find(session_id)
     standing = standing_of(session)
@@ -75,6 +77,7 @@ def send_message(actor: Actor, session_id: str, text: str, *, key: str, interrup
 
 def interrupt(actor: Actor, session_id: str, thread_id: str = "", *, key: str) -> int:
     """Stops one thread, or all but those of workflow runs. Returns how many runs are open, and so go on."""
+    require(actor, Permission.STEER)
     session = _find(session_id)
     standing = standing_of(session)
     refusal, about = standing.why_no_interrupt, {}
@@ -89,6 +92,7 @@ def interrupt(actor: Actor, session_id: str, thread_id: str = "", *, key: str) -
 
 def change_budget(actor: Actor, session_id: str, cents: int, *, key: str) -> None:
     """A session that had run out goes on by itself."""
+    require(actor, Permission.STEER)
     check_budget(cents)
     session = _find(session_id)
     too_low = f"The budget must be above the {dollars(session.cost_cents)} that this session has spent."
@@ -105,6 +109,7 @@ def change_budget(actor: Actor, session_id: str, cents: int, *, key: str) -> Non
 
 
 def archive_session(actor: Actor, session_id: str, *, key: str) -> None:
+    require(actor, Permission.STEER)
     session = _find(session_id)
     writes.send_once(
         actor,
@@ -118,6 +123,7 @@ def archive_session(actor: Actor, session_id: str, *, key: str) -> None:
 
 
 def archive_thread(actor: Actor, session_id: str, thread_id: str, *, key: str) -> None:
+    require(actor, Permission.STEER)
     session, asked_at = _find(session_id), timezone.now()
     thread = _find_thread(session, thread_id)
     in_open_run = thread.thread_id in workflows.threads_of_open_runs(session)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from dashboard.actions import rules
 from dashboard.actions.errors import Conflict
+from dashboard.actions.permissions import Permission, require
 from dashboard.runtime import bus
 from dashboard.store import audit
 from dashboard.store.audit import Actor
@@ -17,6 +18,7 @@ from dashboard.trace.workspace import MISMATCHES, KeyCheck, Mismatch
 
 def adopt(actor: Actor, key_id: str) -> None:
     """Follows the key's workspace from now on. `key_id` is the one that the actor was shown."""
+    require(actor, Permission.CHANGE_WORKSPACE)
     with _resolving(key_id) as mismatch:
         Workspace.objects.update(upstream_id=key_id)
         sessions = workspace.mark_all_deleted()
@@ -27,6 +29,7 @@ def adopt(actor: Actor, key_id: str) -> None:
 
 def confirm_deletion(actor: Actor, key_id: str) -> None:
     """The workspace is the same and all its sessions were deleted, so the rules stay in force."""
+    require(actor, Permission.CHANGE_WORKSPACE)
     with _resolving(key_id) as mismatch:
         if not mismatch.may_be_deletion:
             raise Conflict(mismatch.problem)

@@ -155,7 +155,7 @@ def test_the_deadline_starts_again_when_a_decision_comes_back(enforce):
     ToolRequest.objects.update(due_at=long_ago)
     Policy.objects.create(pk=1, deadline_seconds=60)
     Policy.objects.update(changed_at=long_ago, answerable_at=timezone.now())
-    decisions.decide(Actor("user", "approver"), S, asked["id"], "allow")
+    decisions.decide(Actor("user", "approver", role="approver"), S, asked["id"], "allow")
     deliveries.give_back(*deliveries.outstanding("us"), "us", "The API refused it.")
     enforce()
     assert ToolRequest.objects.get().state == "pending"

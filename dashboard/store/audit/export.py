@@ -9,7 +9,7 @@ from typing import Any
 
 import regex
 
-from dashboard.store.audit import Actor, queries
+from dashboard.store.audit import queries
 from dashboard.store.audit.queries import Entries
 from dashboard.store.models import AuditEntry
 from dashboard.trace.fields import Json, encode
@@ -24,6 +24,13 @@ _UNSEEN = regex.compile(r"[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]")
 _BEFORE_FORMULA = regex.compile(
     r'(?:^|(?<=;))(?=[\s"]*+[-=+@\uff0d\uff1d\uff0b\uff20\ufe63\ufe66\ufe62\ufe6b\u207a\u207c\u208a\u208c\ufb29\u2a75\u2a76])'
 )
+
+
+@dataclass
+class Actor:
+    type: str
+    name: str
+    detail: str = ""
 
 
 @dataclass

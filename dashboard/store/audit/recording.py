@@ -21,10 +21,15 @@ class Actor:
     type: str
     name: str
     detail: str = ""
+    role: str | None = None
+    """A person's role. It decides what they may do, and is not recorded."""
 
     @classmethod
     def person(cls, user: User, token: ApiToken | None = None) -> "Actor":
-        return cls("user", user.get_username(), f"token {token.prefix}" if token else "")
+        return cls("user", user.get_username(), f"token {token.prefix}" if token else "", user.role)
+
+    def is_person(self, username: str) -> bool:
+        return self.type == "user" and self.name == username
 
 
 OUTSIDE = Actor("outside", "outside Threadboard")
