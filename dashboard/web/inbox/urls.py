@@ -1,0 +1,9 @@
+from django.urls import path
+
+from dashboard.web.inbox import bulk, views
+
+urlpatterns = [
+    path("", views.show, name="inbox"),
+    path("bulk/", bulk.review, name="bulk"),
+    path("bulk/decision/", bulk.decide, name="bulk-decide"),
+]
