@@ -48,7 +48,7 @@ class SqliteIndex(Index):
             " WHERE value NOT IN (SELECT session_id FROM search_session)",
             _session_ids(entries),
         )
-        _write("INSERT INTO search_entry (rowid, words) SELECT PARTICIPANTS(key AS INTEGER), value", entries)
+        _write("INSERT INTO search_entry (rowid, words) SELECT CAST(key AS INTEGER), value", entries)
         run("UPDATE search_progress SET last_event = max(last_event, %s)", last)
 
     def remove(self, event_pks: Sequence[int]) -> None:
@@ -61,7 +61,7 @@ class SqliteIndex(Index):
             )
             entries = [entry for row in cursor if (entry := Entry.of(*row)).tokens]
         if entries:
-            deleted = "SELECT 'delete', PARTICIPANTS(key AS INTEGER), value"
+            deleted = "SELECT 'delete', CAST(key AS INTEGER), value"
             _write(f"INSERT INTO search_entry (search_entry, rowid, words) {deleted}", entries)
             run("UPDATE search_progress SET purge = %s", _Purge.DUE)
         run(
