@@ -9,7 +9,7 @@ from django.utils.safestring import SafeString
 from dashboard.store.audit import queries
 from dashboard.store.models import AuditEntry, RequestState, Session, ToolRequest
 from dashboard.trace.fields import encode, label, mapping, text_of
-from dashboard.web.cards.cards import outcome_of
+from dashboard.web.cards.outcomes import outcome_of
 from dashboard.web.text.escaping import Field, fields_of
 from dashboard.web.text.tool_input import display_input
 
@@ -53,8 +53,8 @@ _FAILURES = ("request.undelivered", "action.failed")
 _FAILED_OUTCOMES = {"refused": "failed", "unknown": "has an unknown outcome"}
 _RUNS = {"ok": "the tool ran", "error": "the tool ran and failed"}
 _MAX_FACT_LENGTH = 60
-# A request's line has a place of its own for each of these.
-_TOLD = {"agent", "tool", "mcp_server", "input", "result", "reason", "waited_seconds", "ran", "closure", "problem"}
+# Details of a request that have their own place in the line, and so are not listed again.
+_SHOWN = {"agent", "tool", "mcp_server", "input", "result", "reason", "waited_seconds", "ran", "closure", "problem"}
 
 
 def title_of(action: str) -> str:
@@ -68,8 +68,9 @@ class Line:
     session: Session | None
     """None if the entry is about no session, or has outlived it."""
     later_run: str
-    alone: bool
-    """It is on its own page, where an entry of any size is shown."""
+    """How the tool ran, if a later entry says so."""
+    is_own_page: bool
+    """On its own page, an entry of any size is shown whole."""
 
     @property
     def is_request(self) -> bool:
@@ -77,12 +78,12 @@ class Line:
 
     @property
     def is_step(self) -> bool:
-        """The line of the request's outcome says the same, so a list keeps this one short."""
-        return not self.alone and self.entry.action in ("request.decided", "request.ran")
+        """Whether a list shows it short, because the request's `request.answered` entry has the same details."""
+        return not self.is_own_page and self.entry.action in ("request.decided", "request.ran")
 
     @property
     def is_too_large(self) -> bool:
-        return not self.alone and len(self.entry.raw_details) > MAX_SIZE_IN_LIST
+        return not self.is_own_page and len(self.entry.raw_details) > MAX_SIZE_IN_LIST
 
     @property
     def headline(self) -> str:
@@ -138,7 +139,7 @@ class Line:
         if closure := self._label("closure"):
             return outcome_of(ToolRequest(state=RequestState.CLOSED, closure=closure)).detail
         reason = text_of(details.get("reason") or details.get("problem"))
-        is_cut = not self.alone and len(reason) > MAX_SIZE_IN_LIST
+        is_cut = not self.is_own_page and len(reason) > MAX_SIZE_IN_LIST
         return f"{reason[:MAX_SIZE_IN_LIST]}…" if is_cut else reason
 
     @property
@@ -148,8 +149,10 @@ class Line:
 
     @property
     def facts(self) -> dict[str, str]:
-        """The details that are short enough to stand in the line."""
-        texts = {name: value if isinstance(value, str) else encode(value) for name, value in self._untold.items()}
+        """The details that are short enough to show inline."""
+        texts = {
+            name: value if isinstance(value, str) else encode(value) for name, value in self._other_details.items()
+        }
         return {
             name.replace("_", " "): text
             for name, text in texts.items()
@@ -159,16 +162,18 @@ class Line:
     @property
     def fields(self) -> list[Field]:
         facts = self.facts
-        return fields_of({name: value for name, value in self._untold.items() if name.replace("_", " ") not in facts})
+        return fields_of(
+            {name: value for name, value in self._other_details.items() if name.replace("_", " ") not in facts}
+        )
 
     @cached_property
-    def _untold(self) -> dict[str, Any]:
+    def _other_details(self) -> dict[str, Any]:
         thing = self.entry.action.partition(".")[0]
-        told = {"request": _TOLD, "action": {"of", "problem", "outcome"}}.get(thing, set())
+        shown = {"request": _SHOWN, "action": {"of", "problem", "outcome"}}.get(thing, set())
         details = dict(self.entry.details)
         if mapping(details.get(thing)):  # Such as the whole rule, in `rule.changed`.
             details = details.pop(thing) | details
-        return {name: value for name, value in details.items() if name not in told and value not in (None, "", [], {})}
+        return {name: value for name, value in details.items() if name not in shown and value not in (None, "", [], {})}
 
     @property
     def _by(self) -> str:
@@ -179,11 +184,11 @@ class Line:
         return label(self.entry.details.get(name))
 
 
-def lines_of(entries: list[AuditEntry], *, alone: bool = False) -> list[Line]:
-    """In two queries."""
+def lines_of(entries: list[AuditEntry], *, is_own_page: bool = False) -> list[Line]:
+    """Makes two queries, however many entries there are."""
     sessions = Session.objects.defer("raw").in_bulk({entry.session_id for entry in entries})
     runs = queries.runs(entries)
     return [
-        Line(entry, sessions.get(entry.session_id), runs.get((entry.session_id, entry.call_id), ""), alone)
+        Line(entry, sessions.get(entry.session_id), runs.get((entry.session_id, entry.call_id), ""), is_own_page)
         for entry in entries
     ]

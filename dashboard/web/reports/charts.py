@@ -56,7 +56,7 @@ class Scale:
     top: int
 
     @classmethod
-    def reaching(cls, highest: int) -> "Scale":
+    def up_to(cls, highest: int) -> "Scale":
         steps = (first * 10**power for power in count() for first in (1, 2, 5))
         step = next(step for step in steps if step * _MAX_STEPS >= highest)
         return cls(step, step * max(1, -(-highest // step)))
@@ -64,43 +64,45 @@ class Scale:
     def y(self, value: int) -> float:
         return round(100 - 100 * value / self.top, 3)
 
-    def levels(self, write: Callable[[int], str]) -> list[Tick]:
-        return [Tick(self.y(value), write(value)) for value in range(0, self.top + 1, self.step)]
+    def levels(self, format_value: Callable[[int], str]) -> list[Tick]:
+        return [Tick(self.y(value), format_value(value)) for value in range(0, self.top + 1, self.step)]
 
 
-def column_chart(description: str, columns: Sequence[Column], write: Callable[[int], str], labels: int = 4) -> Chart:
-    """Stacked columns, of which at most `labels` are named, the last among them."""
-    scale = Scale.reaching(max(sum(part.value for part in column.parts) for column in columns))
+def column_chart(
+    description: str, columns: Sequence[Column], format_value: Callable[[int], str], max_labels: int = 4
+) -> Chart:
+    """Stacked columns. The last one always has a label."""
+    scale = Scale.up_to(max(sum(part.value for part in column.parts) for column in columns))
     slot = 100 / len(columns)
     width = min(slot * _BAR_SHARE, _MAX_BAR_WIDTH)
     bars = []
-    for place, column in enumerate(columns):
-        x, reached = round(slot * (place + 0.5) - width / 2, 3), 0
+    for index, column in enumerate(columns):
+        x, reached = round(slot * (index + 0.5) - width / 2, 3), 0
         for part in column.parts:
             if part.value:
                 reached += part.value
                 bars.append(Bar(x, scale.y(reached), round(width, 3), round(100 * part.value / scale.top, 3), part))
-    named = range(len(columns) - 1, -1, -math.ceil(len(columns) / labels))
-    ticks = [Tick(round(slot * (place + 0.5), 3), columns[place].label) for place in reversed(named)]
-    return Chart(description, scale.levels(write), ticks, bars)
+    named = range(len(columns) - 1, -1, -math.ceil(len(columns) / max_labels))
+    ticks = [Tick(round(slot * (index + 0.5), 3), columns[index].label) for index in reversed(named)]
+    return Chart(description, scale.levels(format_value), ticks, bars)
 
 
 def line_chart(
     description: str,
     points: Sequence[tuple[float, int]],
-    write_x: Callable[[float], str],
-    write_y: Callable[[int], str],
+    format_x: Callable[[float], str],
+    format_y: Callable[[int], str],
     limit: tuple[int, str] | None = None,
 ) -> Chart:
-    """A line from the origin through points that rise to the right, with a named level across it."""
+    """A line from the origin through points that rise to the right, with a labelled horizontal line at `limit`."""
     width = max(points[-1][0], 1)
-    scale = Scale.reaching(max(points[-1][1], limit[0] if limit else 0))
+    scale = Scale.up_to(max(points[-1][1], limit[0] if limit else 0))
     # Points that the eye cannot tell apart become one.
     corners = {round(100 * x / width, 1): scale.y(y) for x, y in points}
     return Chart(
         description,
-        scale.levels(write_y),
-        [Tick(100 * share, write_x(width * share)) for share in (0, 0.5, 1)],
+        scale.levels(format_y),
+        [Tick(100 * share, format_x(width * share)) for share in (0, 0.5, 1)],
         line="M0 100" + "".join(f"L{x} {y}" for x, y in corners.items()),
         limit=Tick(scale.y(limit[0]), limit[1]) if limit else None,
     )

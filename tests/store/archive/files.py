@@ -6,7 +6,7 @@ from dashboard.store.archive import export
 from dashboard.store.audit import Actor
 from dashboard.store.models import Session
 
-ONCALL = Actor("user", "oncall")
+ONCALL = Actor("user", "oncall", role="admin")
 
 
 def load(content):

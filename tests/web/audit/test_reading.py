@@ -22,7 +22,7 @@ from tests.support.events import ask, confirm, custom_call, idle, result, store
 from tests.web.reading import link, query_count, words
 
 S = "sesn_1"
-ONCALL = Actor("user", "oncall", "token tb_12345678")
+ONCALL = Actor("user", "oncall", "token tb_12345678", role="approver")
 
 
 def settle(actor, verdict, reason="", input=None):
@@ -118,7 +118,9 @@ def test_the_page_the_export_and_the_api_filter_alike(viewer):
 
 @pytest.mark.parametrize("address", ["?from=soon", "?before=x", f"?before={10**30}", "export.csv?result=maybe"])
 def test_a_bad_filter_is_refused(viewer, address):
-    assert viewer.get(f"/audit/{address}").status_code == 400
+    response = viewer.get(f"/audit/{address}")
+    assert response.status_code == 400
+    assert f"“{re.search(r'[?]([a-z]+)', address)[1]}” must be" in response.text
 
 
 def test_pages_and_batches_miss_nothing_and_take_a_constant_number_of_queries(viewer, monkeypatch):

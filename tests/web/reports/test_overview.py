@@ -84,18 +84,23 @@ def test_a_preset_ends_today(viewer):
 @pytest.mark.parametrize(
     ("query", "reason"),
     [
-        ("from=yesterday", "cannot be read"),
-        ("to=%00", "cannot be read"),
-        ("days=99999999999", "cannot be read"),
-        ("to=0001-01-01", "cannot be read"),
-        ("days=0", "ends before it starts"),
-        ("from=2020-01-01&to=2026-01-01", "at most 366 days"),
+        ("from=yesterday", "“from” must be a date"),
+        ("days=many", "“days” must be a whole number from 1 to 366"),
+        ("days=99999999999", "from 1 to 366"),
+        ("days=0", "from 1 to 366"),
+        ("from=2026-03-02&to=2026-03-01", "no later than “to”"),
+        ("from=9999-01-01", "which is today"),
+        ("from=2020-01-01&to=2026-01-01", "the limit is 366"),
     ],
 )
 def test_a_bad_period_is_refused_with_its_reason(viewer, query, reason):
     response = viewer.get(f"/overview/?{query}")
     assert response.status_code == 400
     assert reason in response.text
+
+
+def test_a_period_may_end_on_the_first_day_of_the_calendar(viewer):
+    assert "No sessions in this period" in read(viewer, "/overview/?to=0001-01-01")
 
 
 def test_many_agents_share_one_layer_and_cost_no_more_queries(viewer):

@@ -61,7 +61,7 @@ def test_the_backtest_counts_links_and_changes_nothing(admin):
     save(admin, name="No porcelain", action="deny", glob="* --porcelain")
     denied, waiting, other = bash("git status -s"), bash("git status"), bash("git status --porcelain")
     store(S, denied, waiting, other, confirm(other), bash("git status; rm x"), bash("ls"))
-    decisions.decide(Actor("user", "approver"), S, denied["id"], "deny")
+    decisions.decide(Actor("user", "approver", role="admin"), S, denied["id"], "deny")
     before = audited()
     page = admin.post(NEW, GIT).text
     assert "newest 5 stored confirmation requests (1000 at most)" in words(page)
@@ -162,7 +162,7 @@ def test_a_rules_text_stays_text(admin):
 def test_a_rule_made_from_a_decision_matches_that_call_and_no_other(admin):
     given = {"command": "rm *.tm?", "flags": ["*"], "content": "x" * 3000}
     store(S, asked := ask(input=given), ask(input=given | {"command": "rm a.tmp"}))
-    decisions.decide(Actor("user", "approver"), S, asked["id"], "deny", "Keep them")
+    decisions.decide(Actor("user", "approver", role="admin"), S, asked["id"], "deny", "Keep them")
     page = admin.get(NEW, {"session": S, "call": asked["id"]}).text
     assert "accept anything in them: content" in words(page)
     assert re.search(r'value="deny" checked', page)

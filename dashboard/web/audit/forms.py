@@ -1,0 +1,38 @@
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+
+from dashboard.store.audit import queries
+from dashboard.web.audit.lines import ACTOR_TYPES, RESULTS, title_of
+from dashboard.web.common.filters import FilterForm, choice_field, number_field
+
+_SEARCH_BOX = forms.SearchInput({"autocapitalize": "none"})
+
+
+class AuditFilterForm(FilterForm):
+    # The text fields are not CharFields, which refuse NUL: any text can be searched for.
+    action = forms.Field(required=False, widget=forms.Select)
+    result = choice_field(RESULTS)
+    actor_type = choice_field(ACTOR_TYPES, "Done by")
+    actor = forms.Field(required=False, label="Person or rule", widget=_SEARCH_BOX)
+    session_id = forms.Field(required=False, widget=_SEARCH_BOX)
+    call_id = forms.Field(required=False, widget=_SEARCH_BOX)
+    before = number_field(2**63 - 1)
+
+    def __init__(self, query: Mapping[str, Any]) -> None:
+        super().__init__({name: value.strip() for name, value in query.items()})
+        self.fields["action"].widget.choices = self._action_choices
+
+    def entries(self) -> queries.Entries:
+        """All that match, whichever page `before` asks for."""
+        chosen = {name: value for name, value in self.cleaned_data.items() if value and name != "before"}
+        return queries.Filters.model_validate(chosen).entries()
+
+    def _action_choices(self) -> dict[str, str]:
+        choices = {"": "Any"}
+        for action in queries.actions():
+            family = action.partition(".")[0]
+            choices |= {family: f"{title_of(family)}: all", action: f"\N{EM SPACE}{title_of(action)}"}
+        chosen = self.data.get("action", "")
+        return choices if chosen in choices else choices | {chosen: chosen}

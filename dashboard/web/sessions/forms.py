@@ -1,0 +1,58 @@
+"""The filters of the list of sessions."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+
+from dashboard.store.search.words import MAX_QUERY_LENGTH, Query
+from dashboard.store.sessions.listing import ListCursor, Selection, Sort
+from dashboard.trace.status import State
+from dashboard.web.common.filters import FilterForm, choice_field
+
+_HAS_ERRORS = {"1": True, "yes": True, "true": True, "0": False, "no": False, "false": False}
+# The number is limited to timestamps that a datetime can hold.
+_CURSOR = re.compile("(-?[0-9]{1,16}|(?:[01]?[0-9]|2[0-4])[0-9]{16})-(.*)", re.DOTALL)
+
+
+class SessionFilterForm(FilterForm):
+    # Not CharFields, which refuse NUL: any text can be searched for.
+    q = forms.Field(required=False)
+    agent = forms.Field(required=False)
+    state = choice_field({state: state for state in State})
+    sort = choice_field({sort: sort for sort in Sort})
+    before = forms.Field(required=False)
+
+    def __init__(self, query: Mapping[str, Any]) -> None:
+        # Cut, so that links stay short. The extra character lets the search see that the query was too long.
+        super().__init__({name: value[: MAX_QUERY_LENGTH + 1] for name, value in query.items() if value.strip()})
+        self.fields["errors"] = choice_field({word: word for word in _HAS_ERRORS})  # `Form.errors` is taken.
+
+    def clean_before(self) -> ListCursor | None:
+        if not (text := self.cleaned_data["before"]):
+            return None
+        if not (found := _CURSOR.fullmatch(text)):
+            raise forms.ValidationError("must be as the link to the next page gave it")
+        return ListCursor(int(found[1]), found[2])
+
+    def selection(self) -> Selection:
+        """Raises ValueError if the form is not valid."""
+        if not self.is_valid():
+            raise ValueError(self.problem)
+        data = self.cleaned_data
+        return Selection(
+            query=Query(data["q"] or ""),
+            state=data["state"],
+            agent=data["agent"] or "",
+            first_day=data["from"],
+            last_day=data["to"],
+            has_errors=_HAS_ERRORS.get(data["errors"]),
+            sort=Sort(data["sort"] or Sort.ACTIVITY),
+            before=data["before"],
+        )
+
+
+def format_cursor(cursor: ListCursor) -> str:
+    """As the parameter `before` takes it."""
+    return f"{cursor.value}-{cursor.session_id}"
