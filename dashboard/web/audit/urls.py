@@ -1,0 +1,3 @@
+from dashboard.web.audit import views
+
+urlpatterns = views.urlpatterns

@@ -1,0 +1,3 @@
+from dashboard.web.reports import overview
+
+urlpatterns = overview.urlpatterns

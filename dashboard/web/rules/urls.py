@@ -1,0 +1,3 @@
+from dashboard.web.rules import review, views
+
+urlpatterns = [*views.urlpatterns, *review.urlpatterns]
