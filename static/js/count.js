@@ -5,10 +5,10 @@ const read = () => Number(document.getElementById("inbox-count").dataset.count);
 let shown = read();
 const title = shown ? document.title.replace(/^\(\d+\) /, "") : document.title;
 
-export function showCount() {
+document.addEventListener("threadboard:afterUpdate", () => {
   const count = read();
   if (count === shown) return;
   document.title = count ? `(${count}) ${title}` : title;
   if (count > shown) document.getElementById("spoken").textContent = `${count} waiting in the inbox`;
   shown = count;
-}
+});

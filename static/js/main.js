@@ -1,11 +1,10 @@
-import { showCount } from "./count.js";
 import "./composition.js";
 import "./copy.js";
+import "./count.js";
 import "./forms.js";
 import "./inbox.js";
-import { applyPatches } from "./patches.js";
-import { stayConnected } from "./socket.js";
-import { keepTimesCurrent } from "./times.js";
+import "./socket.js";
+import "./swaps.js";
 import { openTrace } from "./transcript.js";
 
 // Sticky parts sit below one another, and their heights change: with a banner, with the lanes, with wrapping.
@@ -19,10 +18,4 @@ for (const part of document.querySelectorAll("#top, #deck, #toolbar")) {
   measure();
 }
 
-keepTimesCurrent();
-const onTraceFrame = document.getElementById("trace") && openTrace();
-stayConnected((frame) => {
-  applyPatches(frame.patches);
-  showCount();
-  if (frame.view === "trace") onTraceFrame(frame);
-});
+if (document.getElementById("trace")) openTrace();

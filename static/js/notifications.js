@@ -55,7 +55,7 @@ async function lead() {
   addEventListener("pagehide", () => closeAllBut([])); // A click on them would do nothing once the page is gone.
   const state = () => document.getElementById("inbox-count").dataset.undecided;
   let announced, timer, wake;
-  document.addEventListener("patched", () => wake?.());
+  document.addEventListener("threadboard:afterUpdate", () => wake?.());
   const lookAgain = () => {
     announced = null;
     wake?.();

@@ -7,8 +7,7 @@ const list = document.getElementById("sessions");
 
 function arrange() {
   const ids = document.getElementById("pager").dataset.rows.split(" ").filter(Boolean);
-  const snippets = new Map([...list.querySelectorAll("[data-under]")].map((row) => [row.dataset.under, row]));
-  const rows = ids.flatMap((id) => [document.getElementById(id), snippets.get(id)]).filter(Boolean);
+  const rows = ids.flatMap((id) => [...document.querySelectorAll(`#${CSS.escape(id)}, #${CSS.escape(id)} + .hits-row`)]);
   const isArranged = rows.length === list.children.length && rows.every((row, place) => row === list.children[place]);
   // On a touch screen, `:hover` stays on whatever was touched last.
   const isInUse = (list.matches(":hover") && matchMedia("(hover)").matches) || list.querySelector(":focus-visible");
@@ -17,7 +16,7 @@ function arrange() {
 }
 
 if (list) {
-  document.addEventListener("patched", arrange);
+  document.addEventListener("threadboard:afterUpdate", arrange);
   for (const type of ["mouseleave", "focusout"]) list.addEventListener(type, () => requestAnimationFrame(arrange));
 }
 

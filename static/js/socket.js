@@ -1,19 +1,44 @@
-// Keeps one socket open, tells the server what the page holds, and says so when the page may be stale.
+// Adds to htmx's WebSocket extension: says when the page may be stale, replaces a silent socket, reloads when told to.
 
-const ACCESS_CHANGED = 4401;
+const RELOAD_CODES = [4401, 4409]; // Access has changed; the page is outdated.
 const FIRST_RETRY_MS = 250;
 const MAX_RETRY_MS = 5000;
-// The server reports on each view every few seconds, even when nothing has changed.
-const SILENCE_MS = 12000;
+const MAX_SILENCE_MS = 12000; // The server reports on each view every few seconds, even if nothing has changed.
 
-const live = document.querySelector("meta[name=live]");
-const hello = live.content ? JSON.parse(live.content) : { view: "status_bar", of: {}, cursor: null };
+const input = document.getElementById("subscription-page");
+const views = input.value ? ["status_bar", "page"] : ["status_bar"];
+let socket, unheard, watchdog, isApplying;
+let failures = 0;
 
-// Turns to another form of the page's view, which was drawn at the given cursor.
-export function watchInstead({ of, cursor }) {
-  if (JSON.stringify(of) === JSON.stringify(hello.of)) return;
-  Object.assign(hello, { of, cursor: Math.min(cursor, hello.cursor) });
-  live.dispatchEvent(new Event("turned"));
+export const subscription = () => JSON.parse(input.value);
+
+// Changes to another form of the page's view, which was drawn at the given cursor.
+export function watchInstead({ view, of, cursor }) {
+  if (JSON.stringify(of) === JSON.stringify(subscription().of)) return;
+  input.value = JSON.stringify({ view, of, cursor: Math.min(cursor, subscription().cursor) });
+  reconnect();
+}
+
+htmx.config.wsReconnectDelay = () => Math.min(FIRST_RETRY_MS * (2 ** failures++ - 1), MAX_RETRY_MS) * (0.5 + Math.random() / 2);
+htmx.createWebSocket = (address) => {
+  const own = (socket = new WebSocket(address));
+  [unheard, isApplying] = [new Set(views), false];
+  restartWatchdog();
+  own.addEventListener("close", ({ code }) => own.onclose && goOffline(code));
+  return own;
+};
+
+// htmx retries after only some close codes, and a dead connection takes minutes to close. So tell it "try again" now.
+function reconnect() {
+  const { onclose } = socket;
+  socket.onclose = socket.onerror = null;
+  socket.close();
+  onclose?.({ code: 1013 });
+}
+
+function restartWatchdog() {
+  clearTimeout(watchdog);
+  watchdog = setTimeout(goOffline, MAX_SILENCE_MS);
 }
 
 function showConnection(state) {
@@ -21,66 +46,30 @@ function showConnection(state) {
   document.getElementById("offline").hidden = state === "online";
 }
 
-// A browser does not say why a handshake was refused, so ask the page's own address.
-async function reloadIfSignedOut() {
+async function goOffline(code) {
+  showConnection("offline");
+  if (RELOAD_CODES.includes(code)) return location.reload();
+  reconnect();
+  if (!unheard.size || !navigator.onLine) return;
+  // A browser does not say why a handshake was refused, so ask the page's address whether the login has ended.
   const response = await fetch(location.href, { method: "HEAD", redirect: "manual" }).catch(() => null);
   if (response?.type === "opaqueredirect") location.reload();
 }
 
-export function stayConnected(onFrame, failures = 0) {
-  const address = new URL(live.dataset.socket, location.href);
-  address.protocol = address.protocol.replace("http", "ws");
-  const socket = new WebSocket(address);
-  const listening = new AbortController();
-  const on = (target, type, listener) => target.addEventListener(type, listener, { signal: listening.signal });
-  const unheard = new Set(["status_bar", hello.view]);
-  let watchdog = setTimeout(retry, SILENCE_MS);
+addEventListener("offline", goOffline);
 
-  function stop() {
-    listening.abort();
-    clearTimeout(watchdog);
-    socket.close();
-  }
+// If the last message threw an error, this one must not move the cursor past what was not applied.
+document.addEventListener("htmx:wsBeforeMessage", (event) => {
+  if (!isApplying) return (isApplying = true);
+  event.preventDefault();
+  goOffline();
+});
 
-  function retry() {
-    stop();
-    showConnection("offline");
-    if (unheard.size && navigator.onLine) reloadIfSignedOut();
-    const wait = Math.min(FIRST_RETRY_MS * 2 ** failures, MAX_RETRY_MS);
-    setTimeout(() => stayConnected(onFrame, failures + 1), wait * (0.5 + Math.random() / 2));
-  }
-
-  function leave() {
-    stop();
-    showConnection("offline");
-    location.reload(); // The server leads on to the login page if the login has ended.
-  }
-
-  on(window, "offline", retry);
-  on(live, "turned", () => {
-    stop();
-    stayConnected(onFrame);
-  });
-  on(socket, "open", () => socket.send(JSON.stringify(hello)));
-  on(socket, "close", ({ code }) => (code === ACCESS_CHANGED ? leave() : retry()));
-  on(socket, "message", ({ data }) => {
-    const frame = JSON.parse(data);
-    if (frame.outdated) return leave();
-    try {
-      onFrame(frame);
-    } catch (error) {
-      retry(); // Later frames must not move the cursor past what was not applied.
-      throw error;
-    }
-    if (!("cursor" in frame)) return;
-    if (frame.view === hello.view) {
-      hello.cursor = frame.cursor;
-      clearTimeout(watchdog);
-      watchdog = setTimeout(retry, SILENCE_MS);
-    }
-    if (unheard.delete(frame.view) && !unheard.size) {
-      failures = 0;
-      showConnection("online");
-    }
-  });
-}
+document.addEventListener("htmx:wsAfterMessage", ({ detail: { message } }) => {
+  isApplying = false;
+  const view = views.find((name) => message.includes(`<input type="hidden" id="subscription-${name}"`));
+  if (view === views.at(-1)) restartWatchdog();
+  if (!unheard.delete(view) || unheard.size) return;
+  failures = 0;
+  showConnection("online");
+});

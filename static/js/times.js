@@ -34,7 +34,6 @@ export function writeTimes(root, selector = "time[data-style]") {
   }
 }
 
-export function keepTimesCurrent() {
-  writeTimes(document);
-  setInterval(() => writeTimes(document, "time[data-style=ago], time[data-style=elapsed]"), 1000);
-}
+writeTimes(document);
+htmx.onLoad((element) => writeTimes(element));
+setInterval(() => writeTimes(document, "time[data-style=ago], time[data-style=elapsed]"), 1000);

@@ -4,5 +4,4 @@ import re
 
 
 def opened(client, markup):
-    addresses = re.findall(r'hx-get="(/bodies/[^"]*)"', markup)
-    return "".join(patch["html"] for address in addresses for patch in client.get(address).json()["patches"])
+    return "".join(client.get(address).text for address in re.findall(r'hx-get="(/bodies/[^"]*)"', markup))

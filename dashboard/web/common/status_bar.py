@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db.models import Count, Q, Sum
 from django.http import HttpRequest
+from django.template.loader import render_to_string
 from django.utils.functional import SimpleLazyObject
 
 from dashboard.notify import destinations
@@ -12,15 +13,10 @@ from dashboard.notify.channels import Channel
 from dashboard.runtime import bus
 from dashboard.store.models import PendingReview, RequestState, ToolRequest
 from dashboard.store.sync.status import SyncStatus, sync_status
-from dashboard.web.live.patches import Patch
+from dashboard.web.live import swaps
 from dashboard.web.live.views import Update, View
 
-_PARTS = {
-    "inbox-count": "common/count.html",
-    "sync": "common/sync.html",
-    "banner": "common/banner.html",
-    "inbox-empty": "inbox/empty.html",
-}
+_PARTS = "common/count.html", "common/sync.html", "common/banner.html", "inbox/empty.html"
 
 
 @dataclass(frozen=True)
@@ -53,25 +49,25 @@ def context(request: HttpRequest) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class StatusBarView(View[frozenset[Patch], frozenset[Patch]]):
+class StatusBarView(View[frozenset[str], frozenset[str]]):
     """Its cursor is the parts that were last sent. They are small, so each new socket gets them all."""
 
-    name = "status_bar"
+    name = input_name = "status_bar"
     pause = 0.4
 
     @property
     def topics(self) -> tuple[str, ...]:
         return bus.INBOX, bus.SYNC
 
-    def read_cursor(self, value: Any) -> frozenset[Patch]:
+    def read_cursor(self, value: Any) -> frozenset[str]:
         return frozenset()
 
-    def write_cursor(self, cursor: frozenset[Patch]) -> None:
+    def write_cursor(self, cursor: frozenset[str]) -> None:
         return None
 
-    def head(self) -> frozenset[Patch]:
+    def head(self) -> frozenset[str]:
         parts = {"status_bar": StatusBar.now()}
-        return frozenset(Patch.render(element, template, parts) for element, template in _PARTS.items())
+        return frozenset(swaps.morph(render_to_string(template, parts)) for template in _PARTS)
 
-    def since(self, cursor: frozenset[Patch], head: frozenset[Patch]) -> Update[frozenset[Patch]]:
+    def since(self, cursor: frozenset[str], head: frozenset[str]) -> Update[frozenset[str]]:
         return Update(list(head - cursor), head)

@@ -1,4 +1,4 @@
-"""The socket. A page says once what it shows and how much of that it holds; from then on it only listens."""
+"""The socket. A page subscribes once, with its view and its cursor, and then receives out-of-band swaps."""
 
 import asyncio
 import json
@@ -29,14 +29,15 @@ from dashboard.web.live.views import SessionView, View, read_text
 from dashboard.web.sessions.views import SessionListView
 from dashboard.web.transcript.live import TraceView
 
-BAD_HELLO = 4400
+BAD_SUBSCRIPTION = 4400
 ACCESS_CHANGED = 4401
+OUTDATED = 4409
 SERVER_ERROR = 1011
 
 RECHECK_SECONDS = 10
 _MARK_SECONDS = status.WATCH_SECONDS / 2
-_OUTBOX_SIZE = 8
-MAX_HELLO_LENGTH = 256 * 1024
+MAX_QUEUED_UPDATES = 8
+MAX_SUBSCRIPTION_LENGTH = 256 * 1024
 
 _VIEWS: dict[str, type[View[Any, Any]]] = {
     view.name: view for view in (StatusBarView, InboxView, RequestView, SessionListView, TraceView)
@@ -48,7 +49,7 @@ _marked_at: dict[str, float] = {}
 
 class LiveConsumer(AsyncWebsocketConsumer):
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        self.greeted = False
+        self.is_subscribed = False
         with ExitStack() as self.cleanup:
             await super().__call__(scope, receive, send)
 
@@ -57,20 +58,20 @@ class LiveConsumer(AsyncWebsocketConsumer):
             await self.close()
             return
         await self.accept()
-        self.outbox = feeds.Outbox(_OUTBOX_SIZE)
+        self.outbox = feeds.Outbox(MAX_QUEUED_UPDATES)
         self.previews = PreviewRelay(self.outbox)
         self.session_id: str | None = None
         self.recheck = self.cleanup.enter_context(bus.alarm_on(bus.ACCESS))
         self.cleanup.callback(asyncio.create_task(self._serve()).cancel)
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
-        if self.greeted:
+        if self.is_subscribed:
             return
-        self.greeted = True
+        self.is_subscribed = True
         try:
-            view, cursor = _read_hello(text_data or "", self.scope["user"])
+            view, cursor = _read_subscription(text_data or "", self.scope["user"])
         except (ValueError, TypeError, KeyError, RecursionError):
-            await self.close(BAD_HELLO)
+            await self.close(BAD_SUBSCRIPTION)
             return
         for watched, start in {StatusBarView(): frozenset(), view: cursor}.items():
             self.cleanup.enter_context(feeds.watching(watched, start, self.outbox))
@@ -97,32 +98,35 @@ class LiveConsumer(AsyncWebsocketConsumer):
 
     async def _send_frames(self) -> None:
         try:
-            while True:
-                frames = await self.outbox.get()
+            while (frames := await self.outbox.get()) is not None:
                 # Previews go first, so that none comes after the event that ends it.
                 for frame in (*self.previews.take(), *frames):
                     await self.send(frame)
+            await self.close(OUTDATED)
         except (OSError, RuntimeError):
             return  # How servers refuse a frame for a socket that has just closed.
 
 
-def _read_hello(text: str, user: User) -> tuple[View[Any, Any], Hashable]:
-    if len(text) > MAX_HELLO_LENGTH:
+def _read_subscription(text: str, user: User) -> tuple[View[Any, Any], Hashable]:
+    """Reads the form in common/socket.html, which htmx sends as JSON. A page with no view has only the status bar."""
+    if len(text) > MAX_SUBSCRIPTION_LENGTH:
         raise ValueError("Too long.")
-    hello = json.loads(text)
-    kind = _VIEWS[hello["view"]]
-    # What a user may do is never the page's to say.
+    if not (page := json.loads(text)["page"]):
+        return StatusBarView(), frozenset()
+    subscription = json.loads(page)
+    kind, given = _VIEWS[subscription["view"]], subscription["of"]
+    # Permissions come from the login, never from the page.
     arguments: dict[str, Any] = {
-        field.name: user.can_decide if field.name == "can_decide" else read_text(hello["of"][field.name])
+        field.name: user.can_decide if field.name == "can_decide" else read_text(given[field.name])
         for field in fields(kind)
-        if field.name == "can_decide" or field.name in hello["of"]
+        if field.name == "can_decide" or field.name in given
     }
     view = kind(**arguments)
-    return view, view.read_cursor(hello["cursor"])
+    return view, view.read_cursor(subscription["cursor"])
 
 
 def _current_role(session_key: str) -> str | None:
-    """Loads the login afresh: the socket's own copy is as old as the socket."""
+    """Reads the login from the database, since the socket's copy dates from the handshake."""
     request = HttpRequest()
     request.session = import_module(settings.SESSION_ENGINE).SessionStore(session_key)
     user = auth.get_user(request)

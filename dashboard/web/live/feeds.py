@@ -9,19 +9,23 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import DatabaseError, InterfaceError
+from django.utils.html import format_html
 
 from dashboard.runtime import bus
 from dashboard.runtime.tasks import FailureLog, keep_trying
 from dashboard.store.database.transactions import DatabaseThread
-from dashboard.trace.fields import encode
-from dashboard.web.live.patches import in_frames
+from dashboard.web.live import swaps
 from dashboard.web.live.views import Outdated, View
 
 CHECK_SECONDS = 2.0
 """How often a feed looks with no hint. It then reports even that nothing changed, which is the page's heartbeat."""
 
+MAX_FRAME_LENGTH = 128 * 1024
+_SUBSCRIPTION_INPUT = '<input type="hidden" id="subscription-{name}" name="{name}" value="{value}">'
+
 Frames = tuple[str, ...]
-Outbox = asyncio.Queue[Frames]
+Outbox = asyncio.Queue[Frames | None]
+"""None says that the page is outdated and must reload."""
 
 _database = DatabaseThread("feeds")
 _feeds: dict[View[Any, Any], "Feed"] = {}
@@ -36,7 +40,7 @@ class Watcher:
 
 @dataclass(frozen=True)
 class _Delivery:
-    frames: Frames
+    frames: Frames | None
     cursor: Hashable
     is_news: bool = True
     is_partial: bool = False
@@ -88,18 +92,28 @@ class Feed:
         return deliveries
 
     def _delivery(self, cursor: Hashable, head: Any) -> _Delivery:
-        name = self.view.name
         try:
             update = self.view.since(cursor, head)
         except Outdated:
-            return _Delivery((encode({"view": name, "patches": [], "outdated": True}),), cursor)
-        frames: list[dict[str, Any]] = [{"view": name, "patches": patches} for patches in in_frames(update.patches)]
-        # Only the last frame moves the page's cursor, so an update that is cut off is sent again whole.
-        frames[-1]["cursor"] = self.view.write_cursor(update.cursor)
-        if update.notes:
-            frames[-1]["notes"] = update.notes
-        is_news = bool(update.patches) or update.cursor != cursor
-        return _Delivery(tuple(map(encode, frames)), update.cursor, is_news, update.is_partial)
+            return _Delivery(None, cursor)
+        name, subscription = self.view.input_name, self.view.subscription(update.cursor)
+        # The page's cursor moves last, so an update that is cut off is sent again whole.
+        moved = swaps.morph(format_html(_SUBSCRIPTION_INPUT, name=name, value=subscription))
+        is_news = bool(update.swaps) or update.cursor != cursor
+        return _Delivery(_in_frames([*map(str, update.swaps), moved]), update.cursor, is_news, update.is_partial)
+
+
+def _in_frames(parts: list[str]) -> Frames:
+    """Only a single swap that is longer than the limit makes a longer frame."""
+    frames: list[list[str]] = []
+    room = 0
+    for part in parts:
+        if len(part) > room:
+            frames.append([])
+            room = MAX_FRAME_LENGTH
+        frames[-1].append(part)
+        room -= len(part)
+    return tuple(map("".join, frames))
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from django.template.loader import render_to_string
 from django.utils.safestring import mark_safe
 
 from dashboard.trace.fields import Json
+from dashboard.web.live import swaps
 
 FRAME_CHARACTERS = 128 * 1024
 
@@ -28,6 +29,12 @@ class Patch:
     def render(cls, element: str, template: str, context: dict[str, Any], into: str = "") -> "Patch":
         """Renders with no request, since every viewer gets the same text."""
         return cls(element, mark_safe(render_to_string(template, context)), into)
+
+    def __str__(self) -> str:
+        if not self.html:
+            return swaps.remove(self.id)
+        html = mark_safe(self.html)
+        return swaps.upsert(html, self.into) if self.into else swaps.morph(html)
 
     def as_json(self) -> Json:
         return {"id": self.id, "html": self.html, "into": self.into}

@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
 from dashboard.runtime import bus
 from dashboard.store.database.prepared import Prepared, slot
 from dashboard.store.models import Session
 from dashboard.trace.fields import Json, encode, storable
-from dashboard.web.live.patches import Patch
 
 Cursor = TypeVar("Cursor", bound=Hashable)
 Head = TypeVar("Head")
@@ -20,12 +20,12 @@ _SESSION = Prepared(lambda: Session.objects.defer("raw").filter(pk=slot("id")))
 
 
 class Outdated(Exception):
-    """No patch can mend the page: its session is gone, or the database is older than the page."""
+    """No swap can update the page: its session is gone, or the database is older than the page."""
 
 
 @dataclass(frozen=True)
 class Update(Generic[Cursor]):
-    patches: Sequence[Patch]
+    swaps: Sequence[str]
     cursor: Cursor
     is_partial: bool = False
     """More has changed than one update should carry."""
@@ -41,6 +41,8 @@ class View(ABC, Generic[Cursor, Head]):
     """
 
     name: ClassVar[str]
+    input_name: ClassVar[str] = "page"
+    """The input in common/socket.html that holds its subscription."""
     pause: ClassVar[float] = 0
     """The least time between two rounds of its feed, in seconds."""
 
@@ -62,9 +64,15 @@ class View(ABC, Generic[Cursor, Head]):
     @abstractmethod
     def since(self, cursor: Cursor, head: Head) -> Update[Cursor]: ...
 
-    def hello(self, cursor: Cursor) -> str:
-        """What a page that was drawn at `cursor` says to the socket."""
-        return encode({"view": self.name, "of": asdict(self), "cursor": self.write_cursor(cursor)})
+    def subscription(self, cursor: Cursor) -> str:
+        """What a page that is current up to `cursor` sends when its socket opens."""
+        return encode({"view": self.name, "of": self._arguments, "cursor": self.write_cursor(cursor)})
+
+    hello = subscription
+
+    @cached_property
+    def _arguments(self) -> dict[str, Any]:
+        return asdict(self)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, quote, urlencode
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.views.decorators.http import require_safe
 
 from dashboard.runtime import bus
@@ -19,7 +20,7 @@ from dashboard.store.sessions import listing
 from dashboard.trace.status import State
 from dashboard.web.common.participants import Speaker
 from dashboard.web.common.roles import can_decide
-from dashboard.web.live.patches import Patch
+from dashboard.web.live import swaps
 from dashboard.web.live.views import Update, View, read_held, read_text
 from dashboard.web.sessions.filters import PARAMETERS, BadParameter, read_selection, write_place
 
@@ -31,13 +32,13 @@ SNIPPETS = 2
 class SessionListCursor(NamedTuple):
     rows: tuple[tuple[str, int], ...]
     order: tuple[str, ...]
-    next_place: str
+    next_page: str
 
 
 @dataclass(frozen=True)
 class Listing:
     sessions: list[Session]
-    next_place: str = ""
+    next_page: str = ""
 
     @classmethod
     def of(cls, selection: listing.Selection) -> "Listing":
@@ -45,9 +46,9 @@ class Listing:
         return cls(sessions, write_place(place) if place else "")
 
     @property
-    def holding(self) -> SessionListCursor:
+    def cursor(self) -> SessionListCursor:
         rows = tuple(sorted((session.id, session.change) for session in self.sessions))
-        return SessionListCursor(rows, tuple(session.id for session in self.sessions), self.next_place)
+        return SessionListCursor(rows, tuple(session.id for session in self.sessions), self.next_page)
 
 
 @dataclass(frozen=True)
@@ -67,9 +68,9 @@ class SessionListView(View[SessionListCursor, Listing | None]):
         return dict(parse_qsl(self.address))
 
     def read_cursor(self, value: Any) -> SessionListCursor:
-        read_selection(self.given)  # A bad address is refused at the hello, and not in the feed.
-        rows, order, next_place = value
-        return SessionListCursor(read_held(rows, str), tuple(map(read_text, order)), read_text(next_place))
+        read_selection(self.given)  # A bad address is refused with the subscription, and not in the feed.
+        rows, order, next_page = value
+        return SessionListCursor(read_held(rows, str), tuple(map(read_text, order)), read_text(next_page))
 
     def head(self) -> Listing | None:
         """A search is not run again at each change: its rows stay, and only they update."""
@@ -80,38 +81,38 @@ class SessionListView(View[SessionListCursor, Listing | None]):
         held = dict(cursor.rows)
         if head is None:
             found = Session.objects.defer("raw").in_bulk(held)
-            head = Listing([found[key] for key in cursor.order if key in found], cursor.next_place)
-        patches = [_row(session) for session in head.sessions if held.get(session.id) != session.change]
-        holding = head.holding
-        if (cursor.order, cursor.next_place) != (holding.order, holding.next_place):
-            patches.append(self.pager(head))
-        return Update(patches, holding)
+            head = Listing([found[key] for key in cursor.order if key in found], cursor.next_page)
+        rows = [_row(session) for session in head.sessions if held.get(session.id) != session.change]
+        changes = [swaps.upsert(row, into="arrivals") for row in rows]
+        latest = head.cursor
+        if (cursor.order, cursor.next_page) != (latest.order, latest.next_page):
+            changes.append(swaps.morph(self.pager(head)))
+        return Update(changes, latest)
 
-    def pager(self, shown: Listing) -> Patch:
+    def pager(self, shown: Listing) -> str:
         """Also carries the order of the rows."""
         first = {name: value for name, value in self.given.items() if name != "before"}
         context = {
             "order": " ".join(_row_id(session.id) for session in shown.sessions),
             "first": f"?{urlencode(first)}" if "before" in self.given else "",
-            "next": f"?{urlencode(first | {'before': shown.next_place})}" if shown.next_place else "",
+            "next": f"?{urlencode(first | {'before': shown.next_page})}" if shown.next_page else "",
         }
-        return Patch.render("pager", "sessions/pager.html", context)
+        return render_to_string("sessions/pager.html", context)
 
 
 def _row_id(session_id: str) -> str:
     return f"session-{quote(session_id)}"
 
 
-def _row(session: Session) -> Patch:
-    element = _row_id(session.id)
-    context = {"id": element, "session": session, "speaker": Speaker(session.agent_name)}
-    return Patch.render(element, "sessions/row.html", context, into="arrivals")
+def _row(session: Session) -> str:
+    context = {"id": _row_id(session.id), "session": session, "speaker": Speaker(session.agent_name)}
+    return render_to_string("sessions/row.html", context)
 
 
 @require_safe
 def show(request: HttpRequest) -> HttpResponse:
     typed = {name: request.GET.get(name, "") for name in PARAMETERS}
-    # Cut, so that the links and the hello that repeat them stay short.
+    # Cut, so that the links and the subscription that repeat them stay short.
     given = {name: value[: MAX_QUERY_LENGTH + 1] for name, value in typed.items() if value.strip()}
     context: dict[str, Any] = {
         "given": given,
@@ -132,6 +133,6 @@ def show(request: HttpRequest) -> HttpResponse:
         "results": results,
         "rows": [(_row(session), session, results and results.hits[session.id]) for session in shown.sessions],
         "pager": view.pager(shown),
-        "hello": view.hello(shown.holding),
+        "subscription": view.subscription(shown.cursor),
     }
     return render(request, "sessions/page.html", context)

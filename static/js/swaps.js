@@ -1,0 +1,55 @@
+// The htmx extension with the swap styles `morph`, `upsert` and `remove`. web/live/swaps.py describes them.
+
+import { morph } from "./morph.js";
+import { steadily } from "./steady.js";
+import { writeTimes } from "./times.js";
+
+htmx.defineExtension("morph", {
+  // Collects the swaps of one message or response, and applies them together when htmx settles it.
+  handleSwap(style, target, fragment, settleInfo) {
+    if (!["morph", "upsert", "remove"].includes(style)) return false;
+    if (!settleInfo.swaps) settleInfo.tasks.push(() => applySwaps(settleInfo.swaps));
+    const content = fragment.content ?? fragment;
+    writeTimes(content);
+    (settleInfo.swaps ??= []).push(...[...content.children].map((element) => ({ style, element, target })));
+    return true;
+  },
+});
+
+export function applySwaps(swaps) {
+  // A heartbeat brings only the cursor.
+  if (swaps.every(({ element }) => element.id.startsWith("subscription-"))) return swaps.forEach(apply);
+  document.dispatchEvent(new CustomEvent("threadboard:beforeUpdate", { detail: { swaps } }));
+  const added = steadily(() => swaps.map(apply).filter(Boolean));
+  document.dispatchEvent(new CustomEvent("threadboard:afterUpdate", { detail: { swaps, added } }));
+}
+
+// Returns the element if it is new to the page. It works on a copy, so that a swap can be applied again.
+function apply({ style, element, target }) {
+  const present = style === "morph" && !element.id && target !== document.body ? target : document.getElementById(element.id);
+  if (style === "remove") return present?.remove();
+  const fresh = element.cloneNode(true);
+  if (present) {
+    const order = present.dataset.order;
+    morph(present, fresh);
+    if (style === "upsert" && order !== present.dataset.order) insert(present, target);
+    return htmx.process(present);
+  }
+  if (style === "morph") return;
+  // A row from beyond the loaded part of a list would hide the gap before it.
+  const edge = (bound) => target.parentElement.querySelector(`:scope > [data-${bound}]`)?.dataset[bound];
+  const isLater = fresh.dataset.order > edge("ceiling");
+  if (isLater || fresh.dataset.order < edge("floor")) return void htmx.trigger(target, "skipped", { id: fresh.id, isLater });
+  insert(fresh, target);
+  htmx.process(fresh);
+  return fresh;
+}
+
+function insert(element, list) {
+  const { order } = element.dataset;
+  const follows = ({ dataset }) => ("descending" in list.dataset ? dataset.order < order : dataset.order > order);
+  let previous = list.lastElementChild;
+  while (previous && (previous === element || follows(previous))) previous = previous.previousElementSibling;
+  if (previous) previous.after(element);
+  else list.prepend(element);
+}
