@@ -20,7 +20,7 @@ from tests.support.waiting import until
 from tests.web.reading import words
 from tests.web.steering.wire import keyed, mirror, posts
 
-ACTOR = Actor("user", "operator")
+ACTOR = Actor("user", "operator", role="admin")
 
 
 @pytest.fixture
