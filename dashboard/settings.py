@@ -50,8 +50,10 @@ ROOT_URLCONF = "dashboard.urls"
 INSTALLED_APPS = [
     "django.contrib.auth",
     "django.contrib.contenttypes",
+    "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "django.forms",
     "axes",
     "django_htmx",
     "dashboard",
@@ -66,6 +68,9 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "dashboard.web.common.middleware.ExactOriginCsrfMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "dashboard.web.common.middleware.FormReplyMiddleware",
     "dashboard.web.common.middleware.SignInMiddleware",
     "dashboard.web.common.incomplete_sessions.IncompleteSessionMiddleware",
     "axes.middleware.AxesMiddleware",
@@ -83,12 +88,14 @@ TEMPLATES = [
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
                 "dashboard.web.common.status_bar.context",
                 "dashboard.web.common.navigation.context",
             ]
         },
     }
 ]
+FORM_RENDERER = "dashboard.web.common.forms.Renderer"
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_assets / "static"]
 SERVESTATIC_USE_FINDERS = True

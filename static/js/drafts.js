@@ -1,24 +1,33 @@
-// Carries unsent text over a reload, and over signing in again. It stays in this tab, for the same person and page.
+// A draft is a form's unsent values, with its key once it has been sent. It stays in this tab, for one person.
 
-const KEY = "threadboard:drafts";
-const FIELDS = ":is(.composer, .answer) :is(textarea, input[type=text])";
+const PREFIX = `threadboard:draft ${document.querySelector("[data-username]").dataset.username} `;
+const NEVER_KEPT = ["hidden", "password", "file", "submit", "button", "fieldset"];
 
-const owner = `${document.querySelector("[data-username]").dataset.username} ${location.pathname}`;
-const fields = () => [...document.querySelectorAll(FIELDS)];
+const nameOf = (form) => PREFIX + (form.getAttribute("id") ?? form.getAttribute("action") ?? location.href);
+const isTick = (field) => ["checkbox", "radio"].includes(field.type);
+const labelOf = (field) => (isTick(field) ? `${field.name}=${field.value}` : field.name);
+const propertyOf = (field) => (isTick(field) ? "checked" : "value");
 
-function keep() {
-  const unsent = fields().filter(({ value, readOnly }) => value && !readOnly);
-  const texts = Object.fromEntries(unsent.map(({ id, value }) => [id, value]));
-  if (unsent.length) sessionStorage.setItem(KEY, JSON.stringify({ owner, texts }));
+export const fieldsOf = (form) => [...form.elements].filter(({ name, type }) => name && !NEVER_KEPT.includes(type));
+export const readDraft = (form) => JSON.parse(sessionStorage.getItem(nameOf(form)));
+export const dropDraft = (form) => sessionStorage.removeItem(nameOf(form));
+
+export function saveDraft(form, key = readDraft(form)?.key) {
+  const values = fieldsOf(form).map((field) => [labelOf(field), field[propertyOf(field)]]);
+  sessionStorage.setItem(nameOf(form), JSON.stringify({ key, values }));
 }
 
-function restore() {
-  const kept = JSON.parse(sessionStorage.getItem(KEY));
-  sessionStorage.removeItem(KEY);
-  if (kept?.owner !== owner) return;
-  for (const field of fields()) field.value ||= kept.texts[field.id] ?? "";
+export function restoreDraft(form) {
+  const values = new Map(readDraft(form)?.values);
+  const differs = (field) => values.has(labelOf(field)) && values.get(labelOf(field)) !== field[propertyOf(field)];
+  const changed = fieldsOf(form).filter((field) => !field.readOnly && differs(field));
+  for (const field of changed) field[propertyOf(field)] = values.get(labelOf(field));
+  for (const field of changed) field.dispatchEvent(new Event("change", { bubbles: true }));
 }
 
-addEventListener("pagehide", keep);
-document.querySelector("form.leave").addEventListener("submit", () => removeEventListener("pagehide", keep));
-restore();
+// After Pause, a lost reply and Resume, the next Pause is a new request, though it looks like the first.
+export function dropBareKeys() {
+  for (const [name, draft] of Object.entries(sessionStorage)) {
+    if (name.startsWith(PREFIX) && !JSON.parse(draft).values.length) sessionStorage.removeItem(name);
+  }
+}

@@ -1,46 +1,98 @@
-// htmx sends forms and paging links. Their responses are patches, and no failure passes in silence.
+// Sends every POST form by htmx, once, and keeps its draft. web/common/forms.py is its counterpart on the server.
 
-import { applyPatches } from "./patches.js";
-import { steadily } from "./steady.js";
+import { dropBareKeys, dropDraft, fieldsOf, readDraft, restoreDraft, saveDraft } from "./drafts.js";
 import { toast } from "./toast.js";
 
-const NO_REPLY = "The server did not answer, so this may not have been recorded. Check the connection and try again.";
-const SIGNED_OUT = "Nothing was sent, because your login has ended. Sign in and try again.";
+const POSTED = "form:is([method=post], [hx-post]):not([hx-disable])";
+const DRAFTED = `${POSTED}, form[data-draft]`;
+const NO_REPLY = "The server did not answer. Check the connection and try again: nothing is done twice.";
+const UNANSWERED = "You sent this, but left before the answer came. Send it again: nothing is done twice.";
 
-// Such a reply has status 200, and htmx leaves for the sign-in page.
-export const isSignedOut = (xhr) => xhr.getResponseHeader("HX-Redirect") !== null;
+const on = (type, listener, options) => document.addEventListener(type, listener, options);
+const formOf = (element) => element.form ?? element.closest("form");
+const isAnswer = (xhr) => (xhr.status >= 200 && xhr.status < 300) || xhr.getResponseHeader("Form-Refused") !== null;
+const sending = new Set();
+const restored = new WeakSet();
+const isReturning = performance.getEntriesByType("navigation")[0].type !== "navigate" || document.referrer.includes("/login/");
 
-// Fragments are drawn once for all viewers, so they come without this viewer's token.
-document.addEventListener("htmx:configRequest", ({ detail }) => {
-  if (detail.verb === "post") {
-    detail.parameters.csrfmiddlewaretoken = document.querySelector("meta[name=csrf-token]").content;
-  }
-});
-
-document.addEventListener("htmx:beforeSwap", (event) => event.preventDefault());
-
-document.addEventListener("htmx:afterRequest", ({ detail: { xhr, requestConfig } }) => {
-  const source = requestConfig.elt;
-  const card = source.closest(".card");
-  const { patches, notice } = read(xhr);
-  const hadFocus = source.contains(document.activeElement);
-  source.toggleAttribute("data-own-sent", !notice);
-  applyPatches(patches);
-  if (!card) return notice && toast(notice);
-
-  steadily(() => Object.assign(card.querySelector("[data-notice]"), { textContent: notice, hidden: !notice }));
-  // The pressed button is gone, and the keyboard should go on from here.
-  if (!notice && (hadFocus || document.activeElement === document.body)) card.focus({ preventScroll: true });
-});
-
-function read(xhr) {
-  if (!xhr.status) return { patches: [], notice: NO_REPLY };
-  if (isSignedOut(xhr)) return { patches: [], notice: SIGNED_OUT };
-  if (xhr.getResponseHeader("Content-Type")?.startsWith("application/json")) {
-    const reply = JSON.parse(xhr.responseText);
-    if (reply.patches) return reply;
-  }
-  const page = new DOMParser().parseFromString(xhr.responseText, "text/html");
-  const explanation = page.querySelector("[data-explanation]")?.textContent;
-  return { patches: [], notice: explanation ?? `That did not work (HTTP ${xhr.status}). Reload the page and try again.` };
+function note(form, text, tone = "") {
+  form.querySelector(".form-note")?.remove();
+  const properties = { className: `form-note notice ${tone}`, role: "alert", textContent: text };
+  if (text) form.append(Object.assign(document.createElement("p"), properties));
 }
+
+function explain({ status, responseText }) {
+  const explanation = new DOMParser().parseFromString(responseText, "text/html").querySelector("[data-explanation]");
+  return explanation?.textContent ?? (status ? `That did not work (HTTP ${status}). Try again.` : NO_REPLY);
+}
+
+on("htmx:load", () => {
+  for (const form of [...document.querySelectorAll(DRAFTED)].filter((each) => !restored.has(each))) {
+    restored.add(form);
+    // A link to a page's own form shows what is saved, and not an edit that was abandoned.
+    if (readDraft(form)?.key) note(form, UNANSWERED);
+    else if (!isReturning && !form.matches("[hx-post], [data-draft]")) dropDraft(form);
+    restoreDraft(form);
+  }
+});
+for (const type of ["input", "change"]) on(type, ({ target: { form } }) => form?.matches(DRAFTED) && saveDraft(form));
+document.querySelector("form.leave").addEventListener("submit", () => sessionStorage.clear());
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+
+// The first click may be answered before the second lands, on the same button or on one that took its place.
+on("click", (event) => {
+  if (event.detail > 1 && event.target.closest("[type=submit]")?.form?.matches(POSTED)) event.preventDefault();
+}, { capture: true });
+
+on("submit", (event) => {
+  if (event.defaultPrevented || !event.target.matches(POSTED)) return;
+  event.preventDefault();
+  const page = { target: "#main", select: "#main", swap: "morph" };
+  htmx.ajax("POST", event.target.getAttribute("action") ?? location.href, { source: event.target, event, ...page })
+    .catch(() => {}); // The form's note reports it.
+});
+
+on("htmx:confirm", (event) => event.detail.verb === "post" && sending.has(formOf(event.detail.elt)) && event.preventDefault());
+
+// Fragments from the socket are shared by all viewers, so they have neither a token nor a key.
+on("htmx:configRequest", ({ detail }) => {
+  if (detail.verb !== "post") return;
+  const form = formOf(detail.elt);
+  detail.path = detail.triggeringEvent?.submitter?.getAttribute("formaction") ?? detail.path;
+  detail.timeout = form.querySelector("[type=file]") ? 0 : 60_000;
+  detail.parameters.csrfmiddlewaretoken = document.querySelector("meta[name=csrf-token]").content;
+  detail.parameters.key = readDraft(form)?.key ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
+});
+
+on("htmx:beforeSwap", ({ detail }) => {
+  if (detail.requestConfig.verb === "post" && isAnswer(detail.xhr)) Object.assign(detail, { shouldSwap: detail.xhr.status !== 204, isError: false });
+});
+
+on("htmx:beforeSend", ({ detail: { xhr, requestConfig: { verb, elt, parameters } } }) => {
+  if (verb !== "post") return xhr.addEventListener("load", () => xhr.status >= 400 && toast(explain(xhr)));
+  const form = formOf(elt);
+  const typed = new Map(fieldsOf(form).filter((field) => field.matches("textarea, [type=text]")).map((field) => [field, field.value]));
+  saveDraft(form, parameters.key);
+  note(form, "");
+  sending.add(form);
+  document.getElementById("sending").hidden = false;
+  xhr.addEventListener("loadend", () => finish(form, xhr, typed));
+});
+
+function finish(form, xhr, typed) {
+  const isLeaving = xhr.getResponseHeader("HX-Redirect") !== null;
+  if (!isLeaving) sending.delete(form);
+  document.getElementById("sending").hidden = !sending.size;
+  if (xhr.status === 401) return; // The draft and its key wait for the next login.
+  if (!isAnswer(xhr)) return note(form, explain(xhr), "error");
+  if (xhr.status >= 300) return saveDraft(form, null);
+  dropDraft(form);
+  dropBareKeys();
+  // Whatever was typed while the request travelled stays.
+  for (const [field, sent] of typed) {
+    if (field.value.startsWith(sent)) field.value = field.value.slice(sent.length) || field.defaultValue;
+  }
+  form.dispatchEvent(new Event("form:done", { bubbles: true }));
+}
+
+on("messages", ({ detail }) => toast(detail.text));

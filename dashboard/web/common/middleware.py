@@ -6,14 +6,15 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponseBase, HttpResponseForbidden
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseForbidden, HttpResponseRedirect
 from django.http.request import split_domain_port, validate_host
 from django.middleware.csrf import CsrfViewMiddleware
 from django.utils.deprecation import MiddlewareMixin
 from django.views.csrf import csrf_failure
-from django_htmx.http import HttpResponseClientRedirect
+from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
 
 logger = logging.getLogger(__name__)
 
@@ -63,15 +64,32 @@ class SignInMiddleware(LoginRequiredMiddleware):
         return super().process_view(request, view_func, view_args, view_kwargs)
 
     def handle_no_permission(self, request: HttpRequest, view_func: Callable[..., HttpResponseBase]) -> Any:
-        if not request.headers.get("HX-Request"):
+        is_htmx = "HX-Request" in request.headers
+        if request.method != "POST" and not is_htmx:
             return super().handle_no_permission(request, view_func)
-        # htmx would follow a redirect and swap the sign-in page into a fragment.
-        return HttpResponseClientRedirect(redirect_to_login(_page_of(request)).url)
+        # Come back to the page, since the address of a form or a fragment cannot be opened.
+        to_login = redirect_to_login(_path_of(request.headers.get("HX-Current-URL" if is_htmx else "Referer", "/")))
+        return HttpResponse(status=401, headers={"HX-Redirect": to_login.url}) if is_htmx else to_login
 
 
-def _page_of(fragment_request: HttpRequest) -> str:
+class FormReplyMiddleware(MiddlewareMixin):
+    """Lets a view answer a form in the same way whether htmx or the browser posted it."""
+
+    def process_response(self, request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:
+        if request.method != "POST" or "HX-Request" not in request.headers or "HX-Redirect" in response:
+            return response
+        if isinstance(response, HttpResponseRedirect):
+            return HttpResponseClientRedirect(response.url)
+        if getattr(request, "form_refused", False):
+            response["Form-Refused"] = "true"  # Tells it from an error page, which htmx must not swap in.
+        unshown: Any = messages.get_messages(request)
+        if unshown and not unshown.used:
+            trigger_client_event(response, "messages", {"text": " ".join(map(str, unshown))})
+        return response
+
+
+def _path_of(url: str) -> str:
     try:
-        page = urlsplit(fragment_request.headers.get("HX-Current-URL", "/"))
+        return urlsplit(url)._replace(scheme="", netloc="").geturl()
     except ValueError:
         return "/"
-    return page._replace(scheme="", netloc="").geturl()

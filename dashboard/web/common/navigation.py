@@ -3,19 +3,20 @@
 from dataclasses import dataclass
 
 from django.http import HttpRequest
+from django.urls import reverse
 
-from dashboard.web.common.roles import is_admin
+from dashboard.actions.permissions import Permission, may
 
 _SECTIONS = {
-    "Inbox": "/",
-    "Sessions": "/sessions/",
-    "Overview": "/overview/",
-    "Agents": "/agents/",
-    "Rules": "/rules/",
-    "Audit": "/audit/",
+    "Inbox": "inbox",
+    "Sessions": "sessions",
+    "Overview": "overview",
+    "Agents": "agents",
+    "Rules": "rules",
+    "Audit": "audit",
 }
-_OWN_PAGES = {"Password and tokens": "/account/", "Alerts": "/alerts/"}
-_ADMIN_PAGES = {"People": "/people/"}
+_OWN_PAGES = {"Password and tokens": "account", "Alerts": "alerts"}
+_ADMIN_PAGES = {"People": "people"}
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,15 @@ class Link:
     is_current: bool
 
 
-def context(request: HttpRequest) -> dict[str, list[Link]]:
-    def links(paths: dict[str, str]) -> list[Link]:
+def context(request: HttpRequest) -> dict[str, object]:
+    """The values are functions, so that a fragment, which has no top bar, does not pay for them."""
+
+    def links(url_names: dict[str, str]) -> list[Link]:
         section = request.path.split("/")[1]
+        paths = {name: reverse(url_name) for name, url_name in url_names.items()}
         return [Link(name, path, path.strip("/") == section) for name, path in paths.items()]
 
-    return {
-        "sections": links(_SECTIONS),
-        "account_pages": links(_OWN_PAGES | (_ADMIN_PAGES if is_admin(request) else {})),
-    }
+    def account_pages() -> list[Link]:
+        return links(_OWN_PAGES | (_ADMIN_PAGES if may(request.user, Permission.MANAGE_PEOPLE) else {}))
+
+    return {"sections": lambda: links(_SECTIONS), "account_pages": account_pages}

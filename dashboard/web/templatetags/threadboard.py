@@ -5,6 +5,7 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.safestring import SafeString, mark_safe
 
+from dashboard.actions.writes import new_key
 from dashboard.trace.fields import dollars, to_stamp
 from dashboard.trace.status import State
 from dashboard.web.text import escaping
@@ -14,6 +15,7 @@ register.filter("reveal", escaping.reveal)
 register.filter("name", escaping.reveal_name)
 register.filter("spell_out", escaping.spell_out)
 register.filter("stamp", to_stamp)
+register.simple_tag(new_key)
 
 _TONES: dict[str, str] = {
     State.WAITING: "waiting",

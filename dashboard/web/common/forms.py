@@ -1,0 +1,105 @@
+"""The base of every form that changes something. static/js/forms.js is its counterpart in the browser."""
+
+import hashlib
+import json
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+from django.forms.renderers import TemplatesSetting
+from django.http import HttpRequest
+from django.utils import timezone
+
+from dashboard.actions.errors import ActionError, Conflict
+from dashboard.store.database.transactions import writing
+from dashboard.store.models import Submission
+from dashboard.trace.newlines import crlf_to_lf
+
+MAX_WAIT = timedelta(seconds=50)
+"""For the first of two identical submissions to finish. The browser gives up after 60 seconds."""
+_UNFINISHED = "{}"
+
+
+class Renderer(TemplatesSetting):
+    field_template_name = "common/field.html"
+
+
+class ActionForm(forms.Form):
+    """Acts once, however often it is sent with the same key and values."""
+
+    key = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    status = 200
+    result: Any = None
+
+    def clean(self) -> dict[str, Any]:
+        super().clean()
+        return {name: crlf_to_lf(v) if isinstance(v, str) else v for name, v in self.cleaned_data.items()}
+
+    def submit(self, request: HttpRequest, act: Callable[[], Any]) -> bool:
+        """Validates, calls `act`, and keeps what it returns, which must be JSON and no secret, as `result`.
+
+        Returns False if the form is unbound or refused: render it with its `status`.
+        A repeat gets the first one's `result` without being validated, so use `cleaned_data` only inside `act`.
+        """
+        if not self.is_bound:
+            return False
+        try:
+            self.result = self._once(request, lambda: self._validate_and(act))
+        except _InvalidForm:
+            self.status = 422
+        except ActionError as error:
+            self.add_error(None, str(error))
+            self.status = error.status
+        request.form_refused = self.status != 200  # type: ignore[attr-defined]
+        return self.status == 200
+
+    def _validate_and(self, act: Callable[[], Any]) -> Any:
+        if not self.is_valid():
+            raise _InvalidForm
+        return act()
+
+    def _once(self, request: HttpRequest, act: Callable[[], Any]) -> Any:
+        if not self.data.get("key"):
+            return act()
+        digest = _digest(request)
+        record = Submission.objects.filter(key=digest)
+        while True:
+            with writing():
+                first, is_first = Submission.objects.get_or_create(key=digest, defaults={"raw_reply": _UNFINISHED})
+            if is_first:
+                break
+            if first.raw_reply != _UNFINISHED:
+                return json.loads(first.raw_reply)["result"]
+            if first.made_at < timezone.now() - MAX_WAIT:
+                raise Conflict("This was sent before and has not finished. Check what happened before you try again.")
+            time.sleep(0.1)
+        try:
+            result = act()
+        except Exception:
+            with writing():
+                record.delete()  # A failed action has changed nothing, so a repeat may try for itself.
+            raise
+        with writing():
+            record.update(raw_reply=json.dumps({"result": result}))
+        return result
+
+
+class ApiForm(ActionForm):
+    """For an action that writes to the API. Pass it `cleaned_data["key"]`, by which it acts once itself."""
+
+    def _once(self, request: HttpRequest, act: Callable[[], Any]) -> Any:
+        return act()
+
+
+class _InvalidForm(Exception):
+    pass
+
+
+def _digest(request: HttpRequest) -> str:
+    """The values include the random key, which is not stored, so a password cannot be guessed from the digest."""
+    values = sorted(item for item in request.POST.lists() if item[0] != "csrfmiddlewaretoken")
+    files = [(file.name, file.size) for _, uploads in request.FILES.lists() for file in uploads]
+    return hashlib.sha256(json.dumps([request.user.pk, request.path, values, files]).encode()).hexdigest()
