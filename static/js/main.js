@@ -5,7 +5,6 @@ import "./forms.js";
 import "./inbox.js";
 import "./socket.js";
 import "./swaps.js";
-import { openTrace } from "./transcript.js";
 
 // Sticky parts sit below one another, and their heights change: with a banner, with the lanes, with wrapping.
 for (const part of document.querySelectorAll("#top, #deck, #toolbar")) {
@@ -17,5 +16,3 @@ for (const part of document.querySelectorAll("#top, #deck, #toolbar")) {
   addEventListener("resize", measure);
   measure();
 }
-
-if (document.getElementById("trace")) openTrace();

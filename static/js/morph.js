@@ -1,7 +1,7 @@
 // Makes an element look like a fresh one by changing only what differs, so that typed text, focus and selection stay.
 
-// What the reader or this page's scripts have set, and the server knows nothing of.
-const isOurs = (name) => ["open", "style", "aria-disabled"].includes(name) || name.startsWith("data-own-");
+// The reader or a script sets these attributes, so the server's HTML must not remove them.
+const isSetInBrowser = (name) => ["open", "style", "aria-disabled"].includes(name) || name.startsWith("data-own-");
 
 export function morph(present, fresh) {
   if (present.nodeType !== Node.ELEMENT_NODE) {
@@ -9,7 +9,7 @@ export function morph(present, fresh) {
     return;
   }
   // A form's response may arrive after the socket has brought something newer.
-  if ("final" in present.dataset || Number(fresh.dataset.change) < Number(present.dataset.change)) return;
+  if (Number(fresh.dataset.change) < Number(present.dataset.change)) return;
   if ("keepHeight" in present.dataset && present.className !== fresh.className) {
     present.style.minHeight = `${present.getBoundingClientRect().height}px`;
   }
@@ -19,7 +19,7 @@ export function morph(present, fresh) {
 
 function morphAttributes(present, fresh) {
   for (const name of present.getAttributeNames()) {
-    if (!fresh.hasAttribute(name) && !isOurs(name)) present.removeAttribute(name);
+    if (!fresh.hasAttribute(name) && !isSetInBrowser(name)) present.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
     if (present.getAttribute(name) !== value) present.setAttribute(name, value);

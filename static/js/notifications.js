@@ -1,10 +1,10 @@
 // Browser notifications. Of all open tabs, the one that holds the lock shows them; storage remembers which were shown.
 
 const SWITCH = "threadboard.notifications";
-const TOLD = "threadboard.notified";
-const REMEMBERED = 1000;
+const NOTIFIED = "threadboard.notified";
+const MAX_REMEMBERED = 1000;
 const MAX_AT_ONCE = 3;
-const GATHERING_MS = 2000; // Lets the rest of a burst outlast the grace period too.
+const GATHERING_MS = 2000; // Wait a little longer, so that requests that came together share a notification.
 const RETRY_MS = 10000;
 
 // Browsers offer both only over HTTPS and on loopback.
@@ -17,12 +17,12 @@ async function readWaiting() {
   return response.json();
 }
 
-// Returns the requests that this browser had not heard of.
+// Returns the requests that this browser has not announced yet.
 function remember(requests) {
-  const told = new Set(JSON.parse(localStorage.getItem(TOLD)));
-  const fresh = requests.filter(({ key }) => !told.has(key));
+  const notified = new Set(JSON.parse(localStorage.getItem(NOTIFIED)));
+  const fresh = requests.filter(({ key }) => !notified.has(key));
   const keys = requests.map(({ key }) => key);
-  localStorage.setItem(TOLD, JSON.stringify([...new Set([...keys, ...told])].slice(0, REMEMBERED)));
+  localStorage.setItem(NOTIFIED, JSON.stringify([...new Set([...keys, ...notified])].slice(0, MAX_REMEMBERED)));
   return fresh;
 }
 
@@ -51,7 +51,7 @@ function announce(requests) {
   show({ title: `${fresh.length} new requests wait`, body, address: "/" }, fresh);
 }
 
-async function lead() {
+async function notifyFromThisTab() {
   addEventListener("pagehide", () => closeAllBut([])); // A click on them would do nothing once the page is gone.
   const state = () => document.getElementById("inbox-count").dataset.undecided;
   let announced, timer, wake;
@@ -71,7 +71,7 @@ async function lead() {
   }
 }
 
-function standing() {
+function switchState() {
   if (!isPossible) return ["quiet", "Not available: notifications need HTTPS or localhost, and a desktop browser"];
   if (Notification.permission === "denied") return ["bad", "Blocked: allow notifications in this site’s settings"];
   return isOn() ? ["good", "On"] : ["quiet", "Off"];
@@ -79,7 +79,7 @@ function standing() {
 
 function offerSwitch(button) {
   const draw = () => {
-    const [tone, textContent] = standing();
+    const [tone, textContent] = switchState();
     Object.assign(document.getElementById("notify-state"), { className: `state ${tone}`, textContent });
     button.hidden = !isPossible || Notification.permission === "denied";
     button.textContent = isOn() ? "Turn off notifications" : "Turn on notifications";
@@ -88,7 +88,7 @@ function offerSwitch(button) {
     if (isOn()) {
       localStorage.removeItem(SWITCH);
     } else if ((await Notification.requestPermission()) === "granted") {
-      await readWaiting().then(({ requests }) => remember(requests), () => {}); // What waits already is no news.
+      await readWaiting().then(({ requests }) => remember(requests), () => {}); // Do not announce what already waits.
       localStorage.setItem(SWITCH, "on");
     }
     draw();
@@ -108,5 +108,5 @@ const emptyInbox = document.getElementById("inbox-empty");
 if (button) offerSwitch(button);
 if (isPossible) {
   if (emptyInbox && !isOn() && Notification.permission !== "denied") hintAfter(emptyInbox);
-  navigator.locks.request(SWITCH, lead);
+  navigator.locks.request(SWITCH, notifyFromThisTab);
 }

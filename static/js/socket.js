@@ -10,12 +10,13 @@ const views = input.value ? ["status_bar", "page"] : ["status_bar"];
 let socket, unheard, watchdog, isApplying;
 let failures = 0;
 
-export const subscription = () => JSON.parse(input.value);
+export const cursor = () => JSON.parse(input.value).cursor;
 
-// Changes to another form of the page's view, which was drawn at the given cursor.
-export function watchInstead({ view, of, cursor }) {
-  if (JSON.stringify(of) === JSON.stringify(subscription().of)) return;
-  input.value = JSON.stringify({ view, of, cursor: Math.min(cursor, subscription().cursor) });
+// Call it when part of the page was drawn for another view or at an earlier cursor. The server sends what was missed.
+export function resubscribe(subscription) {
+  const [drawn, current] = [JSON.parse(subscription), JSON.parse(input.value)];
+  if (JSON.stringify(drawn.of) === JSON.stringify(current.of) && drawn.cursor >= current.cursor) return;
+  input.value = JSON.stringify({ ...drawn, cursor: Math.min(drawn.cursor, current.cursor) });
   reconnect();
 }
 
@@ -25,13 +26,14 @@ htmx.createWebSocket = (address) => {
   [unheard, isApplying] = [new Set(views), false];
   restartWatchdog();
   own.addEventListener("close", ({ code }) => own.onclose && goOffline(code));
+  own.addEventListener("error", (event) => event.stopImmediatePropagation()); // The browser has logged it already.
   return own;
 };
 
 // htmx retries after only some close codes, and a dead connection takes minutes to close. So tell it "try again" now.
 function reconnect() {
   const { onclose } = socket;
-  socket.onclose = socket.onerror = null;
+  socket.onclose = null;
   socket.close();
   onclose?.({ code: 1013 });
 }

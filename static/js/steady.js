@@ -26,7 +26,7 @@ export function guardingButtons(change) {
   return result;
 }
 
-// The top of its card counts too: a button can stay put while a warning appears above it.
+// Includes the top of the button's card: a button can stay put while a warning appears above it.
 function placeOf(button) {
   const { x, y } = button.getBoundingClientRect();
   return [x, y, button.closest(".card")?.getBoundingClientRect().y ?? 0];
@@ -40,7 +40,7 @@ export function isInView(element) {
   return height > 0 && top < innerHeight && bottom > topEdge();
 }
 
-// For a shift that has already happened.
+// Call it after the page has scrolled or shifted.
 export const disarmButtons = () => document.querySelectorAll(BUTTONS).forEach(disarm);
 
 function findAnchor() {

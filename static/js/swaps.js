@@ -16,19 +16,18 @@ htmx.defineExtension("morph", {
   },
 });
 
-export function applySwaps(swaps) {
-  // A heartbeat brings only the cursor.
-  if (swaps.every(({ element }) => element.id.startsWith("subscription-"))) return swaps.forEach(apply);
+function applySwaps(swaps) {
+  const isHeartbeat = ({ element }) => element.isEqualNode(document.querySelector(`#socket [id="${CSS.escape(element.id)}"]`));
+  if (swaps.every(isHeartbeat)) return;
   document.dispatchEvent(new CustomEvent("threadboard:beforeUpdate", { detail: { swaps } }));
   const added = steadily(() => swaps.map(apply).filter(Boolean));
   document.dispatchEvent(new CustomEvent("threadboard:afterUpdate", { detail: { swaps, added } }));
 }
 
-// Returns the element if it is new to the page. It works on a copy, so that a swap can be applied again.
-function apply({ style, element, target }) {
-  const present = style === "morph" && !element.id && target !== document.body ? target : document.getElementById(element.id);
+// Returns the element if it is new to the page.
+function apply({ style, element: fresh, target }) {
+  const present = style === "morph" && !fresh.id && target !== document.body ? target : document.getElementById(fresh.id);
   if (style === "remove") return present?.remove();
-  const fresh = element.cloneNode(true);
   if (present) {
     const order = present.dataset.order;
     morph(present, fresh);

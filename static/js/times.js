@@ -11,8 +11,10 @@ export const clock = formatter({ ...MINUTE, second: "2-digit" });
 export const thisYear = formatter({ month: "short", day: "numeric", ...MINUTE });
 const anyYear = formatter({ dateStyle: "medium" });
 
-function duration(since, withSeconds) {
-  const seconds = Math.max(0, Math.floor((Date.now() + skew - since) / 1000));
+const age = (moment) => Date.now() + skew - moment;
+
+function duration(milliseconds, withSeconds) {
+  const seconds = Math.max(0, Math.floor(milliseconds / 1000));
   const [minutes, hours, days] = [60, 3600, 86400].map((unit) => Math.floor(seconds / unit));
   if (days) return `${days}d`;
   if (hours) return `${hours}h ${minutes % 60}m`;
@@ -23,8 +25,9 @@ function duration(since, withSeconds) {
 const STYLES = {
   clock: (moment) => clock.format(moment),
   date: (moment) => (moment.getFullYear() === new Date().getFullYear() ? thisYear : anyYear).format(moment),
-  ago: (moment) => (Date.now() + skew - moment < JUST_NOW_MS ? "just now" : `${duration(moment, false)} ago`),
-  elapsed: (moment) => duration(moment, true),
+  ago: (moment) => (age(moment) < JUST_NOW_MS ? "just now" : `${duration(age(moment), false)} ago`),
+  elapsed: (moment) => duration(age(moment), true),
+  countdown: (moment) => (age(moment) < 0 ? `in ${duration(-age(moment), true)}` : "now"),
 };
 
 export function writeTimes(root, selector = "time[data-style]") {
@@ -36,4 +39,4 @@ export function writeTimes(root, selector = "time[data-style]") {
 
 writeTimes(document);
 htmx.onLoad((element) => writeTimes(element));
-setInterval(() => writeTimes(document, "time[data-style=ago], time[data-style=elapsed]"), 1000);
+setInterval(() => writeTimes(document, "time[data-style]:not([data-style=clock], [data-style=date])"), 1000);

@@ -1,8 +1,5 @@
 """The simulator in a process of its own, and the two things that are measured against it."""
 
-import html
-import json
-import re
 import subprocess
 import sys
 import tempfile
@@ -15,6 +12,7 @@ import psutil
 from tests.support.deployment import Deployment
 from tests.support.services import free_port
 from tests.support.waiting import until
+from tests.web.reading import subscribing, subscription
 
 RULES = [
     {"name": "Read-only git", "action": "allow", "tool": "bash", "input": {"command": "git status*"}},
@@ -91,8 +89,7 @@ class Product(Subject):
         """What the session's page does: its address, its headers and its first message."""
         url, page = self.deployment.web.url, self.browser.get(f"/sessions/{session_id}/").raise_for_status().text
         cookies = "; ".join(f"{name}={value}" for name, value in self.browser.cookies.items())
-        hello = html.unescape(re.search(r'<meta name="live" content="([^"]+)"', page)[1])
-        return f"ws{url[4:]}/ws/", {"Origin": url, "Cookie": cookies}, json.loads(hello)
+        return f"ws{url[4:]}/ws/", {"Origin": url, "Cookie": cookies}, subscribing(subscription(page))
 
 
 class Relay(Subject):

@@ -1,7 +1,6 @@
 """Sockets that note when each frame arrives, and read the frames only afterwards."""
 
 import asyncio
-import json
 import re
 import threading
 import time
@@ -19,13 +18,13 @@ EVENT_ID = re.compile(r"sevt_[0-9A-Za-z]+")
 @contextmanager
 def viewing(subject, session_id, count=1, keep=True):
     """Yields a list of (time, frame) for each socket."""
-    url, headers, hello = subject.socket_of(session_id)
+    url, headers, subscription = subject.socket_of(session_id)
     heard, opened, done = [[] for _ in range(count)], [], threading.Event()
 
     async def view(frames):
         async with connect(url, additional_headers=headers, max_size=None, proxy=None, open_timeout=60) as socket:
-            if hello:
-                await socket.send(json.dumps(hello))
+            if subscription:
+                await socket.send(subscription)
                 await socket.recv()
             opened.append(socket)
             async for frame in socket:

@@ -68,6 +68,7 @@ def test_a_clipped_message_loads_its_rest(sim, page, session_id):
 
 def test_hostile_text_stays_text_and_loads_nothing(sim, page, session_id):
     hostile = '<img src="/leak"><b hx-post="/leak" hx-trigger="load">x</b><script>fetch("/leak")</script> ![s](/leak)'
+    hostile += ' </template><p hx-swap-oob="delete:#main"></p>'
     requested = []
     page.on("request", lambda request: requested.append(request.url))
     visit(page, f"/sessions/{session_id}/")

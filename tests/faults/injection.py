@@ -1,8 +1,6 @@
 """The faults. Each starts a wave of calls, waits until it has hit something, and returns how much it hit."""
 
 import fcntl
-import html
-import re
 import signal
 import socket
 import termios
@@ -17,6 +15,7 @@ from websockets.sync.client import connect
 from dashboard.simulator import Simulator, SimulatorServer
 from tests.faults.workload import APPROVERS, PATIENCE, RULE
 from tests.support.waiting import until
+from tests.web.reading import subscribing, subscription
 
 NESTING_DEPTH = 1000
 
@@ -31,7 +30,7 @@ class Injector:
         self._connections = ExitStack()
         self._hits = []
         self._client = client = self._connections.enter_context(closing(deployment.web.signed_in(APPROVERS[0])))
-        self._hello = html.unescape(re.search(r'<meta name="live" content="([^"]+)"', client.get("/").text)[1])
+        self._subscription = subscribing(subscription(client.get("/").text))
         self._cookies = "; ".join(map("=".join, client.cookies.items()))
         self._take, sim.faults.take = sim.faults.take, self._take_and_note
         self.fired = Counter()
@@ -258,7 +257,9 @@ class Injector:
         raw.connect(("127.0.0.1", web.port))
         options = {"additional_headers": headers, "max_queue": 0, "ping_interval": None, "close_timeout": 0}
         try:
-            self._connections.enter_context(connect(f"ws{web.url[4:]}/ws/", sock=raw, **options)).send(self._hello)
+            self._connections.enter_context(connect(f"ws{web.url[4:]}/ws/", sock=raw, **options)).send(
+                self._subscription
+            )
             return self._wait(lambda: any(fcntl.ioctl(raw, termios.FIONREAD, bytes(4))), every=0.25)
         except (WebSocketException, OSError, ValueError):  # The last is how `ioctl` refuses a closed socket.
             raw.close()

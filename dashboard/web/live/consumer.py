@@ -15,6 +15,7 @@ from django.contrib import auth
 from django.db import DatabaseError
 from django.http import HttpRequest
 
+from dashboard.actions.permissions import Permission, may
 from dashboard.runtime import bus
 from dashboard.store.database.transactions import DatabaseThread
 from dashboard.store.database.write_check import write_problem
@@ -81,7 +82,7 @@ class LiveConsumer(AsyncWebsocketConsumer):
         self.recheck.ring()
 
     async def _serve(self) -> None:
-        """Sends for as long as the user's access is known to be what it was."""
+        """Sends updates until the user's login ends or their role changes."""
         sending = asyncio.create_task(self._send_frames())
         try:
             while await _database.run(_current_role, self.scope["session"].session_key) == self.scope["user"].role:
@@ -104,7 +105,7 @@ class LiveConsumer(AsyncWebsocketConsumer):
                     await self.send(frame)
             await self.close(OUTDATED)
         except (OSError, RuntimeError):
-            return  # How servers refuse a frame for a socket that has just closed.
+            return  # Servers raise these when the socket has just closed.
 
 
 def _read_subscription(text: str, user: User) -> tuple[View[Any, Any], Hashable]:
@@ -117,7 +118,7 @@ def _read_subscription(text: str, user: User) -> tuple[View[Any, Any], Hashable]
     kind, given = _VIEWS[subscription["view"]], subscription["of"]
     # Permissions come from the login, never from the page.
     arguments: dict[str, Any] = {
-        field.name: user.can_decide if field.name == "can_decide" else read_text(given[field.name])
+        field.name: may(user, Permission.DECIDE) if field.name == "can_decide" else read_text(given[field.name])
         for field in fields(kind)
         if field.name == "can_decide" or field.name in given
     }
@@ -134,7 +135,7 @@ def _current_role(session_key: str) -> str | None:
 
 
 def _keep_watched(session_id: str) -> None:
-    """One write serves all of a session's viewers."""
+    """Marks the session as watched, with one write for all of its viewers."""
     now = time.monotonic()
     for stale in [marked for marked, at in _marked_at.items() if now - at > _MARK_SECONDS]:
         del _marked_at[stale]

@@ -1,4 +1,4 @@
-"""Runs one task for each view that someone watches, however many do."""
+"""Runs one task for each watched view, which renders each update once for all of its watchers."""
 
 import asyncio
 import contextvars
@@ -18,7 +18,7 @@ from dashboard.web.live import swaps
 from dashboard.web.live.views import Outdated, View
 
 CHECK_SECONDS = 2.0
-"""How often a feed looks with no hint. It then reports even that nothing changed, which is the page's heartbeat."""
+"""How often a feed checks without a hint from the bus. It then sends the cursor at least, as a heartbeat."""
 
 MAX_FRAME_LENGTH = 128 * 1024
 _SUBSCRIPTION_INPUT = '<input type="hidden" id="subscription-{name}" name="{name}" value="{value}">'
@@ -35,14 +35,14 @@ _feeds: dict[View[Any, Any], "Feed"] = {}
 class Watcher:
     cursor: Hashable
     outbox: Outbox
-    heard_at: float = float("-inf")
+    sent_at: float = float("-inf")
 
 
 @dataclass(frozen=True)
 class _Delivery:
     frames: Frames | None
     cursor: Hashable
-    is_news: bool = True
+    has_changes: bool = True
     is_partial: bool = False
 
 
@@ -53,7 +53,7 @@ class Feed:
         self.alarm = bus.Alarm()
         doing = f"Updating the {view.name} feed"
         self._failures = FailureLog(doing)
-        # It outlives the socket that started it, so it takes none of that socket's context.
+        # The task outlives the socket that started it, so it must not inherit that socket's context.
         self.task = asyncio.create_task(keep_trying(self._run, doing), context=contextvars.Context())
 
     async def _run(self) -> None:
@@ -73,9 +73,9 @@ class Feed:
         for watcher in ready:
             if not (delivery := deliveries.get(watcher.cursor)):
                 continue  # No heartbeat goes out, so its page says that it is offline until an update works.
-            if (delivery.is_news or now - watcher.heard_at >= CHECK_SECONDS) and not watcher.outbox.full():
+            if (delivery.has_changes or now - watcher.sent_at >= CHECK_SECONDS) and not watcher.outbox.full():
                 watcher.outbox.put_nowait(delivery.frames)
-                watcher.cursor, watcher.heard_at = delivery.cursor, now
+                watcher.cursor, watcher.sent_at = delivery.cursor, now
                 if delivery.is_partial:
                     self.alarm.ring()
 
@@ -99,8 +99,8 @@ class Feed:
         name, subscription = self.view.input_name, self.view.subscription(update.cursor)
         # The page's cursor moves last, so an update that is cut off is sent again whole.
         moved = swaps.morph(format_html(_SUBSCRIPTION_INPUT, name=name, value=subscription))
-        is_news = bool(update.swaps) or update.cursor != cursor
-        return _Delivery(_in_frames([*map(str, update.swaps), moved]), update.cursor, is_news, update.is_partial)
+        has_changes = bool(update.swaps) or update.cursor != cursor
+        return _Delivery(_in_frames([*map(str, update.swaps), moved]), update.cursor, has_changes, update.is_partial)
 
 
 def _in_frames(parts: list[str]) -> Frames:

@@ -1,4 +1,4 @@
-"""What a live part of a page must be able to do, and the cursors that such parts share."""
+"""The base classes of live views, and readers for the cursors that browsers send."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
@@ -15,7 +15,7 @@ Cursor = TypeVar("Cursor", bound=Hashable)
 Head = TypeVar("Head")
 Key = TypeVar("Key", int, str)
 
-_MAX_HELD = 2_000
+MAX_CURSOR_ROWS = 2_000
 _SESSION = Prepared(lambda: Session.objects.defer("raw").filter(pk=slot("id")))
 
 
@@ -35,7 +35,7 @@ class Update(Generic[Cursor]):
 
 @dataclass(frozen=True)
 class View(ABC, Generic[Cursor, Head]):
-    """Something that pages show. Equal views share one feed, so its fields hold all that decides how it looks.
+    """A live part of a page. Equal views share one feed, so its fields must hold all that affects its HTML.
 
     A cursor says what one page holds. The head is the newest state, read once for all of the cursors.
     """
@@ -114,7 +114,7 @@ def read_text(value: Any) -> str:
 
 def read_held(value: Any, key: type[Key]) -> tuple[tuple[Key, int], ...]:
     """The rows of a list that a page holds, each with the change number at which it was drawn."""
-    if not isinstance(value, list) or len(value) > _MAX_HELD:
+    if not isinstance(value, list) or len(value) > MAX_CURSOR_ROWS:
         raise ValueError("Not a list of rows.")
     read_key = read_number if key is int else read_text
     return tuple(sorted((key(read_key(row)), read_number(change)) for row, change in value))

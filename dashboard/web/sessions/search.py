@@ -9,13 +9,13 @@ from dashboard.store.search import Results
 from dashboard.store.search.words import Query
 from dashboard.web.common.lookup import session_or_404
 
-IN_SESSION = 200
+MAX_MATCHES = 200
 
 
 @require_safe
 def matches(request: HttpRequest, session_id: str) -> HttpResponse:
     session = session_or_404(session_id)
-    results = Results.of(Query(request.GET.get("q", "")), [session], IN_SESSION)
+    results = Results.of(Query(request.GET.get("q", "")), [session], MAX_MATCHES)
     return render(
         request,
         "sessions/search_matches.html",

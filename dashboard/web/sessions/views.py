@@ -12,21 +12,20 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_safe
 
+from dashboard.actions.permissions import Permission, may
 from dashboard.runtime import bus
 from dashboard.store import search
 from dashboard.store.models import Session
-from dashboard.store.search.words import MAX_QUERY_LENGTH
 from dashboard.store.sessions import listing
 from dashboard.trace.status import State
 from dashboard.web.common.participants import Speaker
-from dashboard.web.common.roles import can_decide
 from dashboard.web.live import swaps
 from dashboard.web.live.views import Update, View, read_held, read_text
-from dashboard.web.sessions.filters import PARAMETERS, BadParameter, read_selection, write_place
+from dashboard.web.sessions.forms import SessionFilterForm, format_cursor
 
-PAGE = 50
-SEARCH_PAGE = 20
-SNIPPETS = 2
+PAGE_SIZE = 50
+SEARCH_PAGE_SIZE = 20
+MAX_SNIPPETS = 2
 
 
 class SessionListCursor(NamedTuple):
@@ -42,8 +41,8 @@ class Listing:
 
     @classmethod
     def of(cls, selection: listing.Selection) -> "Listing":
-        sessions, place = listing.page(selection, SEARCH_PAGE if selection.query.parts else PAGE)
-        return cls(sessions, write_place(place) if place else "")
+        sessions, last = listing.page(selection, SEARCH_PAGE_SIZE if selection.query.parts else PAGE_SIZE)
+        return cls(sessions, format_cursor(last) if last else "")
 
     @property
     def cursor(self) -> SessionListCursor:
@@ -68,13 +67,13 @@ class SessionListView(View[SessionListCursor, Listing | None]):
         return dict(parse_qsl(self.address))
 
     def read_cursor(self, value: Any) -> SessionListCursor:
-        read_selection(self.given)  # A bad address is refused with the subscription, and not in the feed.
+        SessionFilterForm(self.given).selection()  # Refuses a bad address now, not in the feed.
         rows, order, next_page = value
         return SessionListCursor(read_held(rows, str), tuple(map(read_text, order)), read_text(next_page))
 
     def head(self) -> Listing | None:
         """A search is not run again at each change: its rows stay, and only they update."""
-        selection = read_selection(self.given)
+        selection = SessionFilterForm(self.given).selection()
         return None if selection.query.parts else Listing.of(selection)
 
     def since(self, cursor: SessionListCursor, head: Listing | None) -> Update[SessionListCursor]:
@@ -111,23 +110,21 @@ def _row(session: Session) -> str:
 
 @require_safe
 def show(request: HttpRequest) -> HttpResponse:
-    typed = {name: request.GET.get(name, "") for name in PARAMETERS}
-    # Cut, so that the links and the subscription that repeat them stay short.
-    given = {name: value[: MAX_QUERY_LENGTH + 1] for name, value in typed.items() if value.strip()}
+    form = SessionFilterForm(request.GET)
+    given = form.given
     context: dict[str, Any] = {
         "given": given,
         "is_narrowed": bool(given.keys() - {"sort"}),
         "states": list(State),
         "agents": listing.agent_names(),
-        "can_import": can_decide(request),
+        "can_import": may(request.user, Permission.IMPORT),
     }
-    try:
-        selection = read_selection(given)
-    except BadParameter as problem:
-        return render(request, "sessions/page.html", context | {"problem": problem}, status=400)
+    if not form.is_valid():
+        return render(request, "sessions/page.html", context | {"problem": form.problem}, status=400)
+    selection = form.selection()
     view = SessionListView(urlencode(given))
     shown = Listing.of(selection)
-    results = search.Results.of(selection.query, shown.sessions, SNIPPETS) if selection.query.parts else None
+    results = search.Results.of(selection.query, shown.sessions, MAX_SNIPPETS) if selection.query.parts else None
     context |= {
         "selection": selection,
         "results": results,

@@ -9,7 +9,7 @@ from dashboard.web.live.views import Outdated
 from dashboard.web.sessions import views as sessions
 from dashboard.web.transcript.live import TraceView
 from tests.support.events import ask, call, confirm, discover, event, idle, message, result, store
-from tests.web.reading import call_ids, words
+from tests.web.reading import call_ids, swaps, words
 
 pytestmark = pytest.mark.django_db
 
@@ -27,11 +27,11 @@ class Page:
     def catch_up(self):
         self.update = self.view.since(self.cursor, self.view.head())
         self.cursor = self.update.cursor
-        return "".join(patch.html for patch in self.update.patches)
+        return "".join(self.update.swaps)
 
     def ids(self, prefix, removed=False):
-        patches = self.update.patches
-        return [patch.id for patch in patches if patch.id.startswith(prefix) and bool(patch.html) != removed]
+        sent = swaps("".join(self.update.swaps))
+        return [swap.id for swap in sent if swap.id.startswith(prefix) and (swap.style == "remove") == removed]
 
 
 def test_a_result_redraws_the_row_of_its_call(trace):
@@ -69,7 +69,7 @@ def test_a_message_leaves_the_header_and_the_threads_alone(trace, django_assert_
     store("sesn_1", message())
     with django_assert_max_num_queries(6):
         page.catch_up()
-    assert [patch.id for patch in page.update.patches] == page.ids("row-") != []
+    assert page.ids("") == page.ids("row-") != []
 
 
 def test_a_call_enters_the_errors_when_its_result_fails():
@@ -97,7 +97,7 @@ def test_an_answer_makes_room_for_the_next_card_and_leaves_its_own_input_alone(m
     monkeypatch.setattr(inbox, "MAX_OPEN", 1)
     first, second = ask(input={"command": "first"}), ask()
     store("sesn_1", first, second)
-    page = Page(inbox.InboxView(can_decide=True), inbox.Holding((), 0))
+    page = Page(inbox.InboxView(can_decide=True), inbox.InboxCursor((), 0))
     assert page.cursor.behind == 1
     store("sesn_1", confirm(first))
     sent = page.catch_up()
@@ -109,7 +109,7 @@ def test_an_answer_makes_room_for_the_next_card_and_leaves_its_own_input_alone(m
 def test_the_session_list_sends_only_the_rows_that_changed_or_left():
     for session_id in ("sesn_1", "sesn_2", "sesn_3"):
         discover(session_id)
-    page = Page(sessions.SessionListView(address=""), sessions.Holding((), (), ""))
+    page = Page(sessions.SessionListView(address=""), sessions.SessionListCursor((), (), ""))
     store("sesn_2", ask())
     Session.objects.filter(pk="sesn_3").delete()
     sent = page.catch_up()

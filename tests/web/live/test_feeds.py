@@ -1,14 +1,15 @@
 import asyncio
-import json
+import re
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 import pytest
+from django.utils.html import format_html
 
 from dashboard.runtime import bus
-from dashboard.web.live import feeds, previews
-from dashboard.web.live.patches import FRAME_CHARACTERS, Patch
+from dashboard.web.live import feeds, previews, swaps
 from dashboard.web.live.views import Update, View
+from tests.web import reading
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Lines(View):
 
     def since(self, cursor, head):
         self.draws.extend(self.lines[cursor:head])
-        return Update([Patch("line", line) for line in self.lines[cursor:head]], head)
+        return Update([swaps.morph(format_html("<p>{}</p>", line)) for line in self.lines[cursor:head]], head)
 
     def add(self, line):
         self.lines.append(line)
@@ -38,7 +39,7 @@ class Lines(View):
 
 async def next_lines(outbox):
     async with asyncio.timeout(10):
-        while not (lines := [patch["html"] for frame in await outbox.get() for patch in json.loads(frame)["patches"]]):
+        while not (lines := re.findall("<p>(.*?)</p>", "".join(await outbox.get()))):
             pass
     return lines
 
@@ -89,8 +90,9 @@ def test_a_change_whose_hint_was_lost_still_arrives(run):
 def test_a_large_update_is_split_and_only_its_last_frame_moves_the_cursor(run):
     async def watch():
         outbox = feeds.Outbox()
-        with feeds.watching(Lines(["x" * FRAME_CHARACTERS] * 3), 0, outbox):
-            assert [json.loads(frame).get("cursor") for frame in await outbox.get()] == [None, None, 3]
+        with feeds.watching(Lines(["x" * feeds.MAX_FRAME_LENGTH] * 3), 0, outbox):
+            *earlier, last = map(reading.subscription, await outbox.get())
+            assert (earlier, last["cursor"]) == ([None] * 3, 3)
 
     run(watch())
 
@@ -106,7 +108,7 @@ def test_previews_are_joined_and_bounded_while_a_socket_is_busy(run):
         return relay.take(), relay.take()
 
     [frame], left = run(relay_a_flood())
-    texts = [piece["text"] for piece in json.loads(frame)["notes"]["previews"]]
+    texts = re.findall("Deploy[^<]*", frame)
     assert texts == ["Deploy is ".ljust(previews.MAX_CHARACTERS, "x")] * previews.MAX_BLOCKS
     assert left == ()
 

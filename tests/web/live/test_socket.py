@@ -1,6 +1,3 @@
-import html
-import json
-import re
 import sqlite3
 from contextlib import closing, contextmanager
 
@@ -9,11 +6,11 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from dashboard.simulator import Simulator, SimulatorServer
-from dashboard.web.live.consumer import ACCESS_CHANGED, BAD_HELLO
+from dashboard.web.live.consumer import ACCESS_CHANGED, BAD_SUBSCRIPTION, OUTDATED
 from tests.support.events import blocks
 from tests.support.server import Server
 from tests.support.waiting import until
-from tests.web.reading import buttons
+from tests.web.reading import buttons, subscribing, subscription
 
 
 @pytest.fixture(scope="module")
@@ -42,17 +39,17 @@ def session_id(sim, viewer):
     return session_id
 
 
-def hello_of(client, address):
-    return json.loads(html.unescape(re.search(r'name="live" content="([^"]*)"', client.get(address).text)[1]))
+def subscription_of(client, address):
+    return subscription(client.get(address).text)
 
 
 @contextmanager
-def listening(server, client, hello):
+def listening(server, client, wanted):
     headers = {"Cookie": f"threadboard_session={client.cookies['threadboard_session']}"}
     with connect(
         f"ws://127.0.0.1:{server.port}/ws/", origin=server.url, additional_headers=headers, proxy=None
     ) as live:
-        live.send(hello if isinstance(hello, str | bytes) else json.dumps(hello))
+        live.send(wanted if isinstance(wanted, str | bytes) else subscribing(wanted))
         yield live
 
 
@@ -60,10 +57,9 @@ def read_until(live, text):
     """Returns all the HTML that came, and the cursor after it."""
     received = ""
     while True:
-        frame = json.loads(live.recv(20))
-        received += "".join(patch["html"] for patch in frame["patches"])
-        if text in received and "cursor" in frame:
-            return received, frame["cursor"]
+        received += (frame := live.recv(20))
+        if text in received and (moved := subscription(frame) or subscription(frame, "status_bar")):
+            return received, moved["cursor"]
 
 
 def close_code(live):
@@ -78,32 +74,33 @@ def query(server, sql, *values):
 
 
 def test_a_socket_resumes_from_its_cursor(sim, server, viewer, session_id):
-    hello = hello_of(viewer, f"/sessions/{session_id}/")
+    wanted = subscription_of(viewer, f"/sessions/{session_id}/")
     sim.emit(session_id, {"type": "agent.message", "content": blocks("First \ud83d\x00")})
-    with listening(server, viewer, hello) as live:
-        _, hello["cursor"] = read_until(live, "First")
+    with listening(server, viewer, wanted) as live:
+        _, wanted["cursor"] = read_until(live, "First")
     sim.emit(session_id, {"type": "agent.message", "content": blocks("Second")})
-    with listening(server, viewer, hello) as live:
+    with listening(server, viewer, wanted) as live:
         assert "First" not in read_until(live, "Second")[0]
 
 
 def test_an_open_session_is_marked_as_watched(server, viewer, session_id):
-    with listening(server, viewer, hello_of(viewer, f"/sessions/{session_id}/")):
+    with listening(server, viewer, subscription_of(viewer, f"/sessions/{session_id}/")):
         assert until(lambda: query(server, "SELECT watched_until FROM store_session WHERE id = ?", session_id)[0][0])
 
 
 def test_a_viewer_cannot_ask_for_buttons(sim, server, viewer, session_id):
-    hello = hello_of(viewer, "/") | {"of": {"can_decide": True}}
-    with listening(server, viewer, hello) as live:
+    wanted = subscription_of(viewer, "/") | {"of": {"can_decide": True}}
+    with listening(server, viewer, wanted) as live:
         assert buttons(read_until(live, sim.ask(session_id))[0]) == []
 
 
 @pytest.mark.parametrize(
-    "hello",
+    "wanted",
     [
         "not json",
         b"bytes",
-        [],
+        "[]",
+        ["inbox"],
         {"view": "unknown", "of": {}, "cursor": 0},
         {"view": "trace", "of": {"session_id": 1, "thread_id": ""}, "cursor": 0},
         {"view": "trace", "of": {"session_id": "x", "thread_id": ""}, "cursor": 2**70},
@@ -112,15 +109,20 @@ def test_a_viewer_cannot_ask_for_buttons(sim, server, viewer, session_id):
     ],
     ids=str,
 )
-def test_a_malformed_hello_closes_the_socket(server, viewer, hello):
-    with listening(server, viewer, hello) as live:
-        assert close_code(live) == BAD_HELLO
+def test_a_malformed_subscription_closes_the_socket(server, viewer, wanted):
+    with listening(server, viewer, wanted) as live:
+        assert close_code(live) == BAD_SUBSCRIPTION
+
+
+def test_a_page_that_is_ahead_of_the_database_is_told_to_reload(server, viewer, session_id):
+    with listening(server, viewer, subscription_of(viewer, f"/sessions/{session_id}/") | {"cursor": 10**9}) as live:
+        assert close_code(live) == OUTDATED
 
 
 @pytest.mark.parametrize(("name", "change"), [("disabled", "is_active = 0"), ("demoted", "role = 'viewer'")])
 def test_a_socket_ends_when_another_process_changes_its_user(server, name, change):
     server.add_user(name)
-    with server.signed_in(name) as client, listening(server, client, hello_of(client, "/")) as live:
+    with server.signed_in(name) as client, listening(server, client, subscription_of(client, "/")) as live:
         live.recv(20)
         query(server, f"UPDATE store_user SET {change} WHERE username = ?", name)
         assert close_code(live) == ACCESS_CHANGED

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from dashboard.store.models import Session
 from dashboard.store.search.words import Query
-from dashboard.web.sessions.filters import PARAMETERS
-from dashboard.web.sessions.views import PAGE, SEARCH_PAGE, SessionListView
+from dashboard.web.sessions.forms import SessionFilterForm
+from dashboard.web.sessions.views import PAGE_SIZE, SEARCH_PAGE_SIZE, SessionListView
 from tests.store.search.test_search import ANY_TEXT, index_all
 from tests.support.events import ask, discover, event, message, store
-from tests.web.reading import link, query_count, words
+from tests.web.reading import link, query_count, swaps, words
 
 
 def ids(markup):
@@ -75,11 +75,11 @@ def test_filters_sorts_and_search_combine(viewer, address, listed):
 def test_paging_shows_each_session_once_though_all_are_level(viewer, sort):
     discover("sesn_0")
     few = query_count(viewer, "/sessions/")
-    for number in range(1, PAGE + 5):
+    for number in range(1, PAGE_SIZE + 5):
         discover(f"sesn_{number}")
     discover("sesn_other", agent={"name": "scribe"})
     listed = all_pages(viewer, sort=sort, agent="lead")
-    assert len(listed) == len(set(listed)) == PAGE + 5
+    assert len(listed) == len(set(listed)) == PAGE_SIZE + 5
     assert query_count(viewer, "/sessions/") == few
 
 
@@ -87,10 +87,10 @@ def test_a_search_pages_through_every_session_that_it_finds(viewer):
     store("sesn_0", message("needle"))
     index_all()
     few = query_count(viewer, "/sessions/?q=needle")
-    for number in range(1, 2 * SEARCH_PAGE + 6):
+    for number in range(1, 2 * SEARCH_PAGE_SIZE + 6):
         store(f"sesn_{number}", message("hay" if number % 2 else "needle"))
     index_all()
-    assert all_pages(viewer, q="needle") == [str(number) for number in range(2 * SEARCH_PAGE + 4, -1, -2)]
+    assert all_pages(viewer, q="needle") == [str(number) for number in range(2 * SEARCH_PAGE_SIZE + 4, -1, -2)]
     assert query_count(viewer, "/sessions/?q=needle") == few
 
 
@@ -106,7 +106,7 @@ def test_a_bad_parameter_is_named_and_the_typed_text_is_kept(viewer, address):
 
 
 @settings(max_examples=50)
-@given(name=st.sampled_from(PARAMETERS) | st.just("q"), text=ANY_TEXT)
+@given(name=st.sampled_from(list(SessionFilterForm({}).fields)) | st.just("q"), text=ANY_TEXT)
 def test_any_text_is_a_valid_query_and_no_parameter_breaks_the_page(viewer, name, text):
     discover("sesn_1")
     status = viewer.get("/sessions/", {name: text.encode(errors="surrogatepass")}).status_code
@@ -137,9 +137,9 @@ def test_the_page_says_when_the_index_is_behind_or_the_query_was_cut(viewer):
 
 def test_the_rows_of_a_search_update_but_gain_no_others(viewer):
     discover("sesn_1")
-    hello = json.loads(viewer.get("/sessions/?q=build").context["hello"])
-    view = SessionListView(**hello["of"])
+    wanted = json.loads(viewer.get("/sessions/?q=build").context["subscription"])
+    view = SessionListView(**wanted["of"])
     discover("sesn_2")
     store("sesn_1", ask())
-    [patch] = view.since(view.read_cursor(hello["cursor"]), view.head()).patches
-    assert (patch.id, "Waiting for approval" in patch.html) == ("session-sesn_1", True)
+    [row] = swaps("".join(view.since(view.read_cursor(wanted["cursor"]), view.head()).swaps))
+    assert (row.id, "Waiting for approval" in row.html) == ("session-sesn_1", True)
