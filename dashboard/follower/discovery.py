@@ -12,8 +12,7 @@ from django.utils import timezone
 from dashboard.follower.context import Context
 from dashboard.follower.workspace_check import WorkspaceCheck
 from dashboard.runtime.bus import Alarm
-from dashboard.runtime.retry import Backoff
-from dashboard.runtime.tasks import Jobs, explain
+from dashboard.runtime.tasks import Jobs, describe_failure, keep_trying
 from dashboard.store.ingest import snapshots
 from dashboard.store.sync import leases, plans, status
 from dashboard.trace.fields import label, mapping
@@ -102,23 +101,19 @@ class Discovery:
         return listed, count
 
     async def _repeat(self, one_round: Callable[[], Awaitable[float]], doing: str) -> None:
-        backoff, failed_before = Backoff(longest=5), False
-        while True:
+        def note_problem(error: BaseException, tries: int) -> None:
+            # One dropped request is not worth a banner, since the next try usually works.
+            if tries > 1 or (isinstance(error, ApiError) and error.is_refusal):
+                self._problems[doing] = describe_failure(error)
+
+        async def run_round() -> None:
             began = time.monotonic()
-            try:
-                interval = await one_round()
-            except Exception as error:
-                problem = explain(error, doing)
-                # One dropped request, made good half a second later, is not worth a banner.
-                if failed_before or (isinstance(error, ApiError) and error.is_refusal):
-                    self._problems[doing] = problem
-                failed_before = True
-                await backoff.pause(error)
-            else:
-                self._problems.pop(doing, None)
-                backoff.reset()
-                failed_before = False
-                await asyncio.sleep(began + interval - time.monotonic())
+            interval = await one_round()
+            self._problems.pop(doing, None)
+            await asyncio.sleep(began + interval - time.monotonic())
+
+        while True:
+            await keep_trying(run_round, doing, max_pause=5, on_failure=note_problem)
 
     async def _report_problems(self) -> None:
         budget, reported = self._context.budget, None

@@ -29,7 +29,7 @@ class Heartbeat:
 
     async def run(self) -> None:
         async with self._database, self._jobs:
-            self._jobs.ensure("workspace", partial(keep_trying, self._check.run, "Checking the key's workspace"))
+            self._jobs.ensure("workspace", self._check.run)
             while True:
                 due = time.monotonic() + _RENEW_EVERY
                 await keep_trying(self._beat, "Renewing the lease", max_pause=1)

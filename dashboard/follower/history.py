@@ -4,7 +4,7 @@ from collections import Counter
 
 from dashboard.follower import reading
 from dashboard.follower.context import Context
-from dashboard.runtime.tasks import explain
+from dashboard.runtime.tasks import describe_failure, log_failure
 from dashboard.store.ingest import snapshots
 from dashboard.store.models import Backlog
 from dashboard.store.sync import plans, progress
@@ -55,5 +55,5 @@ class History:
             return await self._run(snapshots.record_deletion, plan.id)
         retry_in = _RETRY_SECONDS[min(self._failures[plan.id], len(_RETRY_SECONDS) - 1)]
         self._failures[plan.id] += 1
-        problem = explain(error, f"Reading {plan.id}")
-        await self._run(progress.read_failed, plan.id, problem, self._context.id, retry_in)
+        log_failure(error, f"Reading {plan.id}")
+        await self._run(progress.read_failed, plan.id, describe_failure(error), self._context.id, retry_in)

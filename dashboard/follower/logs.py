@@ -10,7 +10,7 @@ from enum import IntEnum
 from dashboard.follower.context import Context
 from dashboard.runtime import bus, priority
 from dashboard.runtime.retry import Backoff
-from dashboard.runtime.tasks import Jobs, explain
+from dashboard.runtime.tasks import Jobs, keep_trying, log_failure
 from dashboard.trace.events import PREVIEW_TYPES, Event
 from dashboard.trace.fields import Json
 from dashboard.trace.previews import preview_of
@@ -95,17 +95,9 @@ class LogFollower:
             self._stream.drop("stream")
 
     async def run(self) -> None:
-        backoff = Backoff(longest=30)
         async with self._stream:
-            while True:
-                await self._due.wait()
-                try:
-                    await self._reconcile()
-                    backoff.reset()
-                except Exception as error:
-                    explain(error, f"Reading {self._name}")
-                    await backoff.pause(error)
-                    self.read_soon()
+            while await self._due.wait():
+                await keep_trying(self._reconcile, f"Reading {self._name}", max_pause=30)
 
     async def _reconcile(self) -> None:
         began = time.monotonic()
@@ -124,13 +116,14 @@ class LogFollower:
                 self.give_slot(True)
 
     async def _keep_streaming(self) -> None:
+        """Unlike `keep_trying`, this also reconnects after a clean end, and pauses less once a stream has worked."""
         backoff = Backoff(first=0.25)
         while True:
             began, failure = time.monotonic(), None
             try:
                 await self._relay()
             except Exception as error:
-                explain(failure := error, f"Streaming {self._name}")
+                log_failure(failure := error, f"Streaming {self._name}")
             if self.heard_at > began or time.monotonic() > began + _STEADY_AFTER:
                 backoff.reset()
             await backoff.pause(failure)
@@ -146,7 +139,7 @@ class LogFollower:
                     await self._take(frame)
                     if had_to_wait and self._context.writer.is_flooded and not self._is_watched():
                         await asyncio.sleep(_GATHER_SECONDS)
-                    await priority.give_way()
+                    await priority.wait_while_paused()
                     asked_at = time.monotonic()
             finally:
                 if self._opened_at == opened_at:

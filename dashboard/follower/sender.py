@@ -15,9 +15,10 @@ from django.utils import timezone
 
 from dashboard.follower import reading
 from dashboard.follower.context import Context
-from dashboard.runtime import bus, priority
+from dashboard.runtime import bus
+from dashboard.runtime.priority import BulkPause
 from dashboard.runtime.retry import Backoff
-from dashboard.runtime.tasks import Jobs, explain, keep_trying
+from dashboard.runtime.tasks import Jobs, keep_trying, log_failure
 from dashboard.store.approvals import deliveries
 from dashboard.store.approvals.deliveries import Decision
 from dashboard.store.database.revisions import LeaseLost
@@ -78,13 +79,14 @@ class DecisionSender:
     async def _attempt(self, decision: Decision, read_first: bool) -> None:
         """After a failure of our own, the next try starts from what the database knows. Its reads pass no budget."""
         try:
-            await self._deliver(decision, read_first)
+            with BulkPause() as pause:
+                await self._deliver(decision, read_first, on_sending=pause.end)
         except Exception as error:
-            explain(error, "Delivering a decision")
+            log_failure(error, "Delivering a decision")
             await self._note(deliveries.broke_off, decision)
             await asyncio.sleep(_PAUSE_AFTER_OWN_FAILURE)
 
-    async def _deliver(self, decision: Decision, read_first: bool) -> None:
+    async def _deliver(self, decision: Decision, read_first: bool, on_sending: Callable[[], None]) -> None:
         follower, backoff = self._context.id, Backoff()
         delivery = decision.delivery
         if delivery in AWAITING_REPLY:  # Whoever sent it is gone, and the log must not be left waiting for that reply.
@@ -95,7 +97,6 @@ class DecisionSender:
         problem = ""
         if delivery == Delivery.UNKNOWN:
             await asyncio.sleep(_TIME_TO_LAND)
-        priority.claim()
         while not must_check or await self._check_log(decision):
             if delivery == Delivery.RESTORED:
                 problem = "It is from a restored backup, and may have been withdrawn since. Decide again."
@@ -106,7 +107,7 @@ class DecisionSender:
             if not await self._run(deliveries.begin, decision, follower):
                 return
             try:
-                event_id = await self._send(decision, lease_ends)
+                event_id = await self._send(decision, lease_ends, on_sending)
             except ApiError as error:
                 problem = str(error)
                 self.failures += 1
@@ -124,16 +125,18 @@ class DecisionSender:
 
     async def _check_log(self, decision: Decision) -> bool:
         """Reads the log, however many tries that takes. Returns whether the decision is still to be sent."""
-        backoff = Backoff()
-        while await self._run(deliveries.is_outstanding, decision):
+
+        async def check() -> bool:
+            if not await self._run(deliveries.is_outstanding, decision):
+                return False
             try:
                 await reading.read_answers(self._context, decision.session_id, lambda: Priority.DECISION)
             except ApiError as error:
                 await self._run(deliveries.delayed, decision, self._context.id, str(error))
-                await backoff.pause(error)
-            else:
-                return await self._run(deliveries.is_outstanding, decision)
-        return False
+                raise
+            return await self._run(deliveries.is_outstanding, decision)
+
+        return await keep_trying(check, "Checking whether a call still waits", max_pause=10, retry_on=ApiError)
 
     async def _record_failure(self, decision: Decision, before: str, error: ApiError) -> str:
         """Takes the `Delivery` that sums up the earlier tries, and returns the one that includes this try."""
@@ -146,12 +149,12 @@ class DecisionSender:
             return Delivery.FAILED
         return delivery
 
-    async def _send(self, decision: Decision, lease_ends: float) -> str:
+    async def _send(self, decision: Decision, lease_ends: float, on_sending: Callable[[], None]) -> str:
         def check_lease() -> None:
             # Renewing after a pause brings back no session that was taken over meanwhile.
             if time.monotonic() > lease_ends:
                 raise ApiError("The follower's lease ran out before it could send.", may_have_arrived=False)
-            priority.release()
+            on_sending()
 
         reply = json.loads(decision.raw_reply)
         async with Jobs() as jobs:

@@ -6,8 +6,7 @@ from dataclasses import replace
 
 from dashboard.actions import gateway
 from dashboard.follower.context import Context
-from dashboard.runtime.retry import Backoff
-from dashboard.runtime.tasks import explain
+from dashboard.runtime.tasks import describe_failure, keep_trying
 from dashboard.store.sync import workspace
 from dashboard.trace.workspace import KeyCheck, KeyWorkspace, Mismatch
 from dashboard.upstream.budget import Priority
@@ -59,26 +58,24 @@ class WorkspaceCheck:
             raise ApiError(Mismatch(KeyCheck.SESSIONS_MISSING, self._client.workspace_id, seen.id).cause)
 
     async def run(self) -> None:
-        backoff, failed_before = Backoff(longest=5), False
         while await self._not_passed.wait():
-            reads_before = self._context.budget.spent
-            try:
-                seen = await self._identify()
-            except Exception as error:
-                problem = explain(error, "Checking the key's workspace")
-                # One dropped request is not worth a banner.
-                if failed_before or (isinstance(error, ApiError) and error.status is not None):
-                    self.problem = problem
-                    self._on_change()
-                failed_before = True
-                await backoff.pause(error)
-            else:
-                self.seen = seen if self._not_passed.is_set() else self.seen  # An admin may have adopted it meanwhile.
-                self.problem, failed_before = "", False
-                self._on_change()
-                backoff.reset()
-                reads = self._context.budget.spent - reads_before
-                await asyncio.sleep(self._context.budget.interval(reads, _BUDGET_SHARE, _MIN_INTERVAL_SECONDS))
+            await keep_trying(self._check, "Checking the key's workspace", max_pause=5, on_failure=self._note_problem)
+
+    async def _check(self) -> None:
+        budget = self._context.budget
+        reads_before = budget.spent
+        seen = await self._identify()
+        if self._not_passed.is_set():  # Otherwise an admin has adopted the workspace meanwhile.
+            self.seen = seen
+        self.problem = ""
+        self._on_change()
+        await asyncio.sleep(budget.interval(budget.spent - reads_before, _BUDGET_SHARE, _MIN_INTERVAL_SECONDS))
+
+    def _note_problem(self, error: BaseException, tries: int) -> None:
+        # One dropped request is not worth a banner, since the next try usually works.
+        if tries > 1 or (isinstance(error, ApiError) and error.status is not None):
+            self.problem = describe_failure(error)
+            self._on_change()
 
     async def _identify(self) -> KeyWorkspace:
         run = self._context.database.run

@@ -15,7 +15,7 @@ from dashboard.store.models import Alert, Destination, RequestState, Session, To
 from dashboard.store.models.alerts import AlertKind
 from dashboard.store.models.requests import ToolRequestQuerySet
 from dashboard.store.sync.status import SyncStatus, sync_status
-from dashboard.trace.fields import storable, to_stamp
+from dashboard.trace.fields import to_stamp
 from dashboard.trace.status import State
 
 _NEWS = timedelta(hours=1)
@@ -84,4 +84,4 @@ def _sight(destination: Destination, sync: SyncStatus, is_blind: bool) -> Iterat
         if not sync.problem and sync.synced_at and sync.synced_at > last.raised_at:
             yield Alert(destination=destination, key=key, kind=AlertKind.RECOVERED)
     elif is_blind:
-        yield Alert(destination=destination, key=key, kind=AlertKind.BLIND, detail=storable(sync.problem))
+        yield Alert(destination=destination, key=key, kind=AlertKind.BLIND, detail=sync.problem)

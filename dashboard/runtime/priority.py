@@ -1,50 +1,66 @@
-"""While a decision is on its way to the API, this process's bulk work stands aside.
+"""Pauses this process's bulk work (streams, ingest, indexing) while a decision is recorded or sent.
 
-All threads share one interpreter lock, and a decision gives it up at each of its queries and socket calls.
+All threads share one interpreter lock. A decision gives it up at each query and socket call, and must then wait for it.
 """
 
 import asyncio
+import threading
 import time
 
-_MAX_HOLD_SECONDS = 0.2
-_LOOK_EVERY = 0.005
-_STREAMS_LOOK_EVERY = 0.02  # There are hundreds of them.
-_BACKLOG_LASTS = 1
+MAX_PAUSE_SECONDS = 0.2
+_MAX_SAVED_SECONDS = 4 * MAX_PAUSE_SECONDS
+_POLL_SECONDS = 0.005
+_STREAM_POLL_SECONDS = 0.02  # Longer, because hundreds of streams poll at once.
+_BACKLOG_SECONDS = 1
 
-_began = _ends = _backlog_ends = 0.0
-
-
-def claim() -> None:
-    """Does nothing until bulk work has had as long as the last claim took, so that it keeps half of the time."""
-    global _began, _ends
-    now = time.monotonic()
-    if now - _ends >= _ends - _began:
-        _began, _ends = now, now + _MAX_HOLD_SECONDS
+_lock = threading.Lock()
+_deadlines: dict["BulkPause", float] = {}
+_budget_full_at = _backlog_ends = 0.0
 
 
-def release() -> None:
-    global _ends
-    _ends = min(_ends, time.monotonic())
+class BulkPause:
+    """Pauses bulk work until the block ends, `end` is called, or `MAX_PAUSE_SECONDS` have passed.
+
+    Each second of pause takes two from a budget that refills in real time, so bulk work keeps half of the time.
+    """
+
+    def __enter__(self) -> "BulkPause":
+        global _budget_full_at
+        with _lock:
+            now = time.monotonic()
+            spent = max(0, _budget_full_at - now)
+            seconds = min(MAX_PAUSE_SECONDS, (_MAX_SAVED_SECONDS - spent) / 2)
+            _deadlines[self], _budget_full_at = now + seconds, now + spent + 2 * seconds
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.end()
+
+    def end(self) -> None:
+        global _budget_full_at
+        with _lock:
+            unused = _deadlines.pop(self, 0) - time.monotonic()
+            _budget_full_at -= 2 * max(0, unused)
 
 
-def is_claimed() -> bool:
-    return time.monotonic() < _ends
+def _is_paused() -> bool:
+    return bool(_deadlines) and time.monotonic() < max(_deadlines.copy().values(), default=0)
 
 
-def stand_aside() -> None:
-    while is_claimed():
-        time.sleep(_LOOK_EVERY)
+def block_while_paused() -> None:
+    while _is_paused():
+        time.sleep(_POLL_SECONDS)
 
 
-async def give_way() -> None:
-    while is_claimed():
-        await asyncio.sleep(_STREAMS_LOOK_EVERY)
+async def wait_while_paused() -> None:
+    while _is_paused():
+        await asyncio.sleep(_STREAM_POLL_SECONDS)
 
 
 def note_backlog() -> None:
-    """Live events arrive faster than they are stored."""
+    """Records that live events arrive faster than they are stored."""
     global _backlog_ends
-    _backlog_ends = time.monotonic() + _BACKLOG_LASTS
+    _backlog_ends = time.monotonic() + _BACKLOG_SECONDS
 
 
 def has_backlog() -> bool:

@@ -40,17 +40,26 @@ def every(seconds: float, step: Callable[..., Awaitable[object]], *args: object)
     return loop
 
 
-async def keep_trying(work: Callable[[], Awaitable[T]], doing: str, max_pause: float = 2) -> T:
-    """Runs `work` again after each failure, until it returns."""
-    backoff, failures = Backoff(longest=max_pause), FailureLog(doing)
+async def keep_trying(
+    work: Callable[[], Awaitable[T]],
+    doing: str,
+    max_pause: float = 2,
+    *,
+    retry_on: type[Exception] = Exception,
+    on_failure: Callable[[BaseException, int], None] = lambda _error, _tries: None,
+) -> T:
+    """Runs `work` again after each failure, until it returns. `on_failure` gets the error and the tries so far."""
+    backoff, failures, tries = Backoff(longest=max_pause), FailureLog(doing), 0
     while True:
+        tries += 1
         try:
             return await work()
-        except (Exception, asyncio.CancelledError) as error:
-            # Awaiting something that was cancelled raises this too, and would end the loop without a word.
+        except (retry_on, asyncio.CancelledError) as error:
+            # Awaiting something that was cancelled raises this too, and would end the loop silently.
             if isinstance(error, asyncio.CancelledError) and _is_cancelled():
                 raise
             failures.add(error)
+            on_failure(error, tries)
             await backoff.pause(error)
 
 
@@ -59,16 +68,22 @@ def _is_cancelled() -> bool:
     return task is None or task.cancelling() > 0
 
 
-def explain(error: BaseException, doing: str) -> str:
-    """Logs a failure, and returns its cause in words for a page."""
+def log_failure(error: BaseException, doing: str) -> None:
     if isinstance(error, ExpectedError):
         if error.needs_logging:
             logger.warning("%s: %s", doing, error)
+    elif isinstance(error, DatabaseError | InterfaceError):
+        logger.error("%s: %r", doing, error)
+    else:
+        logger.error("%s failed", doing, exc_info=error)
+
+
+def describe_failure(error: BaseException) -> str:
+    """A sentence for a page."""
+    if isinstance(error, ExpectedError):
         return str(error)
     if isinstance(error, DatabaseError | InterfaceError):
-        logger.error("%s: %r", doing, error)
         return f"The database failed ({type(error).__name__})."
-    logger.error("%s failed", doing, exc_info=error)
     return f"Threadboard failed ({type(error).__name__}); its log has the details."
 
 
@@ -82,7 +97,7 @@ class FailureLog:
 
     def add(self, error: BaseException) -> None:
         if repr(error) != self._last or time.monotonic() > self._quiet_until:
-            explain(error, self._doing)
+            log_failure(error, self._doing)
             self._last, self._quiet_until = repr(error), time.monotonic() + _LOG_AGAIN_AFTER
 
 
@@ -139,5 +154,5 @@ class Jobs:
         self._unfinished.discard(task)
         if not task.cancelled():
             if isinstance(error := task.exception(), Exception):
-                explain(error, "A background task")
+                log_failure(error, "A background task")
             self._on_done()

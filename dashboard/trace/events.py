@@ -24,6 +24,9 @@ OUTCOME_DEFINED = "user.define_outcome"
 
 RUN_CREATED, RUN_ENDED = "workflow_run.created", "workflow_run.status_ended"
 
+ROUTINE_STOP_REASONS = ("", "end_turn", "requires_action")
+"""Any other stop reason is shown to the reader of a transcript."""
+
 _MAX_KEPT_FIELD_SIZE = 64 * 1024
 
 
@@ -111,6 +114,17 @@ class Event:
     @property
     def is_error(self) -> bool:
         return self.category is Category.ERROR or self.data.get("is_error") is True
+
+    @property
+    def is_denied_by_policy(self) -> bool:
+        """A call that the agent's own permission policy refused."""
+        return self.data.get("evaluated_permission") == "deny"
+
+    @property
+    def peer_thread_id(self) -> str:
+        """The thread at the other end of a message between agents."""
+        is_between_agents = self.category is Category.DELEGATION
+        return (dialect.recipient(self.data) or dialect.sender(self.data)) if is_between_agents else ""
 
     @property
     def is_fatal(self) -> bool:

@@ -83,7 +83,7 @@ def mentions(event: Event) -> Iterator[Mention]:
     if event.thread_id != PRIMARY and (event.log != PRIMARY or event.category is not Category.OTHER):
         is_child = event.log != PRIMARY or event.type == "session.thread_created" or event.category is Category.CALL
         yield Mention(event.thread_id, label(data.get("agent_name")), is_child)
-    if event.category is Category.DELEGATION and (other := dialect.recipient(data) or dialect.sender(data)):
+    if other := event.peer_thread_id:
         name = label(data.get("to_agent_name") or data.get("from_agent_name"))
         yield Mention(other, name, is_child=event.log == PRIMARY)
 

@@ -19,7 +19,7 @@ def asked(db):
 
 
 def start_sending(asked, name, result="allow", reason=""):
-    decisions.decide(Actor("user", name), S, asked["id"], result, reason)
+    decisions.decide(Actor("user", name, role="admin"), S, asked["id"], result, reason)
     [decision] = deliveries.outstanding("us")
     assert deliveries.begin(decision, "us")
     return decision
@@ -73,11 +73,11 @@ def test_an_equal_answer_with_another_id_than_ours_is_from_outside(asked):
 def test_an_answer_logged_after_its_card_came_back_is_credited_to_who_made_it(asked, event_id, then):
     come_back(start_sending(asked, "ana", reason="Checked with the team"), event_id)
     if then in ("decided", "withdrawn"):
-        decisions.decide(Actor("user", "ben"), S, asked["id"], "deny", "No")
+        decisions.decide(Actor("user", "ben", role="admin"), S, asked["id"], "deny", "No")
     elif then != "nothing":
         second = start_sending(asked, "ben", "deny", "No")
     if then == "withdrawn":
-        decisions.withdraw(Actor("user", "ben"), S, asked["id"])
+        decisions.withdraw(Actor("user", "ben", role="admin"), S, asked["id"])
     if then == "accepted":
         deliveries.accepted(second, "us", "sevt_ben")
     if then == "came_back":

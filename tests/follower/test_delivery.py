@@ -19,7 +19,7 @@ from tests.support.following import KEY, in_inbox, request_with
 from tests.support.outages import fail_once
 from tests.support.waiting import until
 
-APPROVER = Actor("user", "approver")
+APPROVER = Actor("user", "approver", role="admin")
 OURS = {"type": "user", "name": "approver"}
 
 
@@ -66,7 +66,9 @@ def test_of_many_who_decide_at_once_one_wins_and_the_rest_are_told_who(rig):
 
     def decide(number):
         try:
-            decisions.decide(Actor("user", f"approver{number}"), session_id, call_id, ["allow", "deny"][number % 2])
+            decisions.decide(
+                Actor("user", f"approver{number}", role="admin"), session_id, call_id, ["allow", "deny"][number % 2]
+            )
         except decisions.AlreadyDecided as lost:
             return str(lost)
         finally:

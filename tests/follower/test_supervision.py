@@ -40,7 +40,7 @@ def test_a_call_is_decided_after_each_part_of_the_follower_has_died(rig, monkeyp
     ]
     session_id = rig.followed_session()
     in_inbox(call_id := rig.sim.ask(session_id))
-    decisions.decide(Actor("user", "approver"), session_id, call_id, "allow", "")
+    decisions.decide(Actor("user", "approver", role="admin"), session_id, call_id, "allow", "")
     request_with(call_id, state="answered")
     assert all(deaths)
 

@@ -19,7 +19,7 @@ def test_a_subagents_call_is_one_request_and_its_approval_is_ours(rig, fault):
     session_id = rig.followed_session()
     call_id = rig.sim.ask(session_id, rig.sim.spawn_thread(session_id, "reviewer"))
     in_inbox(call_id)
-    decisions.decide(Actor("user", "approver"), session_id, call_id, "allow")
+    decisions.decide(Actor("user", "approver", role="admin"), session_id, call_id, "allow")
     request_with(call_id, state="answered", answered_here=True, ran="ok")
     until(lambda: ("request.answered", "approver") in audited(call_id))
     assert ToolRequest.objects.count() == Event.objects.filter(category="call", is_copy=False).count() == 1

@@ -19,7 +19,7 @@ from tests.support.clients import signed_in
 from tests.support.following import WORKSPACE, Rig, in_inbox, request_with, stored
 from tests.support.waiting import until
 
-ADA = Actor("user", "ada")
+ADA = Actor("user", "ada", role="admin")
 THEIRS = "wrkspc_theirs"
 
 

@@ -93,7 +93,7 @@ def test_a_request_answered_just_before_sending_is_not_announced(desk):
 def test_an_alert_is_held_while_a_decision_is_on_its_way_and_sent_if_the_card_comes_back(desk):
     store("sesn_1", asked := ask())
     desk.detector.look()
-    decisions.decide(Actor("user", "approver"), "sesn_1", asked["id"], "allow", "")
+    decisions.decide(Actor("user", "approver", role="admin"), "sesn_1", asked["id"], "allow", "")
     assert desk.deliver() is None
     ToolRequest.objects.update(state="pending")
     assert asked["id"] in desk.deliver()["message"]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Subquery, TextField, Value, When
-from django.db.models.functions import Concat, Length
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models.functions import Length
 
 from dashboard.store.database.prepared import Prepared, slots
 from dashboard.store.models import Event, RequestState, ToolRequest
@@ -17,7 +17,8 @@ from dashboard.trace.fields import Json
 
 MAX_READ_SIZE = 200_000
 
-_DENYING = Q(raw_answer__contains='"result":"deny"') | Q(raw_decision__contains='"result":"deny"')
+_DENYING = Q(answer_denies=True) | Q(decision_denies=True)
+"""Includes a denial that was withdrawn, since the cards that mention it must then be updated."""
 
 
 class Role(StrEnum):
@@ -94,17 +95,14 @@ def _with_links(column: str) -> QuerySet[ToolRequest]:
     before = events.filter(position__lte=OuterRef("called_at")).order_by("-position", "-pk")
     own = before.filter(thread_id=OuterRef("thread_id"))
     tasks = before.filter(thread_id=PRIMARY, category=Category.MESSAGE, type__in=("user.message", OUTCOME_DEFINED))
-    letters = before.filter(category=Category.DELEGATION)
-    # A quotation mark in a message's text is stored escaped, so no text can pass for one of these fields.
-    addressed = Q()
-    for field in ("to_session_thread_id", "to_thread_id"):
-        address = Concat(Value(f'"{field}":"'), OuterRef("thread_id"), Value('"'), output_field=TextField())
-        addressed |= Q(raw__contains=address)
+    delegations = before.filter(category=Category.DELEGATION)
     found = {
         Role.TASK: tasks.reverse(),
         Role.FOLLOW_UP: tasks,
-        Role.SENT: letters.filter(addressed, log=PRIMARY, type="agent.thread_message_sent"),
-        Role.RECEIVED: letters.filter(log=OuterRef("thread_id"), type="agent.thread_message_received"),
+        Role.SENT: delegations.filter(
+            peer_thread_id=OuterRef("thread_id"), log=PRIMARY, type="agent.thread_message_sent"
+        ),
+        Role.RECEIVED: delegations.filter(log=OuterRef("thread_id"), type="agent.thread_message_received"),
         Role.MESSAGE: own.filter(type="agent.message"),
         # The result of a subagent's custom tool can be in the primary log, and name no thread.
         Role.RESULT: own.filter(Exists(_calls().filter(thread_id=OuterRef("thread_id"))), category=Category.RESULT),

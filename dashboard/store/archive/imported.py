@@ -31,6 +31,7 @@ def describe(revision: Revision, saved: Saved) -> None:
         observed = mapping(mapping(saved.observed.get("threads")).get(thread.thread_id))
         thread.agent_name = dialect.thread_agent_name(data) or thread.agent_name
         thread.is_child |= bool(data.get("parent_thread_id") or observed.get("is_child"))
+        thread.note_workflow_run(data)
         _describe_worker(thread, data, observed)
     revision.mark_state_stale()
     requests.settle_open(revision)

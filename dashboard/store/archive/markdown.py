@@ -12,8 +12,9 @@ from dashboard.store.archive.export import ROWS_PER_BATCH
 from dashboard.store.archive.parsing import WHEN_SAVED
 from dashboard.store.models import Event, RequestState, Session, ToolRequest
 from dashboard.trace import dialect
-from dashboard.trace.events import OMITTED, PRIMARY, Category
+from dashboard.trace.events import OMITTED, PRIMARY, ROUTINE_STOP_REASONS, Category
 from dashboard.trace.fields import label, mapping, said, sequence, storable
+from dashboard.trace.newlines import crlf_to_lf
 
 _CONTROLS = re.compile("[\x01-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MARKUP = re.compile(r"[\\`*\[\]{}#|~$]|(?<![^\W_])_|_(?![^\W_])")
@@ -83,8 +84,8 @@ def _entry(row: Event, names: Mapping[str, str], tools: Mapping[str, str]) -> tu
             return f"Error in {who}", _fields(data.get("error"))
         case Category.STATUS if row.type == "user.interrupt":
             return f"User interrupts {who}", ""
-        case Category.STATUS if row.parsed.stop_reason not in ("", "end_turn", "requires_action"):
-            return f"{who} stops: {row.parsed.stop_reason.replace('_', ' ')}", ""
+        case Category.STATUS if row.stop_reason not in ROUTINE_STOP_REASONS:
+            return f"{who} stops: {row.stop_reason.replace('_', ' ')}", ""
         case category if category in _UNSHOWN:
             return None
     return row.type, _fields(
@@ -125,7 +126,7 @@ def _fields(value: Any) -> str:
 
 def _fenced(text: str, language: str = "text") -> str:
     fence = "`" * (1 + max(map(len, re.findall("`{2,}", text)), default=2))
-    lines = _visible(text.replace("\r\n", "\n")).rstrip("\n")
+    lines = _visible(crlf_to_lf(text)).rstrip("\n")
     return f"\n{fence}{language}\n{lines}\n{fence}\n"
 
 

@@ -86,10 +86,9 @@ def still_at_rest(fingerprints: Mapping[str, str], ended: Collection[str]) -> se
 def clear_for_refetch(session_ids: Collection[str]) -> None:
     """Drops what retention or a file left under these ids, so that the API's own record is fetched whole."""
     with writing():
-        for session in Session.objects.filter(pk__in=session_ids, imported=True).select_for_update().order_by("pk"):
-            while remove_events(Event.objects.filter(session=session)):
-                pass
-            session.delete()
+        imported = Session.objects.filter(pk__in=session_ids, imported=True).select_for_update().order_by("pk")
+        for session_id in imported.values_list("pk", flat=True):
+            discard(session_id)
         PrunedSession.objects.filter(pk__in=session_ids).delete()
 
 

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import partial
 from typing import ParamSpec, TypeVar
 
@@ -36,8 +36,8 @@ def writing() -> Iterator[None]:
     """A write transaction. Keep it short, and never call the network inside it."""
     is_sqlite, is_outermost = connection.vendor == "sqlite", not connection.in_atomic_block
     if is_outermost:
-        _stand_aside_if_bulk()
-    with _turn_at_sqlite() if is_sqlite else nullcontext(), transaction.atomic():
+        _wait_if_bulk()
+    with _sqlite_write_lock() if is_sqlite else nullcontext(), transaction.atomic():
         if is_outermost and not is_sqlite:
             with connection.cursor() as cursor:
                 cursor.execute(_BEGIN_WRITE)
@@ -45,14 +45,23 @@ def writing() -> Iterator[None]:
 
 
 @contextmanager
-def _turn_at_sqlite() -> Iterator[None]:
-    with _bulk_writers if getattr(_this_thread, "is_bulk", False) else nullcontext(), _sqlite_writer:
+def _sqlite_write_lock() -> Iterator[None]:
+    with _bulk_writers if _is_bulk_thread() else nullcontext(), _sqlite_writer:
         yield
 
 
-def _stand_aside_if_bulk() -> None:
-    if getattr(_this_thread, "is_bulk", False):
-        priority.stand_aside()
+def pausing_bulk_work() -> AbstractContextManager[object]:
+    """For a write that a person waits for. Does nothing on a bulk thread, which would wait for itself."""
+    return nullcontext() if _is_bulk_thread() else priority.BulkPause()
+
+
+def _is_bulk_thread() -> bool:
+    return getattr(_this_thread, "is_bulk", False)
+
+
+def _wait_if_bulk() -> None:
+    if _is_bulk_thread():
+        priority.block_while_paused()
 
 
 def checkpoint_log() -> None:
@@ -109,7 +118,7 @@ class DatabaseThread:
 
 
 def _reconnecting(function: Callable[[], T]) -> T:
-    _stand_aside_if_bulk()
+    _wait_if_bulk()
     try:
         return function()
     except (DatabaseError, InterfaceError):

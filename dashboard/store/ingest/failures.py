@@ -8,7 +8,7 @@ from dashboard.trace.requests import order
 
 
 def may_count(event: Event) -> bool:
-    return event.is_error or event.category is Category.CONFIRMATION or _is_forbidden(event)
+    return event.is_error or event.category is Category.CONFIRMATION or event.is_denied_by_policy
 
 
 def added_by(session: Session, news: Sequence[Event]) -> int:
@@ -30,9 +30,5 @@ def _denied(events: Sequence[Event]) -> set[str]:
     """By the agent's policy, or by the confirmation that came first."""
     confirmations = [event for event in events if event.category is Category.CONFIRMATION]
     first = {event.call_id: event for event in sorted(confirmations, key=order, reverse=True)}
-    by_policy = {event.call_id for event in events if _is_forbidden(event)}
+    by_policy = {event.call_id for event in events if event.is_denied_by_policy}
     return by_policy | {call_id for call_id, event in first.items() if event.data.get("result") == "deny"}
-
-
-def _is_forbidden(event: Event) -> bool:
-    return event.data.get("evaluated_permission") == "deny"

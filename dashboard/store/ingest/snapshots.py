@@ -85,6 +85,7 @@ def record_threads(session_id: str, listed: Sequence[Json], asked_at: datetime, 
                 thread = revision.thread(thread_id, moment(data.get("created_at")) or asked_at)
                 thread.agent_name = dialect.thread_agent_name(data) or thread.agent_name
                 thread.is_child |= bool(data.get("parent_thread_id"))
+                thread.note_workflow_run(data)
                 if _observe(thread, data, asked_at) and thread.reported_status in BUSY:
                     thread.status_stamp = max(thread.status_stamp, revision.session.rested_stamp)
         revision.mark_state_stale()

@@ -113,6 +113,9 @@ class _Rows:
             tool_name=label(event.data.get("name")) if event.category is Category.CALL else "",
             is_error=event.is_error,
             is_copy=is_copy,
+            is_denied_by_policy=event.is_denied_by_policy,
+            stop_reason=event.stop_reason,
+            peer_thread_id=event.peer_thread_id,
             raw=record,
             change=revision.change,
         )
@@ -147,6 +150,8 @@ def _apply(revision: Revision, event: Event, now: datetime) -> None:
             thread.agent_name = thread.agent_name or mention.agent_name
             revision.mark_state_stale()
 
+    if event.type == "session.thread_created" and event.thread_id != PRIMARY:
+        revision.thread(event.thread_id, happened_at).note_workflow_run(event.data)
     if report := reported_status(event):
         thread_id, status = report
         worker = _worker(revision, thread_id, happened_at)

@@ -2,7 +2,6 @@
 
 from dashboard.store.database.revisions import Revision
 from dashboard.store.models import Session
-from dashboard.store.sessions.timeline import Timeline
 from dashboard.trace.events import RUN_CREATED, RUN_ENDED, Category
 from dashboard.trace.fields import label
 
@@ -15,8 +14,8 @@ def count_open_runs(revision: Revision) -> None:
 def threads_of_open_runs(session: Session) -> set[str]:
     if not session.open_runs:
         return set()
-    open_ids = _open_run_ids(session)
-    return {thread_id for thread_id, run in Timeline(session.pk).runs().items() if run.id in open_ids}
+    threads = session.threads.filter(workflow_run_id__in=_open_run_ids(session) - {""})
+    return set(threads.values_list("thread_id", flat=True))
 
 
 def _open_run_ids(session: Session) -> set[str]:

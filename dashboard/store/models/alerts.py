@@ -1,17 +1,19 @@
 from django.db import models
 
+from dashboard.store.models.fields import StorableTextField
+
 
 class Destination(models.Model):
     """How alerts to one URL fare. The URL holds a secret, so only its hash is kept."""
 
-    digest = models.TextField(primary_key=True)
+    digest = StorableTextField(primary_key=True)
     added_at = models.DateTimeField(auto_now_add=True)
-    served_url = models.TextField(default="", help_text="For the links of a process that serves no pages itself.")
+    served_url = StorableTextField(default="", help_text="For the links of a process that serves no pages itself.")
     claimed_until = models.DateTimeField(null=True, help_text="A process is sending to it.")
     quiet_until = models.DateTimeField(null=True, help_text="The pause after a message, or before a retry.")
     sent_at = models.DateTimeField(null=True)
     failed_at = models.DateTimeField(null=True)
-    problem = models.TextField(default="", help_text="Why the last try failed. Never Apprise's own words.")
+    problem = StorableTextField(default="", help_text="Why the last try failed. Never Apprise's own words.")
 
 
 class AlertKind(models.TextChoices):
@@ -29,11 +31,11 @@ class Alert(models.Model):
     """
 
     destination = models.ForeignKey(Destination, models.CASCADE, related_name="alerts", db_index=False)
-    key = models.TextField()
-    kind = models.TextField(choices=AlertKind)
+    key = StorableTextField()
+    kind = StorableTextField(choices=AlertKind)
     request_id = models.BigIntegerField(null=True)
-    session_id = models.TextField(default="")
-    detail = models.TextField(default="", help_text="The session's name, or why Threadboard is blind.")
+    session_id = StorableTextField(default="")
+    detail = StorableTextField(default="", help_text="The session's name, or why Threadboard is blind.")
     raised_at = models.DateTimeField(auto_now_add=True)
     tries = models.IntegerField(default=0)
     is_done = models.BooleanField(default=False, help_text="Sent, given up, or no longer needed.")

@@ -7,6 +7,7 @@ from typing import Any
 from django.db import models
 from pydantic import TypeAdapter
 
+from dashboard.store.models.fields import StorableTextField
 from dashboard.store.models.sessions import Session
 from dashboard.trace.decoding import decode
 from dashboard.trace.events import OMITTED
@@ -72,16 +73,16 @@ class ToolRequest(models.Model):
     """A tool call that waits, or once waited, for a confirmation or for a custom tool's result."""
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="requests", db_index=False)
-    call_id = models.TextField()
-    kind = models.TextField()
-    thread_id = models.TextField(help_text="Empty for the coordinator.")
-    agent_name = models.TextField()
-    tool_name = models.TextField()
-    raw_call = models.TextField(help_text="The tool-use event, in ASCII-escaped JSON.")
+    call_id = StorableTextField()
+    kind = StorableTextField()
+    thread_id = StorableTextField(help_text="Empty for the coordinator.")
+    agent_name = StorableTextField()
+    tool_name = StorableTextField()
+    raw_call = StorableTextField(help_text="The tool-use event, in ASCII-escaped JSON.")
     opened_at = models.DateTimeField()
     change = models.BigIntegerField(default=0)
 
-    state = models.TextField(choices=RequestState, default=RequestState.PENDING)
+    state = StorableTextField(choices=RequestState, default=RequestState.PENDING)
     in_inbox = models.BooleanField(
         default=False, help_text="False while its answer may be in history not yet read, and until `due_at`."
     )
@@ -89,23 +90,25 @@ class ToolRequest(models.Model):
 
     # The outcome, as the API's log has it.
     ended_at = models.DateTimeField(null=True)
-    closure = models.TextField(default="", help_text="A `trace.requests.Closure`, if closed.")
-    raw_answer = models.TextField(default="{}", help_text="The answer that counted, if answered.")
+    closure = StorableTextField(default="", help_text="A `trace.requests.Closure`, if closed.")
+    raw_answer = StorableTextField(default="{}", help_text="The answer that counted, if answered.")
+    answer_denies = models.BooleanField(db_default=False, default=False, help_text="Derived from `raw_answer`.")
     answered_here = models.BooleanField(default=False, help_text="That answer is our decision.")
-    ran = models.TextField(default="", help_text="`ok` or `error`, once an allowed call has its result.")
-    audited = models.TextField(default="", help_text="The outcome that the audit already has.")
+    ran = StorableTextField(default="", help_text="`ok` or `error`, once an allowed call has its result.")
+    audited = StorableTextField(default="", help_text="The outcome that the audit already has.")
 
     # Our decision. It stays after a failed delivery, so that nothing typed is lost.
-    raw_decision = models.TextField(default="{}", help_text="The event to send, in ASCII-escaped JSON.")
-    decider_type = models.TextField(default="")
-    decider_name = models.TextField(default="")
-    decider_detail = models.TextField(default="")
+    raw_decision = StorableTextField(default="{}", help_text="The event to send, in ASCII-escaped JSON.")
+    decision_denies = models.BooleanField(db_default=False, default=False, help_text="Derived from `raw_decision`.")
+    decider_type = StorableTextField(default="")
+    decider_name = StorableTextField(default="")
+    decider_detail = StorableTextField(default="")
     decided_at = models.DateTimeField(null=True)
-    delivery = models.TextField(choices=Delivery, default=Delivery.UNSENT)
+    delivery = StorableTextField(choices=Delivery, default=Delivery.UNSENT)
     first_sent_at = models.DateTimeField(null=True, help_text="Null while no try can be in the API's log.")
-    sent_event_id = models.TextField(default="")
-    problem = models.TextField(default="", help_text="Why the decision has not arrived.")
-    raw_replaced = models.TextField(default="[]", help_text="Decisions that were sent, and then replaced by another.")
+    sent_event_id = StorableTextField(default="")
+    problem = StorableTextField(default="", help_text="Why the decision has not arrived.")
+    raw_replaced = StorableTextField(default="[]", help_text="Decisions that were sent, and then replaced by another.")
 
     objects = ToolRequestQuerySet.as_manager()
 
@@ -117,6 +120,11 @@ class ToolRequest(models.Model):
             models.Index(fields=["session", "change"], name="request_by_change"),
             models.Index(fields=["opened_at"], name="request_by_age"),
         ]
+
+    def save(self, **options: Any) -> None:
+        self.answer_denies = json.loads(self.raw_answer).get("result") == "deny"
+        self.decision_denies = self.decision.get("result") == "deny"
+        super().save(**options)
 
     @cached_property
     def call(self) -> Json:

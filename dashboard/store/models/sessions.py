@@ -8,23 +8,24 @@ from functools import cached_property
 
 from django.db import models
 
+from dashboard.store.models.fields import StorableTextField
 from dashboard.trace import events
 from dashboard.trace.decoding import decode
-from dashboard.trace.fields import Json, from_stamp
+from dashboard.trace.fields import Json, from_stamp, label
 from dashboard.trace.status import State, Status
 
 RECENT = timedelta(minutes=10)
 _CALLS = models.Q(category=events.Category.CALL.value, is_copy=False)
 
 
-def _raw() -> "models.TextField[str, str]":
-    return models.TextField(default="{}", help_text="As the API last sent it, in ASCII-escaped JSON.")
+def _raw() -> StorableTextField:
+    return StorableTextField(default="{}", help_text="As the API last sent it, in ASCII-escaped JSON.")
 
 
 class Mirrored(models.Model):
     """Each kind declares `raw` last, because SQLite reads through a large column to reach those after it."""
 
-    raw: "models.TextField[str, str]"
+    raw: StorableTextField
     change = models.BigIntegerField(default=0, help_text="The session's change number when this row last changed.")
 
     class Meta:
@@ -38,18 +39,18 @@ class Mirrored(models.Model):
 class Worker(Mirrored):
     """What a session and a thread have in common."""
 
-    agent_name = models.TextField(default="")
-    status = models.TextField(default=Status.IDLE)
-    state = models.TextField(default=State.IDLE)
+    agent_name = StorableTextField(default="")
+    status = StorableTextField(default=Status.IDLE)
+    state = StorableTextField(default=State.IDLE)
     waiting = models.IntegerField(default=0, help_text="Open requests in the inbox.")
     cost_cents = models.BigIntegerField(default=0)
     created_at = models.DateTimeField()
     archived_at = models.DateTimeField(null=True)
 
-    reported_status = models.TextField(default=Status.IDLE, help_text="The API's last word, which `status` corrects.")
+    reported_status = StorableTextField(default=Status.IDLE, help_text="The API's last word, which `status` corrects.")
     status_stamp = models.BigIntegerField(default=0)
     status_heard_at = models.DateTimeField(null=True, help_text="When an event last reported the status.")
-    stop_reason = models.TextField(default="")
+    stop_reason = StorableTextField(default="")
     stop_stamp = models.BigIntegerField(default=0)
 
     class Meta:
@@ -75,8 +76,8 @@ def _after(field: str, since: datetime) -> models.Q:
 
 
 class Session(Worker):
-    id = models.TextField(primary_key=True)
-    title = models.TextField(default="")
+    id = StorableTextField(primary_key=True)
+    title = StorableTextField(default="")
     title_stamp = models.BigIntegerField(default=0)
     budget_cents = models.BigIntegerField(null=True)
     budget_stamp = models.BigIntegerField(default=0)
@@ -91,15 +92,15 @@ class Session(Worker):
     open_runs = models.IntegerField(default=0, help_text="Workflow runs that the log shows created and not ended.")
     needs_rebuild = models.BooleanField(default=False, help_text="Its requests are derived again after its next read.")
 
-    fingerprint = models.TextField(default="", help_text="Changes whenever the session list shows activity.")
+    fingerprint = StorableTextField(default="", help_text="Changes whenever the session list shows activity.")
     backlog = models.SmallIntegerField(choices=Backlog, default=Backlog.OPEN_LOG)
     read_stamp = models.BigIntegerField(default=0, help_text="The primary log is complete up to here.")
     behind_since = models.DateTimeField(null=True, help_text="Since when it may hold a request that we have not seen.")
     woke_at = models.DateTimeField(null=True, help_text="When the session list last showed that it is new or active.")
     watched_until = models.DateTimeField(null=True, help_text="Someone has its page open.")
-    problem = models.TextField(default="", help_text="Why its last read failed.")
+    problem = StorableTextField(default="", help_text="Why its last read failed.")
     retry_at = models.DateTimeField(null=True)
-    follower = models.TextField(default="", help_text="Who holds its lease.")
+    follower = StorableTextField(default="", help_text="Who holds its lease.")
     raw = _raw()
 
     class Meta:
@@ -148,13 +149,18 @@ class Thread(Worker):
     """A row exists from the first event that names the thread; `raw` follows with the thread list."""
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="threads", db_index=False)
-    thread_id = models.TextField()
+    thread_id = StorableTextField()
     is_child = models.BooleanField(default=False)
+    workflow_run_id = StorableTextField(db_default="", default="")
     read_stamp = models.BigIntegerField(default=-1, help_text="Its `status_stamp` when its log was last read.")
     raw = _raw()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["session", "thread_id"], name="thread_once")]
+
+    def note_workflow_run(self, data: Json) -> None:
+        """Takes the thread's object, or the event that created it."""
+        self.workflow_run_id = label(data.get("workflow_run_id")) or self.workflow_run_id
 
     @property
     def key(self) -> str:
@@ -166,16 +172,21 @@ class Event(Mirrored):
     """One event of one log. A log's order is (`position`, `id`)."""
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="events", db_index=False)
-    log = models.TextField(help_text="The child thread whose log gave it, or empty for the primary.")
-    event_id = models.TextField()
-    type = models.TextField()
-    category = models.TextField()
+    log = StorableTextField(help_text="The child thread whose log gave it, or empty for the primary.")
+    event_id = StorableTextField()
+    type = StorableTextField()
+    category = StorableTextField()
     position = models.BigIntegerField()
-    thread_id = models.TextField(help_text="Whose it is, or whom it is about. Empty for the coordinator.")
-    call_id = models.TextField(help_text="Joins a tool call, its confirmation and its result.")
-    tool_name = models.TextField(help_text="Of a call.")
+    thread_id = StorableTextField(help_text="Whose it is, or whom it is about. Empty for the coordinator.")
+    call_id = StorableTextField(help_text="Joins a tool call, its confirmation and its result.")
+    tool_name = StorableTextField(help_text="Of a call.")
     is_error = models.BooleanField()
     is_copy = models.BooleanField(help_text="Another log gave the same event first.")
+    is_denied_by_policy = models.BooleanField(db_default=False, default=False)
+    stop_reason = StorableTextField(db_default="", default="")
+    peer_thread_id = StorableTextField(
+        db_default="", default="", help_text="The other end of a message between agents."
+    )
     raw = _raw()
 
     class Meta:
@@ -203,7 +214,7 @@ class Event(Mirrored):
 class PrunedSession(models.Model):
     """A session that retention removed. It is not fetched again unless it shows new activity."""
 
-    id = models.TextField(primary_key=True)
+    id = StorableTextField(primary_key=True)
     active_at = models.DateTimeField()
     # A time alone would not do: a session can wake, ask and rest again while its `updated_at` stands still.
-    fingerprint = models.TextField(default="", help_text="The session's, when it was removed.")
+    fingerprint = StorableTextField(default="", help_text="The session's, when it was removed.")

@@ -1,18 +1,19 @@
 from django.db import models
 
+from dashboard.store.models.fields import StorableTextField
 from dashboard.trace.workspace import KeyCheck
 
 
 class Workspace(models.Model):
     """One row: what the followers last knew of the API."""
 
-    upstream_id = models.TextField(default="", help_text="The API's id of the workspace, once it has sent one.")
+    upstream_id = StorableTextField(default="", help_text="The API's id of the workspace, once it has sent one.")
     synced_at = models.DateTimeField(null=True, help_text="The last good poll.")
     swept_at = models.DateTimeField(null=True, help_text="The end of the last sweep of all sessions.")
     overdue_at = models.DateTimeField(null=True, help_text="When the next good poll would be late.")
-    problem = models.TextField(default="")
-    dialect = models.TextField(default="", help_text="The dialect that the server was found to speak.")
-    discoverer = models.TextField(default="", help_text="The follower that polls and sweeps.")
+    problem = StorableTextField(default="")
+    dialect = StorableTextField(default="", help_text="The dialect that the server was found to speak.")
+    discoverer = StorableTextField(default="", help_text="The follower that polls and sweeps.")
     reads = models.BigIntegerField(default=0, help_text="All that followers have ever made.")
     delivery_failures = models.BigIntegerField(default=0, help_text="Tries to send a decision that failed, ever.")
 
@@ -24,11 +25,11 @@ class Workspace(models.Model):
 class Follower(models.Model):
     """A running follower. Its leases last as long as it keeps moving `alive_until`."""
 
-    id = models.TextField(primary_key=True)
+    id = StorableTextField(primary_key=True)
     alive_until = models.DateTimeField()
     open_streams = models.IntegerField(default=0)
-    key_check = models.TextField(default=KeyCheck.PENDING.value, help_text="It gets no lease until this has passed.")
-    key_workspace_id = models.TextField(default="", help_text="The workspace that the API names for its key.")
+    key_check = StorableTextField(default=KeyCheck.PENDING.value, help_text="It gets no lease until this has passed.")
+    key_workspace_id = StorableTextField(default="", help_text="The workspace that the API names for its key.")
 
 
 class ReadTokens(models.Model):
@@ -37,4 +38,4 @@ class ReadTokens(models.Model):
     tokens = models.FloatField(default=0)
     filled_at = models.FloatField(default=0)
     paused_until = models.FloatField(default=0)
-    pause_cause = models.TextField(default="")
+    pause_cause = StorableTextField(default="")

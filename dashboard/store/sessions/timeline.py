@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from django.db.models import Case, Q, QuerySet, Value, When
 
 from dashboard.store.models import Event, Thread, ToolRequest
-from dashboard.trace import dialect
-from dashboard.trace.decoding import decode
 from dashboard.trace.events import PRIMARY, QUEUED, RUN_CREATED, Category
 from dashboard.trace.fields import label, to_stamp
 from dashboard.trace.requests import Kind
@@ -70,17 +68,12 @@ class Timeline:
 
     def runs(self) -> dict[str, Run]:
         """The workflow run of each thread that belongs to one."""
-        events = self._events()
-        created = _parsed(events.filter(category=Category.OTHER, type=RUN_CREATED))
-        names = {label(run.get("workflow_run_id")): label(run.get("name")) for run in created}
-        in_a_run = Q(raw__contains='"workflow_run_id":"')
-        announced = events.filter(in_a_run, category=Category.STATUS, type=_THREAD_CREATED)
-        listed = Thread.objects.filter(in_a_run, session_id=self.session_id)
+        created = self._events().filter(category=Category.OTHER, type=RUN_CREATED).order_by("position", "pk")
+        names = {label(event.data.get("workflow_run_id")): label(event.data.get("name")) for event in created}
+        threads = Thread.objects.filter(session_id=self.session_id).exclude(workflow_run_id="")
         return {
             thread_id: Run(run_id, names.get(run_id, ""))
-            for rows in (announced, listed)
-            for thread_id, raw in rows.values_list("thread_id", "raw")
-            if (run_id := label(decode(raw).get("workflow_run_id")))
+            for thread_id, run_id in threads.values_list("thread_id", "workflow_run_id")
         }
 
     def runs_changed(self, after: int) -> bool:
@@ -109,10 +102,6 @@ class Timeline:
         return steps
 
 
-def _parsed(events: QuerySet[Event]) -> list[dict[str, object]]:
-    return [decode(raw) for raw in events.order_by("position", "pk").values_list("raw", flat=True)]
-
-
 def _paired(
     steps: Mapping[str, list[Step]], related: QuerySet[Event], requests: QuerySet[ToolRequest]
 ) -> dict[str, Iterator[Span]]:
@@ -120,15 +109,11 @@ def _paired(
     results = {call: (at, outcome) for call, at, outcome in replies.values_list("call_id", "position", _OUTCOME)}
 
     # Both ends log a message. The coordinator is always one of them, and its log is never the one that is missing.
-    messages = related.filter(category=Category.DELEGATION, log=PRIMARY).values_list("event_id", "raw")
-    bodies = ((event_id, decode(raw)) for event_id, raw in messages)
-    peers = {event_id: dialect.recipient(body) or dialect.sender(body) for event_id, body in bodies}
-
+    peers = dict(related.filter(category=Category.DELEGATION, log=PRIMARY).values_list("event_id", "peer_thread_id"))
     pauses = defaultdict(list)
     waits = requests.filter(_FOR_A_PERSON).order_by("kind")
-    for call_id, opened, ended, answer, by_rule in waits.values_list(
-        "call_id", "opened_at", "ended_at", "raw_answer", _BY_RULE
+    for call_id, opened, ended, is_denied, by_rule in waits.values_list(
+        "call_id", "opened_at", "ended_at", "answer_denies", _BY_RULE
     ):
-        is_denied = decode(answer).get("result") == "deny"
         pauses[call_id].append(Pause(to_stamp(opened), to_stamp(ended) if ended else None, is_denied, by_rule))
     return {thread_id: spans(own, results, pauses, peers) for thread_id, own in steps.items()}

@@ -13,7 +13,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from dashboard.store.approvals import chains
 from dashboard.store.database.prepared import Prepared, slot, slots
 from dashboard.store.models import Event, ToolRequest
-from dashboard.trace.events import PRIMARY, Category
+from dashboard.trace.events import PRIMARY, ROUTINE_STOP_REASONS, Category
 
 PAGE = 50
 BURST = 200
@@ -31,10 +31,7 @@ _ENDS_OF_WRITING = (
     "session.thread_status_idle",
     "session.thread_status_terminated",
 )
-# Quotes inside a JSON string are escaped, so an agent's text cannot pass for these.
-_ODD_STOP = Q(category=Category.STATUS, raw__contains='"stop_reason":{') & ~Q(
-    Q(raw__contains='"end_turn"') | Q(raw__contains='"requires_action"')
-)
+_UNUSUAL_STOP = Q(category=Category.STATUS) & ~Q(stop_reason__in=ROUTINE_STOP_REASONS)
 
 
 class _Changed(NamedTuple):
@@ -142,7 +139,7 @@ class Transcript:
         return Window(self._join(events), Place.of(events[0]) if events else None, later)
 
     def around(self, event: Event) -> Window:
-        """Holds the event even if the row_filter would leave it out."""
+        """Holds the event even if the filter would leave it out."""
         head, earlier = self._backwards(Place.of(event), PAGE // 2)
         tail, later = self._forwards(Place.of(event), PAGE // 2)
         return Window(self._join([*head, event, *tail]), earlier, later)
@@ -210,14 +207,14 @@ class Transcript:
                 is_routine = Q(category__in=(Category.SPAN, Category.STATUS), is_error=False) | Q(
                     type__in=_ROUTINE_OTHERS
                 )
-                return ~is_routine | Q(type__in=_NOTABLE_STATUSES) | _ODD_STOP
+                return ~is_routine | Q(type__in=_NOTABLE_STATUSES) | _UNUSUAL_STOP
             case TranscriptFilter.MESSAGES:
                 return Q(category__in=(Category.MESSAGE, Category.DELEGATION))
             case TranscriptFilter.TOOLS:
                 return Q(category__in=(Category.CALL, *REPLIES))
             case TranscriptFilter.ERRORS:
                 failure = self.events().filter(call_id=OuterRef("call_id"), is_error=True)
-                return Q(is_error=True) | (is_call & Exists(failure)) | _ODD_STOP
+                return Q(is_error=True) | (is_call & Exists(failure)) | _UNUSUAL_STOP
             case TranscriptFilter.APPROVALS:
                 request = ToolRequest.objects.known().filter(session_id=self.session_id, call_id=OuterRef("call_id"))
                 return Q(is_call, Exists(request))

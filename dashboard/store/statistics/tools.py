@@ -10,7 +10,6 @@ from django.db.models.expressions import RawSQL
 
 from dashboard.store.models import Event, RequestState, Session, ToolRequest
 from dashboard.store.statistics.period import Period
-from dashboard.trace.decoding import decode
 from dashboard.trace.events import QUEUED, Category
 from dashboard.trace.fields import to_stamp
 from dashboard.trace.requests import Kind
@@ -111,12 +110,7 @@ def _error_results(events: QuerySet[Event]) -> Iterator[ErrorResult]:
     results = events.filter(is_error=True, category=Category.RESULT, is_copy=False).annotate(
         tool=Subquery(call.values("tool_name")[:1]),
         called=Subquery(call.values("position")[:1]),
-        by_person=Exists(answer.filter(raw_answer__contains='"result":"deny"')),
-        # The text only picks the calls worth parsing: a call's input may hold the same words.
-        suspect=Subquery(call.filter(raw__contains='"evaluated_permission":"deny"').values("raw")[:1]),
+        was_denied=Exists(answer.filter(answer_denies=True)) | Exists(call.filter(is_denied_by_policy=True)),
     )
-    rows = results.values_list("session", "call_id", "tool", "called", "by_person", "suspect")
-    for session_id, call_id, tool, called, by_person, suspect in set(rows):
-        if called is not None:
-            by_policy = bool(suspect) and decode(suspect).get("evaluated_permission") == "deny"
-            yield ErrorResult(session_id, call_id, tool, called, by_person or by_policy)
+    rows = set(results.values_list("session", "call_id", "tool", "called", "was_denied"))
+    return (error for error in map(ErrorResult._make, rows) if error.called is not None)

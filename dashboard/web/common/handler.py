@@ -9,9 +9,6 @@ from django.core.handlers.asgi import ASGIHandler
 from django.http import HttpRequest, HttpResponseBase
 from starlette.types import Message, Receive
 
-from dashboard.runtime import priority
-
-_ANSWERS = ("/decision", "/result")
 _POLLED = ("/api/v1/requests", "/api/v1/sessions")
 MAX_CONCURRENT_POLLS = 2
 """Threads share the interpreter evenly, so dozens of polling scripts would leave the follower next to nothing."""
@@ -31,9 +28,6 @@ class Handler(ASGIHandler):
         super().load_middleware(is_async=False)
 
     async def handle(self, scope: Any, receive: Any, send: Any) -> None:
-        # Before the body and the login are read, since these too would wait behind bulk work.
-        if scope["method"] == "POST" and scope["path"].rstrip("/").endswith(_ANSWERS):
-            priority.claim()
         await super().handle(scope, receive if scope["method"] in ("GET", "HEAD") else _body_only(receive), send)
 
     async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:

@@ -196,7 +196,7 @@ def test_a_call_with_another_id_in_its_own_log_still_waits():
 @pytest.mark.parametrize("sent_event_id", ["sevt_on_primary", ""])
 def test_our_answer_is_ours_though_the_apis_clock_is_behind_and_the_childs_copy_comes_first(sent_event_id):
     store(S, asked := ask(thread="sthr_a"))
-    decisions.decide(Actor("user", "approver"), S, asked["id"], "allow")
+    decisions.decide(Actor("user", "approver", role="admin"), S, asked["id"], "allow")
     ToolRequest.objects.update(delivery="accepted", first_sent_at=timezone.now(), sent_event_id=sent_event_id)
     store(S, own_copy(confirm(asked)), log="sthr_a")
     store(S, confirm(asked, id="sevt_on_primary"))
@@ -274,7 +274,7 @@ def test_a_denial_logged_after_the_call_ran_denied_nothing():
 
 def test_an_accepted_decision_is_not_called_closed_while_its_stamp_is_late():
     store(S, asked := ask())
-    decisions.decide(Actor("user", "approver"), S, asked["id"], "allow")
+    decisions.decide(Actor("user", "approver", role="admin"), S, asked["id"], "allow")
     ToolRequest.objects.update(delivery="accepted", first_sent_at=timezone.now(), sent_event_id="sevt_ours")
     one_by_one(result(asked), idle())
     read_primary()
@@ -347,7 +347,7 @@ def test_a_call_that_is_never_cross_posted_waits_once_its_log_is_read():
 @pytest.mark.parametrize(("given_up", "state"), [(False, "sending"), (True, "pending")])
 def test_a_session_that_reappears_keeps_its_unsent_decision(given_up, state):
     store(S, asked := ask())
-    request = decisions.decide(Actor("user", "approver"), S, asked["id"], "deny", "No")
+    request = decisions.decide(Actor("user", "approver", role="admin"), S, asked["id"], "deny", "No")
     if given_up:
         ToolRequest.objects.update(state="pending")
         audit.record_request(audit.SYSTEM, "request.undelivered", request)

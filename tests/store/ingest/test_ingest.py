@@ -86,8 +86,8 @@ def test_an_event_past_the_size_limit_leaves_a_marker_and_still_counts():
     assert [stored.get(OMITTED, {}).keys() for stored in log()] == [{"input"}, set()]
     assert log()[1] == after
     with pytest.raises(Invalid, match="can only be denied"):
-        decisions.decide(Actor("user", "approver"), S, asked["id"], "allow")
-    assert decisions.decide(Actor("user", "approver"), S, asked["id"], "deny").state == "sending"
+        decisions.decide(Actor("user", "approver", role="admin"), S, asked["id"], "allow")
+    assert decisions.decide(Actor("user", "approver", role="admin"), S, asked["id"], "deny").state == "sending"
 
 
 def test_the_size_limit_counts_bytes_as_sent_not_as_escaped():

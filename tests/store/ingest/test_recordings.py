@@ -64,7 +64,7 @@ def test_our_reply_is_the_one_that_the_real_api_accepted(name):
     (sent,) = sdk_calls(name, "events.send")[1][1]["events"]
     events = sdk_calls(name, "events.stream")
     store(S, *events[: next(n for n, event in enumerate(events) if event["type"] == sent["type"])])
-    actor = Actor("user", "approver")
+    actor = Actor("user", "approver", role="admin")
     if "result" in sent:
         request = decisions.decide(actor, S, sent["tool_use_id"], sent["result"], sent.get("deny_message", ""))
     else:

@@ -5,7 +5,6 @@ import httpx
 import pytest
 from django.http import HttpResponse
 
-from dashboard.runtime import priority
 from dashboard.web.common.handler import MAX_CONCURRENT_POLLS, Handler
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -15,20 +14,29 @@ def client_of(handler):
     return httpx.AsyncClient(transport=httpx.ASGITransport(handler), base_url="http://localhost")
 
 
-@pytest.mark.parametrize(
-    ("method", "path", "claims"),
-    [
-        ("POST", "/sessions/s/requests/c/decision/", 1),
-        ("POST", "/api/v1/sessions/s/requests/c/result", 1),
-        ("GET", "/sessions/s/requests/c/", 0),
-        ("POST", "/login/", 0),
-    ],
-)
-def test_only_an_answer_claims_precedence(monkeypatch, method, path, claims):
-    claimed = []
-    monkeypatch.setattr(priority, "claim", lambda: claimed.append(path))
-    asyncio.run(client_of(Handler()).request(method, path))
-    assert len(claimed) == claims
+def test_a_write_finishes_and_is_answered_though_its_caller_has_left():
+    handler, entered, may_end, sent = Handler(), threading.Event(), threading.Event(), []
+
+    def view(request):
+        entered.set()
+        return HttpResponse(request.body if may_end.wait(20) else b"")
+
+    async def send(message):
+        sent.append(message)
+
+    async def run():
+        received = asyncio.Queue()
+        received.put_nowait({"type": "http.request", "body": b"deny"})
+        received.put_nowait({"type": "http.disconnect"})
+        scope = {"type": "http", "method": "POST", "path": "/", "headers": []}
+        handling = asyncio.create_task(handler(scope, received.get, send))
+        await asyncio.to_thread(entered.wait, 20)
+        may_end.set()
+        await handling
+
+    handler.get_response = view
+    asyncio.run(run())
+    assert [message.get("body") for message in sent] == [None, b"deny"]
 
 
 def test_slow_polls_wait_for_each_other_and_hold_up_nothing_else():

@@ -1,0 +1,65 @@
+import pytest
+from django.core.management import call_command
+from django.utils import timezone
+
+from dashboard.actions import decisions
+from dashboard.store.audit import Actor
+from dashboard.store.ingest import snapshots
+from dashboard.store.models import Event, Thread, ToolRequest
+from tests.support.events import ask, call, confirm, discover, event, idle, store, thread_created
+
+pytestmark = pytest.mark.django_db(transaction=True)
+S = "sesn_1"
+
+
+def derived_columns():
+    def values(model, key, column):
+        return {name: value for name, value in model.objects.values_list(key, column) if value}
+
+    return [
+        values(Event, "event_id", "is_denied_by_policy"),
+        values(Event, "event_id", "stop_reason"),
+        values(Event, "event_id", "peer_thread_id"),
+        values(Thread, "thread_id", "workflow_run_id"),
+        values(ToolRequest, "call_id", "answer_denies"),
+        values(ToolRequest, "call_id", "decision_denies"),
+    ]
+
+
+def test_an_upgrade_fills_the_columns_as_storing_does_and_is_not_fooled_by_a_tools_input():
+    lookalike = {"evaluated_permission": "deny", "stop_reason": {"type": "refusal"}, "to_thread_id": "x", "nul": "\0"}
+    discover()
+    store(
+        S,
+        stopped := idle(reason="refusal"),
+        forbidden := call(permission="deny"),
+        call(input=lookalike),
+        thread_created("announced") | {"workflow_run_id": "run_1"},
+        thread_created("plain"),
+        sent := event("agent.thread_message_sent", to_session_thread_id="plain"),
+        received := event("agent.thread_message_received", from_thread_id="announced"),
+        denied := ask(),
+        confirm(denied, "deny"),
+        allowed := ask(),
+        confirm(allowed),
+        withdrawn := ask(),
+    )
+    snapshots.record_threads(S, [{"id": "listed", "workflow_run_id": "run_2"}, {"id": "announced"}], timezone.now())
+    approver = Actor("user", "ana", role="approver")
+    decisions.decide(approver, S, withdrawn["id"], "deny")
+    decisions.withdraw(approver, S, withdrawn["id"])
+    expected = [
+        {forbidden["id"]: True},
+        {stopped["id"]: "refusal"},
+        {sent["id"]: "plain", received["id"]: "announced"},
+        {"announced": "run_1", "listed": "run_2"},
+        {denied["id"]: True},
+        {withdrawn["id"]: True},
+    ]
+    assert derived_columns() == expected
+
+    try:
+        call_command("migrate", "store", "0011", verbosity=0)
+    finally:
+        call_command("migrate", verbosity=0)
+    assert derived_columns() == expected
