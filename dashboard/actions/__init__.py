@@ -1,1 +1,1 @@
-"""Every change that a person, a token or a rule can make. Each is committed with its audit entry."""
+"""Every change that a person, a token or a rule can make. Each checks its permission and is audited."""

@@ -1,4 +1,4 @@
-"""Reads and creates agents. They live upstream only, so every look at them spends from the read budget."""
+"""Reads and creates agents. They live upstream only, so every read of them spends from the read budget."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
@@ -23,7 +23,7 @@ from dashboard.upstream.starter_team import LEAD
 T = TypeVar("T")
 
 _MAX_READ_SECONDS = 25
-_TEAM_MARK = "threadboard_team"
+_TEAM_METADATA_KEY = "threadboard_team"
 
 
 class TeamIncomplete(ActionError):
@@ -52,7 +52,7 @@ def versions(agent_id: str) -> upstream.Listing:
 
 def find(pin: Pin) -> Json | None:
     """Finds an archived agent too."""
-    if not pin.agent_id.strip(".") or pin.agent_id != label(pin.agent_id):  # It would not stay one segment of a path.
+    if not pin.agent_id.strip(".") or pin.agent_id != label(pin.agent_id):  # Not a valid segment of a URL.
         return None
     try:
         return _read(lambda client: upstream.agent(client, gateway.for_a_person, *pin))
@@ -69,7 +69,7 @@ def create(actor: Actor, spec: AgentSpec, key: str) -> Json:
         return earlier
     try:
         known = list_agents() if spec.roster else []
-        members = [_callable(pin, known) for pin in spec.roster]
+        members = [_callable_agent(pin, known) for pin in spec.roster]
     except ApiError as error:
         raise _not_sent(error) from None
     return _send(actor, spec, members, key)
@@ -83,7 +83,7 @@ def create_team(actor: Actor, team: Mapping[str, AgentSpec], team_id: str, key: 
     require(actor, Permission.CREATE_AGENTS)
     marks = {role: f"{team_id}:{role}" for role in team}
     try:
-        marked = {label(mapping(agent.get("metadata")).get(_TEAM_MARK)): agent for agent in list_agents()}
+        marked = {label(mapping(agent.get("metadata")).get(_TEAM_METADATA_KEY)): agent for agent in list_agents()}
     except ApiError as error:
         raise _not_sent(error) from None
     made = {role: marked[mark] for role, mark in marks.items() if mark in marked}
@@ -93,7 +93,7 @@ def create_team(actor: Actor, team: Mapping[str, AgentSpec], team_id: str, key: 
             _check(team[role])
         for role in missing:
             members = [made[other] for other in team if other != LEAD] if role == LEAD else []
-            spec = replace(team[role], roster=_pins(members), metadata={_TEAM_MARK: marks[role]})
+            spec = replace(team[role], roster=_pins(members), metadata={_TEAM_METADATA_KEY: marks[role]})
             made[role] = _send(actor, spec, members, key)
     except ActionError as error:
         raise TeamIncomplete(f"{label(team[role].name).strip() or role}: {error}", error.status, made) from None
@@ -101,14 +101,14 @@ def create_team(actor: Actor, team: Mapping[str, AgentSpec], team_id: str, key: 
 
 
 def _read(use: Callable[[Client], Awaitable[T]]) -> T:
-    async def in_time(client: Client) -> T:
+    async def with_timeout(client: Client) -> T:
         try:
             async with asyncio.timeout(_MAX_READ_SECONDS):  # A rate limit can pause reads for minutes.
                 return await use(client)
         except TimeoutError:
             raise ApiError("The API was not read in time: it is slow, or the read budget is spent.") from None
 
-    return gateway.call(in_time)
+    return gateway.call(with_timeout)
 
 
 def _not_sent(error: ApiError) -> writes.WriteFailed:
@@ -120,7 +120,7 @@ def _check(spec: AgentSpec) -> None:
         raise Invalid(fault)
 
 
-def _callable(pin: Pin, known: list[Json]) -> Json:
+def _callable_agent(pin: Pin, known: list[Json]) -> Json:
     """The version of the agent that `pin` names, if a coordinator may call it."""
     latest = next((agent for agent in known if agent["id"] == pin.agent_id), None) or find(Pin(pin.agent_id))
     if latest is None:
@@ -142,15 +142,15 @@ def _pins(members: list[Json]) -> list[Pin]:
 
 def _send(actor: Actor, asked: AgentSpec, members: list[Json], key: str) -> Json:
     spec = replace(asked, roster=_pins(members))
-    adapts = bool(members) and settings.THREADBOARD_DIALECT == "auto"
-    shown = dialect_of(members) if adapts else None
-    first = shown or writes.dialect()
+    may_try_both = bool(members) and settings.THREADBOARD_DIALECT == "auto"
+    members_dialect = dialect_of(members) if may_try_both else None
+    first = members_dialect or writes.dialect()
     accepted: Dialect | None = None
 
     async def send(client: Client) -> Json:
         nonlocal accepted
         refusals = []
-        for dialect in (first, first.other) if adapts and not shown else (first,):
+        for dialect in (first, first.other) if may_try_both and not members_dialect else (first,):
             try:
                 agent = await upstream.create(client, spec.body(dialect))
             except ApiError as error:
@@ -160,18 +160,18 @@ def _send(actor: Actor, asked: AgentSpec, members: list[Json], key: str) -> Json
             else:
                 accepted = dialect
                 return agent
-        if len(refusals) > 1:  # One of the two only objects to the spelling, and we cannot tell which.
+        if len(refusals) > 1:  # One refusal is only about the dialect, and we cannot tell which.
             raise ApiError(f"{refusals[0]} In the other dialect: {refusals[1]}", status=400, may_have_arrived=False)
         raise refusals[0]
 
     agent = writes.send_once(actor, "agent.created", send, key=key, **_details(asked))
-    if adapts and accepted and accepted is not writes.dialect():
+    if may_try_both and accepted and accepted is not writes.dialect():
         sync.remember_dialect(accepted)
     return agent
 
 
 def _details(spec: AgentSpec) -> Json:
-    """For the audit. They also tell a repeat from another write, so they leave out nothing that was asked for."""
+    """The whole request, for the audit and for telling a repeated write from a different one."""
     return vars(spec) | {
         "mcp_servers": [server._asdict() for server in spec.mcp_servers],
         "roster": [pin._asdict() for pin in spec.roster],

@@ -3,8 +3,8 @@
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from dashboard.actions.errors import Conflict, Invalid, NotFound
-from dashboard.actions.gateway import require_own_workspace, without_key
+from dashboard.actions.errors import Conflict, Invalid, NotFound, check_length
+from dashboard.actions.gateway import redact_key, require_own_workspace
 from dashboard.actions.permissions import Permission, require
 from dashboard.runtime import bus
 from dashboard.store import audit
@@ -38,7 +38,7 @@ def decide(actor: Actor, session_id: str, call_id: str, result: str, reason: str
     require(actor, Permission.DECIDE)
     if result not in _PAST_TENSE:
         raise Invalid('The result must be "allow" or "deny".')
-    reason = _typed(reason, "reason", MAX_REASON_LENGTH).strip()
+    reason = _clean_text(reason, "reason", MAX_REASON_LENGTH).strip()
     request = _find(session_id, call_id, Kind.CONFIRMATION)
     if result == "allow" and request.input_omitted:
         raise Invalid("This call's input is past the size limit and cannot be shown, so it can only be denied.")
@@ -51,7 +51,7 @@ def decide(actor: Actor, session_id: str, call_id: str, result: str, reason: str
 def answer(actor: Actor, session_id: str, call_id: str, text: str, is_error: bool = False) -> ToolRequest:
     """Gives a custom tool's call its result."""
     require(actor, Permission.ANSWER)
-    text = _typed(text, "result", MAX_RESULT_LENGTH)
+    text = _clean_text(text, "result", MAX_RESULT_LENGTH)
     if not text.strip():
         raise Invalid("The result is empty. Type what the tool should return.")
     reply = {
@@ -69,7 +69,7 @@ def withdraw(actor: Actor, session_id: str, call_id: str) -> ToolRequest:
     require(actor, Permission.WITHDRAW)
     requests = _requests_of(session_id, call_id)
     # The sender takes the same lock to mark a decision as in flight, so only one of the two can succeed.
-    with revising_one(storable(session_id)) as revision:
+    with revising_one(session_id) as revision:
         newest = requests.all().latest("kind")  # A custom tool's result comes after its confirmation.
         if newest.state == RequestState.PENDING:
             raise Conflict("This call has no decision to withdraw.")
@@ -84,15 +84,14 @@ def withdraw(actor: Actor, session_id: str, call_id: str) -> ToolRequest:
     return newest
 
 
-def _typed(text: str, name: str, limit: int) -> str:
+def _clean_text(text: str, name: str, limit: int) -> str:
     text = crlf_to_lf(text)
-    if len(text) > limit:
-        raise Invalid(f"The {name} has {len(text):,} characters; the limit is {limit:,}.")
-    return without_key(storable(text))
+    check_length(text, name, limit)
+    return redact_key(storable(text))  # The text is sent to the API as JSON, and not only stored.
 
 
 def _requests_of(session_id: str, call_id: str) -> QuerySet[ToolRequest]:
-    requests = ToolRequest.objects.filter(session_id=storable(session_id), call_id=storable(call_id))
+    requests = ToolRequest.objects.filter(session_id=session_id, call_id=call_id)
     if not (found := requests.select_related("session")):
         raise NotFound("This session has no such request.")
     return found

@@ -23,3 +23,8 @@ class NotFound(ActionError):
 
 class Conflict(ActionError):
     status = 409
+
+
+def check_length(text: str, name: str, limit: int) -> None:
+    if len(text) > limit:
+        raise Invalid(f"The {name} has {len(text):,} characters; the limit is {limit:,}.")

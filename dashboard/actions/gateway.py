@@ -1,4 +1,4 @@
-"""The way to the API, as the settings describe it. Pages and the follower spend from one read budget."""
+"""Connects to the API with the configured key. Pages and the follower spend from one read budget."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -21,7 +21,7 @@ from dashboard.upstream.workspace import identify
 
 T = TypeVar("T")
 
-_passed_keys: set[tuple[str, ...]] = set()
+_checked_credentials: set[tuple[str, ...]] = set()
 """The credentials that this process has found to be for the database's workspace."""
 
 
@@ -29,7 +29,7 @@ def has_key() -> bool:
     return bool(settings.ANTHROPIC_API_KEY or settings.ANTHROPIC_AUTH_TOKEN)
 
 
-def without_key(text: str) -> str:
+def redact_key(text: str) -> str:
     return redact(text, settings.ANTHROPIC_API_KEY or settings.ANTHROPIC_AUTH_TOKEN)
 
 
@@ -61,13 +61,13 @@ async def connected(connection: Connection | None = None) -> AsyncIterator[Clien
 
 
 def require_own_workspace() -> None:
-    """For an action that is recorded now and reaches the API later."""
+    """Refuses an action while the API key belongs to another workspace than the database."""
     if mismatch := workspace.mismatch():
         raise Conflict(f"Nothing was changed. {mismatch.problem}")
 
 
 def remember_passed(client: Client) -> None:
-    _passed_keys.add(_credentials(client))
+    _checked_credentials.add(_credentials(client))
 
 
 def call(use: Callable[[Client], Awaitable[T]]) -> T:
@@ -75,7 +75,7 @@ def call(use: Callable[[Client], Awaitable[T]]) -> T:
 
     Nothing is read from another workspace than the database's, and nothing is written before the key was checked.
     """
-    _refuse(workspace.mismatch())
+    _raise_on_mismatch(workspace.mismatch())
     stored = workspace.stored()
 
     async def connect_and_use() -> T:
@@ -88,19 +88,19 @@ def call(use: Callable[[Client], Awaitable[T]]) -> T:
 
 
 async def _check_key(client: Client, stored: StoredWorkspace) -> None:
-    """The follower has usually done this already, unless it runs in another process or has only just started."""
-    if _credentials(client) in _passed_keys or not (stored.id or stored.has_sessions):
+    """Checks the key's workspace. The follower has usually done so, unless it is another process or just started."""
+    if _credentials(client) in _checked_credentials or not (stored.id or stored.has_sessions):
         return
     try:
         seen = await identify(client, for_a_person, stored, sync_to_async(workspace.is_any_stored))
     except ApiError as error:
         error.may_have_arrived = False  # The write has not begun.
         raise
-    _refuse(workspace.mismatch_with(stored, seen))
+    _raise_on_mismatch(workspace.mismatch_with(stored, seen))
     remember_passed(client)
 
 
-def _refuse(mismatch: Mismatch | None) -> None:
+def _raise_on_mismatch(mismatch: Mismatch | None) -> None:
     if mismatch:
         raise ApiError(mismatch.problem, status=409, may_have_arrived=False)
 

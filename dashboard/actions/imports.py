@@ -37,9 +37,9 @@ BATCH = 500
 _REQUESTS_PER_BATCH = 100
 _LEASE = timedelta(minutes=2)
 """An import that has written nothing for this long has died."""
-_PAUSE = 0.11
+_PAUSE_SECONDS = 0.11
 """A writer in another process tries SQLite's lock every 100 ms, and would never find it free without a pause."""
-_PAUSE_EVERY = 0.4
+_SECONDS_BETWEEN_PAUSES = 0.4
 
 
 @dataclass(frozen=True)
@@ -54,13 +54,13 @@ def import_file(actor: Actor, name: str, file: IO[bytes], limit: int = MAX_FILE_
     if len(content) > limit:
         raise too_large(limit)
     try:
-        saved = read(gateway.without_key(text_of_file(content)), limit)
+        saved = read(gateway.redact_key(text_of_file(content)), limit)
     except BrokenFile as error:
         raise Invalid(str(error)) from None
-    if followed := _followed(saved):
+    if followed := _followed_session_id(saved):
         return Imported(followed, "Nothing changed: this session comes from the API, and a file cannot alter it.")
     try:
-        return _store(actor, saved, file=gateway.without_key(name), sha256=hashlib.sha256(content).hexdigest())
+        return _store(actor, saved, file=gateway.redact_key(name), sha256=hashlib.sha256(content).hexdigest())
     except DatabaseError as error:
         raise Conflict(f"The database refused it: {' '.join(str(error).split())}.") from error
 
@@ -69,7 +69,7 @@ def too_large(limit: int) -> Invalid:
     return Invalid(f"The file is over the limit of {limit // MEBIBYTE} MiB.")
 
 
-def _followed(saved: Saved) -> str | None:
+def _followed_session_id(saved: Saved) -> str | None:
     if not saved.is_bare:
         return Session.objects.filter(pk=saved.id, imported=False).values_list("pk", flat=True).first()
     if first := next((event for event in saved.events if event.stamp), None):
@@ -79,21 +79,21 @@ def _followed(saved: Saved) -> str | None:
 
 
 def _store(actor: Actor, saved: Saved, **source: str) -> Imported:
-    news = _news(saved)
+    new_events = _new_events(saved)
     if (
-        not news
+        not new_events
         and Session.objects.filter(pk=saved.id, retry_at=None).exists()
         and not retention.is_incomplete(saved.id)
     ):
         return Imported(saved.id, "Nothing changed: it was already imported.")
-    with _whole_or_not_at_all(saved) as is_new:
-        news = _news(saved)  # Now that no other import can add to it.
-        for events in _paced(news, BATCH):
-            with _holding(saved.id):
+    with _undone_on_failure(saved) as is_new:
+        new_events = _new_events(saved)  # Again, now that no other import can add events.
+        for events in _batches_with_pauses(new_events, BATCH):
+            with _renewing_lease(saved.id):
                 ingest([Batch(saved.id, events)])
         with _revising(saved.id) as revision:
             imported.describe(revision, saved)
-        for listed in _paced(saved.requests, _REQUESTS_PER_BATCH):
+        for listed in _batches_with_pauses(saved.requests, _REQUESTS_PER_BATCH):
             with _revising(saved.id) as revision:
                 imported.credit(revision, listed)
         with writing():
@@ -103,35 +103,35 @@ def _store(actor: Actor, saved: Saved, **source: str) -> Imported:
             # Retention counts from `woke_at`, or it would remove an old session as soon as it came in.
             Session.objects.filter(pk=saved.id).update(retry_at=None, woke_at=timezone.now())
             PrunedSession.objects.filter(pk=saved.id).delete()
-            audit.record(actor, "session.imported", session_id=saved.id, events=len(news), **source)
-    count = f"{len(news):,} event{'' if len(news) == 1 else 's'}"
+            audit.record(actor, "session.imported", session_id=saved.id, events=len(new_events), **source)
+    count = f"{len(new_events):,} event{'' if len(new_events) == 1 else 's'}"
     return Imported(saved.id, f"Imported {count}." if is_new else f"Added {count} to the earlier import.")
 
 
-def _news(saved: Saved) -> list[Event]:
-    """The events that `ingest` would not pass over."""
+def _new_events(saved: Saved) -> list[Event]:
+    """The events that `ingest` would store: unknown ones, and later copies of known ones."""
     rows = models.Event.objects.filter(session_id=saved.id).values_list("log", "event_id", "position")
     stored = {(log, event_id): position for log, event_id, position in rows}
 
-    def is_news(event: Event) -> bool:
+    def is_new(event: Event) -> bool:
         if (position := stored.get((event.log, event.id))) is None:
             return not event.is_queued or bool(event.data.get("id"))
         return event.stamp is not None and (position == QUEUED or position < event.stamp)
 
-    return list(filter(is_news, saved.events))
+    return list(filter(is_new, saved.events))
 
 
-def _paced(items: list[T], size: int) -> Iterator[list[T]]:
+def _batches_with_pauses(items: list[T], size: int) -> Iterator[list[T]]:
     paused = time.monotonic()
     for start in range(0, len(items), size):
-        if time.monotonic() - paused > _PAUSE_EVERY:
-            time.sleep(_PAUSE)
+        if time.monotonic() - paused > _SECONDS_BETWEEN_PAUSES:
+            time.sleep(_PAUSE_SECONDS)
             paused = time.monotonic()
         yield items[start : start + size]
 
 
 @contextmanager
-def _holding(session_id: str) -> Iterator[None]:
+def _renewing_lease(session_id: str) -> Iterator[None]:
     with writing():
         if not Session.objects.filter(pk=session_id, imported=True).update(retry_at=timezone.now() + _LEASE):
             raise Conflict("This session turned up in the workspace meanwhile, and now comes from the API.")
@@ -140,13 +140,13 @@ def _holding(session_id: str) -> Iterator[None]:
 
 @contextmanager
 def _revising(session_id: str) -> Iterator[Revision]:
-    with _holding(session_id), revising_one(session_id) as revision:
+    with _renewing_lease(session_id), revising_one(session_id) as revision:
         yield revision
 
 
 @contextmanager
-def _whole_or_not_at_all(saved: Saved) -> Iterator[bool]:
-    """Yields whether the session is new. A new one stays partial, and so unseen, until its last transaction."""
+def _undone_on_failure(saved: Saved) -> Iterator[bool]:
+    """Yields whether the session is new. A new one stays hidden until its last transaction."""
     with writing():
         session = Session.objects.select_for_update().filter(pk=saved.id).first()
         if session and (not session.imported or (session.retry_at and session.retry_at > timezone.now())):
@@ -179,7 +179,7 @@ def _create(saved: Saved) -> None:
         created_at=created_at,
         active_at=created_at,
         imported=True,
-        fingerprint=pruned.fingerprint,  # What retention removed is still not fetched again.
+        fingerprint=pruned.fingerprint,  # So that the follower does not fetch a pruned session again.
         backlog=Backlog.NOTHING,
         retry_at=now + _LEASE,
     )

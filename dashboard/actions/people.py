@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from axes.utils import reset as lift_lockout
+from axes.utils import reset as reset_lockout
 from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.password_validation import validate_password
 from django.contrib.sessions.models import Session as Login
@@ -22,6 +22,7 @@ from dashboard.trace.fields import storable
 
 COMMAND_LINE = Actor("system", "the command line")
 DEMO_ADMIN = "demo"
+TOKEN_NEEDED = "Send `Authorization: Bearer TOKEN`, with a token from `threadboard add_token`."
 
 _SETUP_LINK = Actor("system", "the setup link")
 _PREFIX_LENGTH = 11
@@ -43,11 +44,11 @@ def admin_exists() -> bool:
 
 def add_user(actor: Actor, name: str, role: str, password: str) -> User:
     require(actor, Permission.MANAGE_PEOPLE)
-    return _save(actor, _prepare(name, role, password))
+    return _save(actor, _new_user(name, role, password))
 
 
 def add_first_admin(name: str, password: str) -> User:
-    user = _prepare(name, Role.ADMIN, password)
+    user = _new_user(name, Role.ADMIN, password)
     with audit.exclusively():
         if admin_exists():
             raise Conflict("An admin already exists.")
@@ -67,7 +68,7 @@ def change_role(actor: Actor, name: str, role: str) -> None:
     _check_role(role)
     with _changing(name) as user:
         if role != user.role:
-            _keep_an_admin(user)
+            _refuse_if_last_admin(user)
             audit.record(actor, "person.role_changed", person=user.username, role=role, previous_role=user.role)
             user.role = role
             user.save(update_fields=["role"])
@@ -77,7 +78,7 @@ def disable(actor: Actor, name: str) -> None:
     require(actor, Permission.MANAGE_PEOPLE)
     with _changing(name) as user:
         if user.is_active:
-            _keep_an_admin(user)
+            _refuse_if_last_admin(user)
             audit.record(actor, "person.disabled", person=user.username)
             user.is_active = False
             user.save(update_fields=["is_active"])
@@ -96,14 +97,14 @@ def enable(actor: Actor, name: str) -> None:
 def remove(actor: Actor, name: str) -> None:
     require(actor, Permission.MANAGE_PEOPLE)
     with _changing(name) as user:
-        _keep_an_admin(user)
+        _refuse_if_last_admin(user)
         tokens = list(user.tokens.values_list("prefix", flat=True))
         audit.record(actor, "person.removed", person=user.username, role=user.role, tokens=tokens)
         user.delete()
 
 
 def set_password(actor: Actor, name: str, password: str) -> None:
-    """For someone who has lost theirs. Their logins end, since Django ties each login to the password."""
+    """Sets another person's password. Their logins end, since Django ties each login to the password."""
     require(actor, Permission.MANAGE_PEOPLE)
     user = _find(name)
     if actor.is_person(user.username):
@@ -112,11 +113,11 @@ def set_password(actor: Actor, name: str, password: str) -> None:
     with _changing(name) as stored:
         audit.record(actor, "password.set", person=stored.username)
         User.objects.filter(pk=stored.pk).update(password=user.password)
-        lift_lockout(username=stored.username)
+        reset_lockout(username=stored.username)
 
 
 def change_password(user: User, new: str) -> None:
-    """For a person who has just proved their current one."""
+    """Changes a person's own password. The caller has checked the current one."""
     checked = user.password
     _hash_password(user, new)
     with _changing(user.username) as stored:
@@ -124,7 +125,7 @@ def change_password(user: User, new: str) -> None:
             raise Conflict("Your password has just been changed elsewhere.")
         audit.record(Actor.person(user), "password.changed", person=user.username)
         user.save(update_fields=["password"])
-        lift_lockout(username=user.username)
+        reset_lockout(username=user.username)
 
 
 def add_token(actor: Actor, name: str) -> str:
@@ -144,18 +145,20 @@ def revoke_token(actor: Actor, name: str, prefix: str) -> None:
     _require_owner_or_admin(actor, name)
     with audit.exclusively():
         owner = _find(name)
-        revoked, _ = owner.tokens.filter(prefix=storable(prefix)).delete()
+        revoked, _ = owner.tokens.filter(prefix=prefix).delete()
         if not revoked:
             raise NotFound(f"{owner.username} has no such token. It may have been revoked already.")
         audit.record(actor, "token.revoked", person=owner.username, token=prefix)
 
 
-def find_token(secret: str) -> ApiToken | None:
-    """Raises `SuspendedToken`, so that its holder learns why it does not work."""
-    token = ApiToken.objects.select_related("owner").filter(digest=_digest(secret), owner__is_active=True).first()
+def token_actor(secret: str) -> Actor | None:
+    """Who acts with this API token, if it is valid. Raises `SuspendedToken`, which tells its holder why."""
+    token = (
+        ApiToken.objects.select_related("owner").filter(digest=_digest(secret.strip()), owner__is_active=True).first()
+    )
     if token and token.is_suspended:
         raise SuspendedToken
-    return token
+    return Actor.person(token.owner, token) if token else None
 
 
 def _require_owner_or_admin(actor: Actor, owner: str) -> None:
@@ -183,14 +186,14 @@ def _changing(name: str) -> Iterator[User]:
         announce(bus.ACCESS)
 
 
-def _keep_an_admin(leaving: User) -> None:
+def _refuse_if_last_admin(leaving: User) -> None:
     admins = User.objects.filter(role=Role.ADMIN, is_active=True)
-    if leaving.is_admin and leaving.is_active and not admins.exclude(pk=leaving.pk).exists():
+    if leaving.role == Role.ADMIN and leaving.is_active and not admins.exclude(pk=leaving.pk).exists():
         raise Conflict(f"{leaving.username} is the last active admin. Make someone else an admin first.")
 
 
 def _end_logins(user: User) -> None:
-    """They would otherwise work again once the person is enabled."""
+    """A disabled person's logins would otherwise work again once the person is enabled."""
     theirs = [login.pk for login in Login.objects.iterator() if login.get_decoded().get(SESSION_KEY) == str(user.pk)]
     Login.objects.filter(pk__in=theirs).delete()
 
@@ -200,7 +203,7 @@ def _check_role(role: str) -> None:
         raise Invalid(f"The role must be one of {', '.join(Role.values)}.")
 
 
-def _prepare(name: str, role: str, password: str) -> User:
+def _new_user(name: str, role: str, password: str) -> User:
     _check_role(role)
     user = User(username=User.normalize_username(name), role=role)
     try:

@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 
 def notice_restore() -> None:
-    """Call it at start-up, before anything is served or decided."""
+    """Records a restore if this database is a backup. Call it at start-up, before anything is served or decided."""
     with audit.exclusively():
         if (backup := backups.claim_copy()) is not None:
             record_restore(audit.SYSTEM, **backup)

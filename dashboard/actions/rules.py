@@ -9,7 +9,7 @@ from typing import Any
 from django.utils import timezone
 
 from dashboard.actions.decisions import MAX_REASON_LENGTH
-from dashboard.actions.errors import Conflict, Invalid, NotFound
+from dashboard.actions.errors import Conflict, Invalid, NotFound, check_length
 from dashboard.actions.permissions import Permission, require
 from dashboard.runtime import bus
 from dashboard.store import audit
@@ -42,7 +42,7 @@ class Draft:
     reason: str = ""
 
     def checked(self) -> Rule:
-        """The rule that saving this would give, itself unsaved."""
+        """Validates the draft, and returns it as an unsaved rule."""
         if self.action not in RuleAction.values:
             raise Invalid('The action must be "allow", "deny" or "ask".')
         if not self.name.strip():
@@ -58,26 +58,26 @@ class Draft:
         if self.expires_at and self.expires_at <= timezone.now():
             raise Invalid("The end time has passed. Choose a later one, or none.")
         conditions = {
-            _text(name, "field's name").strip(): _text(glob, "glob", MAX_GLOB_LENGTH)
+            _checked_text(name, "field's name").strip(): _checked_text(glob, "glob", MAX_GLOB_LENGTH)
             for name, glob in self.input.items()
         }
         if len(conditions) < len(self.input):
             raise Invalid("Two input conditions name the same field.")
         return Rule(
-            name=_text(self.name, "name").strip(),
+            name=_checked_text(self.name, "name").strip(),
             action=self.action,
-            tool=_text(self.tool, "tool").strip(),
-            agent=_text(self.agent, "agent").strip(),
-            mcp_server=_text(self.mcp_server, "MCP server").strip(),
+            tool=_checked_text(self.tool, "tool").strip(),
+            agent=_checked_text(self.agent, "agent").strip(),
+            mcp_server=_checked_text(self.mcp_server, "MCP server").strip(),
             raw_input=encode(conditions),
-            session_id=_text(self.session_id, "session id").strip(),
+            session_id=_checked_text(self.session_id, "session id").strip(),
             expires_at=self.expires_at,
-            reason=_text(self.reason, "reason", MAX_REASON_LENGTH).strip(),
+            reason=_checked_text(self.reason, "reason", MAX_REASON_LENGTH).strip(),
         )
 
 
 def terms(rule: Rule) -> Json:
-    """All that a rule says."""
+    """The fields that a rule's author writes, for the audit and for telling whether an edit changed anything."""
     return {
         "name": rule.name,
         "action": rule.action,
@@ -96,7 +96,7 @@ def create(actor: Actor, draft: Draft) -> Rule:
     rule = draft.checked()
     with writing():
         _save(actor, "rule.created", rule)
-        # Count afterwards: writing the audit entry has by then made any rival wait, on every database.
+        # Count after saving: the audit's lock is held by then, so no other rule can be added meanwhile.
         if Rule.objects.count() > MAX_RULES:
             raise Conflict(f"There are already {MAX_RULES} rules, which is the limit. Delete one first.")
     return rule
@@ -107,7 +107,7 @@ def change(actor: Actor, rule_id: int, version: int, draft: Draft) -> Rule:
     require(actor, Permission.CHANGE_RULES)
     rule = draft.checked()
     with writing():
-        before = _held(rule_id, version)
+        before = _lock_rule(rule_id, version)
         if terms(rule) == terms(before):
             return before
         rule.pk, rule.version, rule.is_on = before.pk, before.version + 1, before.is_on
@@ -118,7 +118,7 @@ def change(actor: Actor, rule_id: int, version: int, draft: Draft) -> Rule:
 def switch(actor: Actor, rule_id: int, version: int, is_on: bool) -> None:
     require(actor, Permission.CHANGE_RULES)
     with writing():
-        rule = _held(rule_id, version)
+        rule = _lock_rule(rule_id, version)
         if rule.is_on != is_on:
             rule.is_on, rule.version = is_on, rule.version + 1
             _save(actor, "rule.changed", rule)
@@ -127,13 +127,13 @@ def switch(actor: Actor, rule_id: int, version: int, is_on: bool) -> None:
 def delete(actor: Actor, rule_id: int, version: int | None = None) -> None:
     require(actor, Permission.CHANGE_RULES)
     with writing():
-        rule = _held(rule_id, version)
+        rule = _lock_rule(rule_id, version)
         _record(actor, "rule.deleted", rule)
         rule.delete()
 
 
 def suspend_allow_rules(cause: ReviewCause) -> list[str]:
-    """Until an admin has reviewed them. Returns their names, for the audit entry of the caller's transaction."""
+    """Suspends them until an admin's review. Returns their names, for the caller's audit entry."""
     allowing = Rule.objects.filter(action=RuleAction.ALLOW)
     allowing.update(is_suspended=True)
     names = list(allowing.order_by("pk").values_list("name", flat=True))
@@ -155,7 +155,7 @@ def set_deadline(actor: Actor, seconds: int | None, reason: str) -> None:
     require(actor, Permission.CHANGE_RULES)
     if seconds is not None and not 1 <= seconds <= MAX_DEADLINE_SECONDS:
         raise Invalid("The deadline must be between 1 second and 30 days.")
-    reason = _text(reason, "reason", MAX_REASON_LENGTH).strip()
+    reason = _checked_text(reason, "reason", MAX_REASON_LENGTH).strip()
     with locked_policy() as policy:
         # Saving restarts every request's clock, so it happens only for a real change.
         if (policy.deadline_seconds, policy.deadline_reason) != (seconds, reason):
@@ -163,15 +163,14 @@ def set_deadline(actor: Actor, seconds: int | None, reason: str) -> None:
             _save_policy(actor, "deadline.changed", policy, seconds=seconds, reason=reason)
 
 
-def _text(text: str, name: str, limit: int = MAX_NAME_LENGTH) -> str:
-    if len(text) > limit:
-        raise Invalid(f"The {name} has {len(text):,} characters; the limit is {limit:,}.")
+def _checked_text(text: str, name: str, limit: int = MAX_NAME_LENGTH) -> str:
+    check_length(text, name, limit)
     if storable(text) != text:
         raise Invalid(f"The {name} holds a NUL or half of a surrogate pair.")
     return text
 
 
-def _held(rule_id: int, version: int | None) -> Rule:
+def _lock_rule(rule_id: int, version: int | None) -> Rule:
     rule = Rule.objects.select_for_update().filter(pk=rule_id).first()
     if rule is None:
         raise NotFound("There is no such rule. It may have been deleted.")
@@ -208,5 +207,5 @@ def redraw_countdowns() -> None:
 
 def _save_policy(actor: Actor, action: str, policy: Policy, **details: Any) -> None:
     policy.save()
-    redraw_countdowns()  # First, because sessions are locked before the audit chain everywhere.
+    redraw_countdowns()  # Before the audit entry: locking in the other order could deadlock.
     audit.record(actor, action, **details)

@@ -1,4 +1,4 @@
-"""The read budget of several processes. It lives in the database, so it holds while Redis is away."""
+"""The read budget of several processes. It lives in the database, so it holds while Redis is down."""
 
 import time
 from collections.abc import Callable

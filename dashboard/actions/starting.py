@@ -42,13 +42,13 @@ class StartedWithoutMessage(ActionError):
 
 
 def list_environments() -> list[Environment]:
-    """The unarchived ones. Raises `ApiError`."""
+    """The unarchived environments. Raises `ApiError`."""
     listed = gateway.call(lambda client: api.environments(client, gateway.for_a_person))
     return [Environment.read(data) for data in listed if not data.get("archived_at")]
 
 
 def create_environment(actor: Actor, name: str, network: Network, *, key: str) -> Environment:
-    """A cloud sandbox."""
+    """Creates a cloud sandbox."""
     require(actor, Permission.CREATE_ENVIRONMENTS)
     name = name.strip()
     if not 0 < len(name) <= MAX_NAME_LENGTH:
@@ -106,7 +106,7 @@ def _create_session(actor: Actor, key: str, details: Json) -> Json:
     if details["budget_cents"] is not None and (reason := why_no_starting_budget(dialect)):
         raise Invalid(f"{reason} Leave the budget out.")
     text = details["message"] if starts_with_message(dialect) else ""
-    keep = steering.session_keeper()
+    keep = steering.session_saver()
 
     async def create(client: Client) -> Json:
         session = await api.create_session(
@@ -126,7 +126,7 @@ def _create_session(actor: Actor, key: str, details: Json) -> Json:
 
 
 def _dialect_for(agent_id: str) -> Dialect | None:
-    """A workspace with no sessions has not shown its dialect yet. None if the agent does not show it either."""
+    """With no sessions stored, the dialect is not known yet, so it is read from the agent. None if that fails."""
     if settings.THREADBOARD_DIALECT != "auto" or writes.dialect() is Dialect.PREVIEW:
         return writes.dialect()
     try:

@@ -18,17 +18,17 @@ from dashboard.store.ingest import snapshots, workflows
 from dashboard.store.ingest.storing import Batch, ingest
 from dashboard.store.models import AuditEntry, Session, Thread
 from dashboard.trace.events import PRIMARY, Event
-from dashboard.trace.fields import Json, dollars, label, mapping, sequence, storable
+from dashboard.trace.fields import Json, dollars, label, mapping, sequence
 from dashboard.trace.steering import Standing
 from dashboard.upstream import steering as api
 
 MAX_MESSAGE_LENGTH = 100_000
 MAX_BUDGET_CENTS = 100_000_000
-_ECHO_TIME = timedelta(seconds=30)
+_MAX_INTERRUPT_LAG = timedelta(seconds=30)
 
 
 def standing_of(session: Session, earlier: Standing | None = None) -> Standing:
-    standing = Standing(
+    state = Standing(
         session.state,
         session.status,
         session.stop_reason,
@@ -36,12 +36,12 @@ def standing_of(session: Session, earlier: Standing | None = None) -> Standing:
         has_budget=session.budget_cents is not None,
         open_runs=session.open_workflow_runs,
     )
-    # The stored object is large and often deferred, so it is read only when it comes to matter.
-    if not standing.owes_answer:
-        return standing
+    # The stored object is large and often deferred, so it is read only while a call waits for an answer.
+    if not state.owes_answer:
+        return state
     if earlier and earlier.owes_answer:
-        return replace(standing, async_tools=earlier.async_tools)
-    return replace(standing, async_tools=mapping(session.data.get("async_tools")).get("type") == "enabled")
+        return replace(state, async_tools=earlier.async_tools)
+    return replace(state, async_tools=mapping(session.data.get("async_tools")).get("type") == "enabled")
 
 
 def check_message(text: str) -> None:
@@ -63,38 +63,38 @@ def send_message(actor: Actor, session_id: str, text: str, *, key: str, interrup
     """
     require(actor, Permission.STEER)
     check_message(text)
-    session = _find(session_id)
-    standing = standing_of(session)
+    session = find_session(session_id)
+    state = standing_of(session)
     if interrupting:
         events = [api.interrupt(), api.message(text)]
-        _send(actor, "session.interrupted", session, events, standing.why_no_interrupt, key=key, message=text)
+        _send(actor, "session.interrupted", session, events, state.why_no_interrupt, key=key, message=text)
     else:
-        may_be_free = standing.owes_answer and _was_just_interrupted(session)
-        refusal = standing.why_no_interrupt if may_be_free else standing.why_no_message
+        may_have_stopped_waiting = state.owes_answer and _was_just_interrupted(session)
+        refusal = state.why_no_interrupt if may_have_stopped_waiting else state.why_no_message
         _send(actor, "session.messaged", session, [api.message(text)], refusal, key=key, message=text)
-    return standing.open_runs
+    return state.open_runs
 
 
 def interrupt(actor: Actor, session_id: str, thread_id: str = "", *, key: str) -> int:
-    """Stops one thread, or all but those of workflow runs. Returns how many runs are open, and so go on."""
+    """Stops one thread, or all but those of workflow runs. Returns how many workflow runs keep running."""
     require(actor, Permission.STEER)
-    session = _find(session_id)
-    standing = standing_of(session)
-    refusal, about = standing.why_no_interrupt, {}
+    session = find_session(session_id)
+    state = standing_of(session)
+    refusal, about = state.why_no_interrupt, {}
     if thread_id:
-        thread = _find_thread(session, thread_id)
+        thread = find_thread(session, thread_id)
         in_open_run = thread.thread_id in workflows.threads_of_open_runs(session)
-        refusal = standing.why_no_thread_interrupt(thread.status, writes.dialect(), in_open_run=in_open_run)
+        refusal = state.why_no_thread_interrupt(thread.status, writes.dialect(), in_open_run=in_open_run)
         about = {"thread": thread.thread_id}
     _send(actor, "session.interrupted", session, [api.interrupt(thread_id)], refusal, key=key, **about)
-    return standing.open_runs
+    return state.open_runs
 
 
 def change_budget(actor: Actor, session_id: str, cents: int, *, key: str) -> None:
-    """A session that had run out goes on by itself."""
+    """A session that was out of budget resumes by itself."""
     require(actor, Permission.STEER)
     check_budget(cents)
-    session = _find(session_id)
+    session = find_session(session_id)
     too_low = f"The budget must be above the {dollars(session.cost_cents)} that this session has spent."
     writes.send_once(
         actor,
@@ -102,30 +102,30 @@ def change_budget(actor: Actor, session_id: str, cents: int, *, key: str) -> Non
         lambda client: api.change_budget(client, session.id, cents),
         key=key,
         session_id=session.id,
-        check=_refusing(standing_of(session).why_no_budget or (too_low if cents <= session.cost_cents else "")),
-        keep=session_keeper(),
+        check=_conflict_check(standing_of(session).why_no_budget or (too_low if cents <= session.cost_cents else "")),
+        keep=session_saver(),
         budget_cents=cents,
     )
 
 
 def archive_session(actor: Actor, session_id: str, *, key: str) -> None:
     require(actor, Permission.STEER)
-    session = _find(session_id)
+    session = find_session(session_id)
     writes.send_once(
         actor,
         "session.archived",
         lambda client: api.archive_session(client, session.id),
         key=key,
         session_id=session.id,
-        check=_refusing(standing_of(session).why_no_archive),
-        keep=session_keeper(),
+        check=_conflict_check(standing_of(session).why_no_archive),
+        keep=session_saver(),
     )
 
 
 def archive_thread(actor: Actor, session_id: str, thread_id: str, *, key: str) -> None:
     require(actor, Permission.STEER)
-    session, asked_at = _find(session_id), timezone.now()
-    thread = _find_thread(session, thread_id)
+    session, asked_at = find_session(session_id), timezone.now()
+    thread = find_thread(session, thread_id)
     in_open_run = thread.thread_id in workflows.threads_of_open_runs(session)
     refusal = standing_of(session).why_no_thread_archive(
         thread.status, writes.dialect(), is_child=thread.is_child, in_open_run=in_open_run
@@ -136,14 +136,14 @@ def archive_thread(actor: Actor, session_id: str, thread_id: str, *, key: str) -
         lambda client: api.archive_thread(client, session.id, thread.thread_id),
         key=key,
         session_id=session.id,
-        check=_refusing(refusal),
+        check=_conflict_check(refusal),
         keep=lambda archived: snapshots.record_threads(session.id, [archived], asked_at),
         thread=thread.thread_id,
     )
 
 
-def session_keeper() -> Callable[[Json], None]:
-    """Stores the session that a request, about to be made, returns."""
+def session_saver() -> Callable[[Json], None]:
+    """Returns a function that stores the session in the API's reply. Call this before sending the request."""
     asked_at = timezone.now()
     return lambda session: snapshots.record_sessions([session], asked_at)
 
@@ -152,7 +152,7 @@ def _send(
     actor: Actor, action: str, session: Session, events: list[Json], refusal: str, *, key: str, **details: Any
 ) -> None:
     def keep(reply: Json) -> None:
-        _keep_echoes(session.id, reply)
+        _store_sent_messages(session.id, reply)
         if session.open_workflow_runs and api.interrupt() in events:
             with writing():
                 audit.record(actor, "workflow.not_stopped", session_id=session.id, open_runs=session.open_workflow_runs)
@@ -163,20 +163,20 @@ def _send(
         lambda client: api.send_events(client, session.id, events),
         key=key,
         session_id=session.id,
-        check=_refusing(refusal),
+        check=_conflict_check(refusal),
         keep=keep,
         **details,
     )
 
 
-def _keep_echoes(session_id: str, reply: Json) -> None:
-    """Only a message with an id is sure to meet its copy in the log: an interrupt may be dropped, or have no id."""
+def _store_sent_messages(session_id: str, reply: Json) -> None:
+    """Stores the messages that the API echoed. Only those with an id can be matched with the log's copy later."""
     echoes = map(mapping, sequence(reply.get("data")))
     messages = [
         Event.read(PRIMARY, echo) for echo in echoes if echo.get("type") == "user.message" and label(echo.get("id"))
     ]
     ingest([Batch(session_id, messages, is_live=True)])
-    # A session that has rested for long has no stream, and is about to act.
+    # A long-idle session has no stream. Setting `woke_at` makes the follower open one.
     with revising([session_id]) as revisions:
         for revision in revisions.values():
             revision.session.woke_at = timezone.now()
@@ -184,12 +184,12 @@ def _keep_echoes(session_id: str, reply: Json) -> None:
 
 
 def _was_just_interrupted(session: Session) -> bool:
-    """Its calls may then have stopped waiting before we hear of it, so only the API can say."""
+    """After an interrupt, calls may stop waiting before their events arrive, so the stored state may be stale."""
     entries = AuditEntry.objects.filter(session_id=session.id, action="session.interrupted")
-    return entries.filter(at__gt=timezone.now() - _ECHO_TIME).exists()
+    return entries.filter(at__gt=timezone.now() - _MAX_INTERRUPT_LAG).exists()
 
 
-def _refusing(reason: str) -> Callable[[], None]:
+def _conflict_check(reason: str) -> Callable[[], None]:
     def check() -> None:
         if reason:
             raise Conflict(reason)
@@ -197,15 +197,15 @@ def _refusing(reason: str) -> Callable[[], None]:
     return check
 
 
-def _find(session_id: str) -> Session:
-    session = Session.objects.defer("raw").filter(pk=storable(session_id)).first()
+def find_session(session_id: str) -> Session:
+    session = Session.objects.defer("raw").filter(pk=session_id).first()
     if session is None:
         raise NotFound("There is no such session.")
     return session
 
 
-def _find_thread(session: Session, thread_id: str) -> Thread:
-    thread = session.threads.defer("raw").filter(thread_id=storable(thread_id)).first()
+def find_thread(session: Session, thread_id: str) -> Thread:
+    thread = session.threads.defer("raw").filter(thread_id=thread_id).first()
     if thread is None:
         raise NotFound("This session has no such thread.")
     return thread

@@ -37,7 +37,7 @@ NOT_SENT, UNCONFIRMED = 502, 504
 RENEW_SECONDS = 2.0
 MAX_SILENCE = timedelta(seconds=10)
 """A write that has not been renewed for this long has lost its process."""
-_KEPT_FOR = timedelta(days=2)
+_MAX_KEY_AGE = timedelta(days=2)
 _STOPPED = "Threadboard stopped before it had recorded the API's answer"
 
 
@@ -78,7 +78,7 @@ def send_once(
     refused for the state that the first one brought about, and would store a reply that has gone stale.
     """
     digest = _digest(actor, action, key or new_key(), session_id, details)
-    audited = json.loads(gateway.without_key(encode(details)))
+    audited = json.loads(gateway.redact_key(encode(details)))
     with writing():
         submission, is_first = Submission.objects.get_or_create(key=digest)
         if is_first:
@@ -122,10 +122,10 @@ def earlier_reply(actor: Actor, action: str, *, key: str, **details: Any) -> Jso
 
 
 def end_abandoned() -> bool:
-    """Records "unknown" for each write whose process died, and forgets old keys. Returns False: no more is left."""
+    """Records "unknown" for each write whose process died, and forgets old keys. Returns False: no work remains."""
     for submission in list(_abandoned()):
         _end_if_abandoned(submission)
-    if (expired := Submission.objects.filter(made_at__lt=timezone.now() - _KEPT_FOR)).exists():
+    if (expired := Submission.objects.filter(made_at__lt=timezone.now() - _MAX_KEY_AGE)).exists():
         with writing():
             expired.delete()
     return False
@@ -199,20 +199,20 @@ def _record_failure(submission: Submission, failure: WriteFailed) -> None:
     with writing():
         if _unfinished().filter(key=submission.key).update(problem=str(failure), status=failure.status):
             outcome = "unknown" if failure.may_have_happened else "refused"
-            _audit_outcome(_attempt(submission), "action.failed", outcome=outcome, problem=str(failure))
+            _audit_outcome(_audit_entry_of(submission), "action.failed", outcome=outcome, problem=str(failure))
 
 
 def _record_success(submission: Submission, reply: Json) -> None:
     """Also replaces "unknown", for a process that was only paused and was taken for dead."""
     with writing():
         Submission.objects.filter(key=submission.key).update(raw_reply=encode(reply), problem="", status=0)
-        attempt = _attempt(submission)
+        attempt = _audit_entry_of(submission)
         created = {"id": label(reply.get("id"))} if _creates(attempt.action) else {}
         _audit_outcome(attempt, "action.done", **created)
 
 
-def _attempt(submission: Submission) -> AuditEntry:
-    """A write from before the `entry` column existed names none."""
+def _audit_entry_of(submission: Submission) -> AuditEntry:
+    """The entry that recorded the write. Submissions from before the `entry` column get a placeholder."""
     unnamed = AuditEntry(number=0, actor_type=audit.SYSTEM.type, actor_name=audit.SYSTEM.name)
     return AuditEntry.objects.defer("raw_details").filter(number=submission.entry).first() or unnamed
 

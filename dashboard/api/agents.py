@@ -6,11 +6,11 @@ from ninja.errors import HttpError
 
 from dashboard.actions import agents
 from dashboard.actions.errors import Invalid
-from dashboard.api.auth import TokenRequest, admin
-from dashboard.api.inputs import Exact, Key
+from dashboard.actions.permissions import Permission
+from dashboard.api.auth import Bearer, TokenRequest
+from dashboard.api.inputs import IdempotencyKey, StrictBody
 from dashboard.api.paging import BAD_PAGE, Page, Paging
-from dashboard.api.responses import Problem, respond
-from dashboard.api.roles import admins_only
+from dashboard.api.responses import WRITE_ERRORS, Problem, respond
 from dashboard.trace.dialect import Pin
 from dashboard.trace.fields import sequence
 from dashboard.upstream.agent_specs import ASK, DEFAULT_TOOLS, AgentSpec, McpServer
@@ -19,18 +19,18 @@ from dashboard.upstream.errors import ApiError
 router = Router(tags=["agents"])
 
 
-class PinnedAgent(Exact):
+class PinnedAgent(StrictBody):
     id: str
     version: int | None = None
 
 
-class NewMcpServer(Exact):
+class NewMcpServer(StrictBody):
     name: str
     url: str
     policy: str = ASK
 
 
-class NewAgent(Exact):
+class NewAgent(StrictBody):
     name: str
     model: str
     description: str | None = None
@@ -55,12 +55,11 @@ def list_agents(request: HttpRequest, query: Query[Paging]) -> HttpResponse:
 
 @router.post(
     "/agents",
-    auth=admins_only("create agents"),
-    response={201: dict[str, Any], frozenset({400, 403, 404, 409, 422, 429, 502, 504}): Problem},
+    auth=Bearer(Permission.CREATE_AGENTS),
+    response={201: dict[str, Any], **WRITE_ERRORS},
 )
-def create_agent(request: TokenRequest, body: NewAgent, key: Key = "") -> HttpResponse:
+def create_agent(request: TokenRequest, body: NewAgent, key: IdempotencyKey = "") -> HttpResponse:
     """Creates an agent. A repeat with the same body and `Idempotency-Key` header gets the first one's answer."""
-    actor = admin(request, "create agents")
     spec = AgentSpec(
         name=body.name,
         model=body.model,
@@ -73,4 +72,4 @@ def create_agent(request: TokenRequest, body: NewAgent, key: Key = "") -> HttpRe
             Pin(each) if isinstance(each, str) else Pin(each.id, each.version) for each in body.callable_agents or []
         ],
     )
-    return respond(agents.create(actor, spec, key), 201)
+    return respond(agents.create(request.auth, spec, key), 201)

@@ -1,32 +1,26 @@
 """Who is calling. Only tokens count, never cookies, so another site cannot call on a browser's behalf."""
 
 from django.http import HttpRequest
-from ninja.errors import AuthorizationError
 from ninja.security import HttpBearer
 
 from dashboard.actions import people
+from dashboard.actions.permissions import Permission, require
 from dashboard.store.audit import Actor
-from dashboard.store.models import ApiToken
 
 
 class TokenRequest(HttpRequest):
-    auth: ApiToken
+    auth: Actor
 
 
 class Bearer(HttpBearer):
-    def authenticate(self, request: HttpRequest, token: str) -> ApiToken | None:
-        return people.find_token(token.strip())
+    """A route that writes names its action's permission, so that a forbidden request's body is never parsed."""
 
+    def __init__(self, permission: Permission | None = None) -> None:
+        super().__init__()
+        self._permission = permission
 
-def approver(request: TokenRequest) -> Actor:
-    owner = request.auth.owner
-    if not owner.can_decide:
-        raise AuthorizationError(message=f"{owner.username} is a {owner.role}; only approvers and admins can do this.")
-    return Actor.person(owner, request.auth)
-
-
-def admin(request: TokenRequest, deed: str) -> Actor:
-    owner = request.auth.owner
-    if not owner.is_admin:
-        raise AuthorizationError(message=f"Only admins can {deed}, and {owner.username} is not one.")
-    return Actor.person(owner, request.auth)
+    def authenticate(self, request: HttpRequest, token: str) -> Actor | None:
+        actor = people.token_actor(token)
+        if actor and self._permission:
+            require(actor, self._permission)
+        return actor

@@ -8,30 +8,30 @@ from ninja.errors import HttpError
 from pydantic import Field
 
 from dashboard.actions import starting, writes
+from dashboard.actions.permissions import Permission
 from dashboard.actions.starting import Environment
-from dashboard.api.auth import TokenRequest, admin
-from dashboard.api.inputs import Exact, Key
+from dashboard.api.auth import Bearer, TokenRequest
+from dashboard.api.inputs import IdempotencyKey, StrictBody
 from dashboard.api.paging import Page
-from dashboard.api.responses import Problem, respond
-from dashboard.api.roles import admins_only
+from dashboard.api.responses import WRITE_ERRORS, Problem, respond
 from dashboard.upstream.errors import ApiError
 from dashboard.upstream.networks import Network
 
 router = Router(tags=["environments"])
 
 
-class LimitedNetwork(Exact):
+class LimitedNetwork(StrictBody):
     type: Literal["limited"]
     allowed_hosts: list[str] = []
     allow_package_managers: bool = False
     allow_mcp_servers: bool = False
 
 
-class UnrestrictedNetwork(Exact):
+class UnrestrictedNetwork(StrictBody):
     type: Literal["unrestricted"]
 
 
-class NewEnvironment(Exact):
+class NewEnvironment(StrictBody):
     name: str = starting.DEFAULT_ENVIRONMENT
     networking: Annotated[LimitedNetwork | UnrestrictedNetwork, Field(discriminator="type")] | None = None
 
@@ -47,11 +47,10 @@ def list_environments(request: HttpRequest) -> HttpResponse:
 
 @router.post(
     "/environments",
-    auth=admins_only("create an environment"),
-    response={201: Environment, frozenset({400, 403, 404, 409, 422, 429, 502, 504}): Problem},
+    auth=Bearer(Permission.CREATE_ENVIRONMENTS),
+    response={201: Environment, **WRITE_ERRORS},
 )
-def create_environment(request: TokenRequest, body: NewEnvironment, key: Key = "") -> HttpResponse:
+def create_environment(request: TokenRequest, body: NewEnvironment, key: IdempotencyKey = "") -> HttpResponse:
     """Creates a cloud sandbox. It reaches no host unless `networking` says so."""
-    actor = admin(request, "create an environment")
     network = Network(**body.networking.model_dump()) if body.networking else Network()
-    return respond(starting.create_environment(actor, body.name, network, key=key), 201)
+    return respond(starting.create_environment(request.auth, body.name, network, key=key), 201)

@@ -9,20 +9,18 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 
 from dashboard.actions.decisions import AlreadyDecided
 from dashboard.actions.errors import ActionError
-from dashboard.actions.people import SuspendedToken
-from dashboard.api.requests import too_late
+from dashboard.actions.people import TOKEN_NEEDED, SuspendedToken
+from dashboard.api.requests import already_decided
 from dashboard.api.responses import Problem, respond
 from dashboard.runtime.outages import is_outage
 
 logger = logging.getLogger(__name__)
 
-_SEND_A_TOKEN = "Send `Authorization: Bearer TOKEN`, with a token from `threadboard add_token`."
 
-
-def explain(request: HttpRequest, error: object) -> HttpResponse:
+def error_response(request: HttpRequest, error: object) -> HttpResponse:
     match error:
         case AlreadyDecided():
-            return respond(too_late(error), error.status)
+            return respond(already_decided(error), error.status)
         case SuspendedToken():
             return unauthorized(str(error))
         case ActionError():
@@ -45,7 +43,7 @@ def explain(request: HttpRequest, error: object) -> HttpResponse:
     return respond(Problem("Threadboard failed. Its log says why."), 500)
 
 
-def unauthorized(message: str = _SEND_A_TOKEN) -> HttpResponse:
+def unauthorized(message: str = TOKEN_NEEDED) -> HttpResponse:
     response = respond(Problem(message), 401)
     response["WWW-Authenticate"] = "Bearer"
     return response

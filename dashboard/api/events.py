@@ -3,13 +3,11 @@ from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router, Schema
 from pydantic import ConfigDict
 
-from dashboard.actions.errors import NotFound
+from dashboard.actions.steering import find_session, find_thread
 from dashboard.api.paging import Page, Paging, page_of
 from dashboard.api.responses import Problem
-from dashboard.api.sessions import find_session
 from dashboard.store import models
 from dashboard.trace.events import PRIMARY
-from dashboard.trace.fields import storable
 
 router = Router(tags=["events"])
 
@@ -33,9 +31,7 @@ def list_session_events(request: HttpRequest, session_id: str, paging: Query[Pag
 def list_thread_events(request: HttpRequest, session_id: str, thread_id: str, paging: Query[Paging]) -> HttpResponse:
     """The thread's own log, as received, oldest first. The primary thread's log is the session's."""
     session = find_session(session_id)
-    thread = session.threads.filter(thread_id=storable(thread_id)).first()
-    if thread is None:
-        raise NotFound("This session has no such thread.")
+    thread = find_thread(session, thread_id)
     events = session.events.filter(log=thread.key)
     # A child's log holds only its own events, and saying so lets the database use the thread's index.
     return _as_received(events.filter(thread_id=thread.key) if thread.is_child else events, paging)

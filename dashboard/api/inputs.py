@@ -10,11 +10,11 @@ from dashboard.trace.fields import label
 
 MAX_BODY_VALUES = 1_000
 
-Key = Annotated[str, Header(alias="Idempotency-Key")]
+IdempotencyKey = Annotated[str, Header(alias="Idempotency-Key")]
 
 
-class Exact(BaseModel):
-    # A misspelt field that was dropped could widen a rule, leave a tool unasked or interrupt a whole session.
+class StrictBody(BaseModel):
+    # Ignoring a misspelt field could widen a rule, let a tool run without approval or interrupt a whole session.
     model_config = ConfigDict(extra="forbid", strict=True)
 
     @model_validator(mode="before")

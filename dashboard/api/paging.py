@@ -14,7 +14,7 @@ from dashboard.api.responses import to_json
 M = TypeVar("M", bound=Model)
 T = TypeVar("T")
 
-FULL_PAGE_BYTES = 8 * 1024 * 1024
+MAX_PAGE_BYTES = 8 * 1024 * 1024
 BAD_PAGE = "page: must be the `next_page` of an earlier answer from this list."
 
 
@@ -42,7 +42,7 @@ def page_of(rows: QuerySet[M, M], order: str, paging: Paging, as_json: Callable[
     items: list[str] = []
     size, last, next_page = 0, None, None
     for row in rows.order_by(order, tie_break)[: paging.limit + 1].iterator(chunk_size=4):
-        if len(items) == paging.limit or size >= FULL_PAGE_BYTES:
+        if len(items) == paging.limit or size >= MAX_PAGE_BYTES:
             next_page = signer.sign_object(last)
             break
         items.append(as_json(row))

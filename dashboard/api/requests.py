@@ -6,12 +6,12 @@ from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router
 
 from dashboard.actions import decisions
-from dashboard.api.auth import TokenRequest, approver
-from dashboard.api.inputs import Exact
+from dashboard.actions.permissions import Permission
+from dashboard.api.auth import Bearer, TokenRequest
+from dashboard.api.inputs import StrictBody
 from dashboard.api.paging import Page, Paging, page_of
 from dashboard.api.responses import Problem, respond, to_json
 from dashboard.store.models import RequestState, ToolRequest
-from dashboard.trace.fields import storable
 
 router = Router(tags=["requests"])
 
@@ -50,12 +50,12 @@ class RequestQuery(Paging):
     session_id: str = ""
 
 
-class Decision(Exact):
+class Decision(StrictBody):
     result: Literal["allow", "deny"]
     reason: str | None = None
 
 
-class Result(Exact):
+class Result(StrictBody):
     text: str
     is_error: bool | None = None
 
@@ -70,34 +70,39 @@ def list_requests(request: HttpRequest, query: Query[RequestQuery]) -> HttpRespo
     if query.state:
         requests = requests.filter(state=query.state)
     if query.session_id:
-        requests = requests.filter(session_id=storable(query.session_id))
+        requests = requests.filter(session_id=query.session_id)
     return page_of(requests, "opened_at", query, lambda row: to_json(_shape(row)))
 
 
-@router.post("/sessions/{session_id}/requests/{call_id}/decision", response=_REPLY_RESPONSES)
+@router.post(
+    "/sessions/{session_id}/requests/{call_id}/decision", auth=Bearer(Permission.DECIDE), response=_REPLY_RESPONSES
+)
 def decide(request: TokenRequest, session_id: str, call_id: str, body: Decision) -> HttpResponse:
     """Approves or denies a call. The decision is recorded now, and the follower delivers it."""
-    decided = decisions.decide(approver(request), session_id, call_id, body.result, body.reason or "")
+    decided = decisions.decide(request.auth, session_id, call_id, body.result, body.reason or "")
     return respond(_shape(decided), 202)
 
 
 @router.delete(
     "/sessions/{session_id}/requests/{call_id}/decision",
+    auth=Bearer(Permission.WITHDRAW),
     response={200: Request, 403: Problem, 404: Problem, 409: TooLate},
 )
 def withdraw(request: TokenRequest, session_id: str, call_id: str) -> HttpResponse:
     """Takes back a decision or a result that has not reached the API."""
-    return respond(_shape(decisions.withdraw(approver(request), session_id, call_id)))
+    return respond(_shape(decisions.withdraw(request.auth, session_id, call_id)))
 
 
-@router.post("/sessions/{session_id}/requests/{call_id}/result", response=_REPLY_RESPONSES)
+@router.post(
+    "/sessions/{session_id}/requests/{call_id}/result", auth=Bearer(Permission.ANSWER), response=_REPLY_RESPONSES
+)
 def answer(request: TokenRequest, session_id: str, call_id: str, body: Result) -> HttpResponse:
     """Gives a custom tool's call its result. It is recorded now, and the follower delivers it."""
-    answered = decisions.answer(approver(request), session_id, call_id, body.text, bool(body.is_error))
+    answered = decisions.answer(request.auth, session_id, call_id, body.text, bool(body.is_error))
     return respond(_shape(answered), 202)
 
 
-def too_late(error: decisions.AlreadyDecided) -> TooLate:
+def already_decided(error: decisions.AlreadyDecided) -> TooLate:
     return TooLate(str(error), error.request.result or None, _decider(error.request))
 
 

@@ -13,13 +13,17 @@ class Problem:
     detail: str
 
 
+WRITE_ERRORS: dict[int, Any] = dict.fromkeys((400, 403, 404, 409, 422, 429, 502, 504), Problem)
+"""The error responses of a route that writes to the Managed Agents API."""
+
+
 def to_json(shape: Any) -> str:
-    return json.dumps(shape, separators=(",", ":"), default=_plain)
+    return json.dumps(shape, separators=(",", ":"), default=_serialize)
 
 
 def respond(shape: Any, status: int = 200) -> HttpResponse:
     return HttpResponse(to_json(shape), "application/json", status=status)
 
 
-def _plain(value: Any) -> Any:
+def _serialize(value: Any) -> Any:
     return value.isoformat() if isinstance(value, datetime) else vars(value)

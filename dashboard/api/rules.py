@@ -7,11 +7,11 @@ from ninja import Query, Router
 
 from dashboard.actions import rules
 from dashboard.actions.errors import Invalid
-from dashboard.api.auth import TokenRequest, admin
-from dashboard.api.inputs import Exact
+from dashboard.actions.permissions import Permission
+from dashboard.api.auth import Bearer, TokenRequest
+from dashboard.api.inputs import StrictBody
 from dashboard.api.paging import Page, Paging, page_of
 from dashboard.api.responses import Problem, respond, to_json
-from dashboard.api.roles import admins_only
 from dashboard.store import models
 from dashboard.trace.fields import moment
 
@@ -37,7 +37,7 @@ class Rule:
     changed_at: datetime
 
 
-class NewRule(Exact):
+class NewRule(StrictBody):
     name: str
     action: Literal["allow", "deny", "ask"]
     tool: str
@@ -55,23 +55,26 @@ def list_rules(request: HttpRequest, query: Query[Paging]) -> HttpResponse:
     return page_of(models.Rule.objects.all(), "id", query, lambda row: to_json(_shape(row)))
 
 
-@router.post("/rules", auth=admins_only("change rules"), response={201: Rule, 403: Problem, 409: Problem, 422: Problem})
+@router.post(
+    "/rules", auth=Bearer(Permission.CHANGE_RULES), response={201: Rule, 403: Problem, 409: Problem, 422: Problem}
+)
 def create_rule(request: TokenRequest, body: NewRule) -> HttpResponse:
     """Adds a rule, with no backtest. It applies at once, also to the calls that already wait."""
-    actor = admin(request, "change rules")
     expires_at = moment(body.expires_at)
     if body.expires_at is not None and expires_at is None:
         raise Invalid("expires_at: must be a time such as 2030-01-31T17:00:00Z.")
     draft = rules.Draft(**body.model_dump(exclude_none=True, exclude={"expires_at"}), expires_at=expires_at)
-    return respond(_shape(rules.create(actor, draft)), 201)
+    return respond(_shape(rules.create(request.auth, draft)), 201)
 
 
 @router.delete(
-    "/rules/{rule_id}", auth=admins_only("change rules"), response={204: None, 403: Problem, 404: Problem, 422: Problem}
+    "/rules/{rule_id}",
+    auth=Bearer(Permission.CHANGE_RULES),
+    response={204: None, 403: Problem, 404: Problem, 422: Problem},
 )
 def delete_rule(request: TokenRequest, rule_id: int) -> HttpResponse:
     """Removes a rule. The audit keeps what it said and decided."""
-    rules.delete(admin(request, "change rules"), rule_id)
+    rules.delete(request.auth, rule_id)
     return HttpResponse(status=204)
 
 

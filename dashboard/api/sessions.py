@@ -4,12 +4,12 @@ from datetime import datetime
 from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router
 
-from dashboard.actions.errors import NotFound
+from dashboard.actions.steering import find_session
 from dashboard.api.paging import Page, Paging, page_of
 from dashboard.api.responses import Problem, respond, to_json
 from dashboard.store import models, search
 from dashboard.store.search import words
-from dashboard.trace.fields import storable
+from dashboard.trace.fields import label
 
 router = Router(tags=["sessions"])
 
@@ -31,6 +31,17 @@ class Session:
     imported: bool
 
 
+@dataclass
+class Thread:
+    id: str
+    parent_thread_id: str | None
+    agent_name: str
+    status: str
+    state: str
+    waiting: int
+    created_at: datetime
+
+
 class SessionQuery(Paging):
     q: str = Field("", description="Part of a title, an agent's name or an id, or words that one event has.")
 
@@ -47,11 +58,14 @@ def get_session(request: HttpRequest, session_id: str) -> HttpResponse:
     return respond(_shape(find_session(session_id)))
 
 
-def find_session(session_id: str) -> models.Session:
-    session = models.Session.objects.defer("raw").filter(pk=storable(session_id)).first()
-    if session is None:
-        raise NotFound("There is no such session.")
-    return session
+@router.get(
+    "/sessions/{session_id}/threads", tags=["threads"], response={200: Page[Thread], 404: Problem, 422: Problem}
+)
+def list_threads(request: HttpRequest, session_id: str, paging: Query[Paging]) -> HttpResponse:
+    """Oldest first."""
+    threads = find_session(session_id).threads.all()
+    primary_id = threads.filter(is_child=False).values_list("thread_id", flat=True).first()
+    return page_of(threads, "created_at", paging, lambda thread: to_json(_thread_shape(thread, primary_id)))
 
 
 def _shape(session: models.Session) -> Session:
@@ -69,4 +83,16 @@ def _shape(session: models.Session) -> Session:
         archived_at=session.archived_at,
         deleted_at=session.deleted_at,
         imported=session.imported,
+    )
+
+
+def _thread_shape(thread: models.Thread, primary_id: str | None) -> Thread:
+    return Thread(
+        id=thread.thread_id,
+        parent_thread_id=(label(thread.data.get("parent_thread_id")) or primary_id) if thread.is_child else None,
+        agent_name=thread.agent_name,
+        status=thread.status,
+        state=thread.state,
+        waiting=thread.waiting,
+        created_at=thread.created_at,
     )

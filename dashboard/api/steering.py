@@ -1,24 +1,22 @@
 """Starts and steers sessions. A write that is repeated with the same `Idempotency-Key` header is sent once."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from django.http import HttpResponse
 from ninja import Router
 
-from dashboard.actions import starting, steering, writes
+from dashboard.actions import starting, steering
 from dashboard.actions.errors import Invalid
+from dashboard.actions.permissions import Permission
 from dashboard.api import sessions
-from dashboard.api.auth import TokenRequest, approver
-from dashboard.api.inputs import Exact, Key
-from dashboard.api.responses import Problem, respond
+from dashboard.api.auth import Bearer, TokenRequest
+from dashboard.api.inputs import IdempotencyKey, StrictBody
+from dashboard.api.responses import WRITE_ERRORS, Problem, respond
 
-router = Router(tags=["sessions"])
-
-_REFUSALS: dict[int, Any] = dict.fromkeys((400, 403, 404, 409, 422, 429, writes.NOT_SENT, writes.UNCONFIRMED), Problem)
+router = Router(tags=["sessions"], auth=Bearer(Permission.STEER))
 
 
-class NewSession(Exact):
+class NewSession(StrictBody):
     agent_id: str
     environment_id: str
     title: str | None = None
@@ -26,16 +24,19 @@ class NewSession(Exact):
     budget_cents: int | None = None
 
 
-class Message(Exact):
+class Message(StrictBody):
     text: str
     interrupt: bool = False
 
 
-class Interrupt(Exact):
+class Interrupt(StrictBody):
     thread_id: str | None = None
 
 
-class Budget(Exact):
+_EVERY_THREAD = Interrupt()
+
+
+class Budget(StrictBody):
     budget_cents: int
 
 
@@ -50,13 +51,13 @@ class HalfStarted(Problem):
     session_id: str
 
 
-# On the router that has `GET /sessions`, since one path cannot be shared between two.
-@sessions.router.post("/sessions", response={201: sessions.Session, **_REFUSALS})
-def start_session(request: TokenRequest, body: NewSession, key: Key = "") -> HttpResponse:
+# On the router that has `GET /sessions`, since Ninja cannot share one path between two routers.
+@sessions.router.post("/sessions", auth=Bearer(Permission.STEER), response={201: sessions.Session, **WRITE_ERRORS})
+def start_session(request: TokenRequest, body: NewSession, key: IdempotencyKey = "") -> HttpResponse:
     """An error with a `session_id` means that the session was created, and that its first message failed."""
     try:
         session_id = starting.start_session(
-            approver(request),
+            request.auth,
             body.agent_id,
             body.environment_id,
             title=body.title or "",
@@ -71,36 +72,38 @@ def start_session(request: TokenRequest, body: NewSession, key: Key = "") -> Htt
     return response
 
 
-@router.post("/sessions/{session_id}/messages", response={202: Accepted, **_REFUSALS})
-def send_message(request: TokenRequest, session_id: str, body: Message, key: Key = "") -> HttpResponse:
+@router.post("/sessions/{session_id}/messages", response={202: Accepted, **WRITE_ERRORS})
+def send_message(request: TokenRequest, session_id: str, body: Message, key: IdempotencyKey = "") -> HttpResponse:
     """Sends the coordinator a message. With `interrupt`, the session is interrupted first."""
-    open_runs = steering.send_message(approver(request), session_id, body.text, key=key, interrupting=body.interrupt)
+    open_runs = steering.send_message(request.auth, session_id, body.text, key=key, interrupting=body.interrupt)
     return respond(Accepted(session_id, open_runs), 202)
 
 
-@router.post("/sessions/{session_id}/interrupt", response={202: Accepted, **_REFUSALS})
-def interrupt(request: TokenRequest, session_id: str, body: Interrupt = Interrupt(), key: Key = "") -> HttpResponse:  # noqa: B008
+@router.post("/sessions/{session_id}/interrupt", response={202: Accepted, **WRITE_ERRORS})
+def interrupt(
+    request: TokenRequest, session_id: str, body: Interrupt = _EVERY_THREAD, key: IdempotencyKey = ""
+) -> HttpResponse:
     """Stops one thread, or all of them, but no workflow run: `open_workflow_runs` says how many go on."""
     if body.thread_id == "":
         raise Invalid("thread_id is empty. Leave it out to interrupt every thread.")
-    open_runs = steering.interrupt(approver(request), session_id, body.thread_id or "", key=key)
+    open_runs = steering.interrupt(request.auth, session_id, body.thread_id or "", key=key)
     return respond(Accepted(session_id, open_runs), 202)
 
 
-@router.post("/sessions/{session_id}/budget", response={200: sessions.Session, **_REFUSALS})
-def change_budget(request: TokenRequest, session_id: str, body: Budget, key: Key = "") -> HttpResponse:
+@router.post("/sessions/{session_id}/budget", response={200: sessions.Session, **WRITE_ERRORS})
+def change_budget(request: TokenRequest, session_id: str, body: Budget, key: IdempotencyKey = "") -> HttpResponse:
     """Replaces the budget. A session that had run out goes on."""
-    steering.change_budget(approver(request), session_id, body.budget_cents, key=key)
+    steering.change_budget(request.auth, session_id, body.budget_cents, key=key)
     return sessions.get_session(request, session_id)
 
 
-@router.post("/sessions/{session_id}/archive", response={200: sessions.Session, **_REFUSALS})
-def archive_session(request: TokenRequest, session_id: str, key: Key = "") -> HttpResponse:
-    steering.archive_session(approver(request), session_id, key=key)
+@router.post("/sessions/{session_id}/archive", response={200: sessions.Session, **WRITE_ERRORS})
+def archive_session(request: TokenRequest, session_id: str, key: IdempotencyKey = "") -> HttpResponse:
+    steering.archive_session(request.auth, session_id, key=key)
     return sessions.get_session(request, session_id)
 
 
-@router.post("/sessions/{session_id}/threads/{thread_id}/archive", response={200: sessions.Session, **_REFUSALS})
-def archive_thread(request: TokenRequest, session_id: str, thread_id: str, key: Key = "") -> HttpResponse:
-    steering.archive_thread(approver(request), session_id, thread_id, key=key)
+@router.post("/sessions/{session_id}/threads/{thread_id}/archive", response={200: sessions.Session, **WRITE_ERRORS})
+def archive_thread(request: TokenRequest, session_id: str, thread_id: str, key: IdempotencyKey = "") -> HttpResponse:
+    steering.archive_thread(request.auth, session_id, thread_id, key=key)
     return sessions.get_session(request, session_id)

@@ -11,9 +11,9 @@ from ninja.errors import HttpError, ValidationError
 from ninja.parser import Parser
 
 from dashboard.actions.people import SuspendedToken
-from dashboard.api import agents, audit, environments, errors, events, requests, rules, sessions, steering, threads
+from dashboard.api import agents, audit, environments, errors, events, requests, rules, sessions, steering
+from dashboard.api.auth import Bearer
 from dashboard.api.responses import Problem, respond
-from dashboard.api.roles import Bearer
 
 
 class _BlankIsAbsent(Parser):
@@ -25,8 +25,8 @@ class _BlankIsAbsent(Parser):
 
 api = NinjaAPI(title="Threadboard", version="1", auth=Bearer(), parser=_BlankIsAbsent(), openapi_url=None)
 for _error in (Exception, HttpError, ValidationError):  # Ninja has handlers of its own for the last two.
-    api.add_exception_handler(_error, errors.explain)
-for _resource in (sessions, threads, events, requests, environments, steering, agents, rules, audit):
+    api.add_exception_handler(_error, errors.error_response)
+for _resource in (sessions, events, requests, environments, steering, agents, rules, audit):
     api.add_router("", _resource.router)
 
 

@@ -1,6 +1,6 @@
 """The commands of `threadboard`, and what they share."""
 
-# Apart from the commands, so that listing them needs no settings and creates no data folder.
+# Kept out of the command modules, so that listing them needs no settings and creates no data folder.
 COMMANDS = {
     "demo": "Try Threadboard on simulated sessions, with no key.",
     "serve": "Run the web server, and follow the workspace's sessions.",

@@ -15,7 +15,7 @@ from dashboard.actions.errors import ActionError
 from dashboard.management import COMMANDS
 from dashboard.runtime.data_folder import create_folder
 
-_MIGRATING = 0x7462_0004
+_MIGRATION_LOCK_ID = 0x7462_0004
 
 
 class Refusal(Exception):
@@ -26,7 +26,7 @@ class ThreadboardCommand(BaseCommand):
     requires_system_checks: list[str] = []
     needs_database = True
     creates_database = False
-    """Otherwise a missing database is refused, so that a mistyped setting cannot pass for an empty installation."""
+    """If False, a missing database is refused, so that a mistyped setting cannot pass for an empty installation."""
     migrates = True
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
@@ -58,7 +58,7 @@ class ThreadboardCommand(BaseCommand):
             _migrate()
         elif missing := missing_database():
             raise Refusal(missing)
-        elif self.migrates and _has_pending_migrations():
+        elif self.migrates and has_pending_migrations():
             _migrate()
 
     def say(self, line: str) -> None:
@@ -86,32 +86,32 @@ def _keep_journal_mode() -> None:
         options["init_command"] = options["init_command"].replace("PRAGMA journal_mode=WAL;", "")
 
 
-def _has_pending_migrations() -> bool:
+def has_pending_migrations() -> bool:
     executor = MigrationExecutor(connection)
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
 def _migrate() -> None:
-    with _one_migrator():
-        if _has_pending_migrations():
+    with _migration_lock():
+        if has_pending_migrations():
             call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
 
 
 @contextmanager
-def _one_migrator() -> Iterator[None]:
+def _migration_lock() -> Iterator[None]:
     if connection.vendor == "sqlite":
         create_folder(settings.DATA_DIR)
         with FileLock(settings.DATA_DIR / "migrate.lock"):
             yield
     else:
         with closing(own_postgres_connection()) as own:
-            own.execute("SELECT pg_advisory_lock(%s)", [_MIGRATING])
+            own.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK_ID])
             yield
 
 
 def own_postgres_connection(**parameters: Any) -> Any:
-    """Outside the pool, since a lock lasts as long as its connection. It also fails at once, and with the cause."""
-    import psycopg  # An extra.
+    """A connection outside the pool, for advisory locks. Unlike the pool, it fails at once and says why."""
+    import psycopg  # An optional dependency.
 
     with connection.wrap_database_errors:
         return psycopg.connect(**connection.get_connection_params() | parameters, autocommit=True)

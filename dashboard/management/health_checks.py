@@ -10,17 +10,16 @@ import httpx
 from asgiref.sync import async_to_sync, sync_to_async
 from django.conf import settings
 from django.db import DatabaseError, connection
-from django.db.migrations.executor import MigrationExecutor
 
 from dashboard.actions import gateway
-from dashboard.management.base import missing_database
+from dashboard.management.base import has_pending_migrations, missing_database
 from dashboard.notify import channels
 from dashboard.store.sync import workspace
 from dashboard.trace.workspace import KeyWorkspace, StoredWorkspace
 from dashboard.upstream.errors import ApiError
 from dashboard.upstream.workspace import identify
 
-_PATIENCE = 5
+_TIMEOUT_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -77,8 +76,7 @@ def _database() -> Finding:
     try:
         if missing := missing_database():
             return Finding("warning", missing)  # Not a failure: people run this before the first start.
-        executor = MigrationExecutor(connection)
-        pending = executor.migration_plan(executor.loader.graph.leaf_nodes())
+        pending = has_pending_migrations()
     except DatabaseError as error:
         cause = str(error).partition("\n")[0].rstrip(".")
         if password := connection.settings_dict["PASSWORD"]:
@@ -93,11 +91,11 @@ def _database() -> Finding:
 def _redis() -> Finding:
     if not settings.REDIS_URL:
         return Finding("ok", "Not set, which is right for one process.")
-    import redis  # An extra.
+    import redis  # An optional dependency.
 
     try:
         with redis.Redis.from_url(
-            settings.REDIS_URL, socket_timeout=_PATIENCE, socket_connect_timeout=_PATIENCE, retry=None
+            settings.REDIS_URL, socket_timeout=_TIMEOUT_SECONDS, socket_connect_timeout=_TIMEOUT_SECONDS, retry=None
         ) as client:
             client.ping()
     except redis.AuthenticationError:
@@ -110,15 +108,15 @@ def _redis() -> Finding:
 def _address() -> Finding:
     if not (url := settings.THREADBOARD_URL):
         return Finding("ok", "Not set, so pages work on this machine only. Set THREADBOARD_URL to share them.")
-    not_yet = f"Threadboard does not answer at {url} ({{}}). If it is running, check the name and the proxy."
+    no_answer = f"Threadboard does not answer at {url} ({{}}). If it is running, check the name and the proxy."
     try:
-        answer = httpx.get(f"{url}/healthz", timeout=_PATIENCE)
+        answer = httpx.get(f"{url}/healthz", timeout=_TIMEOUT_SECONDS)
     except httpx.HTTPError as error:
-        if _is_about_tls(error):
+        if _is_tls_error(error):
             return Finding("FAILED", f"TLS fails at {url}. Check the proxy's certificate.")
-        return Finding("warning", not_yet.format(type(error).__name__))
+        return Finding("warning", no_answer.format(type(error).__name__))
     if answer.status_code in (502, 503, 504):
-        return Finding("warning", not_yet.format(f"HTTP {answer.status_code}"))
+        return Finding("warning", no_answer.format(f"HTTP {answer.status_code}"))
     if (answer.status_code, answer.text) != (200, "ok\n"):
         cause = f"{url}/healthz gives an answer that is not Threadboard's (HTTP {answer.status_code})"
         return Finding("FAILED", f"{cause}. Check THREADBOARD_URL and the proxy, and restart after a change.")
@@ -127,8 +125,8 @@ def _address() -> Finding:
     return Finding("ok", f"{url} answers.")
 
 
-def _is_about_tls(error: BaseException | None) -> bool:
-    return error is not None and (isinstance(error, ssl.SSLError) or _is_about_tls(error.__context__))
+def _is_tls_error(error: BaseException | None) -> bool:
+    return error is not None and (isinstance(error, ssl.SSLError) or _is_tls_error(error.__context__))
 
 
 def _alerts() -> Finding:

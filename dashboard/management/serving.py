@@ -46,8 +46,8 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def admit_address(listener: socket.socket) -> list[str]:
-    """Lets browsers use the address that we listen on. Returns the lines that say where we are."""
+def allow_host(listener: socket.socket) -> list[str]:
+    """Adds the listening address to ALLOWED_HOSTS. Returns the start-up lines that tell people the address."""
     settings.ALLOWED_HOSTS.append(_local_host(listener))
     settings.SERVED_URL = _local_url(listener)
     lines = [f"Threadboard is listening on {_local_url(listener)}"]
@@ -79,7 +79,7 @@ def serve(listener: socket.socket, locks: StartupLocks, *, follow: bool, on_read
         ws_max_size=MAX_HELLO_LENGTH,
         ws_per_message_deflate=False,
         log_config=None,
-        access_log=False,  # It would hold the links that sign in.
+        access_log=False,  # It would record the secret sign-in links.
         server_header=False,
         forwarded_allow_ips=settings.FORWARDED_ALLOW_IPS,
         timeout_graceful_shutdown=3,
@@ -89,8 +89,8 @@ def serve(listener: socket.socket, locks: StartupLocks, *, follow: bool, on_read
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, server.handle_exit)
     connections.close_all()
-    str(settings.SECRET_KEY)  # Reads or creates it now, and not under the first visitor.
-    get_resolver().reverse_dict  # noqa: B018 - imports every page now, and not under the first visitor
+    str(settings.SECRET_KEY)  # Reads or creates it now, and not during the first request.
+    get_resolver().reverse_dict  # noqa: B018 - imports every page now, and not during the first request
     if follow:
         fit_streams_to_open_files()
     else:
@@ -113,7 +113,7 @@ class _Server(uvicorn.Server):
             self._on_ready()
 
     async def main_loop(self) -> None:
-        async with self._locks.kept(stop=self._stop):
+        async with self._locks.renewing(stop=self._stop):
             await super().main_loop()
 
     def _stop(self) -> None:

@@ -17,7 +17,7 @@ from dashboard.store.database.transactions import DatabaseThread
 
 _CHECK_SECONDS = 1
 _MAX_WAIT_MILLISECONDS = 10_000
-_PROCESSES, _SECRETS = 0x7462_0002, 0x7462_0003
+_PROCESS_LOCK_ID, _SECRET_KEY_LOCK_ID = 0x7462_0002, 0x7462_0003
 _NEEDS_REDIS = (
     "Another Threadboard process already uses {}, and several work together only through Redis. "
     "Stop it first, or set REDIS_URL for all of them."
@@ -32,7 +32,7 @@ class StartupLocks:
         self.refusal: Refusal | None = None
 
     @asynccontextmanager
-    async def kept(self, stop: Callable[[], None]) -> AsyncIterator[None]:
+    async def renewing(self, stop: Callable[[], None]) -> AsyncIterator[None]:
         """Takes the locks again whenever Postgres loses them. Calls `stop` if another process got there first."""
         if not (postgres := self.postgres):
             yield
@@ -86,7 +86,7 @@ class _PostgresLocks:
         self._own: Any = None
 
     def ensure(self) -> None:
-        """Takes the locks unless they are held. After an error they are not, and the next call takes them."""
+        """Takes the locks unless they are held. An error releases them, and the next call takes them again."""
         try:
             with connection.wrap_database_errors:
                 if self._own:
@@ -111,15 +111,15 @@ class _PostgresLocks:
             [_MAX_WAIT_MILLISECONDS, self._name],
         )
         lock = "pg_try_advisory_lock_shared" if settings.REDIS_URL else "pg_try_advisory_lock"
-        if not own.execute(f"SELECT {lock}(%s, 0)", [_PROCESSES]).fetchone()[0]:
+        if not own.execute(f"SELECT {lock}(%s, 0)", [_PROCESS_LOCK_ID]).fetchone()[0]:
             raise Refusal(_NEEDS_REDIS.format(f"the database {connection.settings_dict['NAME']}"))
         if self._serves:
             ours = zlib.crc32(str(settings.SECRET_KEY).encode()) >> 1
-            own.execute("SELECT pg_advisory_lock_shared(%s, %s)", [_SECRETS, ours])
+            own.execute("SELECT pg_advisory_lock_shared(%s, %s)", [_SECRET_KEY_LOCK_ID, ours])
             others = own.execute(
                 "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND classid = %s AND objid <> %s "
                 "AND database = (SELECT oid FROM pg_database WHERE datname = current_database())",
-                [_SECRETS, ours],
+                [_SECRET_KEY_LOCK_ID, ours],
             )
             if others.fetchone():
                 raise Refusal(

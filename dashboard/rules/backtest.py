@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from dashboard.rules.judging import Verdict, judge, strongest
@@ -26,21 +26,19 @@ class Case:
 class Backtest:
     tested: int = 0
     alone: Counter[str] = field(default_factory=Counter)
-    """By action; `ask` counts all that is left to a person."""
+    """What this rule alone would do, by action. `ask` counts all that is left to a person."""
     together: Counter[str] = field(default_factory=Counter)
     in_doubt: int = 0
     disagreements: list[Case] = field(default_factory=list)
     """The rule alone says one thing, and a person said the other."""
     decided_now: list[Case] = field(default_factory=list)
-    """By any rule: narrowing a denial can hand a waiting call to a rule that allows it."""
+    """Waiting calls that any rule would decide: narrowing a denial can hand a waiting call to a rule that allows it."""
     waiting_untested: int = 0
 
 
 def backtest(rule: Rule, replacing: int | None = None) -> Backtest:
     """The other rules count if they are on, even while all are paused."""
-    unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
-    active = Rule.objects.filter(unexpired, is_on=True, is_suspended=False).order_by("pk")
-    others = [other for other in active if other.pk != replacing]
+    others = [other for other in Rule.objects.enabled(timezone.now()) if other.pk != replacing]
     confirmations = ToolRequest.objects.filter(kind=Kind.CONFIRMATION)
     found = Backtest()
     for request in _newest(confirmations):
@@ -50,7 +48,7 @@ def backtest(rule: Rule, replacing: int | None = None) -> Backtest:
         found.alone[alone.action if alone else RuleAction.ASK] += 1
         found.together[together.action if together else RuleAction.ASK] += 1
         found.in_doubt += bool(alone and alone.in_doubt)
-        if alone and alone.action in _DECIDING and _said_by_a_person(request) not in ("", alone.action):
+        if alone and alone.action in _DECIDING and _human_result(request) not in ("", alone.action):
             found.disagreements.append(Case(request, alone))
 
     pending = confirmations.filter(state=RequestState.PENDING, due_at__isnull=False)
@@ -64,7 +62,7 @@ def backtest(rule: Rule, replacing: int | None = None) -> Backtest:
 
 
 def _newest(requests: QuerySet[ToolRequest]) -> Iterator[ToolRequest]:
-    """Huge inputs end it early."""
+    """The newest requests, fewer if their inputs are huge."""
     read = 0
     for request in requests.order_by("-opened_at", "-pk")[:MAX_REQUESTS].iterator(chunk_size=10):
         yield request
@@ -73,7 +71,7 @@ def _newest(requests: QuerySet[ToolRequest]) -> Iterator[ToolRequest]:
             return
 
 
-def _said_by_a_person(request: ToolRequest) -> str:
+def _human_result(request: ToolRequest) -> str:
     """An answer from outside counts as a person's, since nothing says that it was not."""
     decider = request.decided_by
     return request.result if decider and decider["type"] in ("user", "outside") else ""

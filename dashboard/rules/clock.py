@@ -20,7 +20,7 @@ _TICK_SECONDS = 1
 
 
 async def count_answerable_time() -> None:
-    """For processes that serve pages."""
+    """Ticks once a second. Only processes that serve pages run it."""
     async with DatabaseThread("deadline") as database:
         await database.run(tick, is_first=True)
         while True:

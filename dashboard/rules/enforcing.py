@@ -23,12 +23,12 @@ DEADLINE = Actor("deadline", "the deadline")
 
 
 class Enforcer:
-    """Remembers which requests it has left to people, until they or the rules change."""
+    """Remembers which requests it has left_to_people to people, until they or the rules change."""
 
     def __init__(self, follower: str) -> None:
         self._follower = follower
         self._versions: list[tuple[int, int]] = []
-        self._left: set[tuple[int, str]] = set()
+        self._left_to_people: set[tuple[int, str]] = set()
         self._logged: set[int] = set()
 
     def enforce(self) -> None:
@@ -37,40 +37,40 @@ class Enforcer:
         if not rules and not policy.deadline_seconds:
             return
         versions = _versions(rules)
-        left = self._left if versions == self._versions else set()
-        self._versions, self._left = versions, set()
+        left_to_people = self._left_to_people if versions == self._versions else set()
+        self._versions, self._left_to_people = versions, set()
         waiting = self._waiting()
-        if not policy.deadline_seconds:  # Then only news needs a look, however full the inbox is.
+        if not policy.deadline_seconds:  # With no deadline, only new requests need to be loaded.
             listed = set(waiting.values_list("pk", "agent_name"))
-            self._left = left & listed
-            waiting = waiting.filter(pk__in=[pk for pk, _ in listed - left])
+            self._left_to_people = left_to_people & listed
+            waiting = waiting.filter(pk__in=[pk for pk, _ in listed - left_to_people])
         for request in waiting:
             seen = request.pk, request.agent_name
             # A decision that could not be delivered is for a person to look at, not for a rule to repeat.
-            is_news = seen not in left and request.kind == Kind.CONFIRMATION and not request.decider_type
+            is_new = seen not in left_to_people and request.kind == Kind.CONFIRMATION and not request.decider_type
             try:
-                if not (is_news and _apply(rules, request)):
-                    self._left.add(seen)
-                    _expire(policy, request)
+                if not (is_new and _apply_rules(rules, request)):
+                    self._left_to_people.add(seen)
+                    _apply_deadline(policy, request)
             except Conflict:
-                continue  # A person was quicker.
+                continue  # A person decided it first.
             except Exception as error:
                 if is_outage(error):
                     raise
-                self._left.add(seen)
+                self._left_to_people.add(seen)
                 if request.pk not in self._logged:  # The deadline tries again each second.
                     self._logged.add(request.pk)
                     logger.exception("Cannot decide the call %s, so it waits for a person", request.call_id)
 
     def _waiting(self) -> QuerySet[ToolRequest]:
-        """Not in history that is still being read, and not in a session that has moved on since we last read it."""
+        """This follower's pending requests, except in sessions whose stored log is incomplete or behind."""
         pending = ToolRequest.objects.filter(state=RequestState.PENDING, due_at__isnull=False)
         current = pending.filter(session__follower=self._follower, session__behind_since=None, session__imported=False)
         return current.defer("raw_call").order_by("opened_at")
 
 
 def decisions_by_rule() -> Counter[int]:
-    """How often each rule has decided, in all its versions."""
+    """How often each rule has decided. An entry's `actor_detail` is "rule ID version N"."""
     entries = AuditEntry.objects.filter(action="request.decided", actor_type="rule")
     counts: Counter[int] = Counter()
     for detail, count in entries.values_list("actor_detail").annotate(Count("pk")):
@@ -82,7 +82,7 @@ def _versions(rules: Iterable[Rule]) -> list[tuple[int, int]]:
     return [(rule.pk, rule.version) for rule in rules]
 
 
-def _apply(rules: list[Rule], request: ToolRequest) -> bool:
+def _apply_rules(rules: list[Rule], request: ToolRequest) -> bool:
     """Returns False if the rules leave the request to a person."""
     verdict = judge(rules, request)
     if verdict is None or verdict.action == RuleAction.ASK:
@@ -98,7 +98,7 @@ def _apply(rules: list[Rule], request: ToolRequest) -> bool:
     return True
 
 
-def _expire(policy: Policy, request: ToolRequest) -> None:
+def _apply_deadline(policy: Policy, request: ToolRequest) -> None:
     deadline = policy.deadline_of(request)
     if deadline is None or deadline > policy.counted_until:
         return

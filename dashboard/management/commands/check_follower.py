@@ -15,11 +15,11 @@ class Command(ThreadboardCommand):
 
     def handle(self, **_options: Any) -> None:
         try:
-            # First, or this command's own queries would count as work.
-            is_at_work = connection.vendor == "sqlite" or _is_this_address_at_work()
+            # Before any other query, or this command's own would count as the follower's.
+            is_active = connection.vendor == "sqlite" or _has_recent_query_from_this_address()
             if missing := missing_database():
                 raise Refusal(missing)
-            if not is_at_work:
+            if not is_active:
                 raise Refusal(f"Nothing at this address has used the database for {LEASE_SECONDS} seconds.")
             if not Follower.objects.filter(alive_until__gt=timezone.now()).exists():
                 raise Refusal("No follower holds a lease.")
@@ -28,8 +28,8 @@ class Command(ThreadboardCommand):
         self.say("A follower is at work.")
 
 
-def _is_this_address_at_work() -> bool:
-    """Each container has its own address, so a healthy follower cannot vouch for one that hangs."""
+def _has_recent_query_from_this_address() -> bool:
+    """Each container has its own address, so a healthy follower elsewhere cannot hide one that hangs here."""
     with closing(own_postgres_connection()) as own:
         found = own.execute(
             "SELECT 1 FROM pg_stat_activity WHERE client_addr IS NOT DISTINCT FROM inet_client_addr() "

@@ -30,7 +30,7 @@ class Command(ThreadboardCommand):
         ):
             restores.notice_restore()
             people.ensure_demo_admin()
-            lines = serving.admit_address(listener)
+            lines = serving.allow_host(listener)
             lines.append(f"The sessions are simulated, and kept in {settings.DATA_DIR}")
             lines.append(f"Open the demo: {serving.link(listener, sign_in.demo_path())}")
             serving.serve(listener, locks, follow=True, on_ready=lambda: self.say("\n".join(lines)))

@@ -30,6 +30,6 @@ class Command(ThreadboardCommand):
         loop, stopped = asyncio.get_running_loop(), asyncio.Event()
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, lambda *_: loop.call_soon_threadsafe(stopped.set))
-        async with background.running(follow=True, serves=False), locks.kept(stop=stopped.set):
+        async with background.running(follow=True, serves=False), locks.renewing(stop=stopped.set):
             self.say("Threadboard is following the workspace's sessions.")
             await stopped.wait()

@@ -21,7 +21,7 @@ class Command(ThreadboardCommand):
         follow = has_key() and not no_follow
         with serving.listen(host, port) as listener, startup_locks(serves=True, follows=follow) as locks:
             restores.notice_restore()
-            lines = serving.admit_address(listener)
+            lines = serving.allow_host(listener)
             if not (follow or no_follow):
                 lines.append("No API key is set, so it serves stored history only. Set ANTHROPIC_API_KEY to follow.")
             if not people.admin_exists():

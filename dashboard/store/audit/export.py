@@ -18,7 +18,7 @@ _BATCH = 500
 _ENTRY_COLUMNS = ("number", "at", "action", "actor_type", "actor_name", "actor_detail", "session_id", "call_id")
 _DETAIL_COLUMNS = ("agent", "tool", "result", "reason", "waited_seconds", "ran", "input")
 
-_UNSEEN = regex.compile(r"[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]")
+_INVISIBLE = regex.compile(r"[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]")
 # Where the list separator is a semicolon, a spreadsheet starts a cell after each one, whatever our quotes say.
 # The signs come in plain, full-width, small, raised and lowered forms.
 _BEFORE_FORMULA = regex.compile(
@@ -76,7 +76,7 @@ def as_csv(entries: Entries) -> Iterator[str]:
 
 def escape_for_spreadsheet(text: str) -> str:
     """The text on one line, with an apostrophe wherever a spreadsheet could see a formula begin."""
-    return _BEFORE_FORMULA.sub("'", _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text))
+    return _BEFORE_FORMULA.sub("'", _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], text))
 
 
 def _batches(entries: Entries) -> Iterator[list[AuditEntry]]:

@@ -8,11 +8,11 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery
 from pydantic import BaseModel, Field
 
 from dashboard.store.models import AuditEntry
-from dashboard.trace.fields import label, storable
+from dashboard.trace.fields import label
 
 Entries = QuerySet[AuditEntry, AuditEntry]
 
-_FULL_BATCH_BYTES = 8 * 1024 * 1024
+_MAX_BATCH_BYTES = 8 * 1024 * 1024
 
 
 class Filters(BaseModel):
@@ -31,10 +31,10 @@ class Filters(BaseModel):
             "actor_type": self.actor_type,
             "session_id": self.session_id,
             "call_id": self.call_id,
-            "raw_details__startswith": self.result and f'{{"result":"{self.result}"',
+            "result": self.result,
         }
-        wanted = Q(**{lookup: storable(text) for lookup, text in texts.items() if text})
-        if action := storable(self.action):
+        wanted = Q(**{lookup: text for lookup, text in texts.items() if text})
+        if action := self.action:
             wanted &= Q(action=action) if "." in action else Q(action__startswith=f"{action}.")
         if self.first_day:
             wanted &= Q(at__gte=datetime.combine(self.first_day, time.min, UTC))
@@ -44,17 +44,17 @@ class Filters(BaseModel):
 
 
 def with_previous_hash(entries: Entries) -> Entries:
-    """With it, an entry can be checked though a filter has left out its neighbour."""
+    """Adds `previous_hash`, so that an entry can be verified though a filter has left out the one before it."""
     previous = AuditEntry.objects.filter(number=OuterRef("number") - 1)
     return entries.annotate(previous_hash=Subquery(previous.values("hash")))
 
 
-def batch(entries: Entries, most: int) -> tuple[list[AuditEntry], bool]:
+def batch(entries: Entries, limit: int) -> tuple[list[AuditEntry], bool]:
     """The first entries, fewer if they are large, and whether more follow."""
     taken: list[AuditEntry] = []
     size = 0
-    for entry in entries[: most + 1].iterator(chunk_size=8):
-        if len(taken) == most or size >= _FULL_BATCH_BYTES:
+    for entry in entries[: limit + 1].iterator(chunk_size=8):
+        if len(taken) == limit or size >= _MAX_BATCH_BYTES:
             return taken, True
         taken.append(entry)
         size += len(entry.raw_details)

@@ -1,6 +1,7 @@
 """Appends entries to the audit, each with a hash that covers the one before it."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,9 +12,10 @@ from django.utils import timezone
 
 from dashboard.store.database.transactions import writing
 from dashboard.store.models import ApiToken, AuditEntry, AuditHead, ToolRequest, User
-from dashboard.trace.fields import encode, to_stamp
+from dashboard.trace.fields import encode, storable, to_stamp
 
 _CHAIN_LOCK = 0x7462_0001
+_LEADING_RESULT = re.compile(r'\{"result":"(allow|deny|ok|error)"')
 
 
 @dataclass(frozen=True)
@@ -48,18 +50,20 @@ def record(actor: Actor, action: str, *, session_id: str = "", call_id: str = ""
     """Appends an entry. Call it inside the transaction that makes the change, so that both commit or neither."""
     _lock_chain()
     number, previous_hash = _end_of_chain()
-    # The result leads, so that a filter can tell it from a key of the same name inside a tool's input.
     leading = {"result": details["result"]} if "result" in details else {}
+    raw_details = encode(leading | details)
+    # The fields would escape these texts on saving, but the hash must cover them as they are stored.
     entry = AuditEntry(
         number=number + 1,
         at=timezone.now(),
         action=action,
         actor_type=actor.type,
-        actor_name=actor.name,
-        actor_detail=actor.detail,
-        session_id=session_id,
-        call_id=call_id,
-        raw_details=encode(leading | details),
+        actor_name=storable(actor.name),
+        actor_detail=storable(actor.detail),
+        session_id=storable(session_id),
+        call_id=storable(call_id),
+        raw_details=raw_details,
+        result=result_in(raw_details),
     )
     entry.hash = chained_hash(previous_hash, entry)
     entry.save()
@@ -67,15 +71,21 @@ def record(actor: Actor, action: str, *, session_id: str = "", call_id: str = ""
     return entry
 
 
+def result_in(raw_details: str) -> str:
+    """The value for the `result` column. `record` writes that key first, so that reading it needs no decoding."""
+    found = _LEADING_RESULT.match(raw_details)
+    return found[1] if found else ""
+
+
 def _lock_chain() -> None:
-    """On SQLite, every write transaction is alone already."""
+    """SQLite needs no lock: it runs one write transaction at a time."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_CHAIN_LOCK])
 
 
 def _end_of_chain() -> tuple[int, str]:
-    """The head, so that a new entry cannot cover up a removed one. A lost head must not stop decisions, though."""
+    """The stored head, so that a new entry cannot hide a removed one. If the head is behind, the newest entry."""
     head = AuditHead.objects.values_list("number", "hash").first() or (0, "")
     beyond = AuditEntry.objects.filter(number__gt=head[0]).order_by("-number")
     return beyond.values_list("number", "hash").first() or head

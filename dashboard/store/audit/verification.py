@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
+from django.db import connection
 from django.db.models import TextField
 from django.db.models.functions import Cast
 
 from dashboard.store.archive.export import one_moment
-from dashboard.store.audit import chained_hash
+from dashboard.store.audit.recording import chained_hash, result_in
 from dashboard.store.models import AuditEntry, AuditHead
 from dashboard.trace.fields import moment
 
@@ -24,17 +25,27 @@ def verify(expected_hash: str = "") -> Head:
     """Returns the head of a chain that is whole, and that still passes through `expected_hash` if one is given."""
     reached, has_expected = Head(0, ""), not expected_hash
     with one_moment():
-        kept = Head(*AuditHead.objects.values_list("number", "hash").first() or (0, ""))
-        # As text, because a time that is no longer one would fail in the driver, which names no entry.
+        stored_head = Head(*AuditHead.objects.values_list("number", "hash").first() or (0, ""))
+        # Read the time as text: the driver would fail on a corrupt one without saying which entry has it.
         entries = AuditEntry.objects.defer("at").annotate(written_at=Cast("at", TextField())).order_by("number")
-        for entry in entries.iterator(chunk_size=16):
+        has_results = _has_result_column()
+        for entry in (entries if has_results else entries.defer("result")).iterator(chunk_size=16):
             _check_link(reached, entry, vars(entry)["written_at"])
+            if has_results and entry.result != result_in(entry.raw_details):  # It would hide the entry from a filter.
+                raise BrokenChain(f"Entry {entry.number} was changed.")
             reached = Head(entry.number, entry.hash)
             has_expected = has_expected or entry.hash == expected_hash
-    _check_end(reached, kept)
+    _check_end(reached, stored_head)
     if not has_expected:
         raise BrokenChain(f"No entry has the hash {expected_hash}. The chain was rewritten, cut short or replaced.")
     return reached
+
+
+def _has_result_column() -> bool:
+    """A backup from an older version has none, and verifying must not migrate it."""
+    with connection.cursor() as cursor:
+        columns = connection.introspection.get_table_description(cursor, AuditEntry._meta.db_table)
+    return any(column.name == "result" for column in columns)
 
 
 def _check_link(previous: Head, entry: AuditEntry, written_at: str) -> None:
@@ -46,10 +57,10 @@ def _check_link(previous: Head, entry: AuditEntry, written_at: str) -> None:
         raise BrokenChain(f"Entry {entry.number} was changed.")
 
 
-def _check_end(reached: Head, kept: Head) -> None:
-    if reached.number < kept.number:
+def _check_end(reached: Head, stored_head: Head) -> None:
+    if reached.number < stored_head.number:
         raise BrokenChain(f"Entry {reached.number + 1} was removed.")
-    if reached.number > kept.number:
-        raise BrokenChain(f"Entry {kept.number + 1} was added from outside, or the stored head was changed.")
-    if reached.hash != kept.hash:
+    if reached.number > stored_head.number:
+        raise BrokenChain(f"Entry {stored_head.number + 1} was added from outside, or the stored head was changed.")
+    if reached.hash != stored_head.hash:
         raise BrokenChain(f"Entry {reached.number} was changed, or the stored head was.")

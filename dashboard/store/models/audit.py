@@ -3,6 +3,7 @@ from typing import Any, NoReturn
 
 from django.db import models
 
+from dashboard.store.models.fields import StorableTextField
 from dashboard.trace.decoding import decode
 from dashboard.trace.fields import Json
 
@@ -20,7 +21,7 @@ class AuditEntryQuerySet(models.QuerySet["AuditEntry"]):
         raise AppendOnlyError
 
     def bulk_create(self, *_entries: Any, **_options: Any) -> NoReturn:
-        """It can overwrite on a conflict."""
+        """Refused too, since `update_conflicts` could overwrite an entry."""
         raise AppendOnlyError
 
 
@@ -29,14 +30,15 @@ class AuditEntry(models.Model):
 
     number = models.BigIntegerField(primary_key=True)
     at = models.DateTimeField()
-    action = models.TextField()
-    actor_type = models.TextField()
-    actor_name = models.TextField()
-    actor_detail = models.TextField(help_text="A token's prefix, or a rule's version.")
-    session_id = models.TextField()
-    call_id = models.TextField()
-    raw_details = models.TextField()
-    hash = models.TextField(help_text="SHA-256 of the previous entry's hash and of this entry.")
+    action = StorableTextField()
+    actor_type = StorableTextField()
+    actor_name = StorableTextField()
+    actor_detail = StorableTextField(help_text="A token's prefix, or a rule's version.")
+    session_id = StorableTextField()
+    call_id = StorableTextField()
+    raw_details = StorableTextField()
+    result = StorableTextField(default="", help_text="Copied from the details, for filtering. Not hashed.")
+    hash = StorableTextField(help_text="SHA-256 of the previous entry's hash and of this entry.")
 
     objects = AuditEntryQuerySet.as_manager()
 
@@ -69,4 +71,4 @@ class AuditHead(models.Model):
     """One row: the newest entry, without which a chain that has lost its end would look whole."""
 
     number = models.BigIntegerField(default=0)
-    hash = models.TextField(default="")
+    hash = StorableTextField(default="")

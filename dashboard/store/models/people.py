@@ -1,6 +1,8 @@
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 
+from dashboard.store.models.fields import StorableTextField
+
 
 class Role(models.TextChoices):
     VIEWER = "viewer"
@@ -25,6 +27,6 @@ class ApiToken(models.Model):
 
     owner = models.ForeignKey(User, models.CASCADE, related_name="tokens")
     digest = models.CharField(max_length=64, unique=True)
-    prefix = models.CharField(max_length=16)
+    prefix = StorableTextField()
     is_suspended = models.BooleanField(default=False, help_text="By a restore, until an admin has reviewed it.")
     created_at = models.DateTimeField(auto_now_add=True)

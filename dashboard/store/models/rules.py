@@ -5,6 +5,7 @@ from functools import cached_property
 from django.db import models
 from django.utils import timezone
 
+from dashboard.store.models.fields import StorableTextField
 from dashboard.store.models.requests import ToolRequest
 
 MAX_TICK_GAP = timedelta(seconds=3)
@@ -18,29 +19,31 @@ class RuleAction(models.TextChoices):
 
 
 class RuleQuerySet(models.QuerySet["Rule"]):
+    def enabled(self, now: datetime) -> "RuleQuerySet":
+        unexpired = models.Q(expires_at=None) | models.Q(expires_at__gt=now)
+        return self.filter(unexpired, is_on=True, is_suspended=False).order_by("pk")
+
     def in_force(self, now: datetime) -> "RuleQuerySet":
         """Empty while the rules are paused."""
-        unexpired = models.Q(expires_at=None) | models.Q(expires_at__gt=now)
-        paused = models.Exists(Policy.objects.filter(is_paused=True))
-        return self.filter(unexpired, ~paused, is_on=True, is_suspended=False).order_by("pk")
+        return self.enabled(now).filter(~models.Exists(Policy.objects.filter(is_paused=True)))
 
 
 class Rule(models.Model):
     """`tool`, `agent`, `mcp_server` and each value of `input` are globs. An empty condition always holds."""
 
-    name = models.TextField()
-    action = models.TextField(choices=RuleAction)
-    tool = models.TextField()
-    agent = models.TextField(default="")
-    mcp_server = models.TextField(default="")
-    raw_input = models.TextField(default="{}", help_text="Field names and their globs, in ASCII-escaped JSON.")
-    session_id = models.TextField(default="")
+    name = StorableTextField()
+    action = StorableTextField(choices=RuleAction)
+    tool = StorableTextField()
+    agent = StorableTextField(default="")
+    mcp_server = StorableTextField(default="")
+    raw_input = StorableTextField(default="{}", help_text="Field names and their globs, in ASCII-escaped JSON.")
+    session_id = StorableTextField(default="")
     expires_at = models.DateTimeField(null=True)
-    reason = models.TextField(default="", help_text="What a denial tells the agent.")
+    reason = StorableTextField(default="", help_text="What a denial tells the agent.")
     is_on = models.BooleanField(default=True)
     is_suspended = models.BooleanField(default=False, help_text="Until an admin has reviewed it. Allow rules only.")
     version = models.IntegerField(default=1, help_text="Raised by each change. The audit holds every version.")
-    changed_by = models.TextField(default="")
+    changed_by = StorableTextField(default="")
     changed_at = models.DateTimeField(auto_now=True)
 
     objects = RuleQuerySet.as_manager()
@@ -51,11 +54,11 @@ class Rule(models.Model):
 
 
 class Policy(models.Model):
-    """One row: what holds for all automatic decisions."""
+    """One row: the deadline, and the switch that pauses all automatic decisions."""
 
     is_paused = models.BooleanField(default=False, help_text="Stops the rules and the deadline.")
     deadline_seconds = models.IntegerField(null=True)
-    deadline_reason = models.TextField(default="")
+    deadline_reason = StorableTextField(default="")
     changed_at = models.DateTimeField(auto_now=True)
     answerable_at = models.DateTimeField(null=True, help_text="The latest time at which a person could answer a call.")
     is_clock_stopped = models.BooleanField(default=False, help_text="Pages are served, but they refuse answers.")

@@ -1,4 +1,4 @@
-"""Probes for a load balancer or a container runtime, and the answer while the database is away."""
+"""Probes for a load balancer or a container runtime, and the answer while the database is down."""
 
 import sys
 

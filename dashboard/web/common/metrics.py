@@ -23,21 +23,21 @@ if TYPE_CHECKING:
 def metrics(request: HttpRequest) -> HttpResponse:
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     try:
-        if scheme.lower() != "bearer" or not people.find_token(token.strip()):
-            return _unauthorized("Send `Authorization: Bearer TOKEN`, with a token from `threadboard add_token`.")
+        if scheme.lower() != "bearer" or not people.token_actor(token):
+            return _unauthorized(people.TOKEN_NEEDED)
     except people.SuspendedToken as error:
         return _unauthorized(str(error))
 
     from prometheus_client import generate_latest  # Most servers are never scraped.
 
-    return HttpResponse(generate_latest(_Figures()), "text/plain; version=0.0.4; charset=utf-8")
+    return HttpResponse(generate_latest(_Collector()), "text/plain; version=0.0.4; charset=utf-8")
 
 
 def _unauthorized(message: str) -> HttpResponse:
     return HttpResponse(f"{message}\n", "text/plain", status=401, headers={"WWW-Authenticate": "Bearer"})
 
 
-class _Figures:
+class _Collector:
     def collect(self) -> Iterator["Metric"]:
         from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
@@ -51,7 +51,7 @@ class _Figures:
 
 
 def _gauges() -> Iterator[tuple[str, str, float]]:
-    # In this order, a request that the sync has just found is counted before the sync is trusted.
+    # Read the sync status first: the other order could report a trusted inbox that lacks a request found in between.
     sync = sync_status()
     inbox = ToolRequest.objects.inbox().aggregate(waiting=Count("pk"), oldest=Min("opened_at"))
     now = timezone.now()
