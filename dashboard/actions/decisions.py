@@ -11,7 +11,7 @@ from dashboard.store import audit
 from dashboard.store.approvals import deliveries
 from dashboard.store.audit import Actor
 from dashboard.store.database.revisions import revising_one
-from dashboard.store.database.transactions import announce
+from dashboard.store.database.transactions import announce, pausing_bulk_work
 from dashboard.store.models import Delivery, RequestState, ToolRequest
 from dashboard.trace.fields import Json, encode, storable
 from dashboard.trace.newlines import crlf_to_lf
@@ -112,13 +112,14 @@ def _find(session_id: str, call_id: str, kind: Kind) -> ToolRequest:
 
 def _claim(actor: Actor, request: ToolRequest, reply: Json, **details: str) -> ToolRequest:
     require_own_workspace()
-    with revising_one(request.session_id) as revision:
+    with pausing_bulk_work(), revising_one(request.session_id) as revision:
         request.refresh_from_db()
         request.set_decision_aside()
         won = ToolRequest.objects.filter(pk=request.pk, state=RequestState.PENDING).update(
             raw_replaced=request.raw_replaced,
             state=RequestState.SENDING,
             raw_decision=encode(reply),
+            decision_denies=reply.get("result") == "deny",
             decider_type=actor.type,
             decider_name=actor.name,
             decider_detail=actor.detail,

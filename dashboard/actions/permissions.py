@@ -41,7 +41,7 @@ def may(who: Actor | User | AnonymousUser, permission: Permission) -> bool:
     if isinstance(who, Actor) and who.type != "user":
         # "system" is the server or its command line, which can write to the database anyway.
         return who.type == "system" or who.type in permission.actor_types
-    return who.role is None or who.role in permission.roles
+    return who.role in permission.roles
 
 
 def require(who: Actor | User | AnonymousUser, permission: Permission) -> None:

@@ -17,7 +17,7 @@ from dashboard.management.open_files import fit_streams_to_open_files, raise_ope
 from dashboard.management.startup_locks import StartupLocks
 from dashboard.management.tuning import tune_interpreter
 from dashboard.runtime.environment import bracketed
-from dashboard.web.live.consumer import MAX_HELLO_LENGTH
+from dashboard.web.live.consumer import MAX_SUBSCRIPTION_LENGTH
 
 _LOOPBACK_OF_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -76,7 +76,7 @@ def serve(listener: socket.socket, locks: StartupLocks, *, follow: bool, on_read
     config = uvicorn.Config(
         asgi.build(follow=follow),
         lifespan="on",
-        ws_max_size=MAX_HELLO_LENGTH,
+        ws_max_size=MAX_SUBSCRIPTION_LENGTH,
         ws_per_message_deflate=False,
         log_config=None,
         access_log=False,  # It would record the secret sign-in links.

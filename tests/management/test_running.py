@@ -1,6 +1,5 @@
 """What an operator sees of running processes: metrics, logs, an outage and a stop."""
 
-import json
 import math
 import re
 import signal
@@ -15,6 +14,7 @@ from tests.support.deployment import Deployment
 from tests.support.server import Server
 from tests.support.services import Postgres
 from tests.support.waiting import until
+from tests.web.reading import subscribing
 
 
 def scrape(server, api):
@@ -60,7 +60,7 @@ def test_sigterm_closes_streams_and_sockets_and_frees_the_leases(tmp_path, sim, 
         with web.signed_in("viewer") as browser:
             cookie = {"Cookie": f"threadboard_session={browser.cookies['threadboard_session']}"}
         with connect(f"ws://127.0.0.1:{web.port}/ws/", origin=web.url, additional_headers=cookie, proxy=None) as socket:
-            socket.send(json.dumps({"view": "status_bar", "of": {}, "cursor": None}))
+            socket.send(subscribing(None))
             socket.recv(20)
             until(lambda: sim.open_streams(session))
             assert {process.stop() for process in deployment.processes} == {0}

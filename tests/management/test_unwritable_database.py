@@ -12,7 +12,7 @@ from tests.notify.receiver import Receiver
 from tests.support.server import Server
 from tests.support.services import Postgres
 from tests.support.waiting import until
-from tests.web.live.test_socket import hello_of, listening, read_until
+from tests.web.live.test_socket import listening, read_until, subscription_of
 
 
 @contextmanager
@@ -54,7 +54,7 @@ def test_the_probe_the_banner_and_an_alert_name_the_database_until_it_works(tmp_
         server.add_user("viewer", "viewer")
         browser = stack.enter_context(server.signed_in("viewer"))
         until(lambda: "Nothing waits for you" in browser.get("/").text, 60)
-        hello = hello_of(browser, f"/sessions/{session_id}/")
+        wanted = subscription_of(browser, f"/sessions/{session_id}/")
 
         with fault(server):
             call_id = sim.ask(session_id)
@@ -63,7 +63,7 @@ def test_the_probe_the_banner_and_an_alert_name_the_database_until_it_works(tmp_
             page = browser.get("/").text
             assert all(words in page for words in ("Calls may be missing", "The database cannot be written", cause))
             assert not any(words in page for words in ("No follower", "Nothing waits for you"))
-            with listening(server, browser, hello) as live:
+            with listening(server, browser, wanted) as live:
                 read_until(live, cause)
 
         until(lambda: receiver.naming("the database works again"), 60)

@@ -34,8 +34,8 @@ class Filters(BaseModel):
             "result": self.result,
         }
         wanted = Q(**{lookup: text for lookup, text in texts.items() if text})
-        if action := self.action:
-            wanted &= Q(action=action) if "." in action else Q(action__startswith=f"{action}.")
+        if self.action:
+            wanted &= Q(action=self.action) if "." in self.action else Q(action__startswith=f"{self.action}.")
         if self.first_day:
             wanted &= Q(at__gte=datetime.combine(self.first_day, time.min, UTC))
         if self.last_day:

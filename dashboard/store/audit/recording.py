@@ -23,7 +23,7 @@ class Actor:
     type: str
     name: str
     detail: str = ""
-    role: str | None = None
+    role: str = ""
     """A person's role. It decides what they may do, and is not recorded."""
 
     @classmethod

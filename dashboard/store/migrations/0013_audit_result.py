@@ -11,7 +11,7 @@ def fill_results(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("store", "0011_workflow_runs_and_rebuild"),
+        ("store", "0012_columns_for_json_fields"),
     ]
 
     operations = [
