@@ -1,20 +1,19 @@
-// Answered cards stay where they are until someone clears them.
+// Clears answered cards on request, and keeps the ticks over a reload and Back.
 
-import "./countdown.js";
 import { guardingButtons } from "./steady.js";
 
-document.getElementById("clear-answered")?.addEventListener("click", () =>
-  guardingButtons(() => {
-    for (const card of document.querySelectorAll(".card:not(:has(.card-footer.open))")) {
-      document.querySelector(`#queue li:has([href="#${card.id}"])`)?.remove();
-      card.remove();
-    }
-  }),
-);
-
-// A cleared card's outcome may still be corrected, which would bring its line in the queue back.
-document.addEventListener("patched", ({ detail: { added } }) => {
-  for (const line of added.filter((element) => element.parentElement?.id === "queue")) {
-    if (!document.querySelector(line.firstElementChild.hash)) line.remove();
+const clearButton = document.getElementById("clear-answered");
+clearButton?.addEventListener("click", () => guardingButtons(() => {
+  for (const card of document.querySelectorAll(".card:not(:has(.card-footer.open))")) {
+    document.querySelector(`#queue li:has([href="#${card.id}"])`)?.remove();
+    card.remove();
   }
-});
+}));
+
+// Browsers restore checkboxes by position, which would tick other cards once the queue has changed.
+const bulkForm = document.getElementById("bulk");
+if (bulkForm) {
+  const ticked = sessionStorage.getItem("ticked")?.split(",") ?? [];
+  for (const box of document.querySelectorAll(".card-tick :enabled")) box.checked ||= ticked.includes(box.value);
+  addEventListener("pagehide", () => sessionStorage.setItem("ticked", new FormData(bulkForm).getAll("request")));
+}

@@ -5,29 +5,18 @@ import { toast } from "./toast.js";
 
 const SELECTED = "data-own-selected";
 const TEXT_BOXES = "input:not([type=checkbox]), textarea, select, [contenteditable]";
-const HELP = `
-  <h2 id="keys-title">Keys</h2>
-  <dl>
-    <dt><kbd>j</kbd></dt><dd>Select the next waiting request</dd>
-    <dt><kbd>k</kbd></dt><dd>Select the previous one</dd>
-    <dt><kbd>a</kbd></dt><dd>Approve the selected request</dd>
-    <dt><kbd>d</kbd></dt><dd>Deny it: type a reason if you like, then press <kbd>Enter</kbd></dd>
-    <dt><kbd>Esc</kbd></dt><dd>Leave the reason, or drop the selection</dd>
-  </dl>
-  <p class="muted">A key decides nothing on a card that has just appeared or moved, or whose last line is off screen.</p>
-  <form method="dialog"><button class="button">Close</button></form>`;
 
 const ACTIONS = new Map([
-  ["j", () => step(1)],
-  ["k", () => step(-1)],
-  ["a", () => readyButton("allow")?.click()],
+  ["j", () => selectNext(1)],
+  ["k", () => selectNext(-1)],
+  ["a", () => pressableButton("allow")?.click()],
   ["d", startDenying],
-  ["?", showHelp],
+  ["?", () => document.getElementById("keys").showPopover()],
   ["Escape", () => select(null)],
 ]);
 
 // The reason field that `d` led to. Only there, and only until it loses the focus, does Enter deny.
-let denying = null;
+let denialReasonField = null;
 
 const selected = () => document.querySelector(`.card[${SELECTED}]`);
 
@@ -36,7 +25,7 @@ function select(card) {
   card?.setAttribute(SELECTED, "");
 }
 
-function step(direction) {
+function selectNext(direction) {
   const cards = [...document.querySelectorAll(".card")];
   if (direction < 0) cards.reverse();
   const next = cards.slice(cards.indexOf(selected()) + 1).find((card) => card.querySelector(".card-footer.pending"));
@@ -47,14 +36,12 @@ function step(direction) {
   guardingButtons(() => next.scrollIntoView({ block: fits ? "nearest" : "start" }));
 }
 
-function bottomEdge() {
-  const bar = document.getElementById("bulk");
-  const isShown = bar && getComputedStyle(bar).visibility === "visible";
-  return isShown ? Math.min(innerHeight, bar.getBoundingClientRect().top) : innerHeight;
-}
+// The bar for ticked cards covers the bottom of the window.
+const bottomEdge = () =>
+  Math.min(innerHeight, document.querySelector(".inbox:has(:enabled:checked) #bulk")?.getBoundingClientRect().top ?? Infinity);
 
 // Returns nothing, and says why, if a key may not press that button now.
-function readyButton(result) {
+function pressableButton(result) {
   const card = selected();
   if (!card) return toast("Select a request first, with j or k.");
   const button = card.querySelector(`.answer button[value=${result}]`);
@@ -70,31 +57,19 @@ function readyButton(result) {
 }
 
 function startDenying() {
-  const reason = readyButton("deny")?.form.elements.reason;
+  const reason = pressableButton("deny")?.form.elements.reason;
   if (!reason) return;
   reason.focus();
-  denying = reason;
+  denialReasonField = reason;
   toast("Type a reason if you like. Enter denies, Esc goes back.");
-}
-
-function onReasonKey(event) {
-  if (event.key === "Enter") readyButton("deny")?.click();
-  if (event.key === "Escape") denying.closest(".card").focus({ preventScroll: true });
-}
-
-function showHelp() {
-  const dialog = Object.assign(document.createElement("dialog"), { className: "keys", innerHTML: HELP });
-  dialog.setAttribute("aria-labelledby", "keys-title");
-  dialog.addEventListener("close", () => dialog.remove());
-  document.body.append(dialog);
-  dialog.showModal();
 }
 
 document.addEventListener("keydown", (event) => {
   const hasModifier = event.ctrlKey || event.metaKey || event.altKey || (event.shiftKey && event.key !== "?");
   if (hasModifier || event.repeat || event.defaultPrevented) return;
-  if (event.target === denying) return onReasonKey(event);
-  if (!ACTIONS.has(event.key) || event.target.closest(TEXT_BOXES) || document.querySelector("dialog[open]")) return;
+  if (event.target === denialReasonField && event.key === "Enter") return pressableButton("deny")?.click();
+  if (event.target === denialReasonField && event.key === "Escape") return denialReasonField.closest(".card").focus({ preventScroll: true });
+  if (!ACTIONS.has(event.key) || event.target.closest(TEXT_BOXES) || document.querySelector("dialog[open], dialog:popover-open")) return;
   if (!document.querySelector(".inbox, .card .answer, .alone .card")) return;
   if (event.key !== "Escape") event.preventDefault();
   ACTIONS.get(event.key)();
@@ -110,8 +85,4 @@ document.addEventListener("focusin", ({ target }) => {
   const card = target.closest(".card");
   if (card && card !== selected()) select(null);
 });
-document.addEventListener("focusout", () => (denying = null));
-
-const helpButton = document.getElementById("show-keys");
-helpButton?.addEventListener("click", showHelp);
-helpButton?.removeAttribute("hidden");
+document.addEventListener("focusout", () => (denialReasonField = null));

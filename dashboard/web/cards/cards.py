@@ -105,7 +105,7 @@ class Card:
 
     @property
     def rule_url(self) -> str:
-        return "/rules/new/?" + urlencode({"session": self.session.id, "call": self.request.call_id})
+        return reverse("new_rule", query={"session": self.session.id, "call": self.request.call_id})
 
     @property
     def server(self) -> str:
