@@ -1,6 +1,13 @@
-// Clears answered cards on request, and keeps the ticks over a reload and Back.
+// Tidies cards once they are answered, and keeps the inbox's ticks over a reload and Back.
 
 import { guardingButtons } from "./steady.js";
+
+// After a reset the field follows the server's HTML again, which brings the text back if the delivery fails.
+document.addEventListener("form:done", ({ target: form }) => {
+  if (!form.matches(".card .answer")) return;
+  form.reset();
+  if (document.activeElement.matches(`body, #${form.id} *`)) form.closest(".card").focus({ preventScroll: true });
+});
 
 const clearButton = document.getElementById("clear-answered");
 clearButton?.addEventListener("click", () => guardingButtons(() => {

@@ -52,7 +52,7 @@ def test_a_warning_appears_without_moving_the_button_under_the_pointer(sim, page
 
 def test_a_button_that_has_just_appeared_ignores_a_click(sim, page, session_id):
     visit(page, "/")
-    page.evaluate("""() => document.addEventListener("patched", () => {
+    page.evaluate("""() => document.addEventListener("threadboard:afterUpdate", () => {
         const approve = document.querySelector("[value=allow]");
         if (approve) window.wasTaken ??= approve.dispatchEvent(new MouseEvent("click", {cancelable: true}));
     })""")
@@ -108,6 +108,30 @@ def test_a_decision_that_does_not_reach_the_server_says_so(sim, page, session_id
     button(asking, "Approve").click()
     expect(asking).to_contain_text("Approved by approver")
     expect(asking).not_to_contain_text("The server did not answer")
+
+
+def test_a_network_error_goes_once_someone_else_has_decided(sim, page, session_id):
+    call_id = sim.ask(session_id)
+    page.route("**/decision/", lambda route: route.abort())
+    card(page, call_id).get_by_label("Reason").fill("No")
+    button(card(page, call_id), "Deny").click()
+    expect(card(page, call_id)).to_contain_text("The server did not answer")
+    sim.answer(session_id, call_id)
+    expect(card(page, call_id)).to_contain_text("Approved outside Threadboard")
+    expect(card(page, call_id).get_by_role("alert")).to_have_count(0)
+
+
+def test_back_keeps_the_ticks_on_the_same_cards_when_the_queue_has_changed(sim, page, session_id):
+    first, second, third = (sim.ask(session_id) for _ in range(3))
+    expect(card(page, third)).to_be_visible()
+    card(page, second).get_by_role("checkbox").check()
+    button(page, "Review").click()
+    expect(button(page, "Approve 1")).to_be_visible()
+    sim.answer(session_id, first)
+    until(lambda: first not in page.request.get("/").text())
+    page.go_back()
+    expect(card(page, second).get_by_role("checkbox")).to_be_checked()
+    expect(card(page, third).get_by_role("checkbox")).not_to_be_checked()
 
 
 def test_a_result_that_the_api_refuses_comes_back_to_be_sent_again(sim, page, session_id):

@@ -47,7 +47,7 @@ def test_keys_decide_only_the_selected_card_and_only_when_meant(sim, page, sessi
 
 def test_a_key_waits_for_a_new_card_and_for_its_last_line(sim, page, session_id, posts):
     visit(page, "/")
-    page.evaluate("""() => document.addEventListener("patched", () => {
+    page.evaluate("""() => document.addEventListener("threadboard:afterUpdate", () => {
         if (window.told || !document.querySelector(".card")) return;
         for (const key of "ja") document.body.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
         window.told = document.getElementById("toast").textContent;

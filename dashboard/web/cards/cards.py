@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, wraps
 from typing import TypeVar
-from urllib.parse import urlencode
 
 from django.db import DatabaseError, InterfaceError
+from django.forms import Form
+from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.safestring import SafeString
 
@@ -21,7 +22,7 @@ from dashboard.web.cards.chain import Step, reason_for_asking, steps_of
 from dashboard.web.cards.context import CardContext
 from dashboard.web.cards.outcomes import Outcome, outcome_of
 from dashboard.web.common.participants import Participants, Speaker, participants_of
-from dashboard.web.live.patches import Patch
+from dashboard.web.live import swaps
 from dashboard.web.text.escaping import reveal_name
 from dashboard.web.text.tool_input import display_input
 
@@ -75,8 +76,8 @@ class Card:
     alone: bool = False
     """It is on its own page, where an input of any size is shown."""
     in_inbox: bool = False
-    typed: str | None = None
-    """What a form that was refused had in it."""
+    form: Form | None = None
+    """The form that this viewer has just sent from the card."""
 
     @classmethod
     def of(cls, request: ToolRequest, participants: Participants, can_decide: bool) -> "Card":
@@ -187,24 +188,18 @@ class Card:
     @property
     def draft(self) -> str:
         """The text to offer again after a refused form or a failed delivery."""
-        if self.typed is not None:
-            return self.typed
+        if self.form and self.form.errors:
+            return self.form.data.get("reason") or self.form.data.get("text", "")
         decision = self.request.decision if self.is_pending else {}
         return text_of(decision.get("deny_message") or decision.get("content"))
 
-    def whole(self, into: str) -> Patch:
-        return Patch.render(f"card-{self.key}", "cards/card.html", {"card": self}, into)
+    def render(self, part: str = "card") -> SafeString:
+        return render_to_string(f"cards/{part}.html", {"card": self})
 
-    def header(self) -> Patch:
-        return Patch.render(f"card-{self.key}-header", "cards/header.html", {"card": self})
-
-    def footer(self) -> Patch:
-        return Patch.render(f"card-{self.key}-footer", "cards/footer.html", {"card": self})
-
-    def chain_and_notes(self) -> list[Patch]:
-        """The chain and the notes. Those of a settled card stay as they were, so that it keeps its height."""
-        parts = ("chain", "notes") if self.is_pending else ()
-        return [Patch.render(f"card-{self.key}-{part}", f"cards/{part}.html", {"card": self}) for part in parts]
+    def morph_changing_parts(self) -> list[str]:
+        """Never the input, which may be huge. A settled card keeps its chain and notes, and so its height."""
+        parts = ("header", "chain", "notes", "footer") if self.is_pending else ("header", "footer")
+        return [swaps.morph(self.render(part)) for part in parts]
 
 
 def cards_of(

@@ -8,15 +8,16 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.actions import decisions
-from dashboard.actions.errors import ActionError
+from dashboard.actions.permissions import Permission, may, require
 from dashboard.store.approvals import chains
 from dashboard.store.audit import Actor
 from dashboard.store.models import Session, ToolRequest
-from dashboard.trace.fields import storable
+from dashboard.trace.requests import Kind
 from dashboard.web.cards.cards import Card, cards_of
-from dashboard.web.common import roles
+from dashboard.web.cards.forms import DecisionForm, ResultForm
+from dashboard.web.common.forms import ActionForm
 from dashboard.web.common.lookup import session_or_404
-from dashboard.web.live.patches import Patch, patch_response, wants_patches
+from dashboard.web.live import swaps
 from dashboard.web.live.views import SessionView, Update
 
 
@@ -30,12 +31,13 @@ class RequestView(SessionView):
     def changes(self, session: Session, after: int) -> Update[int]:
         cards = self.cards(session)
         newest = chains.newest_changes([card.key for card in cards])
-        patches: list[Patch] = []
+        changed: list[str] = []
         for card in cards:
             if newest.get(card.key, 0) > after:
-                # A confirmation was on the page from the start, and its input may be huge; a result may be new.
-                patches += [card.whole(into="cards")] if card.wants_result else [*card.chain_and_notes(), card.footer()]
-        return Update(patches, session.change)
+                # Only a result's card can appear after the page was loaded.
+                is_maybe_new = card.wants_result
+                changed += [swaps.upsert(card.render(), into="cards")] if is_maybe_new else card.morph_changing_parts()
+        return Update(changed, session.change)
 
     def cards(self, session: Session) -> list[Card]:
         """The call's confirmation, then its result."""
@@ -45,51 +47,67 @@ class RequestView(SessionView):
 
 @require_safe
 def show(request: HttpRequest, session_id: str, call_id: str) -> HttpResponse:
-    return _page(request, RequestView(session_id, call_id, roles.can_decide(request)))
+    return _page(request, session_id, call_id)
 
 
 @require_POST
 def decide(request: HttpRequest, session_id: str, call_id: str) -> HttpResponse:
-    result, reason = request.POST.get("result", ""), request.POST.get("reason", "")
-    return _act(request, session_id, call_id, lambda by: decisions.decide(by, session_id, call_id, result, reason))
+    require(request.user, Permission.DECIDE)
+    form = DecisionForm(request.POST)
+
+    def act(actor: Actor) -> None:
+        decisions.decide(actor, session_id, call_id, form.cleaned_data["result"], form.cleaned_data["reason"])
+
+    return _submit(request, session_id, call_id, form, act, Kind.CONFIRMATION)
 
 
 @require_POST
 def answer(request: HttpRequest, session_id: str, call_id: str) -> HttpResponse:
-    text, is_error = request.POST.get("text", ""), request.POST.get("result") == "error"
-    return _act(request, session_id, call_id, lambda by: decisions.answer(by, session_id, call_id, text, is_error))
+    require(request.user, Permission.ANSWER)
+    form = ResultForm(request.POST)
+
+    def act(actor: Actor) -> None:
+        decisions.answer(actor, session_id, call_id, form.cleaned_data["text"], form.cleaned_data["result"] == "error")
+
+    return _submit(request, session_id, call_id, form, act, Kind.RESULT)
 
 
 @require_POST
 def withdraw(request: HttpRequest, session_id: str, call_id: str) -> HttpResponse:
-    return _act(request, session_id, call_id, lambda by: decisions.withdraw(by, session_id, call_id))
+    require(request.user, Permission.WITHDRAW)
+
+    def act(actor: Actor) -> None:
+        decisions.withdraw(actor, session_id, call_id)
+
+    return _submit(request, session_id, call_id, ActionForm(request.POST), act)
 
 
-def _act(request: HttpRequest, session_id: str, call_id: str, action: Callable[[Actor], ToolRequest]) -> HttpResponse:
-    actor = roles.approver(request, "Your role can read requests, but not answer them.")
-    view = RequestView(session_id, call_id, can_decide=True)
-    try:
-        decided = action(actor)
-    except ActionError as refusal:
-        if not wants_patches(request):
-            return _page(request, view, refusal)
-        lost = [refusal.request] if isinstance(refusal, decisions.AlreadyDecided) else []
-        return patch_response([_card(request, each).footer() for each in lost], str(refusal), refusal.status)
-    if wants_patches(request):
-        return patch_response([_card(request, decided).footer()])
-    return redirect("request", session_id, call_id)
+def _submit(
+    request: HttpRequest,
+    session_id: str,
+    call_id: str,
+    form: ActionForm,
+    act: Callable[[Actor], None],
+    kind: Kind | None = None,
+) -> HttpResponse:
+    """Replies with the footer of the call's card of that kind, or else of its last card."""
+    is_done = form.submit(request, lambda: act(Actor.person(request.user)))
+    if not request.htmx:
+        return redirect("request", session_id, call_id) if is_done else _page(request, session_id, call_id, form)
+    by_kind = {each.kind: each for each in ToolRequest.objects.filter(session=session_id, call_id=call_id)}
+    if not by_kind:
+        raise Http404
+    [card] = cards_of([by_kind.get(kind or "") or by_kind[max(by_kind)]], True, alone="alone" in request.POST)
+    card = replace(card, form=form)
+    return HttpResponse(card.render("footer") + card.render("refusal"), status=form.status)
 
 
-def _card(request: HttpRequest, answered: ToolRequest) -> Card:
-    return cards_of([answered], can_decide=True, alone="alone" in request.POST)[0]
-
-
-def _page(request: HttpRequest, view: RequestView, refusal: ActionError | None = None) -> HttpResponse:
-    session = session_or_404(view.session_id)
+def _page(request: HttpRequest, session_id: str, call_id: str, refused: ActionForm | None = None) -> HttpResponse:
+    view = RequestView(session_id, call_id, may(request.user, Permission.DECIDE))
+    session = session_or_404(session_id)
     cards = view.cards(session)
     if not cards:
         raise Http404
-    if refusal:
-        cards[-1] = replace(cards[-1], typed=storable(request.POST.get("reason") or request.POST.get("text", "")))
-    context = {"session": session, "cards": cards, "refusal": refusal, "hello": view.hello(session.change)}
-    return render(request, "cards/page.html", context, status=refusal.status if refusal else 200)
+    cards[-1] = replace(cards[-1], form=refused)
+    context = {"session": session, "cards": cards, "subscription": view.subscription(session.change)}
+    return render(request, "cards/page.html", context, status=refused.status if refused else 200)

@@ -1,123 +1,120 @@
 """Approves or denies several requests that someone ticked, after showing each of them in full."""
 
-import re
 from dataclasses import dataclass
 
-from django.http import HttpRequest, HttpResponse, QueryDict
-from django.shortcuts import render
-from django.urls import path
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.actions import decisions
-from dashboard.actions.errors import ActionError, Invalid
+from dashboard.actions.errors import ActionError
+from dashboard.actions.permissions import Permission, require
 from dashboard.store.audit import Actor
 from dashboard.store.models import ToolRequest
-from dashboard.trace.fields import storable
-from dashboard.web.cards.cards import Card, Outcome, cards_of, outcome_of
-from dashboard.web.common import roles
+from dashboard.web.cards.cards import Card, cards_of
+from dashboard.web.cards.outcomes import Outcome
+from dashboard.web.inbox.forms import BulkDecisionForm, TickedForm
 from dashboard.web.text.tool_input import summarize_input
-
-MAX_AT_ONCE = 50
 
 
 @dataclass(frozen=True)
 class Report:
-    """What became of one chosen request. It has no card if it is no longer stored."""
+    """What became of one ticked request. It has no card if it is no longer stored."""
 
     card: Card | None
     outcome: Outcome
     is_recorded: bool = False
 
     @property
-    def gist(self) -> str:
+    def input_summary(self) -> str:
         return summarize_input(self.card.request.input) if self.card else ""
 
 
 @require_safe
 def review(request: HttpRequest) -> HttpResponse:
-    _decider(request)
-    try:
-        return _review_page(request, _chosen(request.GET))
-    except Invalid as refusal:
-        return _review_page(request, [], refusal)
+    require(request.user, Permission.DECIDE)
+    form = TickedForm(request.GET)
+    return _review_page(request, form, 200 if form.is_valid() else 422)
 
 
 @require_POST
 def decide(request: HttpRequest) -> HttpResponse:
-    actor, chosen = _decider(request), []
-    result, reason = request.POST.get("result", ""), request.POST.get("reason", "")
-    try:
-        chosen = _chosen(request.POST)
-        _check(result, reason)
-    except Invalid as refusal:
-        return _review_page(request, chosen, refusal)
-    reports = [_unfit(card) or _decide(actor, card, result, reason) for card in chosen if card]
-    reports += [_GONE] * chosen.count(None)
+    require(request.user, Permission.DECIDE)
+    form = BulkDecisionForm(request.POST)
+    if not form.submit(request, lambda: _decide_each(Actor.person(request.user), form)):
+        return _review_page(request, form, form.status)
+    for refusal in form.result:
+        messages.error(request, refusal)
+    return redirect(reverse("bulk-result", query={name: request.POST.getlist(name) for name in ("result", "request")}))
+
+
+@require_safe
+def show_result(request: HttpRequest) -> HttpResponse:
+    """Reads each outcome from the database, so that a reload also shows a delivery that has failed since."""
+    require(request.user, Permission.DECIDE)
+    form = BulkDecisionForm(request.GET)
+    if not form.is_valid():
+        return _review_page(request, form, 422)
+    result = form.cleaned_data["result"]
+    reports = [_report(card, request.user.get_username(), result) for card in _ticked_cards(form)]
     context = {"reports": reports, "recorded": sum(report.is_recorded for report in reports), "result": result}
     return render(request, "inbox/bulk_result.html", context)
 
 
-_GONE = Report(None, Outcome("Left out: this request is no longer stored", "quiet"))
+def _review_page(request: HttpRequest, form: TickedForm, status: int) -> HttpResponse:
+    cards, left_out = [], []
+    for card in _ticked_cards(form):
+        if card and card.can_decide_in_bulk:
+            cards.append(card)
+        else:
+            left_out.append(Report(card, _why_left_out(card, request.user.get_username())))
+    return render(request, "inbox/bulk_review.html", {"form": form, "cards": cards, "reports": left_out}, status=status)
 
 
-def _decider(request: HttpRequest) -> Actor:
-    return roles.approver(request, "Your role can read requests, but not answer them.")
-
-
-def _chosen(form: QueryDict) -> list[Card | None]:
+def _ticked_cards(form: TickedForm) -> list[Card | None]:
     """Oldest first, then a None for each request that is not stored."""
-    named = set(form.getlist("request"))
-    if not named:
-        raise Invalid("No request was ticked. Tick some in the inbox first.")
-    if len(named) > MAX_AT_ONCE:
-        raise Invalid(f"{len(named)} requests were ticked; the limit is {MAX_AT_ONCE}. Go back and untick some.")
-    if not all(re.fullmatch("[1-9][0-9]{0,17}", number) for number in named):
-        raise Invalid("That is not a list of requests. Tick them in the inbox again.")
-    requests = list(ToolRequest.objects.known().filter(pk__in=named).order_by("opened_at", "pk"))
-    return [*cards_of(requests, can_decide=False), *[None] * (len(named) - len(requests))]
+    ticked = form.cleaned_data.get("request", [])
+    requests = list(ToolRequest.objects.known().filter(pk__in=ticked).order_by("opened_at", "pk"))
+    return [*cards_of(requests, can_decide=False), *[None] * (len(ticked) - len(requests))]
 
 
-def _check(result: str, reason: str) -> None:
-    """What would fail for every request is refused once, while the form can still be given back."""
-    if result not in ("allow", "deny"):
-        raise Invalid("Choose to approve or to deny.")
-    if len(reason) > decisions.MAX_REASON_LENGTH:
-        raise Invalid(f"The reason has {len(reason):,} characters; the limit is {decisions.MAX_REASON_LENGTH:,}.")
+def _decide_each(actor: Actor, form: BulkDecisionForm) -> list[str]:
+    """Returns the refusals that the result page cannot read from the database."""
+    result, reason = form.cleaned_data["result"], form.cleaned_data["reason"]
+    refusals = set()
+    for card in _ticked_cards(form):
+        if card and card.can_decide_in_bulk:
+            try:
+                decisions.decide(actor, card.session.id, card.request.call_id, result, reason)
+            except decisions.AlreadyDecided:
+                continue
+            except ActionError as refusal:
+                refusals.add(str(refusal))
+    return sorted(refusals)
 
 
-def _unfit(card: Card) -> Report | None:
-    if card.can_decide_in_bulk:
-        return None
-    if not card.is_pending:
-        return _too_late(card, card.request)
-    why = "it needs a typed result" if card.wants_result else "its input is too large to show in a list"
-    return Report(card, Outcome(f"Left out: {why}", "waiting"))
+def _report(card: Card | None, username: str, result: str) -> Report:
+    if card and _is_decided_by(card, username) and card.request.result == result:
+        return Report(card, card.outcome, is_recorded=True)
+    if card and card.can_decide_in_bulk:
+        return Report(card, Outcome("Still waits in the inbox", "bad", card.request.problem))
+    return Report(card, _why_left_out(card, username))
 
 
-def _too_late(card: Card, settled: ToolRequest) -> Report:
-    outcome = outcome_of(settled)
-    words = "Left out: someone was quicker" if settled.decided_by else "Left out: it no longer waits"
-    return Report(card, Outcome(words, "waiting", f"{outcome.words}. {outcome.detail}".strip()))
+def _why_left_out(card: Card | None, username: str) -> Outcome:
+    if card is None:
+        return Outcome("Left out: this request is no longer stored", "quiet")
+    if card.is_pending:
+        why = "it needs a typed result" if card.wants_result else "its input is too large to show in a list"
+        return Outcome(f"Left out: {why}", "waiting")
+    if _is_decided_by(card, username):
+        why = "you have already decided it"
+    else:
+        why = "someone was quicker" if card.request.decided_by else "it no longer waits"
+    return Outcome(f"Left out: {why}", "waiting", f"{card.outcome.words}. {card.outcome.detail}".strip())
 
 
-def _decide(actor: Actor, card: Card, result: str, reason: str) -> Report:
-    try:
-        decided = decisions.decide(actor, card.session.id, card.request.call_id, result, reason)
-    except decisions.AlreadyDecided as lost:
-        return _too_late(card, lost.request)
-    except ActionError as refusal:
-        return Report(card, Outcome("Not recorded", "bad", str(refusal)))
-    return Report(card, Outcome(outcome_of(decided).words, "busy"), is_recorded=True)
-
-
-def _review_page(request: HttpRequest, chosen: list[Card | None], refusal: Invalid | None = None) -> HttpResponse:
-    context = {
-        "cards": [card for card in chosen if card and card.can_decide_in_bulk],
-        "reports": [report for card in chosen if (report := _unfit(card) if card else _GONE)],
-        "refusal": refusal,
-        "reason": storable(request.POST.get("reason", "")),
-    }
-    return render(request, "inbox/bulk_review.html", context, status=refusal.status if refusal else 200)
-
-
-urlpatterns = [path("bulk/", review, name="bulk"), path("bulk/decision/", decide, name="bulk-decide")]
+def _is_decided_by(card: Card, username: str) -> bool:
+    return card.request.decided_by == {"type": "user", "name": username}

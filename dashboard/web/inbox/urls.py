@@ -6,4 +6,5 @@ urlpatterns = [
     path("", views.show, name="inbox"),
     path("bulk/", bulk.review, name="bulk"),
     path("bulk/decision/", bulk.decide, name="bulk-decide"),
+    path("bulk/result/", bulk.show_result, name="bulk-result"),
 ]

@@ -77,7 +77,7 @@ def test_a_denial_in_another_thread_warns_as_soon_as_it_is_made(watch):
     denied, asked = ask(input={"a": 1, "b": 2}, thread="sthr_a"), ask(input={"b": 2, "a": 1})
     store("sesn_1", thread_created("sthr_a"), denied, asked)
     page = watch(asked)
-    decisions.decide(Actor("user", "approver"), "sesn_1", denied["id"], "deny", "Not today")
+    decisions.decide(Actor("user", "approver", role="admin"), "sesn_1", denied["id"], "deny", "Not today")
     assert "denied earlier. Denial by approver recorded when reviewer asked: Not today" in words(page.catch_up())
 
 

@@ -38,8 +38,18 @@ def test_a_decision_is_shown_as_recorded_until_the_api_has_it(approver, asked):
 def test_whoever_decides_second_is_told_who_was_first(approver, asked):
     signed_in("admin").post(page_of(asked) + "decision/", {"result": "allow"})
     lost = approver.post(page_of(asked) + "decision/", {"result": "deny"}, headers=HTMX)
-    assert (lost.status_code, lost.json()["notice"]) == (409, "This call was already approved by admin.")
+    assert lost.status_code == 409
+    assert "Approval by admin recorded" in words(lost.text)
+    assert "This call was already approved by admin." in words(lost.text)
     assert ToolRequest.objects.get().result == "allow"
+
+
+def test_a_denial_that_is_sent_twice_gets_the_same_footer_and_no_error(approver, asked):
+    form = {"result": "deny", "reason": "Not today", "key": "one"}
+    first, second = (approver.post(page_of(asked) + "decision/", form, headers=HTMX) for _ in range(2))
+    assert (first.status_code, second.status_code, second.text) == (200, 200, first.text)
+    assert first.text.strip().startswith("<footer")
+    assert "Denial by approver recorded" in words(first.text)
 
 
 def test_a_refused_form_keeps_its_text_without_javascript(approver, asked):

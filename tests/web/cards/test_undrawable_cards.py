@@ -18,7 +18,7 @@ def test_a_card_that_fails_to_draw_hides_no_other_and_can_be_denied(approver, mo
 
     monkeypatch.setattr(cards, step, fail_on_the_odd_call)
     view = InboxView(can_decide=True)
-    pushed = "".join(patch.html for patch in view.since(InboxCursor((), 0), view.head()).patches)
+    pushed = "".join(view.since(InboxCursor((), 0), view.head()).swaps)
     for html in (approver.get("/").text, pushed):
         assert "ordinary" in html
         assert (html.count('value="deny"'), html.count('value="allow"')) == (2, approvable)

@@ -12,7 +12,7 @@ from tests.support.clients import Api
 from tests.support.events import ask, confirm, custom_call, discover, store
 from tests.web.reading import buttons, words
 
-S, ANA = "sesn_1", Actor("user", "ana")
+S, ANA = "sesn_1", Actor("user", "ana", role="admin")
 
 
 @pytest.fixture(autouse=True)
@@ -100,7 +100,7 @@ def test_neither_a_rule_nor_the_deadline_decides_a_withdrawn_call_at_once(first)
     ToolRequest.objects.update(due_at=long_ago)
     Policy.objects.create(pk=1, deadline_seconds=600)
     Policy.objects.update(changed_at=long_ago, answerable_at=timezone.now())
-    decisions.decide(Actor(first, "someone"), S, asked["id"], "deny")
+    decisions.decide(Actor(first, "someone", role="admin"), S, asked["id"], "deny")
     decisions.withdraw(ANA, S, asked["id"])
     Enforcer("us").enforce()
     assert ToolRequest.objects.inbox().get().state == "pending"

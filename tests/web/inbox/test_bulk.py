@@ -3,7 +3,7 @@ import re
 import pytest
 
 from dashboard.store.models import ToolRequest
-from dashboard.web.inbox.bulk import MAX_AT_ONCE
+from dashboard.web.inbox.forms import MAX_AT_ONCE
 from tests.support.clients import signed_in
 from tests.support.events import ask, confirm, store
 from tests.web.reading import buttons, words
@@ -41,17 +41,45 @@ def test_the_review_leaves_out_what_is_already_decided(approver, calls):
 def test_only_the_named_requests_are_decided_and_each_outcome_is_told(approver, calls):
     signed_in("admin").post("/bulk/decision/", {"request": numbers(calls[0]), "result": "allow"})
     form = {"request": [*numbers(*calls[:2]), "999999"], "result": "deny", "reason": "Not today"}
-    told = words(approver.post("/bulk/decision/", form).text)
+    told = words(approver.post("/bulk/decision/", form, follow=True).text)
     for outcome in ("1 of 3 denials recorded", "quicker Approval by admin", "Denial by approver", "no longer stored"):
         assert outcome in told
     assert results() == ["allow", "deny", ""]
     assert ToolRequest.objects.get(call_id=calls[1]["id"]).reason == "Not today"
 
 
+@pytest.mark.parametrize("key", ["", "one"])
+def test_a_repeat_and_a_reload_of_the_result_say_what_happened(approver, calls, key):
+    form = {"request": numbers(*calls), "result": "allow", "key": key}
+    [result_page] = {approver.post("/bulk/decision/", form).url for _ in range(2)}
+    assert "3 of 3 approvals recorded" in approver.get(result_page).text
+    assert "you have already decided it" in approver.get("/bulk/", {"request": numbers(*calls)}).text
+
+    ToolRequest.objects.filter(call_id=calls[0]["id"]).update(state="pending", problem="The API answered 400.")
+    told = words(approver.get(result_page).text)
+    assert "2 of 3 approvals recorded" in told
+    assert "Still waits in the inbox The API answered 400." in told
+
+
+def test_the_result_says_why_a_decision_was_refused(approver, calls):
+    ToolRequest.objects.filter(call_id=calls[0]["id"]).update(due_at=None)
+    told = approver.post("/bulk/decision/", {"request": numbers(*calls), "result": "allow"}, follow=True).text
+    assert "2 of 3 approvals recorded" in told
+    assert "history is still being read" in told
+
+
+def test_an_ended_login_leads_back_to_the_review(approver, calls):
+    approver.logout()
+    form = {"request": numbers(calls[0]), "result": "allow"}
+    sent = approver.post("/bulk/decision/", form, headers={"Referer": "http://testserver/bulk/?request=1"})
+    assert (sent.url, results()) == ("/login/?next=/bulk/%3Frequest%3D1", ["", "", ""])
+
+
 def test_an_input_that_the_review_cannot_show_is_not_approved(approver):
     huge = ask(input={"content": "x" * 200_000})
     store("sesn_1", huge)
-    assert "too large to show" in approver.post("/bulk/decision/", {"request": numbers(huge), "result": "allow"}).text
+    told = approver.post("/bulk/decision/", {"request": numbers(huge), "result": "allow"}, follow=True)
+    assert "too large to show" in told.text
     assert results() == [""]
 
 
