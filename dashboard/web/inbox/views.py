@@ -27,7 +27,7 @@ MAX_SETTLING_TIME = timedelta(minutes=1)
 
 class InboxCursor(NamedTuple):
     cards: tuple[tuple[int, int], ...]
-    """The primary key of each request that may still change, and the change of its session up to which it is current."""
+    """Each request that may still change: its primary key, and the session change that its card shows."""
     behind: int
     """How many requests wait for room on the page."""
 
