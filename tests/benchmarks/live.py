@@ -6,7 +6,9 @@ import statistics
 import time
 from bisect import bisect_left
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
+from tests.benchmarks.history import median_of
 from tests.benchmarks.stage import following, simulator
 from tests.benchmarks.viewers import delays, viewing
 from tests.support.waiting import until
@@ -46,7 +48,7 @@ def search_lag(sim, subject, session_id):
     return time.monotonic() - began
 
 
-def throughput(sim, kind, rate=3000, seconds=30):
+def throughput(sim, kind, rate=3000, seconds=30, with_search=True):
     """3,000 events a second offered for 30 s over 100 streams, with a viewer, clicks and a history backfill."""
     session_ids, clicked = working_sessions(sim, 100), {}
     if kind != "relay":
@@ -72,10 +74,10 @@ def throughput(sim, kind, rate=3000, seconds=30):
         token = re.search(r'name="csrf-token" content="(\w+)"', subject.browser.get("/sessions/").text)[1]
         taken, cpu = under_load(sim, subject, session_ids, rate, seconds, click_through)
         assert subject.deployment.query("SELECT 1 FROM store_session WHERE backlog = 3"), "The backfill ended early."
-        lag = search_lag(sim, subject, session_ids[-1])
+        lag = {"search lag at the end, s": search_lag(sim, subject, session_ids[-1])} if with_search else {}
     arrived = {got["body"]["events"][0]["tool_use_id"]: got["at"] for got in sim.received() if got["method"] == "POST"}
     clicks = percentiles([1000 * (arrived[call_id] - at) for call_id, at in clicked.items()])
-    figures = {"events a second": rate * seconds / taken, "CPU µs an event": cpu, "search lag at the end, s": lag}
+    figures = {"events a second": rate * seconds / taken, "CPU µs an event": cpu, **lag}
     return figures | {f"click to the API, {name}": value for name, value in clicks.items()}
 
 
@@ -89,9 +91,23 @@ def to_viewers(sim, kind, viewers, rate, seconds):
     return percentiles(taken) | {"lost": lost}
 
 
-def latency(sim, kind):
+def latency(sim, kind, seconds=15):
     """From the API's write to a viewer's socket, at 200 events a second in the viewed session."""
-    return to_viewers(sim, kind, viewers=1, rate=200, seconds=15)
+    return to_viewers(sim, kind, viewers=1, rate=200, seconds=seconds)
+
+
+def pages(sim, kind):
+    """Median times of three pages, with 4,000 events in 10 sessions and a waiting call in each."""
+    if kind == "relay":
+        return {}
+    with following(kind, sim, session_ids := working_sessions(sim, 10)) as subject:
+        under_load(sim, subject, session_ids, rate=2000, seconds=2)
+        for session_id in session_ids:
+            sim.ask(sid=session_id)
+        until(lambda: len(subject.api.get("/requests?state=pending").json()["data"]) == len(session_ids), 60)
+        search_lag(sim, subject, session_ids[0])  # Indexing would compete with the pages.
+        urls = {"inbox": ["/"], "list": ["/sessions/"], "session": [f"/sessions/{each}/" for each in session_ids]}
+        return {f"{name}, ms": median_of(subject.browser, each) for name, each in urls.items()}
 
 
 def audience(sim, kind):
@@ -149,25 +165,33 @@ def endurance(sim, kind):
     return dict(sorted(figures.items(), key=lambda figure: figure[0][0]))
 
 
-MEASURES = {each.__name__: each for each in (throughput, latency, audience, breadth, start, endurance)}
+MEASURES = {each.__name__: each for each in (throughput, latency, pages, audience, breadth, start, endurance)}
+QUICK_MEASURES = {
+    "throughput": partial(throughput, seconds=15, with_search=False),
+    "latency": partial(latency, seconds=8),
+    "pages": pages,
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measures", nargs="*", default=MEASURES, help=f"some of: {', '.join(MEASURES)}")
+    parser.add_argument("measures", nargs="*", help=f"some of: {', '.join(MEASURES)}")
     parser.add_argument("--scaled", action="store_true", help="use Postgres, Redis, a web process and two followers")
+    parser.add_argument("--quick", action="store_true", help="to compare two commits: three short measures, no relay")
     options = parser.parse_args()
+    measures = MEASURES | QUICK_MEASURES if options.quick else MEASURES
     print(f"| Measure | Threadboard | Bare relay | Ratio |\n{'|---' * 4}|")
-    for name in options.measures:
-        ours, bare = (_measure(name, kind) for kind in ("scaled" if options.scaled else "embedded", "relay"))
+    for name in options.measures or (QUICK_MEASURES if options.quick else MEASURES):
+        ours = _measure(measures[name], "scaled" if options.scaled else "embedded")
+        bare = {} if options.quick else _measure(measures[name], "relay")
         for figure, value in ours.items():
             beside = f"{_shown(bare[figure])} | {value / bare[figure]:.1f}" if bare.get(figure) else " | "
             print(f"| {name}: {figure} | {_shown(value)} | {beside} |", flush=True)
 
 
-def _measure(name, kind):
+def _measure(measure, kind):
     with simulator() as sim:
-        return MEASURES[name](sim, kind)
+        return measure(sim, kind)
 
 
 def _shown(value):
