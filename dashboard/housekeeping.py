@@ -16,7 +16,7 @@ from dashboard.store.database.transactions import DatabaseThread, checkpoint_log
 
 @asynccontextmanager
 async def housekeeping() -> AsyncIterator[None]:
-    # The watchdog has a thread of its own, since any other may be waiting for the very rows that it frees.
+    # The watchdog has a thread of its own, since any other may be blocked by the row locks that it frees.
     async with DatabaseThread("housekeeping", is_bulk=True) as database, DatabaseThread("watchdog") as watchdog:
         loops: dict[str, Loop] = {
             "Indexing for search": partial(_in_batches, database, search.index_some, rest=0.5),
@@ -34,5 +34,5 @@ async def _in_batches(database: DatabaseThread, batch: Callable[[], bool], rest:
     while True:
         began = time.monotonic()
         has_more = await database.run(batch)
-        # Resting as long as the batch took leaves the live path at least half of the write lock.
+        # Sleep as long as the batch took, so that live writes get the write lock at least half of the time.
         await asyncio.sleep(time.monotonic() - began if has_more and not priority.has_backlog() else rest)

@@ -8,11 +8,11 @@ from dashboard.upstream.sessions import SessionsApi
 
 @dataclass
 class Lease:
-    """How long this follower may act without hearing from the database again."""
+    """This follower's lease, as last renewed. Past `ends`, on the monotonic clock, it must not send."""
 
     ends: float = 0
     followers: int = 1
-    """How many share the sessions and the read budget."""
+    """How many followers share the sessions and the read budget."""
 
 
 @dataclass(frozen=True)

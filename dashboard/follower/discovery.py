@@ -24,9 +24,9 @@ _POLL_PACE = 0.25, 2
 _SWEEP_PACE = 0.3, 4
 _ARCHIVE_PACE = 0.02, 600
 """Each is a share of the read budget, and the shortest interval in seconds."""
-_POLL_MAY_TAKE = timedelta(seconds=15)
-_SESSIONS_PER_COMMIT = 25
-"""A decision may have to wait for one such commit."""
+MAX_POLL_TIME = timedelta(seconds=15)
+MAX_SESSIONS_PER_COMMIT = 25
+"""Small, because a decision may have to wait for one such commit."""
 
 
 class Discovery:
@@ -46,17 +46,17 @@ class Discovery:
             await self._report_problems()
 
     async def _poll(self) -> float:
-        """The newest sessions and the running ones. Like each round here, returns the interval to the next."""
+        """Lists the newest sessions and the running ones. Like the other rounds, returns the seconds until the next."""
         api = self._context.api
         await self._record(api.sessions(lambda: Priority.POLL, archived=True), max_pages=1)
         _, pages = await self._record(api.sessions(lambda: Priority.POLL, statuses=BUSY))
         interval = self._context.budget.interval(1 + pages, *_POLL_PACE)
         now = timezone.now()
-        await self._report(synced_at=now, overdue_at=now + timedelta(seconds=interval) + _POLL_MAY_TAKE)
+        await self._report(synced_at=now, overdue_at=now + timedelta(seconds=interval) + MAX_POLL_TIME)
         return interval
 
     async def _sweep(self) -> float:
-        """Every session that is not archived: an old one can wake, ask and be idle again between two polls."""
+        """Lists every unarchived session, since an old one can wake, ask and be idle again between two polls."""
         expected = await self._context.database.run(plans.unended_sessions)
         listed, pages = await self._record(self._context.api.sessions(lambda: Priority.SWEEP))
         if expected and expected.isdisjoint(listed):
@@ -71,7 +71,7 @@ class Discovery:
         return self._context.budget.interval(pages, *_ARCHIVE_PACE)
 
     async def _look_for_unlisted(self) -> float:
-        """A 404 alone does not prove a deletion; a 404 for a session that a good sweep lacked does."""
+        """A 404 alone does not prove a deletion; a 404 for a session missing from a complete list does."""
         await self._found_unlisted.wait()
         while self._unlisted:
             session_id, asked_at = self._unlisted.pop(), timezone.now()
@@ -89,12 +89,14 @@ class Discovery:
         count, asked_at = 0, timezone.now()
         async for page in pages:
             sessions = [mapping(item) for item in page]
-            news = list((await self._context.database.run(snapshots.news_in, sessions)).items())
+            changed = list((await self._context.database.run(snapshots.changed_sessions, sessions)).items())
             listed.update(label(session.get("id")) for session in sessions)
-            if news and not count:
+            if changed and not count:
                 await self._check.require_same_workspace(listed)
-            for start in range(0, len(news), _SESSIONS_PER_COMMIT):
-                await self._write(snapshots.record_news, dict(news[start : start + _SESSIONS_PER_COMMIT]), asked_at)
+            for start in range(0, len(changed), MAX_SESSIONS_PER_COMMIT):
+                await self._write(
+                    snapshots.record_changed, dict(changed[start : start + MAX_SESSIONS_PER_COMMIT]), asked_at
+                )
             count, asked_at = count + 1, timezone.now()
             if count == max_pages:
                 break
@@ -117,7 +119,7 @@ class Discovery:
 
     async def _report_problems(self) -> None:
         budget, reported = self._context.budget, None
-        await self._report(overdue_at=timezone.now() + _POLL_MAY_TAKE)
+        await self._report(overdue_at=timezone.now() + MAX_POLL_TIME)
         while True:
             problem = await budget.bucket.pause_cause() or next(iter(self._problems.values()), "")
             if problem != reported:

@@ -1,4 +1,4 @@
-"""Keeps a follower's leases, and runs discovery for as long as this follower is the one that should."""
+"""Keeps a follower's leases, and runs discovery while this follower is the elected discoverer."""
 
 import time
 from functools import partial
@@ -20,7 +20,7 @@ class Heartbeat:
     def __init__(self, context: Context, sender: DecisionSender) -> None:
         self._context = context
         self._sender = sender
-        self._database = DatabaseThread("lease")  # The follower's own may wait for a row for most of a lease.
+        self._database = DatabaseThread("lease")  # The shared thread may be blocked for most of a lease.
         self._jobs = Jobs()
         self._dialect = context.api.dialect
         self._reads = self._failures = 0

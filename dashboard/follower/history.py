@@ -1,4 +1,4 @@
-"""Reads a session that is at rest, one step at a time, so that every primary log comes before any child's."""
+"""Reads inactive sessions one step at a time, so that every primary log is read before any subagent's."""
 
 from collections import Counter
 
@@ -51,7 +51,7 @@ class History:
     async def _postpone(self, plan: SessionPlan, error: Exception) -> None:
         has_ended = plan.reported_status == Status.TERMINATED and plan.backlog > Backlog.THREADS
         if isinstance(error, ApiError) and error.status == 404 and has_ended and await self._is_gone(plan.id):
-            # No sweep looks for a session that has ended, so this is the only sign of its deletion.
+            # Discovery does not look for a session that has ended, so this is the only sign of its deletion.
             return await self._run(snapshots.record_deletion, plan.id)
         retry_in = _RETRY_SECONDS[min(self._failures[plan.id], len(_RETRY_SECONDS) - 1)]
         self._failures[plan.id] += 1

@@ -1,4 +1,4 @@
-"""Follows a session that is at work, or may be at any moment: its primary log, its threads and their logs."""
+"""Follows a session that is active, or may soon be: its primary log, its threads and their logs."""
 
 import asyncio
 import time
@@ -49,9 +49,9 @@ class LiveSession:
         before, self._plan = self._plan, plan
         if plan.fingerprint != before.fingerprint:
             # A running session changes at every poll. That needs no read while its stream keeps up.
-            # The list must say that it runs: our own state still would if the stream had stalled before it stopped.
+            # Check the listed status too: our own state stays "running" if the stream has stalled.
             is_running = plan.state == State.RUNNING and plan.reported_status in BUSY
-            keeping_up = is_running and self._primary.heard_at > self._fingerprint_seen_at
+            keeping_up = is_running and self._primary.last_event_at > self._fingerprint_seen_at
             self._fingerprint_seen_at = time.monotonic()
             if not keeping_up:
                 self._primary.resync()
@@ -59,7 +59,7 @@ class LiveSession:
             self._primary.read_soon()
         if plan.threads != before.threads:
             self._replanned.ring()
-        if _outline(plan) != _outline(before) or (plan.fingerprint != before.fingerprint and not plan.is_at_work):
+        if _activity(plan) != _activity(before) or (plan.fingerprint != before.fingerprint and not plan.is_at_work):
             self._threads_changed.ring()
 
     async def run(self) -> None:
@@ -80,13 +80,13 @@ class LiveSession:
 
     async def _read_primary(self) -> int:
         try:
-            news = await reading.read_primary(self._context, self._plan.id, self._urgency)
+            new_count = await reading.read_primary(self._context, self._plan.id, self._urgency)
         except Exception as error:
             problem = str(error) if isinstance(error, ApiError) else f"It could not be stored ({type(error).__name__})."
             await self._context.database.run(progress.read_failed, self._plan.id, problem, self._context.id)
             raise
         self._primary_read.set()
-        return news
+        return new_count
 
     async def _list_threads(self) -> None:
         """Only this list shows each thread's cost, and that a failed child has stopped."""
@@ -126,8 +126,8 @@ class LiveSession:
         return Priority.CHILD if self._urgency() is Priority.LIVE else Priority.HISTORY
 
     def _rank(self) -> Rank:
-        return Rank.WORKING_SESSION if self._plan.is_at_work or self._plan.is_watched else Rank.RESTING_SESSION
+        return Rank.ACTIVE_SESSION if self._plan.is_at_work or self._plan.is_watched else Rank.IDLE_SESSION
 
 
-def _outline(plan: SessionPlan) -> tuple[bool, frozenset[tuple[str, bool]]]:
+def _activity(plan: SessionPlan) -> tuple[bool, frozenset[tuple[str, bool]]]:
     return plan.state == State.RUNNING, frozenset((thread.id, thread.is_at_work) for thread in plan.threads)

@@ -1,4 +1,4 @@
-"""Follows one log: open the stream, list the history, upsert; again after any disconnect, and on a timer."""
+"""Follows one log: streams it, and lists it after each (re)connect and on a timer."""
 
 import asyncio
 import logging
@@ -18,21 +18,21 @@ from dashboard.upstream.budget import Urgency
 
 logger = logging.getLogger(__name__)
 
-_STEADY_AFTER = 60
-_STREAM_MAY_TRAIL_BY = 1
-_LIST_MAY_LEAD_BY = 1
-_EMPTY_SOCKET = 0.003
+_STABLE_STREAM_SECONDS = 60
+MAX_STREAM_LAG_SECONDS = 1
+MAX_CATCH_UP_WAIT_SECONDS = 1
+_EMPTY_SOCKET_SECONDS = 0.003
 _GATHER_SECONDS = 0.4
-"""In a flood, a stream that nobody watches is left to fill for this long: a run of events is far cheaper to read."""
+"""Under heavy load, an unwatched stream is left to buffer for this long: events are far cheaper to read in bulk."""
 
 
 class Rank(IntEnum):
-    """Who gets a stream first when there are not enough."""
+    """Which logs get a stream first when there are not enough streams. Lowest first."""
 
-    WORKING_SESSION = 0
+    ACTIVE_SESSION = 0
     WATCHED_CHILD = 1
     CHILD = 2
-    RESTING_SESSION = 3
+    IDLE_SESSION = 3
 
 
 class LogFollower:
@@ -47,7 +47,7 @@ class LogFollower:
         rank: Callable[[], Rank],
         is_watched: Callable[[], bool],
     ) -> None:
-        """`read` lists the log to its end, and returns how many events were news."""
+        """`read` lists the log to its end, and returns how many events were new."""
         self._context = context
         self._session_id = session_id
         self._log = log
@@ -61,8 +61,8 @@ class LogFollower:
         self._has_caught_up = asyncio.Event()
         self.rank = rank
         self.has_slot = False
-        self.heard_at = 0.0
-        self.rested_since: float | None = time.monotonic()
+        self.last_event_at = 0.0
+        self.last_read_at: float | None = time.monotonic()
         """When its last read ended; None while one is under way."""
         self._stale_marks: list[float] = []
 
@@ -72,18 +72,18 @@ class LogFollower:
 
     @property
     def stale_for(self) -> float:
-        """For how long there has been a sign of events that we lack."""
+        """Seconds since the first sign of missing events that no read has yet covered, or 0."""
         return time.monotonic() - self._stale_marks[0] if self._stale_marks else 0
 
     def read_soon(self) -> None:
         self._due.ring()
 
     def mark_stale(self) -> None:
-        """Only a read that begins after now settles this. The oldest doubt and the newest are all that matter."""
+        """Notes that events may be missing. Keeps the first and the latest time; a read must start after the latest."""
         self._stale_marks[1:] = [time.monotonic()]
 
     def resync(self) -> None:
-        """For when the log is known to hold something that we may lack."""
+        """Marks the log as stale, and reads it."""
         self.mark_stale()
         self.read_soon()
 
@@ -102,15 +102,15 @@ class LogFollower:
     async def _reconcile(self) -> None:
         began = time.monotonic()
         streamed_throughout = self._opened_at is not None and self._opened_at < self._caught_up_from
-        self.rested_since = None
-        news = await self._read()
-        self.rested_since, self._caught_up_from = time.monotonic(), began
+        self.last_read_at = None
+        new_count = await self._read()
+        self.last_read_at, self._caught_up_from = time.monotonic(), began
         self._stale_marks = [at for at in self._stale_marks if at > began]
         if self._opened_at is not None and self._opened_at < began:
             self._has_caught_up.set()
-        if news and streamed_throughout:
-            await asyncio.sleep(_STREAM_MAY_TRAIL_BY)
-            if self.heard_at < began and self.has_slot:
+        if new_count and streamed_throughout:
+            await asyncio.sleep(MAX_STREAM_LAG_SECONDS)
+            if self.last_event_at < began and self.has_slot:
                 logger.warning("The stream of %s is open but missed events; opening it again", self._name)
                 self._stream.drop("stream")
                 self.give_slot(True)
@@ -124,7 +124,7 @@ class LogFollower:
                 await self._relay()
             except Exception as error:
                 log_failure(failure := error, f"Streaming {self._name}")
-            if self.heard_at > began or time.monotonic() > began + _STEADY_AFTER:
+            if self.last_event_at > began or time.monotonic() > began + _STABLE_STREAM_SECONDS:
                 backoff.reset()
             await backoff.pause(failure)
 
@@ -135,9 +135,9 @@ class LogFollower:
                 await self._catch_up()
                 asked_at = time.monotonic()
                 async for frame in frames:
-                    had_to_wait = time.monotonic() - asked_at > _EMPTY_SOCKET
+                    had_to_wait = time.monotonic() - asked_at > _EMPTY_SOCKET_SECONDS
                     await self._take(frame)
-                    if had_to_wait and self._context.writer.is_flooded and not self._is_watched():
+                    if had_to_wait and self._context.writer.is_under_load and not self._is_watched():
                         await asyncio.sleep(_GATHER_SECONDS)
                     await priority.wait_while_paused()
                     asked_at = time.monotonic()
@@ -151,18 +151,18 @@ class LogFollower:
             logger.warning("A frame of %s cannot be read; listing the log instead", self._name)
             self.resync()
         elif frame.get("type") not in PREVIEW_TYPES:
-            self.heard_at = time.monotonic()
+            self.last_event_at = time.monotonic()
             event = Event.read(self._log, frame)
             await self._context.writer.put(self._session_id, event, is_watched=self._is_watched(), on_lost=self.resync)
         elif preview := preview_of(self._log, frame):
             bus.publish(bus.preview_topic(self._session_id), preview)
 
     async def _catch_up(self) -> None:
-        """Streams have no replay. The list goes first if it is quick, since only it orders events of equal stamps."""
+        """Lists what the stream missed. Waits briefly, since only the list orders events of equal timestamps."""
         self._has_caught_up.clear()
         self.read_soon()
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._has_caught_up.wait(), _LIST_MAY_LEAD_BY)
+            await asyncio.wait_for(self._has_caught_up.wait(), MAX_CATCH_UP_WAIT_SECONDS)
 
     @property
     def _name(self) -> str:

@@ -10,16 +10,16 @@ from dashboard.upstream.budget import ReadBudget
 
 # For each rank, with and without a stream: the share of the read budget, and the shortest interval in seconds.
 _PACE = {
-    (Rank.WORKING_SESSION, True): (0.15, 10),
-    (Rank.WORKING_SESSION, False): (0.25, 2),
+    (Rank.ACTIVE_SESSION, True): (0.15, 10),
+    (Rank.ACTIVE_SESSION, False): (0.25, 2),
     (Rank.WATCHED_CHILD, True): (0.05, 15),
     (Rank.WATCHED_CHILD, False): (0.1, 2),
     (Rank.CHILD, True): (0.05, 20),
     (Rank.CHILD, False): (0.05, 5),
-    (Rank.RESTING_SESSION, True): (0.05, 20),
-    (Rank.RESTING_SESSION, False): (0.05, 5),
+    (Rank.IDLE_SESSION, True): (0.05, 20),
+    (Rank.IDLE_SESSION, False): (0.05, 5),
 }
-_LIVELY = 5
+_RECENT_EVENT_SECONDS = 5
 
 
 class StreamScheduler:
@@ -31,7 +31,7 @@ class StreamScheduler:
 
     async def follow(self, log: LogFollower) -> None:
         """Follows a log until cancelled."""
-        # Each has a pace of its own. Logs that start together would else be read in bursts, and memory would peak.
+        # Jitter each log's interval, or logs that start together would be read in bursts and memory would peak.
         self._logs[log] = random.uniform(0.85, 1.15)
         if len(self._with_slot) < self._max_streams:
             self._with_slot.add(log)
@@ -54,9 +54,9 @@ class StreamScheduler:
         now = time.monotonic()
         for log, rank in ranks.items():
             interval = self._logs[log] * intervals[rank, log.is_streaming]
-            if priority.has_backlog() and log.is_streaming and log.heard_at > now - _LIVELY:
+            if priority.has_backlog() and log.is_streaming and log.last_event_at > now - _RECENT_EVENT_SECONDS:
                 interval *= 2  # Its stream works, and reading the same events again would add to the backlog.
-            if log.rested_since and now - log.rested_since > interval:
+            if log.last_read_at and now - log.last_read_at > interval:
                 log.read_soon()
             if log.has_slot != (log in self._with_slot):
                 log.give_slot(not log.has_slot)

@@ -31,17 +31,17 @@ from dashboard.upstream.sessions import NOTHING_LOGGED
 
 MAX_REFUSALS = 4
 MAX_LOST_TRIES = 6
-_TIME_TO_LAND = 1
-"""A request whose reply was lost may still be on its way into the log."""
-_REPLY_PATIENCE = 5
+_IN_TRANSIT_SECONDS = 1
+"""How long to wait before checking the log: a request whose reply was lost may still be processed."""
+_LATE_REPLY_SECONDS = 5
 """After this many seconds without a reply, the log alone says whether the call is answered."""
-_ECHO_PATIENCE = 120
+MAX_ECHO_SECONDS = 120
 _PAUSE_AFTER_OWN_FAILURE = 3
 
 
 class DecisionSender:
     def __init__(self, context: Context) -> None:
-        # A thread of its own, so that a decision does not queue behind a sweep's queries.
+        # A thread of its own, so that a decision does not queue behind discovery's queries.
         self._context = replace(context, database=DatabaseThread("sender"))
         self._run = self._context.database.run
         self.failures = 0
@@ -51,7 +51,7 @@ class DecisionSender:
         with bus.alarm_on(bus.DECISIONS) as alarm:
             async with self._context.database, Jobs(on_done=alarm.ring) as sends, Jobs() as echoes:
                 outstanding = await self._outstanding()
-                # Recorded before we started or had their session. The call may have been answered since.
+                # Decisions recorded before we started or leased their session: the call may have been answered since.
                 inherited: set[Hashable] = {decision.key for decision in outstanding}
                 while True:
                     inherited = {each.key for each in outstanding if each.key in inherited or not each.is_ours}
@@ -67,7 +67,7 @@ class DecisionSender:
                             sends.ensure(decision.key, partial(self._attempt, decision, read_first))
                     echoes.keep_only(ours)
                     await alarm.wait(1)
-                    # Taken before the query, so that its result is newer than all that these tasks wrote.
+                    # Drop finished tasks before the query, so that its result includes all that they wrote.
                     sends.pop_finished()
                     echoes.pop_finished()
                     outstanding = await self._outstanding()
@@ -77,26 +77,26 @@ class DecisionSender:
         return await keep_trying(lambda: self._run(deliveries.outstanding, self._context.id), "Looking for decisions")
 
     async def _attempt(self, decision: Decision, read_first: bool) -> None:
-        """After a failure of our own, the next try starts from what the database knows. Its reads pass no budget."""
+        """After an unexpected failure, pauses, since the next attempt's reads bypass the read budget."""
         try:
             with BulkPause() as pause:
                 await self._deliver(decision, read_first, on_sending=pause.end)
         except Exception as error:
             log_failure(error, "Delivering a decision")
-            await self._note(deliveries.broke_off, decision)
+            await self._note(deliveries.reply_lost, decision)
             await asyncio.sleep(_PAUSE_AFTER_OWN_FAILURE)
 
     async def _deliver(self, decision: Decision, read_first: bool, on_sending: Callable[[], None]) -> None:
         follower, backoff = self._context.id, Backoff()
         delivery = decision.delivery
-        if delivery in AWAITING_REPLY:  # Whoever sent it is gone, and the log must not be left waiting for that reply.
-            await self._note(deliveries.broke_off, decision)
+        if delivery in AWAITING_REPLY:  # Its sender is gone, so the API's reply will never be recorded.
+            await self._note(deliveries.reply_lost, decision)
             delivery = Delivery.UNKNOWN
         must_check = read_first or decision.replaces_sent or delivery != Delivery.UNSENT
         refusals = lost_tries = 0
         problem = ""
         if delivery == Delivery.UNKNOWN:
-            await asyncio.sleep(_TIME_TO_LAND)
+            await asyncio.sleep(_IN_TRANSIT_SECONDS)
         while not must_check or await self._check_log(decision):
             if delivery == Delivery.RESTORED:
                 problem = "It is from a restored backup, and may have been withdrawn since. Decide again."
@@ -116,7 +116,7 @@ class DecisionSender:
                 # An API that is only busy has changed nothing, and may refuse reads for much longer than writes.
                 must_check |= error.status not in (429, 529)
                 delivery = await self._record_failure(decision, delivery, error)
-                await asyncio.sleep(_TIME_TO_LAND if error.may_have_arrived else 0)
+                await asyncio.sleep(_IN_TRANSIT_SECONDS if error.may_have_arrived else 0)
                 await backoff.pause(error)
             else:
                 if delivery == Delivery.UNKNOWN:  # An earlier try may be the one that counts, under an id of its own.
@@ -151,7 +151,7 @@ class DecisionSender:
 
     async def _send(self, decision: Decision, lease_ends: float, on_sending: Callable[[], None]) -> str:
         def check_lease() -> None:
-            # Renewing after a pause brings back no session that was taken over meanwhile.
+            # Use the lease as it was before the try: a later renewal does not regain a session that was taken over.
             if time.monotonic() > lease_ends:
                 raise ApiError("The follower's lease ran out before it could send.", may_have_arrived=False)
             on_sending()
@@ -162,7 +162,7 @@ class DecisionSender:
             return await self._context.api.reply(decision.session_id, decision.thread_id, reply, check_lease)
 
     async def _watch_while_reply_is_late(self, decision: Decision) -> None:
-        await asyncio.sleep(_REPLY_PATIENCE)
+        await asyncio.sleep(_LATE_REPLY_SECONDS)
         await self._note(deliveries.reply_is_late, decision)
         backoff = Backoff(first=1.5, longest=20)
         while await self._run(deliveries.is_outstanding, decision):
@@ -170,7 +170,7 @@ class DecisionSender:
             await backoff.pause()
 
     async def _note(self, step: Callable[..., None], decision: Decision, *args: object, **kwargs: object) -> None:
-        """What the API answered is known only here, so it is kept until the database takes it."""
+        """Records a delivery step, retrying until it is stored: the API's reply exists only in this process."""
 
         async def write() -> None:
             with suppress(LeaseLost):
@@ -179,16 +179,16 @@ class DecisionSender:
         await keep_trying(write, "Recording a delivery")
 
     async def _await_echo(self, decision: Decision) -> None:
-        """The stream nearly always brings the echo first, and this task is then cancelled."""
-        backoff, patient_until = Backoff(first=1.5, longest=20), time.monotonic() + _ECHO_PATIENCE
+        """Polls until the log shows an accepted decision. Usually the stream brings it first, which cancels this."""
+        backoff, deadline = Backoff(first=1.5, longest=20), time.monotonic() + MAX_ECHO_SECONDS
         while True:
             await backoff.pause()
             if not await self._run(deliveries.is_outstanding, decision):
                 return
             await self._look_for_echo(decision)
             if not await self._run(deliveries.is_next_in_thread, decision):
-                patient_until = time.monotonic() + _ECHO_PATIENCE
-            elif time.monotonic() > patient_until:
+                deadline = time.monotonic() + MAX_ECHO_SECONDS
+            elif time.monotonic() > deadline:
                 problem = "The API accepted the decision, but its log does not show it."
                 return await self._run(deliveries.give_back, decision, self._context.id, problem)
 

@@ -26,7 +26,7 @@ from dashboard.upstream.client import Connection
 from dashboard.upstream.sessions import SessionsApi
 
 _RULES_PAUSE = 0.1
-"""One decision brings a run of hints, and one look serves them all."""
+"""One decision publishes several bus messages; this pause lets one pass over the rules cover them all."""
 
 
 @asynccontextmanager
@@ -44,8 +44,8 @@ async def following(connection: Connection | None = None) -> AsyncIterator[None]
         sender = DecisionSender(context)
 
         if not settings.REDIS_URL or database_connection.vendor == "sqlite":  # Then no other follower can be running.
-            await database.run(leases.dismiss_all)
-        stack.push_async_callback(database.run, leases.dismiss, [follower_id])
+            await database.run(leases.remove_all_followers)
+        stack.push_async_callback(database.run, leases.remove_followers, [follower_id])
         await database.run(leases.renew, follower_id)  # Retention waits from now on, until the key has been checked.
         loops: dict[str, Loop] = {
             "Sharing the read budget": client.budget.run,

@@ -15,7 +15,7 @@ from dashboard.store.sync import leases, plans, progress
 from dashboard.store.sync.plans import SessionPlan
 from dashboard.upstream.budget import Priority
 
-_HISTORY_SLOTS = 6
+MAX_HISTORY_READS = 6
 _TICK = 0.5
 
 
@@ -36,7 +36,7 @@ class Supervisor:
                 while True:
                     began = time.monotonic()
                     await keep_trying(self._review, "Planning")
-                    # With many sessions, hints never stop; planning then takes a tenth of the time at most.
+                    # With many sessions, bus messages never stop, so limit planning to a tenth of the time.
                     await asyncio.sleep(min(9 * (time.monotonic() - began), 1))
                     await self._alarm.wait(_TICK)
 
@@ -56,11 +56,11 @@ class Supervisor:
         self._scheduler.review(self._context.lease.followers)
 
     def _lease_and_plan(self, behind: list[str]) -> dict[str, SessionPlan]:
-        progress.fell_behind(behind, self._context.id)
+        progress.mark_behind(behind, self._context.id)
         requests.admit_due()
         leases.release(self._context.id, self._finished)
         reading = sum(not plan.is_live and key not in self._finished for key, plan in self._plans.items())
-        slots = 1 if priority.has_backlog() else _HISTORY_SLOTS
+        slots = 1 if priority.has_backlog() else MAX_HISTORY_READS
         leases.claim(self._context.id, slots - reading, self._context.lease.followers)
         return plans.of_follower(self._context.id, self._plans)
 

@@ -1,4 +1,4 @@
-"""Asks the API which workspace the follower's key belongs to: at the start, when in doubt, and while it is wrong."""
+"""Asks the API which workspace the follower's key belongs to: at the start, and while it does not match."""
 
 import asyncio
 from collections.abc import Callable, Collection
@@ -43,7 +43,7 @@ class WorkspaceCheck:
             self._not_passed.set()
 
     async def require_same_workspace(self, listed: Collection[str]) -> None:
-        """Call it before acting on a list. A server with no workspace header can be replaced under a running process.
+        """Call it before storing a list: a server with no workspace header may have been replaced since the check.
 
         Raises `ApiError` if all stored sessions have vanished. If there was only one, that is an ordinary deletion.
         """

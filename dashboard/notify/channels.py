@@ -1,4 +1,4 @@
-"""The configured URLs, and the only code that uses them. Each holds a secret, so it goes by position and scheme."""
+"""The configured URLs, and the only code that uses them. Each is secret, so it is named by position and scheme."""
 
 import hashlib
 import re
@@ -77,7 +77,7 @@ def _slow_hash(url: str) -> str:
 
 
 def _cause(log: str) -> str:
-    """Apprise's own words can quote the URL."""
+    """Describes a failure in our own words, since Apprise's log can quote the secret URL."""
     if status := re.search(r"error=([1-5]\d\d)\b", log):
         return f"It answered with HTTP {status[1]}."
     if "connection error" in log.lower():
@@ -86,7 +86,7 @@ def _cause(log: str) -> str:
 
 
 def _in_background(work: Callable[[], str]) -> Future[str]:
-    """On a daemon thread, which a destination that hangs can keep without holding up anything, shutdown included."""
+    """Runs on a daemon thread, so that a destination that hangs blocks nothing, not even shutdown."""
     outcome: Future[str] = Future()
     outcome.set_running_or_notify_cancel()
 

@@ -1,4 +1,4 @@
-"""How each configured URL fares."""
+"""Records whether sending to each configured URL works."""
 
 import logging
 from concurrent.futures import wait
@@ -39,7 +39,7 @@ def record(channel: Channel, problem: str) -> None:
 
 
 def standings() -> list[tuple[Channel, Destination]]:
-    """Makes no query when no URL is set."""
+    """Each configured URL with its delivery state. Makes no query when no URL is set."""
     channels = configured()
     stored = Destination.objects.in_bulk([channel.digest for channel in channels])
     return [(channel, stored.get(channel.digest) or Destination()) for channel in channels]
@@ -52,12 +52,12 @@ def failing() -> list[Channel]:
 def send_test(sender: str) -> dict[Channel, str]:
     """Sends to all at once, and gives each one's problem, or empty text where the message was taken."""
     register(channels := configured())
-    sending = {channel: channel.send(messages.trial(sender, origin(channel))) for channel in channels}
+    sending = {channel: channel.send(messages.test_message(sender, origin(channel))) for channel in channels}
     wait(sending.values(), SEND_SECONDS)
     problems = {channel: outcome.result() if outcome.done() else NO_ANSWER for channel, outcome in sending.items()}
     for channel, problem in problems.items():
         record(channel, problem)
-    with writing():  # What waits to be tried again need not wait for a destination that works.
+    with writing():  # End the retry pause of the destinations that work.
         working = [channel.digest for channel, problem in problems.items() if not problem]
         Destination.objects.filter(pk__in=working).update(quiet_until=None)
     return problems

@@ -33,7 +33,7 @@ class Message:
     """Apprise's `info`, `success`, `warning` or `failure`."""
 
 
-def trial(sender: str, origin: str) -> Message:
+def test_message(sender: str, origin: str) -> Message:
     name = escape_for_alert(sender, _MAX_NAME_LENGTH)
     body = f"This is a test from {name}. Alerts will arrive here.\n{_link(origin, 'alerts')}"
     return Message("Threadboard: a test", body, "info")
@@ -54,7 +54,7 @@ def compose(alerts: Sequence[Alert], origin: str) -> Message:
         return f"And {count:,} more: {_link(origin, 'inbox')}"
 
     entries: list[str] = []
-    # The inbox shows the requests that are left out, but not the other news.
+    # The inbox shows the requests that are left out, but not the other alerts.
     for alert in sorted(alerts, key=lambda alert: alert.kind == AlertKind.WAITING):
         try:
             entry = _entry(alert, origin)
@@ -72,8 +72,8 @@ def compose(alerts: Sequence[Alert], origin: str) -> Message:
 
 def _title(alerts: Sequence[Alert]) -> str:
     counts = Counter(alert.kind for alert in alerts)
-    sight = [alert.kind for alert in alerts if alert.kind in (AlertKind.BLIND, AlertKind.RECOVERED)]
-    parts = ["not syncing" if kind == AlertKind.BLIND else "syncing again" for kind in sight[-1:]]
+    sync_kinds = [alert.kind for alert in alerts if alert.kind in (AlertKind.BLIND, AlertKind.RECOVERED)]
+    parts = ["not syncing" if kind == AlertKind.BLIND else "syncing again" for kind in sync_kinds[-1:]]
     if count := counts[AlertKind.WAITING]:
         parts.append(f"{count:,} request{pluralize(count, ' waits,s wait')}")
     if count := counts[AlertKind.FAILED]:

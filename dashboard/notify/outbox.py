@@ -12,7 +12,7 @@ from dashboard.notify.detection import needing_a_person
 from dashboard.store.database.transactions import writing
 from dashboard.store.models import Alert, Destination, RequestState, ToolRequest
 
-LULL = timedelta(seconds=2)
+BURST_GAP = timedelta(seconds=2)
 """A burst has ended when nothing has been added for this long."""
 MAX_GATHERING_TIME = timedelta(seconds=6)
 PAUSE = timedelta(seconds=5)
@@ -27,13 +27,13 @@ class AlertBatch:
 
 
 def claim(channel: Channel) -> AlertBatch | None:
-    """What to send now, if anything. Follow it with `settle`; a claim that is never settled lapses."""
+    """What to send now, if anything. Call `settle` afterwards, or the claim expires and it is sent again."""
     now = timezone.now()
     # A decision on its way can fail and bring the card back, so its alert is held and not dropped.
     being_answered = ToolRequest.objects.filter(state=RequestState.SENDING).values("pk")
     unsent = Alert.objects.filter(destination=channel.digest, is_done=False).exclude(request_id__in=being_answered)
     raised = unsent.aggregate(first=Min("raised_at"), last=Max("raised_at"))
-    if not raised["first"] or now < min(raised["last"] + LULL, raised["first"] + MAX_GATHERING_TIME):
+    if not raised["first"] or now < min(raised["last"] + BURST_GAP, raised["first"] + MAX_GATHERING_TIME):
         return None
     destination = Destination.objects.filter(pk=channel.digest)
     free = destination.exclude(Q(claimed_until__gt=now) | Q(quiet_until__gt=now))

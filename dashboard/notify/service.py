@@ -46,7 +46,7 @@ async def _run(database: DatabaseThread, channels: list[Channel]) -> None:
         await asyncio.sleep(_TICK)
     detector = detection.AlertDetector([channel.digest for channel in channels])
     loops = {
-        "Raising alerts": every(_TICK, database.run, detector.look),
+        "Raising alerts": every(_TICK, database.run, detector.detect),
         "Removing old alerts": every(_HOUR, database.run, detection.forget_old),
         **{f"Alerting {channel.name}": every(_TICK, _deliver, database, channel) for channel in channels},
     }

@@ -1,4 +1,4 @@
-"""Hints that something changed. A hint may be lost, so every listener also checks the database on a timer."""
+"""Messages that say that something changed. One may be lost, so every listener also checks the database on a timer."""
 
 import asyncio
 from collections import defaultdict

@@ -11,7 +11,7 @@ class SafeFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         lines = [f"{self.formatTime(record)} {record.levelname} {record.name}: {record.getMessage().rstrip()}"]
         if record.exc_info and is_outage(error := record.exc_info[1]):
-            # Everything fails at once then, and where each part was says nothing.
+            # In an outage everything fails at once, so tracebacks would only be noise.
             lines[0] += f" (the database does not answer: {' '.join(str(error).split())})"
         elif record.exc_info:
             lines += self.formatException(record.exc_info).split("\n")

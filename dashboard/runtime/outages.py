@@ -1,4 +1,4 @@
-"""Tells a database that is away from a query that is wrong. Django raises OperationalError for both."""
+"""Tells a database outage from a wrong query. Django raises OperationalError for both."""
 
 from django.db import InterfaceError, InternalError, OperationalError
 

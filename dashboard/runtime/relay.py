@@ -1,4 +1,4 @@
-"""Carries the bus between processes, over one Redis subscription each. While Redis is away, timers do the work."""
+"""Carries the bus between processes, over one Redis subscription each. While Redis is down, listeners poll."""
 
 import json
 import secrets

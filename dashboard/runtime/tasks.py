@@ -102,7 +102,7 @@ class FailureLog:
 
 
 class Jobs:
-    """At most one task to a key. Leaving the block cancels them all."""
+    """Background tasks, at most one for each key. Leaving the block cancels them all."""
 
     def __init__(self, on_done: Callable[[], None] = lambda: None) -> None:
         self._jobs: dict[Hashable, tuple[Hashable, asyncio.Task[None]]] = {}

@@ -1,4 +1,4 @@
-"""Parses JSON that an agent had a hand in, so that no value in it can make the whole unreadable."""
+"""Parses JSON that holds an agent's output, so that no value in it can make the whole unreadable."""
 
 import json
 import re

@@ -143,7 +143,7 @@ class Event:
         return [label(call_id) for call_id in sequence(mapping(self.data.get("stop_reason")).get("event_ids"))]
 
     def as_record(self) -> str:
-        """The text to store. Past the size limit, large fields give way to a marker, and the rest still counts."""
+        """The text to store. Past the size limit, large fields are replaced by a marker, and the rest is kept."""
         record = encode(self.data)
         if len(record) <= MAX_EVENT_BYTES or len(_utf8(self.data)) <= MAX_EVENT_BYTES:
             return record

@@ -115,7 +115,7 @@ class _CallHistory:
         self.listings = [status for status in statuses if not self._ids.isdisjoint(status.blocking_calls)]
 
     def wait_for_confirmation(self) -> Wait:
-        """Some servers stamp an answer only when the turn ends, so a late stamp alone does not discount it."""
+        """Some servers timestamp an answer only when the turn ends, so a late one may still have counted."""
         answers = self._confirmations
         if answers:
             first = answers[0]

@@ -96,12 +96,12 @@ def thread_status(reported: str, reported_at: int, session_status: str, session_
 
 
 def session_status(reported: str, any_thread_busy: bool) -> str:
-    """After a subagent's approval, the session's last word is "idle" while that subagent works."""
+    """After a subagent's approval, the session still reports "idle" while that subagent works."""
     return Status.RUNNING if reported == Status.IDLE and any_thread_busy else reported
 
 
 def coordinator_stop_reason(own: str, sessions: str, others_at_work: bool) -> str:
-    """It ends its turn while subagents work, which is no finish; and a turn that fails gives it no idle event."""
+    """The coordinator has not finished while subagents work. If it has no stop reason, the session's applies."""
     return "" if others_at_work and own == "end_turn" else own or sessions
 
 

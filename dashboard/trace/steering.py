@@ -18,7 +18,7 @@ _CLOSED: dict[str, str] = {
 
 @dataclass(frozen=True)
 class Standing:
-    """All that decides what a session accepts."""
+    """The facts about a session that decide which messages and commands it accepts."""
 
     state: str
     status: str
@@ -70,12 +70,14 @@ class Standing:
 
     def why_no_thread_interrupt(self, thread_status: str, dialect: Dialect, *, in_open_run: bool) -> str:
         """The API accepts an interrupt of a workflow run's thread, and stops nothing."""
-        return self.why_no_interrupt or _why_out_of_reach(thread_status, dialect) or (RUNS_GO_ON if in_open_run else "")
+        return (
+            self.why_no_interrupt or _why_not_steerable(thread_status, dialect) or (RUNS_GO_ON if in_open_run else "")
+        )
 
     def why_no_thread_archive(
         self, thread_status: str, dialect: Dialect, *, is_child: bool, in_open_run: bool = False
     ) -> str:
-        if reason := self.why_closed or _why_out_of_reach(thread_status, dialect):
+        if reason := self.why_closed or _why_not_steerable(thread_status, dialect):
             return reason
         if in_open_run:
             return "Its workflow run is open, so it cannot be interrupted or archived."
@@ -89,11 +91,11 @@ def why_no_starting_budget(dialect: Dialect | None) -> str:
 
 
 def starts_with_message(dialect: Dialect | None) -> bool:
-    """Whether the request that creates a session can carry its first message. In doubt, two requests always work."""
+    """Whether the request that creates a session can carry its first message. If unknown, send two requests."""
     return dialect is Dialect.CURRENT
 
 
-def _why_out_of_reach(thread_status: str, dialect: Dialect) -> str:
+def _why_not_steerable(thread_status: str, dialect: Dialect) -> str:
     if dialect is Dialect.PREVIEW:
         return "The preview API cannot interrupt or archive a single thread."
     return "This thread has ended." if thread_status == Status.TERMINATED else ""

@@ -1,6 +1,6 @@
 """Pairs a thread's events into spans of time.
 
-A model request settles whatever its thread opened before it, apart from a call's own result and waits. So a thread's
+A model request closes whatever its thread opened before it, apart from a call's own result and waits. So a thread's
 spans can be worked out again from any of its model requests onwards, which is how a live page stays cheap.
 """
 
@@ -50,7 +50,7 @@ class Pause(NamedTuple):
 
 class Span(NamedTuple):
     position: int
-    """Of the event that it stands for, which a tool that had to wait starts well after."""
+    """The position of its event. A tool that waited for approval starts later than this."""
     event_id: str
     kind: Kind
     start: int

@@ -66,7 +66,7 @@ class AgentSpec:
     metadata: Mapping[str, str] = field(default_factory=dict)
 
     def faults(self) -> Iterator[str]:
-        """What can be told without asking the API."""
+        """The errors that can be found without asking the API."""
         yield from _text_faults("The name", self.name, MAX_NAME_LENGTH)
         yield from _text_faults("The model", self.model, MAX_NAME_LENGTH)
         yield from _text_faults("The description", self.description, MAX_DESCRIPTION_LENGTH, is_needed=False)

@@ -30,7 +30,7 @@ class Bucket:
         self._level = Level()
 
     async def take(self, leaving: float) -> float:
-        """Takes a token if that leaves as many, and returns 0. Otherwise returns how long that may be in coming."""
+        """Takes a token if at least `leaving` remain, and returns 0. Otherwise returns the seconds to wait."""
 
         def take(level: Level, now: float) -> float:
             tokens = min(self.capacity, level.tokens + max(0, now - level.filled_at) * self.per_second)

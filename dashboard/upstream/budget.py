@@ -25,7 +25,7 @@ class Priority(IntEnum):
 
 
 Urgency = Callable[[], Priority]
-"""Asked again while a read queues, because the session that it is for may wake meanwhile."""
+"""Gives a read's priority. It is called again while the read queues, since its session may become active."""
 
 _WEIGHTS = {
     Priority.POLL: 24,
@@ -37,10 +37,10 @@ _WEIGHTS = {
 }
 _MAX_UNDER_WAY = {Priority.LIVE: 24, Priority.WATCHED: 16, Priority.CHILD: 12, Priority.HISTORY: 8}
 """A class waits while this many reads are under way, so that slow history cannot take every connection."""
-_LEFT_FOR_PEOPLE = 0.15
-_LEFT_BY_HISTORY = 0.5
+_RESERVE_SHARE = 0.15
+_HISTORY_RESERVE_SHARE = 0.5
 """Shares of the bucket that stay full, so that a page, or a session that wakes, is read at once."""
-_PATIENCE_OF_A_PERSON = 5
+_MAX_PAGE_WAIT_SECONDS = 5
 
 
 class Turns:
@@ -76,7 +76,7 @@ class ReadBudget:
     @asynccontextmanager
     async def read(self, urgency: Urgency) -> AsyncIterator[None]:
         if urgency() is Priority.DECISION:
-            while wait := await self.bucket.take(leaving=-math.inf):  # A debt, which the queued reads pay off.
+            while wait := await self.bucket.take(leaving=-math.inf):  # Overdraws; queued reads then wait longer.
                 await asyncio.sleep(wait)
         elif urgency() is Priority.PERSON:
             await self._from_reserve()
@@ -91,7 +91,7 @@ class ReadBudget:
             self._changed.set()
 
     async def _from_reserve(self) -> None:
-        deadline = asyncio.get_running_loop().time() + _PATIENCE_OF_A_PERSON
+        deadline = asyncio.get_running_loop().time() + _MAX_PAGE_WAIT_SECONDS
         while wait := await self.bucket.take(leaving=0):
             if asyncio.get_running_loop().time() + wait > deadline:
                 cause = await self.bucket.pause_cause() or "Threadboard's read budget is spent."
@@ -128,7 +128,7 @@ class ReadBudget:
                 first_of.setdefault(priority, turn)
         if not first_of:
             return 1 if self._queue else None
-        share = _LEFT_BY_HISTORY if first_of.keys() == {Priority.HISTORY} else _LEFT_FOR_PEOPLE
+        share = _HISTORY_RESERVE_SHARE if first_of.keys() == {Priority.HISTORY} else _RESERVE_SHARE
         if wait := await self.bucket.take(leaving=share * (self.bucket.capacity - 1)):
             return min(wait + 0.001, 1)
         turn = first_of[self._turns.next(set(first_of))]

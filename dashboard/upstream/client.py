@@ -36,7 +36,7 @@ class Connection:
     workspace_id: str = ""
     timeout: float = 20
     stream_silence: float = 80
-    """Three missed keepalives."""
+    """Seconds without data after which a stream counts as broken: three missed keepalives."""
 
     @property
     def headers(self) -> dict[str, str]:
@@ -127,7 +127,7 @@ class Client:
     async def _opened(self, path: str, urgency: Urgency, params: Json, accept: str) -> AsyncIterator[httpx.Response]:
         async with AsyncExitStack() as stack:
             async with self.budget.read(urgency):
-                # A client to each: one pool of hundreds of connections slows every request in it.
+                # One client per stream: a pool of hundreds of connections slows every request in it.
                 http = await stack.enter_async_context(self._new_http(self.connection.stream_silence))
                 request = http.stream("GET", path, params=params, headers={"accept": accept})
                 with _as_api_errors():
@@ -188,7 +188,7 @@ class Client:
         raise error
 
     def _is_under_read_limit(self, request: httpx.Request, error: ApiError) -> bool:
-        """Writes and the Files routes have limits of their own. So may a stream that is given no time to wait."""
+        """Writes and the Files routes have limits of their own. So may a stream whose 429 has no Retry-After."""
         is_file = str(request.url).startswith(str(self._reads.build_request("GET", route("files")).url))
         is_stream = request.headers["accept"] == _SSE
         return request.method == "GET" and not is_file and not (is_stream and error.retry_after is None)

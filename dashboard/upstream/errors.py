@@ -37,7 +37,7 @@ class ApiError(ExpectedError):
 
     @property
     def is_key_refusal(self) -> bool:
-        """It says nothing about what was asked for."""
+        """The API refused the key, which says nothing about the request itself."""
         return self.status in (401, 403)
 
     @property

@@ -12,7 +12,7 @@ from dashboard.upstream.client import Client, route
 from dashboard.upstream.errors import ApiError
 
 NOTHING_LOGGED = "nothing"
-"""How the API takes an answer to a call that has one already."""
+"""What `reply` returns when the API ignored an answer, because the call has one already."""
 
 MAX_REPLY_SECONDS = 300
 """Long, because giving up on an answer that the API is still handling could send it twice."""
@@ -20,7 +20,7 @@ MAX_REPLY_SECONDS = 300
 
 class SessionsApi:
     def __init__(self, client: Client, dialect: Dialect, *, adapts: bool) -> None:
-        """With `adapts`, `dialect` is only where to start."""
+        """With `adapts`, `dialect` is a first guess, which the server's responses can correct."""
         self.client = client
         self._routes = dialect
         self._adapts = adapts
@@ -38,7 +38,7 @@ class SessionsApi:
         return self._pages(route("sessions"), urgency, params)
 
     async def session(self, session_id: str, urgency: Urgency) -> Json:
-        return self._noticed(await self.client.get(route("sessions", session_id), urgency))
+        return self._detect_dialect(await self.client.get(route("sessions", session_id), urgency))
 
     async def threads(self, session_id: str, urgency: Urgency) -> list[Json]:
         pages = self._pages(route("sessions", session_id, "threads"), urgency, {})
@@ -83,7 +83,7 @@ class SessionsApi:
                     raise
                 frames = await opened(tried.other)  # If this opens, the session exists and the route was wrong.
                 self._routes = tried.other
-            yield (self._noticed(frame) async for frame in frames)
+            yield (self._detect_dialect(frame) async for frame in frames)
 
     async def reply(self, session_id: str, thread_id: str, reply: Json, last_check: Callable[[], None]) -> str:
         """Answers a call that `thread_id` made. Returns the logged event's id, `NOTHING_LOGGED`, or "" if unsaid."""
@@ -96,9 +96,9 @@ class SessionsApi:
 
     async def _pages(self, path: str, urgency: Urgency, params: Json) -> AsyncIterator[list[Any]]:
         async for page in self.client.pages(path, urgency, params):
-            yield [self._noticed(item) for item in page]
+            yield [self._detect_dialect(item) for item in page]
 
-    def _noticed(self, item: Any) -> Any:
+    def _detect_dialect(self, item: Any) -> Any:
         if self._adapts and not self._seen_preview_spelling and is_preview_only(mapping(item)):
             self._seen_preview_spelling, self._routes = True, Dialect.PREVIEW
         return item

@@ -231,7 +231,7 @@ def test_a_server_that_refuses_list_filters_is_asked_for_the_whole_log(rig):
 @pytest.fixture
 def no_pauses(monkeypatch):
     monkeypatch.setattr(sender, "Backoff", lambda **_: Backoff(first=0.02, longest=0.05))
-    monkeypatch.setattr(sender, "_TIME_TO_LAND", 0)
+    monkeypatch.setattr(sender, "_IN_TRANSIT_SECONDS", 0)
 
 
 @pytest.mark.parametrize("status", [401, 403])
@@ -277,7 +277,7 @@ def test_a_withdrawal_that_races_the_sender_either_stops_it_or_is_refused(rig):
 
 
 def test_a_request_that_outlasts_the_timeout_for_reads_is_not_sent_again(rig, monkeypatch):
-    monkeypatch.setattr(sender, "_REPLY_PATIENCE", 2.5)
+    monkeypatch.setattr(sender, "_LATE_REPLY_SECONDS", 2.5)
     session_id, call_id, _ = waiting_call(rig, connection={"timeout": 2})
     hold = rig.sim.faults.hold(method="POST")
     decisions.decide(APPROVER, session_id, call_id, "allow")
@@ -288,7 +288,7 @@ def test_a_request_that_outlasts_the_timeout_for_reads_is_not_sent_again(rig, mo
 
 
 def test_a_late_reply_holds_up_nothing_once_the_log_shows_the_answer(rig, monkeypatch):
-    monkeypatch.setattr(sender, "_REPLY_PATIENCE", 0.1)
+    monkeypatch.setattr(sender, "_LATE_REPLY_SECONDS", 0.1)
     session_id, slow, _ = waiting_call(rig, from_child=True)
     in_inbox(following := rig.sim.ask(session_id))
     rig.sim.faults.stall_streams()

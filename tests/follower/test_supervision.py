@@ -17,7 +17,7 @@ from tests.support.following import in_inbox, request_with
 from tests.support.outages import fail_once
 from tests.support.server import Server
 from tests.support.waiting import until
-from tests.web.live.test_socket import hello_of, listening, read_until
+from tests.web.live.test_socket import listening, read_until, subscription_of
 
 
 def test_a_call_is_decided_after_each_part_of_the_follower_has_died(rig, monkeypatch):
@@ -62,7 +62,7 @@ def test_an_input_nested_1000_deep_stops_no_feed_no_alert_and_no_indexing(tmp_pa
         )
         server.add_user("viewer", "viewer")
         viewer = stack.enter_context(server.signed_in("viewer"))
-        live = stack.enter_context(listening(server, viewer, hello_of(viewer, "/")))
+        live = stack.enter_context(listening(server, viewer, subscription_of(viewer, "/")))
         nested = []
         for _ in range(1000):
             nested = [nested]

@@ -29,7 +29,7 @@ class Desk:
 
     def deliver(self):
         """Returns what arrived, if anything did, and ends the pause that follows."""
-        self.detector.look()
+        self.detector.detect()
         if not (batch := outbox.claim(self.channel)):
             return None
         outbox.settle(self.channel, batch, self.channel.send(batch.message).result(30))
@@ -43,7 +43,7 @@ def desk(db, settings, receiver, monkeypatch):
     settings.THREADBOARD_NOTIFY_URLS = [receiver.url]
     settings.THREADBOARD_NOTIFY_AFTER = 0
     settings.THREADBOARD_URL = "https://board.example"
-    monkeypatch.setattr(outbox, "LULL", timedelta())
+    monkeypatch.setattr(outbox, "BURST_GAP", timedelta())
     return Desk(receiver)
 
 
@@ -84,7 +84,7 @@ def test_an_alert_that_cannot_be_described_is_still_sent_and_holds_back_no_other
 
 def test_a_request_answered_just_before_sending_is_not_announced(desk):
     store("sesn_1", asked := ask())
-    desk.detector.look()
+    desk.detector.detect()
     store("sesn_1", confirm(asked))
     assert desk.deliver() is None
     assert Alert.objects.get().is_done
@@ -92,7 +92,7 @@ def test_a_request_answered_just_before_sending_is_not_announced(desk):
 
 def test_an_alert_is_held_while_a_decision_is_on_its_way_and_sent_if_the_card_comes_back(desk):
     store("sesn_1", asked := ask())
-    desk.detector.look()
+    desk.detector.detect()
     decisions.decide(Actor("user", "approver", role="admin"), "sesn_1", asked["id"], "allow", "")
     assert desk.deliver() is None
     ToolRequest.objects.update(state="pending")
@@ -110,7 +110,7 @@ def test_a_burst_is_one_bounded_message_that_counts_the_rest(desk):
 
 def test_a_claim_keeps_other_processes_off_until_it_lapses(desk):
     store("sesn_1", ask())
-    desk.detector.look()
+    desk.detector.detect()
     batch = outbox.claim(desk.channel)
     assert outbox.claim(desk.channel) is None
     Destination.objects.update(claimed_until=timezone.now())

@@ -44,7 +44,7 @@ class Load:
             lap, place = divmod(number, len(self._sessions))
             session = self._sessions[place]
             if session.id in world.sessions:
-                # Latency is measured from the stamp, so each event reads the clock afresh.
+                # Latency is measured from the stamp, so each event reads the clock again.
                 world.clock.read()
                 event = world.append(session, session.primary, self._event(session, lap))
                 self._last_calls[session.id] = event["id"]

@@ -27,7 +27,7 @@ def denied(call: Call) -> bool:
 
 
 def finish_call(world: World, session: Session, thread: Thread, call: Call) -> None:
-    """Give a call its result, and turn the thread to the step's other course if it was denied."""
+    """Give a call its result, and switch to the step's denial branch if it was denied."""
     step = call.step
     if denied(call):
         reason = (call.confirmation or {}).get("deny_message")

@@ -10,7 +10,7 @@ from dashboard.simulator.wire import SECOND
 
 
 class Clock:
-    """`now` stands still during one change, which is what puts a burst of events 1 µs apart."""
+    """`now` is constant during one change, which puts a burst of events 1 µs apart."""
 
     def __init__(self, pace: float) -> None:
         self.pace = pace

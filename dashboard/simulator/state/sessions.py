@@ -123,7 +123,7 @@ def archive(world: World, session: Session, *, force: bool = False) -> None:
         thread.timer = None
         thread.open_calls, thread.steps, thread.request = [], [], None
         turns.set_status(world, session, thread, "terminated")
-    # The stream tells of it, and the history does not.
+    # This event is streamed, but never listed.
     world.announce(session, session.primary, {"type": "session.status_terminated"})
 
 

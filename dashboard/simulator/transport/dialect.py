@@ -1,4 +1,4 @@
-"""The preview's spellings. The rest of the simulator thinks in the current ones."""
+"""The preview's spellings. The rest of the simulator uses the current ones."""
 
 from dashboard.simulator.state.model import Session
 from dashboard.simulator.wire import Json

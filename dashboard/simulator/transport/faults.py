@@ -150,7 +150,7 @@ class Faults:
             stream.stalled = False
 
     def take(self, kind: str, method: str, path: str) -> Fault | None:
-        """Use up one turn of the oldest fault of this kind that matches a request."""
+        """Use up one occurrence of the oldest fault of this kind that matches a request."""
         with self._lock:
             fault = next((each for each in self._armed if each.kind == kind and each.matches(method, path)), None)
             if fault and fault.times is not None:

@@ -82,7 +82,7 @@ class Gate:
                 if workspace_id and record.status != 401:
                     message["headers"].append((b"anthropic-workspace-id", workspace_id.encode()))
                 if dropping:
-                    # A status line must go out before ASGI lets go. This one promises a body that never comes.
+                    # ASGI needs a status line before it can close. This one announces a body that is never sent.
                     await send({**message, "headers": [(b"content-length", b"1")]})
                     raise CutConnection
             await send(message)

@@ -39,7 +39,7 @@ class Link:
     position: int
     is_error: bool
     tool_name: str
-    """Of the call that a result answers."""
+    """For a result, the name of the tool that was called."""
     data: Json | None
     """None past `MAX_READ_SIZE`."""
 

@@ -87,13 +87,13 @@ def delayed(decision: Decision, follower: str, problem: str) -> None:
     _update(decision, follower, _sending(decision).exclude(problem=problem), problem=problem)
 
 
-def broke_off(decision: Decision, follower: str) -> None:
-    """No reply will be heard, so the request's outcome must not wait for one."""
+def reply_lost(decision: Decision, follower: str) -> None:
+    """Records that the API's reply will never come, so that the request's outcome does not wait for it."""
     _update(decision, follower, _request(decision).filter(delivery__in=AWAITING_REPLY), delivery=Delivery.UNKNOWN)
 
 
 def give_back(decision: Decision, follower: str, problem: str) -> None:
-    """The call still waits and we cannot deliver, so a person has to see the card again."""
+    """Stops trying to deliver the decision, and returns the request to the inbox."""
     with revising_one(decision.session_id, follower) as revision:
         if request := _sending(decision).first():
             if request.delivery == Delivery.RESTORED:  # Any try would be in the log by now.
@@ -117,7 +117,7 @@ def is_next_in_thread(decision: Decision) -> bool:
 
 
 def abandon_in_flight(sessions: QuerySet[Session]) -> None:
-    """Their follower has died, or gives them up, before it has heard a reply."""
+    """Marks the sessions' in-flight decisions as unknown: their follower has died or released them."""
     in_flight = ToolRequest.objects.filter(session__in=sessions, delivery__in=AWAITING_REPLY)
     for session_id, call_id in in_flight.values_list("session_id", "call_id"):
         with revising_one(session_id) as revision:
@@ -133,7 +133,7 @@ def mark_restored() -> None:
     waiting = ToolRequest.objects.open().filter(session__imported=False)
     with revising(set(waiting.values_list("session_id", flat=True))) as revisions:
         for revision in revisions.values():
-            revision.session.fall_behind(now)
+            revision.session.mark_behind(now)
         undelivered.filter(state=RequestState.SENDING).update(first_sent_at=Coalesce("first_sent_at", "decided_at"))
         undelivered.update(delivery=Delivery.RESTORED)
 

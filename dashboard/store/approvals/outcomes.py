@@ -15,7 +15,7 @@ from dashboard.trace.requests import Kind
 def awaits_reply(request: ToolRequest, answers: Sequence[Event]) -> bool:
     """The logged answer reads like the one we are sending, so only the API's reply can say whose it is."""
     is_in_flight = request.state == RequestState.SENDING and request.delivery == Delivery.IN_FLIGHT
-    return is_in_flight and _substance(answers[0].data) == _substance(request.decision)
+    return is_in_flight and _content(answers[0].data) == _content(request.decision)
 
 
 def credit(request: ToolRequest, answers: Sequence[Event]) -> None:
@@ -36,7 +36,7 @@ def _matches(sent: SentDecision, answers: Sequence[Event], request: ToolRequest)
     first = answers[0]
     if ours := next((answer for answer in answers if answer.id == sent.sent_event_id), None):
         first_in_its_log = next(answer for answer in answers if answer.log == ours.log)
-        return ours is first_in_its_log and _substance(ours.data) == _substance(first.data)
+        return ours is first_in_its_log and _content(ours.data) == _content(first.data)
     if sent.sent_event_id:
         # An answer to a subagent can have another id in each log. An answer to the coordinator has only one.
         if request.thread_id == PRIMARY:
@@ -45,10 +45,10 @@ def _matches(sent: SentDecision, answers: Sequence[Event], request: ToolRequest)
         on_primary = next((answer.stamp for answer in answers if answer.log == PRIMARY), None)
         if on_primary and on_primary < to_stamp(sent.first_sent_at):
             return False
-    return _substance(first.data) == _substance(json.loads(sent.raw_decision))
+    return _content(first.data) == _content(json.loads(sent.raw_decision))
 
 
-def _substance(reply: Json) -> tuple[object, ...]:
+def _content(reply: Json) -> tuple[object, ...]:
     return (
         reply.get("result"),
         reply.get("deny_message") or "",
@@ -58,7 +58,7 @@ def _substance(reply: Json) -> tuple[object, ...]:
 
 
 def note_run(request: ToolRequest, events: Sequence[Event]) -> None:
-    """Only a result proves that an allowed call ran."""
+    """Records that an allowed call ran, once its result is stored."""
     result = next((event for event in events if event.category is Category.RESULT), None)
     allowed = request.kind == Kind.CONFIRMATION and request.state == RequestState.ANSWERED and request.result == "allow"
     ran = ("error" if result.is_error else "ok") if allowed and result else ""
@@ -90,12 +90,12 @@ def record(request: ToolRequest) -> None:
         request,
         result=request.result,
         ran=request.ran,
-        **_words(request),
+        **_answer_text(request),
     )
 
 
-def _words(request: ToolRequest) -> Json:
-    """What came with the answer. An approver's note is never sent, so only the decision's own entry has it."""
+def _answer_text(request: ToolRequest) -> Json:
+    """The answer's text or reason. An approver's note is never sent, so only the decision's audit entry has it."""
     if request.kind == Kind.RESULT:
         return {"text": text_of(request.answer.get("content"))}
     if request.answered_here and request.result == "allow" and request.decided_at:

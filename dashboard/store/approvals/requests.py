@@ -37,7 +37,7 @@ RESULT_GRACE = timedelta(seconds=3)
 _RULES_GRACE = timedelta(seconds=1)
 """A call that a rule decides should not flash through the inbox. One that no rule decides enters it at once."""
 
-_LISTED_EARLY_BY = 60_000_000
+_MAX_IDLE_EVENT_LEAD = 60_000_000
 """An idle event can reach the primary before the call that it lists."""
 
 _MAX_CALLS_AT_ONCE = 500
@@ -47,12 +47,12 @@ _NOT_AUDITED = Q(audited="") & ~Q(state__in=OPEN_STATES)
 _REQUESTED = Prepared(lambda: ToolRequest.objects.filter(call_id__in=slots("call_ids")).values_list("call_id"))
 
 
-def settle_after(news: Mapping[Revision, Sequence[tuple[Event, bool]]]) -> None:
+def settle_after(new_events: Mapping[Revision, Sequence[tuple[Event, bool]]]) -> None:
     """Settles the calls that newly stored events, each paired with whether it is live, can have affected."""
-    named = {call_id for events in news.values() for event, _ in events for call_id in _calls_named_by(event)}
+    named = {call_id for events in new_events.values() for event, _ in events for call_id in _calls_named_by(event)}
     primary_ids = crossposts.primary_ids(named)
     requested = {call_id for (call_id,) in _REQUESTED.rows(call_ids=named)} if named else set()
-    for revision, events in news.items():
+    for revision, events in new_events.items():
         call_ids: set[str] = set()
         live_ids: set[str] = set()
         for event, is_live in events:
@@ -75,7 +75,7 @@ def settle_after(news: Mapping[Revision, Sequence[tuple[Event, bool]]]) -> None:
 
 
 def settle_open(revision: Revision) -> None:
-    """For when a session or thread is found to have ended, or a deleted session to exist after all."""
+    """Derives the open requests again. Call it when a session or thread has ended, or a deleted session is back."""
     unsettled = revision.session.requests.filter(
         Q(state__in=OPEN_STATES) | Q(closure=Closure.DELETED) | (_NOT_AUDITED & Q(due_at__isnull=False))
     )
@@ -89,7 +89,7 @@ def settle(revision: Revision, call_ids: Collection[str], live_ids: Collection[s
     rows = list(session.events.filter(call_id__in=call_ids).exclude(call_id=""))
     if not rows:
         return
-    since = min(row.position for row in rows) - _LISTED_EARLY_BY
+    since = min(row.position for row in rows) - _MAX_IDLE_EVENT_LEAD
     status_rows = session.events.filter(category=Category.STATUS, position__gte=since, type__in=STATUS_TYPES)
     statuses = [Event.read(log, decode(raw)) for log, raw in status_rows.values_list("log", "raw")]
     events_of = defaultdict(list)
@@ -103,8 +103,8 @@ def settle(revision: Revision, call_ids: Collection[str], live_ids: Collection[s
             request = stored.pop((call_id, wait.kind), None) or _opened(revision, wait, now)
             before = dict(vars(request))
             request.opened_at = from_stamp(wait.since) if wait.since else request.opened_at
-            _conclude(revision, request, wait, now)
-            # Answers go by the id on the primary log, so a subagent's own copy is held until that or a read comes.
+            _set_outcome(revision, request, wait, now)
+            # An answer must name the primary log's id, so hold a subagent's copy until that id arrives or a read ends.
             if request.due_at is None and call_id in live_ids and wait.call.log == PRIMARY:
                 request.due_at = now + _grace(request, now)
             # While an approval is only queued, an error result may be that of an interrupt that overtook it.
@@ -118,7 +118,7 @@ def settle(revision: Revision, call_ids: Collection[str], live_ids: Collection[s
 
 
 def confirm_held(revision: Revision, log: str) -> None:
-    """A log has been read to its end, so what still waits in it really waits, and what has ended has ended."""
+    """Call it once a log is read to its end: no unread answer can exist, so its held requests go to the inbox."""
     session, now = revision.session, timezone.now()
     if log == PRIMARY and session.needs_rebuild:
         _rebuild(revision)
@@ -132,7 +132,7 @@ def confirm_held(revision: Revision, log: str) -> None:
 
 
 def admit_due() -> None:
-    """Moves the requests whose grace has run out into the inbox."""
+    """Moves the requests whose grace period has ended into the inbox."""
     now = timezone.now()
     due = ToolRequest.objects.open().filter(in_inbox=False, due_at__lte=now, session__imported=False)
     if session_ids := set(due.values_list("session_id", flat=True)):
@@ -143,7 +143,7 @@ def admit_due() -> None:
 
 
 def admit_now(request: ToolRequest) -> None:
-    """The rules have left it to a person."""
+    """Puts the request in the inbox at once, since no rule decides it."""
     if not request.in_inbox:
         with revising_one(request.session_id) as revision:
             request.refresh_from_db()
@@ -203,7 +203,7 @@ def _rebuild(revision: Revision) -> None:
     session.needs_rebuild = False
 
 
-def _conclude(revision: Revision, request: ToolRequest, wait: Wait, now: datetime) -> None:
+def _set_outcome(revision: Revision, request: ToolRequest, wait: Wait, now: datetime) -> None:
     closure = wait.closure or _closure_without_event(revision, wait.call)
     if closure in UNEXPLAINED and _awaits_echo(request):
         closure = _closure_without_event(revision, wait.call)
@@ -242,7 +242,7 @@ def _reopen(request: ToolRequest, now: datetime) -> None:
 
 
 def _has_decision(request: ToolRequest) -> bool:
-    """The row keeps a decision that was withdrawn or given up, so only the audit says whether it stands."""
+    """The row keeps a decision that was withdrawn or given up, so only the audit says whether it is still valid."""
     entries = AuditEntry.objects.filter(session_id=request.session_id, call_id=request.call_id)
     steps = entries.filter(action__startswith="request.").exclude(action__in=_OUTCOME_ACTIONS).order_by("number")
     return request.decided_at is not None and steps.values_list("action", flat=True).last() == "request.decided"
@@ -255,7 +255,7 @@ def _awaits_echo(request: ToolRequest) -> bool:
 
 
 def _discard(revision: Revision, request: ToolRequest, now: datetime) -> None:
-    """For a wait that never was: a second copy of a call, or the result of a call that ended before its approval."""
+    """Removes a request made in error: for a call's second copy, or the result of a call that was never approved."""
     if request.decided_at is None:
         request.delete()
         revision.session.requests.filter(call_id=request.call_id).update(change=revision.change)
@@ -269,7 +269,7 @@ def _discard(revision: Revision, request: ToolRequest, now: datetime) -> None:
 
 
 def _closure_without_event(revision: Revision, call: Event) -> Closure | None:
-    """History lacks the event of an archive, and a deleted session has no history."""
+    """Why a call has ended though no event says so: archiving logs no event, and deleting removes the log."""
     if revision.session.deleted_at:
         return Closure.DELETED
     asked = call.stamp or 0

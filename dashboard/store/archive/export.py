@@ -56,7 +56,7 @@ def as_json(session: Session) -> Iterator[str]:
 
 
 def _log(session: Session, log: str) -> Iterator[str]:
-    # A child's events all carry its thread, which is what the index knows.
+    # Filtering by `thread_id` too changes no result, but lets the database use an index.
     events = session.events.filter(log=log, thread_id=log) if log else session.events.filter(log=log)
     return _array(events.order_by("position", "id").values_list("raw", flat=True).iterator(ROWS_PER_BATCH))
 

@@ -48,12 +48,12 @@ def credit(revision: Revision, listed: list[Json]) -> None:
 
 
 def put_to_rest(revision: Revision) -> None:
-    """Nothing in a file waits for anyone."""
+    """Nobody can answer an imported session's calls."""
     revision.session.requests.open().update(state=RequestState.CLOSED, closure=WHEN_SAVED, change=revision.change)
 
 
 def show_as_idle(session_id: str) -> None:
-    """Nothing in a file is at work either, though `status` keeps the API's last word."""
+    """An imported session never shows as active, though `status` keeps what the API last reported."""
     Session.objects.filter(pk=session_id, state__in=AT_WORK).update(state=State.IDLE)
     Thread.objects.filter(session_id=session_id, state__in=AT_WORK).update(state=State.IDLE)
 

@@ -131,13 +131,13 @@ def _fenced(text: str, language: str = "text") -> str:
 
 
 def _inline(text: str) -> str:
-    """Entities, since not every renderer honours a backslash. It must not begin a line."""
+    """Escapes markup as entities, since not every renderer honours a backslash. The result must not begin a line."""
     escaped = html.escape(_visible(" ".join(text.split())), quote=False)
     return _MARKUP.sub(lambda found: f"&#{ord(found[0])};", escaped)
 
 
 def _visible(text: str) -> str:
-    """Spells out what a terminal would obey."""
+    """Writes control characters as escapes, so that a terminal does not act on them."""
     return _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", storable(text))
 
 

@@ -18,7 +18,7 @@ WHEN_SAVED = "saved"
 BYTES_PER_VALUE = 16
 BYTES_PER_EVENT = 128
 
-_TITLE_LENGTH = 80
+_MAX_TITLE_LENGTH = 80
 _KINDS = {"{": "an object", "[": "an array", '"': "text", "t": "true or false", "f": "true or false", "n": "null"}
 """By a value's first character."""
 _NOT_EVENTS = ("session", "session_thread", "agent", "environment", "error")
@@ -208,7 +208,7 @@ def _title(events: Sequence[Event]) -> str:
         for event in events:
             if event.type == event_type and (words := text_of(event.data.get("content"))[:1000].split()):
                 title = " ".join(words)
-                return title if len(title) <= _TITLE_LENGTH else title[: _TITLE_LENGTH - 1].rstrip() + "…"
+                return title if len(title) <= _MAX_TITLE_LENGTH else title[: _MAX_TITLE_LENGTH - 1].rstrip() + "…"
     return ""
 
 

@@ -1,6 +1,6 @@
 """Removes old sessions whole, a small transaction at a time.
 
-A session that has both its own row and a `PrunedSession` row is *partial*: on its way out, or on its way in from a
+A session that has both its own row and a `PrunedSession` row is *partial*: it is being removed, or imported from a
 file. Nothing follows or shows it, and whatever a crash leaves of it is removed here.
 """
 
@@ -34,15 +34,15 @@ def prune_batch() -> tuple[int, int] | None:
         if (session_id := due.values_list("pk", flat=True).first()) is None:
             continue
         with writing():
-            # Asked again under the lock, since it may have woken meanwhile.
+            # Check again under the lock, since the session may have become active.
             session = due.filter(pk=session_id).select_for_update().defer("raw").first()
             if session is None:
                 return 0, 0
-            _withdraw(session)
+            _mark_partial(session)
             removed = remove_events(Event.objects.filter(session=session))
             if removed == BATCH:
                 return 0, removed
-            # One from a file was never fetched. One that seemed deleted must be fetched again if it reappears.
+            # Keep no record of an imported session, nor of a deleted one, which must be fetched if it reappears.
             if not session.fingerprint or session.deleted_at:
                 PrunedSession.objects.filter(pk=session_id).delete()
             session.delete()
@@ -75,7 +75,7 @@ def is_incomplete(session_id: str) -> bool:
     return PrunedSession.objects.filter(pk=session_id).exists()
 
 
-def still_at_rest(fingerprints: Mapping[str, str], ended: Collection[str]) -> set[str]:
+def unchanged_since_removal(fingerprints: Mapping[str, str], ended: Collection[str]) -> set[str]:
     """Those of the listed sessions that were removed, and cannot have asked for anything since."""
     pruned = PrunedSession.objects.filter(pk__in=fingerprints).values_list("pk", "fingerprint")
     brought_back = Session.objects.filter(pk__in=fingerprints, imported=True).exclude(fingerprint="")
@@ -93,15 +93,15 @@ def clear_for_refetch(session_ids: Collection[str]) -> None:
 
 
 def _abandoned() -> QuerySet[Session]:
-    """An import that is under way keeps moving `retry_at`."""
+    """Partial sessions that nobody is working on. A running import keeps moving `retry_at` forward."""
     partial = Session.objects.filter(imported=True, pk__in=PrunedSession.objects.values("pk"))
     return partial.filter(Q(retry_at=None) | Q(retry_at__lt=timezone.now()))
 
 
 def _expired() -> QuerySet[Session]:
     now = timezone.now()
-    key_in_doubt = Follower.objects.filter(alive_until__gt=now).exclude(key_check=KeyCheck.PASSED)
-    if not settings.THREADBOARD_RETENTION_DAYS or key_in_doubt.exists():
+    unverified_keys = Follower.objects.filter(alive_until__gt=now).exclude(key_check=KeyCheck.PASSED)
+    if not settings.THREADBOARD_RETENTION_DAYS or unverified_keys.exists():
         return Session.objects.none()
     cutoff = _days_before(now, settings.THREADBOARD_RETENTION_DAYS)
     at_work = Q(state__in=AT_WORK) | Q(status__in=BUSY) | (Q(open_runs__gt=0) & ~Q(status=Status.TERMINATED))
@@ -118,10 +118,10 @@ def _expired() -> QuerySet[Session]:
 
 
 def _days_before(now: datetime, days: int) -> datetime:
-    return now - timedelta(days=min(days, 36_500))  # Nothing is older, and a date cannot go back without end.
+    return now - timedelta(days=min(days, 36_500))  # Capped, since a date has a minimum.
 
 
-def _withdraw(session: Session) -> None:
+def _mark_partial(session: Session) -> None:
     last_seen = {"active_at": session.active_at, "fingerprint": session.fingerprint}
     PrunedSession.objects.get_or_create(pk=session.pk, defaults=last_seen)
     # No follower takes an imported session, and nothing can be sent to one.

@@ -9,7 +9,7 @@ from dashboard.store.models import DatabaseIdentity
 from dashboard.trace.fields import Json
 
 _MARK = "backup_mark"
-"""A table that only a copy has. It is no model, so that a copy with an older schema can be marked too."""
+"""The table that marks a backup. It is not a model, so that a copy with an older schema can be marked too."""
 
 # A dump restored on another server changes the first part, and on the same server the second.
 _POSTGRES_IDENTITY = "SELECT system_identifier || '/' || %s::regclass::oid FROM pg_control_system()"

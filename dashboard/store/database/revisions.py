@@ -1,4 +1,4 @@
-"""One change to one session: what is altered in it gets the same change number, and its state is derived anew."""
+"""A transaction on a session: the rows that it alters share one change number, and state is derived again."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator

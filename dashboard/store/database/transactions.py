@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 # SQLite's own wait for the write lock sleeps for up to 100 ms between tries; a click should not.
 _sqlite_writer = threading.RLock()
-# Bulk writers queue for this first, so that a click waits for one of them at most.
+# Bulk threads take this lock first, so that a click waits for at most one of their transactions.
 _bulk_writers = threading.RLock()
 _this_thread = threading.local()
 
@@ -88,7 +88,7 @@ def end_stalled_writes() -> None:
 
 
 def announce(*topics: str) -> None:
-    """Publishes once the transaction has committed: store, then publish."""
+    """Publishes the topics on the bus once the transaction has committed."""
 
     def publish() -> None:
         for topic in topics:
@@ -101,7 +101,7 @@ class DatabaseThread:
     """Runs queries in order on a thread of its own, so that they stall neither the loop nor Django's shared thread."""
 
     def __init__(self, name: str, *, is_bulk: bool = False) -> None:
-        """The writes of a bulk thread give way to those that a person waits for."""
+        """A bulk thread's queries wait for the writes that a person is waiting for."""
         self._new_executor = partial(ThreadPoolExecutor, 1, name, lambda: setattr(_this_thread, "is_bulk", is_bulk))
         self._executor = self._new_executor()
 

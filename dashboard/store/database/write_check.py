@@ -18,9 +18,9 @@ logger = logging.getLogger(__name__)
 
 _CHECK_SECONDS = 1
 MAX_WRITE_SECONDS = 5
-"""With the pause between checks, less than is ever left of a lease: the database is blamed before the follower."""
+"""Short enough to notice an outage before the follower's lease runs out, so that pages name the true cause."""
 _GOOD_WRITES_TO_RECOVER = 3
-"""Gives the follower time to renew its lease."""
+"""More than one, so that the follower has renewed its lease by the time that the warning goes."""
 
 _problem = ""
 
@@ -64,7 +64,7 @@ async def _try_writing(database: DatabaseThread) -> str:
 
 
 def _write() -> None:
-    """Reaches the disk, unlike an empty transaction, yet waits for no row and leaves none."""
+    """Creates and deletes a row, since an empty transaction would not reach the disk."""
     with writing():
         Follower.objects.create(id=secrets.token_hex(8), alive_until=timezone.now()).delete()
 

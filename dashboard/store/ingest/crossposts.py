@@ -1,4 +1,4 @@
-"""Files both copies of a subagent's call, and their replies, under one `call_id`: the id on the primary log."""
+"""Gives both copies of a subagent's call, and their replies, the same `call_id`: the id on the primary log."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -51,8 +51,8 @@ def link(revision: Revision, thread_id: str, tool_name: str) -> set[str]:
     return changed
 
 
-def move_replies(revision: Revision, own_id: str, filed_under: str, call_id: str) -> None:
-    """Files the replies that name `own_id` under `call_id`."""
-    replies = revision.session.events.filter(call_id=filed_under).exclude(category=Category.CALL)
+def move_replies(revision: Revision, own_id: str, old_call_id: str, call_id: str) -> None:
+    """Sets `call_id` on the replies that name `own_id`."""
+    replies = revision.session.events.filter(call_id=old_call_id).exclude(category=Category.CALL)
     moved = [reply.pk for reply in replies if reply.parsed.call_id == own_id]
     Event.objects.filter(pk__in=moved).update(call_id=call_id, change=revision.change)

@@ -1,4 +1,4 @@
-"""Counts what went wrong in a session. The API words a denial as an error result, but it is no failure."""
+"""Counts what went wrong in a session. The API reports a denial as an error result, but that is not counted."""
 
 from collections.abc import Sequence
 
@@ -11,12 +11,12 @@ def may_count(event: Event) -> bool:
     return event.is_error or event.category is Category.CONFIRMATION or event.is_denied_by_policy
 
 
-def added_by(session: Session, news: Sequence[Event]) -> int:
+def added_by(session: Session, new_events: Sequence[Event]) -> int:
     """What events that are not stored yet add to the count. A denial that comes after its result takes one away."""
-    call_ids = {event.call_id for event in news} - {""}
+    call_ids = {event.call_id for event in new_events} - {""}
     rows = session.events.filter(call_id__in=call_ids, is_copy=False)
     stored = [row.parsed for row in rows]
-    return _count([*stored, *news]) - _count(stored)
+    return _count([*stored, *new_events]) - _count(stored)
 
 
 def _count(events: Sequence[Event]) -> int:
@@ -27,7 +27,7 @@ def _count(events: Sequence[Event]) -> int:
 
 
 def _denied(events: Sequence[Event]) -> set[str]:
-    """By the agent's policy, or by the confirmation that came first."""
+    """The ids of the calls denied by the agent's policy, or by their first confirmation."""
     confirmations = [event for event in events if event.category is Category.CONFIRMATION]
     first = {event.call_id: event for event in sorted(confirmations, key=order, reverse=True)}
     by_policy = {event.call_id for event in events if event.is_denied_by_policy}

@@ -1,4 +1,4 @@
-"""Stores session and thread objects. They correct what the logs leave unsaid, and show which logs to read."""
+"""Stores session and thread objects. They supply what the logs lack, and show which logs to read."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -17,11 +17,11 @@ from dashboard.trace import dialect
 from dashboard.trace.fields import Json, cents, encode, label, mapping, moment, to_stamp
 from dashboard.trace.status import BUSY, Status
 
-_LAG = timedelta(seconds=1)
+_MAX_OBJECT_LAG = timedelta(seconds=1)
 """A session or thread object can be this far behind its events."""
 _JUST_CREATED = timedelta(minutes=1)
-_BURST = 20
-"""More new sessions than this at once are read as history, so that they cannot hold up one that waits."""
+_MAX_NEW_LIVE_SESSIONS = 20
+"""More new sessions than this at once are read as history, so that they cannot delay a session with a waiting call."""
 
 _KNOWN = Prepared(
     lambda: Session.objects.filter(pk__in=slots("ids"), imported=False).values_list(
@@ -30,24 +30,24 @@ _KNOWN = Prepared(
 )
 
 
-def news_in(listed: Sequence[Json]) -> dict[str, Json]:
+def changed_sessions(listed: Sequence[Json]) -> dict[str, Json]:
     """The listed sessions that differ from what is stored, by id."""
     by_id = {session_id: data for data in listed if (session_id := label(data.get("id")))}
     known = {row[0]: tuple(row[1:]) for row in _KNOWN.rows(ids=by_id)}
     changed = [key for key, data in by_id.items() if known.get(key) != (_fingerprint(data), _status(data), None)]
     unknown = {key: _fingerprint(by_id[key]) for key in changed if key not in known}
     ended = [key for key in unknown if _status(by_id[key]) is Status.TERMINATED]
-    pruned = retention.still_at_rest(unknown, ended) if unknown else ()
+    pruned = retention.unchanged_since_removal(unknown, ended) if unknown else ()
     return {key: by_id[key] for key in changed if key not in pruned}
 
 
 def record_sessions(listed: Sequence[Json], asked_at: datetime) -> None:
     """Takes sessions from a list that was requested at `asked_at`."""
-    if news := news_in(listed):
-        record_news(news, asked_at)
+    if changed := changed_sessions(listed):
+        record_changed(changed, asked_at)
 
 
-def record_news(by_id: Mapping[str, Json], asked_at: datetime) -> None:
+def record_changed(by_id: Mapping[str, Json], asked_at: datetime) -> None:
     now = timezone.now()
     with writing():
         if absent := by_id.keys() - {row[0] for row in _KNOWN.rows(ids=by_id)}:
@@ -55,7 +55,7 @@ def record_news(by_id: Mapping[str, Json], asked_at: datetime) -> None:
         with revising(by_id) as revisions:
             for session_id, revision in revisions.items():
                 session = revision.session
-                if not session.imported and not (session.deleted_at and _has_heard_since(session, asked_at)):
+                if not session.imported and not (session.deleted_at and _has_newer_status(session, asked_at)):
                     _note_activity(session, by_id[session_id], now)
                     describe_session(revision, by_id[session_id], asked_at)
 
@@ -106,7 +106,7 @@ def record_deletion(*session_ids: str) -> None:
 def _create(by_id: Mapping[str, Json], now: datetime) -> None:
     retention.clear_for_refetch(by_id)
     new = [_new_session(session_id, data, now) for session_id, data in by_id.items()]
-    if len(new) <= _BURST:
+    if len(new) <= _MAX_NEW_LIVE_SESSIONS:
         for session in new:
             session.woke_at = now if session.created_at > now - _JUST_CREATED else None
     Session.objects.bulk_create(new, ignore_conflicts=True)
@@ -134,23 +134,23 @@ def _note_activity(session: Session, data: Json, now: datetime) -> None:
 
 
 def _observe(worker: Worker, data: Json, asked_at: datetime) -> bool:
-    """Takes the object's status, unless an event may have overtaken it on the way. Returns whether it did."""
+    """Takes the object's status, unless an event has reported a newer one. Returns whether it took it."""
     worker.raw = encode(data)
     worker.archived_at = worker.archived_at or moment(data.get("archived_at"))
     worker.cost_cents = max(worker.cost_cents, cents(mapping(data.get("usage")).get("list_cost")) or 0)
     updated = to_stamp(moment(data.get("updated_at")) or worker.created_at)
-    if _has_heard_since(worker, asked_at) and updated <= worker.status_stamp and not worker.archived_at:
+    if _has_newer_status(worker, asked_at) and updated <= worker.status_stamp and not worker.archived_at:
         return False
     status = Status.TERMINATED if worker.archived_at else _status(data)
-    # A change moves the stamp even where `updated_at` stands still, since a moved stamp gets a child's log read.
+    # Advance the stamp on a new status even if `updated_at` is unchanged: that is what triggers a read of the log.
     worker.status_stamp = max(worker.status_stamp + (status != worker.reported_status), updated)
     worker.reported_status = status
     return True
 
 
-def _has_heard_since(worker: Worker, asked_at: datetime) -> bool:
+def _has_newer_status(worker: Worker, asked_at: datetime) -> bool:
     """Whether an event has reported a status that a list requested at `asked_at` may not show yet."""
-    return worker.status_heard_at is not None and worker.status_heard_at > asked_at - _LAG
+    return worker.status_heard_at is not None and worker.status_heard_at > asked_at - _MAX_OBJECT_LAG
 
 
 def _status(data: Json) -> Status:
@@ -160,7 +160,7 @@ def _status(data: Json) -> Status:
 
 
 def _fingerprint(data: Json) -> str:
-    """Leaves out the clocks, which move while nothing happens."""
+    """A hash that changes when the session is active. Leaves out the timers, which advance even while it is not."""
     usage = {name: value for name, value in mapping(data.get("usage")).items() if name != "active_seconds"}
-    signs = [usage, *(data.get(name) for name in ("updated_at", "status", "archived_at", "title", "budget"))]
-    return hashlib.sha256(encode(signs).encode()).hexdigest()[:16]
+    fields = [usage, *(data.get(name) for name in ("updated_at", "status", "archived_at", "title", "budget"))]
+    return hashlib.sha256(encode(fields).encode()).hexdigest()[:16]

@@ -1,6 +1,6 @@
 """Stores events, and derives everything else from them in the same transaction.
 
-Repeating, overlapping or reordering batches gives the same state: whatever an event sets is guarded by its stamp.
+Repeating, overlapping or reordering batches gives the same state: an event never overwrites what a newer one set.
 """
 
 from collections import defaultdict
@@ -34,31 +34,31 @@ class Batch:
     session_id: str
     events: Sequence[Event]
     is_live: bool = False
-    """They happened just now. Otherwise a call among them may have an answer that is not read yet."""
+    """The events came by stream. Otherwise a call among them may have an answer that is not read yet."""
 
 
 def ingest(batches: Sequence[Batch], follower: str | None = None) -> list[int | None]:
-    """Returns how many events of each batch were news, or None where `follower` has lost the session."""
-    # Encoding is the dearest step that needs no lock.
+    """Returns how many events of each batch were new, or None where `follower` has lost the session."""
+    # Encode before taking the write lock: it is slow.
     records = [[event.as_record() for event in batch.events] for batch in batches]
     with revising({batch.session_id for batch in batches}, follower) as revisions:
         rows = _Rows(batches)
-        news: defaultdict[Revision, list[tuple[Event, bool]]] = defaultdict(list)
+        new_events: defaultdict[Revision, list[tuple[Event, bool]]] = defaultdict(list)
         counts: list[int | None] = []
         for batch, encoded in zip(batches, records, strict=True):
             revision = revisions.get(batch.session_id)
             fresh = list(rows.upsert(revision, batch.events, encoded)) if revision else []
             if revision and fresh:
-                news[revision] += [(event, batch.is_live) for event in fresh]
+                new_events[revision] += [(event, batch.is_live) for event in fresh]
             counts.append(len(fresh) if revision else None)
         rows.save()
         now = timezone.now()
-        for revision, events in news.items():
+        for revision, events in new_events.items():
             for event, _ in events:
                 _apply(revision, event, now)
             if any(event.type in (RUN_CREATED, RUN_ENDED) for event, _ in events):
                 workflows.count_open_runs(revision)
-        requests.settle_after(news)
+        requests.settle_after(new_events)
     return counts
 
 
@@ -74,7 +74,7 @@ class _Rows:
     def __init__(self, batches: Sequence[Batch]) -> None:
         self._positions: defaultdict[tuple[str, str], dict[str, int]] = defaultdict(dict)
         self._new: dict[tuple[str, str, str], Json] = {}
-        self._troubles: defaultdict[Revision, list[Event]] = defaultdict(list)
+        self._possible_failures: defaultdict[Revision, list[Event]] = defaultdict(list)
         event_ids = {event.id for batch in batches for event in batch.events}
         for session_id, event_id, log, position in _STORED.rows(event_ids=event_ids):
             self._positions[session_id, event_id][log] = position
@@ -85,7 +85,7 @@ class _Rows:
         previous = None
         for event, record in zip(events, records, strict=True):
             if event.is_queued and not event.data.get("id"):
-                continue  # Nothing could match it to its stamped copy, which is the one to keep.
+                continue  # Without an id, it could not be matched to the processed copy that follows.
             previous = event.stamp or previous or session.newest_stamp or to_stamp(session.created_at)
             position = QUEUED if event.is_queued else previous
             copies = self._positions[session.pk, event.id]
@@ -122,7 +122,7 @@ class _Rows:
         if not is_copy:
             session.event_count += 1
             if failures.may_count(event):
-                self._troubles[revision].append(event)
+                self._possible_failures[revision].append(event)
 
     def _restamp(self, revision: Revision, event: Event, record: str, position: int) -> None:
         if row := self._new.get((revision.session.pk, event.id, event.log)):
@@ -132,7 +132,7 @@ class _Rows:
             stored.update(position=position, raw=record, change=revision.change)
 
     def save(self) -> None:
-        for revision, events in self._troubles.items():
+        for revision, events in self._possible_failures.items():
             revision.session.error_count += failures.added_by(revision.session, events)
         insert(models.Event, self._new.values())
 

@@ -1,4 +1,4 @@
-"""The one writer of events. It commits together whatever has queued up, and waits for more only in a flood."""
+"""The one writer of events. It commits together whatever has queued up, and waits for more only under heavy load."""
 
 import asyncio
 import logging
@@ -18,12 +18,12 @@ from dashboard.trace.events import Event
 
 logger = logging.getLogger(__name__)
 
-_GROUP_SIZE = 100
+_MAX_GROUP_EVENTS = 100
 """Events per commit. A decision waits for at most one such transaction."""
 _MAX_QUEUED_GROUPS = 5
 _MAX_RUN_EVENTS = 40
 _MAX_QUEUED = 5_000
-_FLOOD = 500
+_HEAVY_LOAD_RATE = 500
 """Events a second, past which a commit for each would take all of the processor."""
 _GATHER_SECONDS = 0.04
 
@@ -52,8 +52,8 @@ class _Job:
             self.done.set_result(outcome)
 
 
-class Runs:
-    """A queue in which an event joins its log's waiting run: the longer the queue, the fewer sessions to a commit."""
+class StreamQueue:
+    """Queues streamed events in batches by log, so that the longer the queue, the fewer sessions a commit touches."""
 
     def __init__(self) -> None:
         self.size = 0
@@ -82,37 +82,37 @@ class Writer:
     def __init__(self, follower: str) -> None:
         self._follower = follower
         self._thread = DatabaseThread("writer", is_bulk=True)
-        self._live = Runs()
+        self._live = StreamQueue()
         self._history: deque[_Job] = deque()
         self._has_work = asyncio.Event()
         self._has_room = asyncio.Event()
-        self._hurry = Alarm()
-        self._arrivals: deque[float] = deque(maxlen=_FLOOD)
+        self._commit_now = Alarm()
+        self._arrivals: deque[float] = deque(maxlen=_HEAVY_LOAD_RATE)
 
     @property
-    def is_flooded(self) -> bool:
-        return len(self._arrivals) == _FLOOD and time.monotonic() - self._arrivals[0] < 1
+    def is_under_load(self) -> bool:
+        return len(self._arrivals) == _HEAVY_LOAD_RATE and time.monotonic() - self._arrivals[0] < 1
 
     async def put(self, session_id: str, event: Event, *, is_watched: bool, on_lost: Callable[[], None]) -> None:
-        """Queues a streamed event. `on_lost` stands for its log, and must have that read if it cannot be stored."""
+        """Queues a streamed event. `on_lost` is called if it cannot be stored, and also identifies its log."""
         while self._live.size >= _MAX_QUEUED:
             self._has_room.clear()
             await self._has_room.wait()
         self._live.add(session_id, event, on_lost)
         self._arrivals.append(time.monotonic())
-        if is_watched or self._live.size >= _GROUP_SIZE:
-            self._hurry.ring()
+        if is_watched or self._live.size >= _MAX_GROUP_EVENTS:
+            self._commit_now.ring()
         self._has_work.set()
 
     async def store(self, session_id: str, events: list[Event]) -> int:
-        """Commits listed events, in turns with the streamed ones. Returns how many were news."""
-        news, step = 0, _GROUP_SIZE // 2
+        """Commits listed events, in turns with the streamed ones. Returns how many were new."""
+        new_count, step = 0, _MAX_GROUP_EVENTS // 2
         for start in range(0, len(events), step):
             done = asyncio.get_running_loop().create_future()
             self._history.append(_Job(session_id, events[start : start + step], done))
             self._has_work.set()
-            news += await done
-        return news
+            new_count += await done
+        return new_count
 
     async def run(self) -> None:
         async with self._thread, asyncio.TaskGroup() as tasks:
@@ -121,8 +121,8 @@ class Writer:
                 if not commits:
                     await self._gather()
                     commits.append(tasks.create_task(self._commit(self._next_group())))
-                # A busy loop is slow to hand the thread its next group, so those of a backlog wait at the thread.
-                while self._live.size >= _GROUP_SIZE and len(commits) < _MAX_QUEUED_GROUPS:
+                # In a backlog, queue several groups on the thread: a busy event loop would leave it idle between them.
+                while self._live.size >= _MAX_GROUP_EVENTS and len(commits) < _MAX_QUEUED_GROUPS:
                     commits.append(tasks.create_task(self._commit(self._next_group())))
                     priority.note_backlog()
                 self._has_room.set()
@@ -130,19 +130,19 @@ class Writer:
 
     async def _gather(self) -> None:
         await self._has_work.wait()
-        if self.is_flooded and self._live.size < _GROUP_SIZE and not self._history:
-            await self._hurry.wait(_GATHER_SECONDS)
+        if self.is_under_load and self._live.size < _MAX_GROUP_EVENTS and not self._history:
+            await self._commit_now.wait(_GATHER_SECONDS)
 
     def _next_group(self) -> list[_Job]:
         listed = [self._history.popleft()] if self._history else []
-        streamed = list(self._live.take(_GROUP_SIZE - sum(len(job.events) for job in listed)))
+        streamed = list(self._live.take(_MAX_GROUP_EVENTS - sum(len(job.events) for job in listed)))
         if not self._live.size and not self._history:
             self._has_work.clear()
         return streamed + listed
 
     async def _commit(self, group: list[_Job]) -> None:
         try:
-            outcomes = await self._thread.run(store_apart, [job.batch for job in group], self._follower)
+            outcomes = await self._thread.run(ingest_isolating_failures, [job.batch for job in group], self._follower)
         except Exception as error:
             logger.error("Could not store events: %r", error)
             outcomes = [error] * len(group)
@@ -150,18 +150,18 @@ class Writer:
             job.finish(LeaseLost(job.session_id) if outcome is None else outcome)
 
 
-def store_apart(batches: list[Batch], follower: str | None) -> list[int | Exception | None]:
-    """As `ingest`, but an event that cannot be stored costs no other its place. Its batch's outcome is the error."""
+def ingest_isolating_failures(batches: list[Batch], follower: str | None) -> list[int | Exception | None]:
+    """As `ingest`, but if one event cannot be stored, the others still are. Its batch's outcome is the error."""
     try:
         return list(ingest(batches, follower))
     except (OperationalError, InterfaceError):
         raise
     except Exception as error:
         if len(batches) > 1:
-            return [outcome for batch in batches for outcome in store_apart([batch], follower)]
+            return [outcome for batch in batches for outcome in ingest_isolating_failures([batch], follower)]
         [batch] = batches
         if len(batch.events) > 1:
-            store_apart([replace(batch, events=[event]) for event in batch.events], follower)
+            ingest_isolating_failures([replace(batch, events=[event]) for event in batch.events], follower)
         else:
             logger.error("Could not store an event of %s: %r", batch.session_id, error)
         return [error]

@@ -4,7 +4,7 @@ from dashboard.store.models.fields import StorableTextField
 
 
 class Destination(models.Model):
-    """How alerts to one URL fare. The URL holds a secret, so only its hash is kept."""
+    """The delivery state of one alert URL. The URL holds a secret, so only its hash is kept."""
 
     digest = StorableTextField(primary_key=True)
     added_at = models.DateTimeField(auto_now_add=True)
@@ -25,9 +25,9 @@ class AlertKind(models.TextChoices):
 
 
 class Alert(models.Model):
-    """Something that one destination has been told, or is about to be. Its key makes that happen once.
+    """One alert for one destination, sent or not. Its unique key keeps it from being raised twice.
 
-    It names its subject without a foreign key, so that it never stands in the way of retention.
+    It names its subject without a foreign key, so that it never blocks retention.
     """
 
     destination = models.ForeignKey(Destination, models.CASCADE, related_name="alerts", db_index=False)

@@ -23,7 +23,7 @@ def _raw() -> StorableTextField:
 
 
 class Mirrored(models.Model):
-    """Each kind declares `raw` last, because SQLite reads through a large column to reach those after it."""
+    """A row that holds API JSON. Subclasses declare `raw` last: SQLite reads through it to reach later columns."""
 
     raw: StorableTextField
     change = models.BigIntegerField(default=0, help_text="The session's change number when this row last changed.")
@@ -126,12 +126,12 @@ class Session(Worker):
         at_work = models.Q(state__in=(State.WAITING, State.RUNNING, State.RETRYING))
         return (at_work | may_act) & ~models.Q(status=Status.TERMINATED) & models.Q(imported=False)
 
-    def fall_behind(self, since: datetime) -> None:
-        """Only a read clears the doubt, so one is made due, even if the session is no longer followed live by then."""
+    def mark_behind(self, since: datetime) -> None:
+        """Notes that its log may hold unread events, and schedules the read that clears this."""
         self.behind_since, self.backlog = self.behind_since or since, Backlog.OPEN_LOG
 
     def mark_deleted(self, at: datetime) -> None:
-        """Its logs are gone upstream, so nothing is left to read or to doubt."""
+        """Its logs are gone upstream, so nothing is left to read."""
         self.deleted_at = at
         self.backlog, self.behind_since, self.problem = Backlog.NOTHING, None, ""
 

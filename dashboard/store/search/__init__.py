@@ -1,4 +1,4 @@
-"""Full-text search. The index is filled behind the live path; `docs/search.md` describes it."""
+"""Full-text search. The index is filled in the background; `docs/search.md` describes it."""
 
 from dashboard.store.search.finding import Results, hits, matching
 from dashboard.store.search.indexing import backlog, forget, index_some

@@ -66,7 +66,7 @@ class PostgresIndex(Index):
             f"SELECT count(*), count(DISTINCT session_id) FROM ({matching} LIMIT {SAMPLE}) AS sample", query
         )
         if matches == SAMPLE and sessions > 10:
-            # OFFSET keeps this a question to each session in the list's order, which soon fills a page.
+            # OFFSET 0 makes Postgres test each session in the list's order, which soon fills a page.
             own = "search_entry WHERE session_id = store_session.id"
             return f"EXISTS (SELECT 1 FROM {own} AND {_HAS_TERMS} OFFSET 0)", [query]
         return f"store_session.id IN ({matching} GROUP BY session_id)", [query]

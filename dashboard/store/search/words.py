@@ -19,12 +19,12 @@ from dashboard.trace.fields import Json, said
 
 SEARCHED = (Category.MESSAGE, Category.DELEGATION, Category.CALL, Category.RESULT, Category.ERROR)
 INDEXED_CHARACTERS = 100_000
-"""Of a longer text, half of this is taken from each end: a log's verdict is at its end."""
+"""Of a longer text, half of this is taken from each end: a command's outcome is usually at the end of its output."""
 MAX_QUERY_LENGTH = 1000
 MAX_TERMS = 32
 
 _MAX_WORD_LENGTH = 64
-_REMEMBERED_CHUNKS = 50_000
+_MAX_CACHED_CHUNKS = 50_000
 _BEFORE, _AFTER = 50, 150
 
 _JOINERS = "_./\\-:@"
@@ -98,7 +98,7 @@ class _TokensOfChunk(dict[str, str]):
             found = chunk[:_MAX_WORD_LENGTH]
         else:
             found = " ".join([token for words in _compounds(chunk) for token in words + _pairs(words)])
-        if len(self) >= _REMEMBERED_CHUNKS:
+        if len(self) >= _MAX_CACHED_CHUNKS:
             self.clear()
         if len(chunk) <= _MAX_WORD_LENGTH:
             self[chunk] = found

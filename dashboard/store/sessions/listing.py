@@ -1,4 +1,4 @@
-"""The list of sessions: filtered, searched, sorted, and paged by the place of the last row."""
+"""The list of sessions: filtered, searched, sorted, and paged by a cursor."""
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
@@ -61,7 +61,7 @@ class Selection:
 
 
 def page(selection: Selection, size: int) -> tuple[list[Session], ListCursor | None]:
-    """Returns the sessions, and the place at which the next page starts if there is one."""
+    """Returns the sessions, and the cursor of the next page if there is one."""
     column = selection.sort.column
     sessions = Session.objects.defer("raw").order_by(f"-{column}", "-id")
     if filters := selection.filters:

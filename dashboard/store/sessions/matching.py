@@ -1,4 +1,4 @@
-"""Finds text in one transcript, anywhere in a word and in any case. The database narrows; Python decides."""
+"""Finds text in one transcript, anywhere in a word and in any case. SQL picks candidates, and Python checks them."""
 
 import re
 from collections.abc import Iterator
@@ -14,8 +14,8 @@ from dashboard.trace.fields import encode
 
 MAX_FIND_LENGTH = 200
 
-_PLUMBING = re.compile("id|.*_ids?|type|processed_at|evaluated_permission|source")
-_TELLING_CHARACTERS = 4
+_HIDDEN_FIELDS = re.compile("id|.*_ids?|type|processed_at|evaluated_permission|source")
+_MAX_FILTERED_CHARACTERS = 4
 _END_OF_CASED_SCRIPTS = 0x1F000
 _CALLS_PER_QUERY = 500
 
@@ -27,16 +27,16 @@ class Match(NamedTuple):
 
 def matches(transcript: Transcript, text: str) -> list[Match]:
     """The entries that hold the text, in their own event or in a reply, oldest first."""
-    pattern, likely = re.compile(re.escape(text), re.IGNORECASE), _likely(text)
+    pattern, candidates = re.compile(re.escape(text), re.IGNORECASE), _candidates(text)
 
     def holds(raw: str) -> bool:
         return any(map(pattern.search, _texts(decode(raw))))
 
     columns = ("position", "pk", "event_id")
-    openers = transcript.openers().filter(likely).values_list(*columns, "raw")
+    openers = transcript.openers().filter(candidates).values_list(*columns, "raw")
     found = {(position, number, event_id) for position, number, event_id, raw in openers.iterator() if holds(raw)}
 
-    replies = transcript.events().filter(likely, category__in=REPLIES, is_copy=False).values_list("call_id", "raw")
+    replies = transcript.events().filter(candidates, category__in=REPLIES, is_copy=False).values_list("call_id", "raw")
     calls = sorted({call_id for call_id, raw in replies.iterator() if holds(raw)})
     for start in range(0, len(calls), _CALLS_PER_QUERY):
         some = calls[start : start + _CALLS_PER_QUERY]
@@ -44,14 +44,14 @@ def matches(transcript: Transcript, text: str) -> list[Match]:
     return [Match(Place(position, number), event_id) for position, number, event_id in sorted(found)]
 
 
-def _likely(text: str) -> Q:
-    """True of the stored JSON of a match. There a letter outside ASCII is an escape, and each case has its own."""
+def _candidates(text: str) -> Q:
+    """A filter that every matching event passes. In stored JSON each case of a non-ASCII letter is its own escape."""
     longest_run = max(re.split("[^\x00-\x7f]", text), key=len)
-    likely = _stored_with(longest_run)
-    for character in list(dict.fromkeys(each for each in text if not each.isascii()))[:_TELLING_CHARACTERS]:
+    candidates = _stored_with(longest_run)
+    for character in list(dict.fromkeys(each for each in text if not each.isascii()))[:_MAX_FILTERED_CHARACTERS]:
         cases = {character, *re.findall(character, _characters(), re.IGNORECASE)}
-        likely &= reduce(or_, map(_stored_with, cases))
-    return likely
+        candidates &= reduce(or_, map(_stored_with, cases))
+    return candidates
 
 
 def _stored_with(text: str) -> Q:
@@ -74,7 +74,7 @@ def _texts(event: Any) -> Iterator[str]:
             pending += [(each, is_input) for each in value]
         elif isinstance(value, dict):
             for name, each in value.items():
-                if is_input or not _PLUMBING.fullmatch(name):
+                if is_input or not _HIDDEN_FIELDS.fullmatch(name):
                     pending.append((each, is_input or name == "input"))
         elif is_input:
             yield encode(value)

@@ -1,4 +1,4 @@
-"""Reads a session's spans from the events' light columns: all of them, or those that a change can have altered."""
+"""Reads a session's spans without loading the events' JSON: all of them, or those that a change can have altered."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -62,7 +62,7 @@ class Timeline:
             *self._of_calls(set(ids)).values_list("pk", flat=True),
             *Event.objects.filter(event_id__in=ids, session_id=self.session_id).values_list("pk", flat=True),
         ]
-        # Picked by number, so that the database has no reason to walk the session.
+        # Select by primary key, so that the database does not scan the session.
         related = Event.objects.filter(pk__in=numbers)
         return _paired(steps, related, self._requests().filter(call_id__in=ids))
 

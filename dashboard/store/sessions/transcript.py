@@ -72,7 +72,7 @@ class TranscriptFilter(StrEnum):
 
 @dataclass(frozen=True, order=True)
 class Place:
-    """Where an event stands in its session. As text, places sort as they do in the database."""
+    """An event's sort key within its session. Its text form sorts in the same order."""
 
     position: int
     number: int
@@ -104,7 +104,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Window:
-    """Neighbouring entries. An edge is set if there are more beyond it."""
+    """Consecutive entries. `earlier` and `later` are set if there are more in that direction."""
 
     entries: list[Entry]
     earlier: Place | None
@@ -168,7 +168,7 @@ class Transcript:
         numbered = {event.pk for event in events if wants_spans or event.category != Category.SPAN or event.is_error}
         if calls := calls - {""}:
             numbered.update(pk for (pk,) in _NUMBERS_OF_CALLS.rows(session_id=self.session_id, call_ids=calls))
-        # Picked by number and sorted here, so that the database has no reason to walk the session in order.
+        # Select by primary key and sort here, so that the database does not scan the session in order.
         openers = sorted(self._shown_by_number.models(numbers=numbered), key=Place.of) if numbered else []
         if len(openers) > BURST:
             return Changes(burst=len(openers))

@@ -34,7 +34,7 @@ class CostSample:
 
 
 def spending_by_agent(period: Period) -> list[AgentSpending]:
-    """The agents whose sessions were open in the period, dearest first."""
+    """The agents whose sessions were open in the period, most expensive first."""
     overlapping = Session.objects.filter(active_at__gte=period.start, created_at__lte=period.end)
     sessions = list(overlapping.values_list("pk", "agent_name", "created_at", "active_at", "cost_cents"))
     # A session that began and ended on one day spent everything on it, and most do.
@@ -63,14 +63,14 @@ def daily_spending(closing: Mapping[date, int], cost: int, last_day: date) -> It
 def cost_history(session: Session) -> list[CostSample]:
     """Each rise of the session's cost, ending at the figure that the session itself has."""
     reports = _reports().filter(session=session, category=Category.SPAN).order_by("position", "pk")
-    readings, reached = [], 0
+    samples, reached = [], 0
     for position, raw in reports.values_list("position", "raw"):
         if (total := _total(raw)) > reached:
-            readings.append(CostSample(from_stamp(position), total))
+            samples.append(CostSample(from_stamp(position), total))
             reached = total
     if session.cost_cents > reached:
-        readings.append(CostSample(session.active_at, session.cost_cents))
-    return readings
+        samples.append(CostSample(session.active_at, session.cost_cents))
+    return samples
 
 
 def _closing_totals(created: Mapping[str, datetime], until: datetime) -> dict[str, dict[date, int]]:

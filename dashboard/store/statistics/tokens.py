@@ -9,7 +9,7 @@ from dashboard.store.models import Session
 from dashboard.trace.events import Category
 from dashboard.trace.fields import mapping
 
-_IMPLAUSIBLE = 10**15
+_MAX_COUNT = 10**15
 
 
 class Tokens(NamedTuple):
@@ -36,9 +36,9 @@ class Tokens(NamedTuple):
         return cls(*map(sum, zip(*parts, strict=True)))
 
     @classmethod
-    def fullest(cls, *accounts: "Tokens") -> "Tokens":
-        """From several accounts of the same work, which must not be added."""
-        return cls(*map(max, zip(*accounts, strict=True)))
+    def fullest(cls, *reports: "Tokens") -> "Tokens":
+        """The highest of each count, for several reports of the same work."""
+        return cls(*map(max, zip(*reports, strict=True)))
 
 
 def requested_tokens(session: Session) -> dict[str, Tokens]:
@@ -58,4 +58,4 @@ def reported_tokens(session: Session) -> Tokens:
 
 
 def _count(value: Any) -> int:
-    return value if type(value) is int and 0 < value < _IMPLAUSIBLE else 0
+    return value if type(value) is int and 0 < value < _MAX_COUNT else 0

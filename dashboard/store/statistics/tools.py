@@ -41,7 +41,7 @@ class ToolUse:
 
     @property
     def failure_rate(self) -> float:
-        """Of the calls that were let run."""
+        """Among the calls that were not denied."""
         return len(self.failures) / max(self.calls - self.denied, 1)
 
     @property
@@ -50,7 +50,7 @@ class ToolUse:
 
 
 def tools_in_period(period: Period) -> list[ToolUse]:
-    """Without times, most failures first. A failure belongs to the day of its call."""
+    """Each tool's use, without durations, most failures first. A failure belongs to the day of its call."""
     start, end = to_stamp(period.start), to_stamp(period.end)
     calls = Event.objects.filter(_IS_CALL, is_copy=False, position__range=(start, end))
     counts = calls.values_list("tool_name").annotate(count=Count("*"))
@@ -61,7 +61,7 @@ def tools_in_period(period: Period) -> list[ToolUse]:
 
 
 def tools_in_session(session: Session, thread_ids: Collection[str] | None = None) -> list[ToolUse]:
-    """Of the calls that these threads made, or of all. Most calls first."""
+    """Each tool's use by these threads, or by all. Most calls first."""
     events = session.events.filter(is_copy=False)
     calls = {
         call_id: (name, position)
@@ -102,7 +102,7 @@ def _count_errors(tools: dict[str, ToolUse], errors: Iterable[ErrorResult]) -> N
 
 
 def _error_results(events: QuerySet[Event]) -> Iterator[ErrorResult]:
-    """One for each call. The API words a denial as an error result too, so the call and its answer tell them apart."""
+    """One for each call. The API reports a denial as an error result too, so check the call and its answer."""
     call = Event.objects.filter(session=OuterRef("session"), event_id=OuterRef("call_id"))
     answer = ToolRequest.objects.filter(
         session=OuterRef("session"), call_id=OuterRef("call_id"), kind=Kind.CONFIRMATION

@@ -40,7 +40,7 @@ class LeaseState:
 def renew(
     follower: str, seen: KeyWorkspace | None = None, *, open_streams: int = 0, new_reads: int = 0, new_failures: int = 0
 ) -> LeaseState:
-    """Extends this follower's leases, adds its figures to the workspace's, and frees the leases of the dead."""
+    """Extends this follower's leases, adds its figures to the workspace's, and frees the leases of dead followers."""
     with writing():
         alive_until = timezone.now() + timedelta(seconds=LEASE_SECONDS)
         Follower.objects.update_or_create(
@@ -50,10 +50,10 @@ def renew(
         row, _ = Workspace.objects.select_for_update().get_or_create(pk=1)
         followers = dict(Follower.objects.values_list("pk", "alive_until"))
         dead = [key for key, alive_until in followers.items() if alive_until < timezone.now()]
-        dismiss(dead)
+        remove_followers(dead)
         if row.discoverer not in followers.keys() - dead:
             row.discoverer = follower
-            # What happened while nobody looked is unknown until the next sweep ends.
+            # Until the next sweep ends, we do not know what happened while there was no discoverer.
             Workspace.objects.update(discoverer=follower, swept_at=None, overdue_at=None, problem="")
             announce(bus.SYNC)
         Workspace.objects.update(reads=F("reads") + new_reads, delivery_failures=F("delivery_failures") + new_failures)
@@ -74,19 +74,19 @@ def _record_key_check(follower: str, seen: KeyWorkspace | None) -> KeyCheck:
 
 
 def as_discoverer(follower: str, write: Callable[P, None], *args: P.args, **kwargs: P.kwargs) -> None:
-    """Drops what a follower found before a pause, if another has been looking since."""
+    """Runs the write only if this follower is still the discoverer: after a pause, its data may be outdated."""
     with writing():
         passed = Follower.objects.filter(pk=follower, key_check=KeyCheck.PASSED)
         if Workspace.objects.select_for_update().filter(discoverer=follower).first() and passed.exists():
             write(*args, **kwargs)
 
 
-def dismiss(followers: Collection[str]) -> None:
+def remove_followers(followers: Collection[str]) -> None:
     """Frees the leases of followers that have stopped or died."""
     if not followers:
         return
     with writing():
-        Workspace.objects.select_for_update().first()  # One dismissal at a time.
+        Workspace.objects.select_for_update().first()  # Locks out other followers that do the same.
         Follower.objects.filter(pk__in=followers).delete()
         _free_leases(followers)
         announce(bus.SYNC, bus.WORK)
@@ -101,9 +101,9 @@ def _free_leases(followers: Collection[str]) -> None:
     orphans.update(follower="")
 
 
-def dismiss_all() -> None:
+def remove_all_followers() -> None:
     """For a follower that knows that it is alone, and need not wait for a killed one's leases to run out."""
-    dismiss(list(Follower.objects.values_list("pk", flat=True)))
+    remove_followers(list(Follower.objects.values_list("pk", flat=True)))
 
 
 def claim(follower: str, history_slots: int, followers: int) -> None:
@@ -125,7 +125,7 @@ def claim(follower: str, history_slots: int, followers: int) -> None:
         wanted += unread.order_by("-backlog", "-active_at").values_list("pk", flat=True)[:history_slots]
     if wanted:
         with writing():
-            # A follower that was dismissed while paused must renew first, or nobody would ever free these.
+            # A follower that was removed while paused must renew first, or nobody would ever free these.
             if may_claim.select_for_update().first():
                 _lock(Session.objects.filter(pk__in=wanted)).filter(follower="").update(follower=follower)
 

@@ -1,4 +1,4 @@
-"""How far each log has been read. Only a list that was read to its end moves these marks."""
+"""How far each log has been read. Only a list that was read to its end counts as progress."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -20,18 +20,18 @@ CATCH_UP_TIME = timedelta(seconds=5)
 
 
 @dataclass(frozen=True)
-class Mark:
-    """Where a session stood when a read of its primary log began."""
+class ReadStart:
+    """A session's fingerprint and read position when a read of its primary log began."""
 
     fingerprint: str
     read_stamp: int
 
 
-def primary_mark(session_id: str) -> Mark:
-    return Mark(*Session.objects.values_list("fingerprint", "read_stamp").get(pk=session_id))
+def primary_mark(session_id: str) -> ReadStart:
+    return ReadStart(*Session.objects.values_list("fingerprint", "read_stamp").get(pk=session_id))
 
 
-def primary_read(session_id: str, began: Mark, newest_stamp: int, follower: str | None = None) -> None:
+def primary_read(session_id: str, began: ReadStart, newest_stamp: int, follower: str | None = None) -> None:
     with revising_one(session_id, follower) as revision:
         session = revision.session
         if session.behind_since:
@@ -44,12 +44,12 @@ def primary_read(session_id: str, began: Mark, newest_stamp: int, follower: str 
         requests.confirm_held(revision, PRIMARY)
 
 
-def fell_behind(session_ids: Collection[str], follower: str) -> None:
+def mark_behind(session_ids: Collection[str], follower: str) -> None:
     if session_ids:
         with revising(session_ids, follower) as revisions:
             for session in (revision.session for revision in revisions.values()):
                 if session.status != Status.TERMINATED:
-                    session.fall_behind(timezone.now() - CATCH_UP_TIME)
+                    session.mark_behind(timezone.now() - CATCH_UP_TIME)
             announce(bus.SYNC)
 
 
@@ -74,7 +74,7 @@ def read_failed(session_id: str, problem: str, follower: str, retry_in: float = 
             session.problem, session.retry_at = problem, now + timedelta(seconds=retry_in)
             only_threads_left = retry_in and session.backlog <= Backlog.THREADS
             if session.status != Status.TERMINATED and not only_threads_left:
-                session.fall_behind(now)
+                session.mark_behind(now)
             announce(bus.SYNC)
     except LeaseLost:
         pass

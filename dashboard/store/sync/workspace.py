@@ -62,7 +62,7 @@ def mark_all_deleted() -> int:
     )
     others = list(_expected_upstream().values_list("pk", flat=True))
     snapshots.record_deletion(*others)
-    # Otherwise the previous workspace's pruned sessions would still vouch for its key.
+    # Otherwise the previous workspace's pruned sessions would still let its key pass the check.
     PrunedSession.objects.exclude(pk__in=Session.objects.values("pk")).delete()
     return count + len(others)
 

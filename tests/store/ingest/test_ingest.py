@@ -199,12 +199,12 @@ def test_a_deletion_ends_all_doubt_and_a_list_from_before_it_changes_nothing():
     asked_at = timezone.now()
     store(S, event("session.deleted"))
     snapshots.record_sessions([session_object(S, title="Renamed")], asked_at)
-    progress.fell_behind([S], None)
+    progress.mark_behind([S], None)
     session = Session.objects.get()
     assert (session.state, session.behind_since, session.backlog) == ("deleted", None, Backlog.NOTHING)
 
 
 def test_a_session_that_falls_behind_is_due_a_read_even_if_it_is_no_longer_live():
     discover(S)
-    progress.fell_behind([S], None)
+    progress.mark_behind([S], None)
     assert Session.objects.get().backlog == Backlog.OPEN_LOG

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from dashboard.store import models
 from dashboard.store.ingest import storing
-from dashboard.store.ingest.writer import Runs, store_apart
+from dashboard.store.ingest.writer import StreamQueue, ingest_isolating_failures
 from dashboard.trace.events import Event
 from tests.support.events import discover, message
 
@@ -15,7 +15,7 @@ ADDING = st.tuples(st.sampled_from(sorted(LOGS)), st.integers(1, 60))
 
 @given(st.lists(ADDING | st.tuples(st.none(), st.integers(1, 100))))
 def test_runs_keep_every_event_in_its_logs_order(steps):
-    runs, added, taken = Runs(), defaultdict(list), []
+    runs, added, taken = StreamQueue(), defaultdict(list), []
     for log, count in [*steps, (None, 10**6)]:
         if log is None:
             # Copied, as the commit would read them: nothing may join a run afterwards.
@@ -28,7 +28,7 @@ def test_runs_keep_every_event_in_its_logs_order(steps):
 
 
 def test_the_events_of_one_log_share_a_run_while_they_wait():
-    runs = Runs()
+    runs = StreamQueue()
     for number, log in enumerate("abab"):
         runs.add(log, number, LOGS[log])
     assert [run.events for run in runs.take(100)] == [[0, 2], [1, 3]]
@@ -44,5 +44,5 @@ def test_an_event_that_cannot_be_stored_costs_no_other_its_place(db, monkeypatch
         storing.Batch(discover(session_id).pk, [Event.read("", message(id=each)) for each in ids])
         for session_id, ids in {"sesn_1": ["a", "bad", "b"], "sesn_2": ["c"]}.items()
     ]
-    assert list(map(repr, store_apart(batches, None))) == ["ValueError('unforeseen')", "1"]
+    assert list(map(repr, ingest_isolating_failures(batches, None))) == ["ValueError('unforeseen')", "1"]
     assert list(models.Event.objects.order_by("pk").values_list("event_id", flat=True)) == ["a", "b", "c"]
