@@ -1,27 +1,21 @@
-// The rule form works without this: its end time is then in UTC, and each test adds a row for another condition.
+// The rule form works without this. Its end time is then in UTC.
 
-const form = document.getElementById("rule-form");
+const form = document.querySelector(".rule-form");
 const { until, offset } = form.elements;
-const conditions = document.getElementById("conditions");
-const emptyRow = conditions.lastElementChild.cloneNode(true);
-const save = document.getElementById("save");
-const MINUTE_MS = 60000;
+const isoTime = (milliseconds) => new Date(milliseconds).toISOString().slice(0, 16);
+const offsetMs = (date) => -date.getTimezoneOffset() * 60_000;
 
-// The offset is that of the chosen day, which may lie beyond a change of the clocks.
-function noteOffset() {
-  if (!until.value) return;
-  const minutes = -new Date(until.value).getTimezoneOffset();
-  offset.value = (minutes < 0 ? "-" : "+") + new Date(Math.abs(minutes) * MINUTE_MS).toISOString().slice(11, 16);
-}
+const end = Date.parse(until.defaultValue + offset.value);
+if (until.defaultValue && end) until.defaultValue = isoTime(end + offsetMs(new Date(end)));
+Object.assign(document.getElementById("zone"), { textContent: "your time" }).dataset.final = "";
 
-const end = new Date(until.defaultValue + offset.value);
-if (until.defaultValue && !Number.isNaN(end.getTime())) {
-  until.value = new Date(end - end.getTimezoneOffset() * MINUTE_MS).toISOString().slice(0, 16);
-}
-document.getElementById("zone").textContent = Intl.DateTimeFormat().resolvedOptions().timeZone;
-form.addEventListener("submit", noteOffset);
+// Send the offset of the chosen day, which daylight saving can make differ from today's.
+form.addEventListener("submit", () => {
+  const chosen = offsetMs(until.value ? new Date(until.value) : new Date()) || 0;
+  offset.value = (chosen < 0 ? "-" : "+") + isoTime(Math.abs(chosen)).slice(11);
+});
 
-form.addEventListener("input", ({ target }) => {
-  if (conditions.lastElementChild.contains(target)) conditions.append(emptyRow.cloneNode(true));
-  if (save) Object.assign(save, { name: "", textContent: "Test again before saving" });
+form.addEventListener("input", () => {
+  form.elements.save?.removeAttribute("formaction");
+  form.elements.save?.replaceChildren("Test again before saving");
 });

@@ -1,16 +1,9 @@
-// Refuses too much before it is sent: the server can only cut such an upload off.
+// Refuses too large an upload before it is sent, because the server can only cut it off.
 
-const input = document.getElementById("files");
-const mostBytes = Number(input.dataset.mostBytes);
-const mostFiles = Number(input.dataset.mostFiles);
-
-function problem(files) {
-  if (files.length > mostFiles) return `Choose up to ${mostFiles} files at a time.`;
-  if (files.reduce((bytes, file) => bytes + file.size, 0) <= mostBytes) return "";
-  return `That is over the limit of ${mostBytes / 2 ** 20} MiB. Choose fewer files, or use threadboard import_session.`;
-}
-
-input.addEventListener("change", () => {
-  input.setCustomValidity(problem([...input.files]));
+document.getElementById("id_files").addEventListener("change", ({ target: input }) => {
+  const { maxBytes, maxFiles } = input.form.dataset;
+  const bytes = [...input.files].reduce((sum, file) => sum + file.size, 0);
+  const fits = input.files.length <= Number(maxFiles) && bytes <= Number(maxBytes);
+  input.setCustomValidity(fits ? "" : `Choose up to ${maxFiles} files and ${maxBytes / 2 ** 20} MiB at a time.`);
   input.reportValidity();
 });

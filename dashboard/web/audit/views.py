@@ -6,7 +6,6 @@ from urllib.parse import urlencode
 from asgiref.sync import sync_to_async
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.urls import path
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
@@ -64,10 +63,3 @@ async def _as_async(pieces: Iterator[str]) -> AsyncIterator[str]:
     next_piece = sync_to_async(lambda: next(pieces, ""))
     while piece := await next_piece():
         yield piece
-
-
-urlpatterns = [
-    path("audit/", show, name="audit"),
-    path("audit/<int:number>/", show_entry, name="audit_entry"),
-    *(path(f"audit/export.{each}", export, {"extension": each}, name=f"audit_{each}") for each in _EXPORTS),
-]

@@ -1,30 +1,46 @@
 """Explains a mismatch between the API key's workspace and the database's, and lets an admin end it."""
 
+from collections.abc import Callable
+
+from django import forms
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
-from django.views.decorators.http import require_http_methods
+from django.views.decorators.http import require_POST, require_safe
 
-from dashboard.actions.errors import ActionError
+from dashboard.actions.permissions import Permission, may, require
 from dashboard.actions.workspace import adopt, confirm_deletion
+from dashboard.store.audit import Actor
 from dashboard.store.sync import workspace
-from dashboard.web.common import roles
+from dashboard.web.common.forms import ActionForm
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+class WorkspaceForm(ActionForm):
+    workspace = forms.CharField(required=False)
+    """The key's workspace, as the page showed it. Empty if the API does not name it."""
+
+
+@require_safe
 def show(request: HttpRequest) -> HttpResponse:
-    refusal = None
-    if request.method == "POST":
-        actor = roles.admin(request, "Only an admin can change the workspace.")
-        action = confirm_deletion if "deleted" in request.POST else adopt
-        try:
-            action(actor, request.POST.get("workspace", ""))
-        except ActionError as error:
-            refusal = error
     if not (mismatch := workspace.mismatch()):
         return redirect("inbox")
-    context = {"mismatch": mismatch, "refusal": refusal, "is_admin": roles.is_admin(request)}
-    return render(request, "common/workspace.html", context, status=refusal.status if refusal else 200)
+    context = {"mismatch": mismatch, "can_change": may(request.user, Permission.CHANGE_WORKSPACE)}
+    return render(request, "common/workspace.html", context)
 
 
-urlpatterns = [path("workspace/", show, name="workspace")]
+@require_POST
+def resolve(request: HttpRequest, action: Callable[[Actor, str], None]) -> HttpResponse:
+    require(request.user, Permission.CHANGE_WORKSPACE)
+    form = WorkspaceForm(request.POST)
+    if form.submit(request, lambda: action(Actor.person(request.user), form.cleaned_data["workspace"])):
+        return redirect("inbox")
+    messages.error(request, " ".join(form.non_field_errors()) or "The form was incomplete. Try again.")
+    return redirect("workspace")
+
+
+urlpatterns = [
+    path("workspace/", show, name="workspace"),
+    path("workspace/adopt/", resolve, {"action": adopt}, name="adopt_workspace"),
+    path("workspace/confirm-deletion/", resolve, {"action": confirm_deletion}, name="confirm_deletion"),
+]

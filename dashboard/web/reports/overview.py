@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.urls import path
 from django.utils import dateformat, timezone
 from django.views.decorators.http import require_safe
 
@@ -101,6 +100,3 @@ def _wait_chart(histogram: list[tuple[str, int]]) -> Chart:
     columns = [Column(label, [Part(count, "wait", f"{label}: {count:,}")]) for label, count in histogram]
     counts = ", ".join(f"{label}: {count:,}" for label, count in histogram)
     return column_chart(f"Decisions by their wait. {counts}", columns, grouped, max_labels=len(columns))
-
-
-urlpatterns = [path("overview/", show, name="overview")]

@@ -1,3 +1,5 @@
+from django.urls import path
+
 from dashboard.web.reports import overview
 
-urlpatterns = overview.urlpatterns
+urlpatterns = [path("overview/", overview.show, name="overview")]

@@ -1,92 +1,157 @@
-"""What the forms of the rules pages hold, as typed, so that a refusal can show it again."""
-
 import hashlib
-import re
-from dataclasses import dataclass
-from itertools import zip_longest
-from typing import ClassVar, Self
+from typing import Any
 
-from django.http import QueryDict
+from django import forms
+from django.db.models.functions import Lower
 
 from dashboard.actions import rules
 from dashboard.actions.errors import Invalid
-from dashboard.store.models import Policy, Rule, RuleAction
-from dashboard.trace.fields import encode, moment, storable
+from dashboard.store.models import ApiToken, Policy, Rule, RuleAction, User
+from dashboard.trace.fields import encode, moment
+from dashboard.web.common.forms import ActionForm
 
-_TEXTS = ("name", "action", "tool", "agent", "mcp_server", "session_id", "reason")
-_UTC = "+00:00"
+_TEXT_FIELDS = ("name", "action", "tool", "agent", "mcp_server", "session_id", "reason")
+_CODE = {"class": "glob", "autocapitalize": "none", "spellcheck": "false"}
+_UNIT_SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600}
+_CHECKBOXES: dict[str, Any] = {
+    "required": False,
+    "widget": forms.CheckboxSelectMultiple,
+    "error_messages": {"invalid_choice": "Something that you ticked is already gone. Check the list again."},
+}
 
 
-@dataclass(frozen=True)
-class RuleForm:
-    texts: dict[str, str]
-    conditions: list[tuple[str, str]]
-    until: str
-    offset: str
-    """From UTC, of `until`. The page's script turns both to the viewer's local time."""
+def _glob_field(label: str, placeholder: str, required: bool = False, **attrs: str) -> forms.CharField:
+    """Not stripped: a value of only spaces would become empty, which means any."""
+    widget = forms.TextInput(_CODE | {"placeholder": placeholder} | attrs)
+    return forms.CharField(label=label, required=required, strip=False, widget=widget)
 
-    @classmethod
-    def of(cls, rule: Rule | rules.Draft) -> Self:
-        until = rule.expires_at.strftime("%Y-%m-%dT%H:%M") if rule.expires_at else ""
-        return cls({name: getattr(rule, name) for name in _TEXTS}, list(rule.input.items()), until, _UTC)
 
-    @classmethod
-    def posted(cls, data: QueryDict) -> Self:
-        pairs = zip_longest(data.getlist("field"), data.getlist("glob"), fillvalue="")
-        return cls(
-            {name: _typed(data.get(name, "")) for name in _TEXTS},
-            [(_typed(field), _typed(glob)) for field, glob in pairs if field or glob],
-            _typed(data.get("until", "")),
-            _typed(data.get("offset", _UTC)),
-        )
+class RuleForm(ActionForm):
+    """Turns the fields into a draft. The checks that the JSON API also needs are in `Draft.checked`."""
+
+    name = forms.CharField(error_messages={"required": "Give the rule a name."})
+    action = forms.ChoiceField(choices=RuleAction, initial=RuleAction.ASK, widget=forms.RadioSelect)
+    reason = forms.CharField(
+        label="Reason that the agent reads",
+        required=False,
+        widget=forms.Textarea({"rows": 2, "placeholder": "Say what to do instead"}),
+    )
+    tool = _glob_field("Tool", "such as bash", required=True)
+    agent = _glob_field("Agent", "any")
+    mcp_server = _glob_field("MCP server", "any or none")
+    session_id = _glob_field("Only in session", "any", list="source-session")
+    until = forms.CharField(required=False, widget=forms.TextInput({"type": "datetime-local"}))
+    offset = forms.CharField(required=False, initial="+00:00", widget=forms.HiddenInput)
+    """The UTC offset of `until`. The page's script sets the browser's."""
+    version = forms.IntegerField(required=False, widget=forms.HiddenInput)
+    tested = forms.CharField(required=False)
+    """The fingerprint of the rule whose test result the page showed."""
+
+    draft: rules.Draft
+    rule: Rule | None = None
+    """Unsaved. Set once the fields are found valid."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        field = forms.TextInput(_CODE | {"placeholder": "field", "aria-label": "Field"})
+        glob = forms.Textarea(_CODE | {"placeholder": "glob", "aria-label": "Glob", "rows": "1"})
+        # Every row is always there, so that a reload can restore all of them. CSS hides the spare ones.
+        for row in range(rules.MAX_FIELDS):
+            self.fields[f"field_{row}"] = forms.CharField(required=False, strip=False, widget=field)
+            self.fields[f"glob_{row}"] = forms.CharField(required=False, strip=False, widget=glob)
+
+    @staticmethod
+    def initial_from(rule: Rule | rules.Draft) -> dict[str, Any]:
+        initial = {name: getattr(rule, name) for name in _TEXT_FIELDS}
+        for row, (field, glob) in enumerate(rule.input.items()):
+            initial |= {f"field_{row}": field, f"glob_{row}": glob}
+        return initial | {"until": rule.expires_at and rule.expires_at.strftime("%Y-%m-%dT%H:%M")}
 
     @property
-    def rows(self) -> list[tuple[str, str]]:
-        """With an empty one to type in."""
-        return [*self.conditions, ("", "")]
+    def condition_rows(self) -> list[tuple[forms.BoundField, forms.BoundField]]:
+        return [(self[f"field_{row}"], self[f"glob_{row}"]) for row in range(rules.MAX_FIELDS)]
 
-    def draft(self) -> rules.Draft:
-        conditions = dict(self.conditions)
-        if len(conditions) < len(self.conditions):
-            raise Invalid("A field can have only one glob. For either of two, make two rules.")
-        expires_at = moment(self.until + self.offset) if self.until else None
-        if self.until and not expires_at:
-            raise Invalid("The end time needs a date and a time.")
-        texts = self.texts if self.texts["action"] == RuleAction.DENY else self.texts | {"reason": ""}
-        return rules.Draft(**texts, input=conditions, expires_at=expires_at)
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(encode(self.rule and rules.terms(self.rule)).encode()).hexdigest()
+
+    @property
+    def was_tested(self) -> bool:
+        return self.data.get("tested") == self.fingerprint
+
+    def clean(self) -> dict[str, Any]:
+        data = super().clean()
+        if self.errors:
+            return data
+        rows = [(data[field.name], data[glob.name]) for field, glob in self.condition_rows]
+        conditions = [row for row in rows if any(row)]
+        if len(dict(conditions)) < len(conditions):
+            raise forms.ValidationError("A field can have only one glob. For either of two, make two rules.")
+        expires_at = moment(data["until"] + data["offset"]) if data["until"] else None
+        if data["until"] and not expires_at:
+            raise forms.ValidationError("The end time needs a date and a time.")
+        texts = {name: data[name] for name in _TEXT_FIELDS}
+        if data["action"] != RuleAction.DENY:
+            texts["reason"] = ""
+        self.draft = rules.Draft(**texts, input=dict(conditions), expires_at=expires_at)
+        try:
+            self.rule = self.draft.checked()
+        except Invalid as error:
+            raise forms.ValidationError(str(error)) from error
+        return data
 
 
-@dataclass(frozen=True)
-class DeadlineForm:
-    UNITS: ClassVar = {"seconds": 1, "minutes": 60, "hours": 3600}
+class VersionForm(ActionForm):
+    """For a button on a rule. `version` is the one that the page showed."""
 
-    amount: str
-    unit: str
-    reason: str
+    version = forms.IntegerField()
 
-    @classmethod
-    def of(cls, policy: Policy) -> Self:
+
+class DeadlineForm(ActionForm):
+    amount = forms.IntegerField(
+        label="Deny after",
+        required=False,
+        min_value=1,
+        help_text="Empty for no deadline; 30 days at most. A change restarts the clock of every waiting request.",
+    )
+    unit = forms.ChoiceField(
+        choices={unit: unit for unit in _UNIT_SECONDS}, required=False, widget=forms.Select({"aria-label": "Unit"})
+    )
+    reason = forms.CharField(
+        label="Reason that the agent reads",
+        required=False,
+        widget=forms.TextInput(
+            {"placeholder": "Nobody answered within … seconds, so this call was not run. It was not judged unsafe."}
+        ),
+    )
+
+    @staticmethod
+    def initial_from(policy: Policy) -> dict[str, Any]:
+        initial = {"unit": "minutes", "reason": policy.deadline_reason}
         if not (seconds := policy.deadline_seconds):
-            return cls("", "minutes", policy.deadline_reason)
-        unit = [unit for unit, length in cls.UNITS.items() if seconds % length == 0][-1]
-        return cls(str(seconds // cls.UNITS[unit]), unit, policy.deadline_reason)
+            return initial
+        unit = [unit for unit, length in _UNIT_SECONDS.items() if seconds % length == 0][-1]
+        return initial | {"amount": seconds // _UNIT_SECONDS[unit], "unit": unit}
 
-    @classmethod
-    def posted(cls, data: QueryDict) -> Self:
-        return cls(_typed(data.get("amount", "")).strip(), data.get("unit", ""), _typed(data.get("reason", "")))
+    def clean(self) -> dict[str, Any]:
+        data = super().clean()
+        if data.get("amount") and not data.get("unit"):
+            raise forms.ValidationError("Choose seconds, minutes or hours.")
+        return data
 
+    @property
     def seconds(self) -> int | None:
-        if not self.amount:
-            return None
-        if not re.fullmatch("[0-9]{1,12}", self.amount) or self.unit not in self.UNITS:
-            raise Invalid("The deadline must be a whole number of seconds, minutes or hours, or empty for none.")
-        return int(self.amount) * self.UNITS[self.unit]
+        return self.cleaned_data["amount"] and self.cleaned_data["amount"] * _UNIT_SECONDS[self.cleaned_data["unit"]]
 
 
-def fingerprint(rule: Rule) -> str:
-    """A form carries that of the rule whose backtest it showed."""
-    return hashlib.sha256(encode(rules.terms(rule)).encode()).hexdigest()
-
-
-def _typed(text: str) -> str:
-    return storable(text.replace("\r\n", "\n"))  # Browsers send every line break of a form this way.
+class ReviewForm(VersionForm):
+    turn_off = forms.ModelMultipleChoiceField(
+        Rule.objects.filter(is_suspended=True, is_on=True).order_by("pk"), **_CHECKBOXES
+    )
+    revoke = forms.ModelMultipleChoiceField(
+        ApiToken.objects.filter(is_suspended=True).select_related("owner").order_by("owner__username", "pk"),
+        **_CHECKBOXES,
+    )
+    disable = forms.ModelMultipleChoiceField(
+        User.objects.filter(is_active=True).order_by(Lower("username")), **_CHECKBOXES
+    )

@@ -5,34 +5,41 @@ import re
 import tempfile
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import IO
+from typing import IO, Any
 
+from django import forms
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_http_methods, require_safe
 
 from dashboard.actions import imports
 from dashboard.actions.errors import ActionError
+from dashboard.actions.permissions import Permission, require
 from dashboard.store.archive import export, markdown
 from dashboard.store.audit import Actor
 from dashboard.store.models import Session
 from dashboard.trace.fields import storable
-from dashboard.web.common import roles
+from dashboard.web.common.forms import ActionForm
 
 _CHUNK_BYTES = 256 * 1024
 
 
-@dataclass(frozen=True)
-class Upload:
-    name: str
-    summary: str
-    session: Session | None = None
-    """None if the file was refused."""
+class MultipleFileInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class MultipleFileField(forms.Field):
+    widget = MultipleFileInput
+
+
+class ImportForm(ActionForm):
+    files = MultipleFileField(
+        label="Saved sessions, one in each file", error_messages={"required": "Choose at least one file."}
+    )
 
 
 @require_safe
@@ -47,27 +54,40 @@ def export_markdown(request: HttpRequest, session_id: str) -> StreamingHttpRespo
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def upload(request: HttpRequest) -> HttpResponse:
-    actor = roles.approver(request, "Your role can read sessions, but not import them.")
-    uploads = [_import(actor, file) for file in request.FILES.getlist("files")]
-    none_chosen = request.method == "POST" and not uploads
+    require(request.user, Permission.IMPORT)
+    form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
+    if form.submit(request, lambda: [_import(Actor.person(request.user), file) for file in form.cleaned_data["files"]]):
+        request.session["last_import"] = form.result  # Not in a message, which a reload would lose.
+        return redirect("import_result")
+    return _render_import(request, form, [])
+
+
+@require_safe
+def show_last_import(request: HttpRequest) -> HttpResponse:
+    require(request.user, Permission.IMPORT)
+    return _render_import(request, ImportForm(), request.session.get("last_import", []))
+
+
+def _render_import(request: HttpRequest, form: ImportForm, results: list[dict[str, Any]]) -> HttpResponse:
+    sessions = Session.objects.defer("raw").in_bulk([result["session_id"] for result in results])
     context = {
-        "uploads": uploads,
-        "none_chosen": none_chosen,
-        "limit": imports.MAX_UPLOAD_BYTES,
-        "limit_mib": imports.MAX_UPLOAD_BYTES // imports.MEBIBYTE,
-        "most_files": settings.DATA_UPLOAD_MAX_NUMBER_FILES,
+        "form": form,
+        "results": [(result, sessions.get(result["session_id"])) for result in results],
+        "max_bytes": imports.MAX_UPLOAD_BYTES,
+        "max_mib": imports.MAX_UPLOAD_BYTES // imports.MEBIBYTE,
+        "max_files": settings.DATA_UPLOAD_MAX_NUMBER_FILES,
     }
-    is_refused = none_chosen or any(each.session is None for each in uploads)
-    return render(request, "sessions/import.html", context, status=422 if is_refused else 200)
+    return render(request, "sessions/import.html", context, status=form.status)
 
 
-def _import(actor: Actor, file: UploadedFile) -> Upload:
+def _import(actor: Actor, file: UploadedFile) -> dict[str, Any]:
+    """The result's `session_id` is empty if the file was refused."""
     name = storable(file.name or "")
     try:
         imported = imports.import_file(actor, name, file, imports.MAX_UPLOAD_BYTES)
     except ActionError as refusal:
-        return Upload(name, str(refusal))
-    return Upload(name, imported.summary, Session.objects.defer("raw").get(pk=imported.session_id))
+        return {"name": name, "summary": str(refusal), "session_id": ""}
+    return {"name": name, "summary": imported.summary, "session_id": imported.session_id}
 
 
 def _download(
@@ -95,6 +115,7 @@ async def _chunks(file: IO[bytes]) -> AsyncIterator[bytes]:
 
 urlpatterns = [
     path("import/", upload, name="import"),
+    path("import/result/", show_last_import, name="import_result"),
     path("sessions/<id:session_id>/export.json", export_json, name="export_json"),
     path("sessions/<id:session_id>/export.md", export_markdown, name="export_markdown"),
 ]

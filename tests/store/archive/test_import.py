@@ -220,6 +220,9 @@ def test_an_upload_says_what_happened_to_each_file(approver, viewer, monkeypatch
 
     monkeypatch.setattr(imports, "MAX_UPLOAD_BYTES", 2**20)
     assert (viewer.post("/import/", files()).status_code, Session.objects.count()) == (403, 0)
-    page = approver.post("/import/", files()).text
+    assert "Choose at least one file" in approver.post("/import/").text
+    result, repeat = (approver.post("/import/", files() | {"key": "k"}, follow=True) for _ in range(2))
+    assert "Imported 7 events" in result.text
+    page = approver.get(repeat.redirect_chain[-1][0]).text
     assert all(words in page for words in ("Imported 7 events", "bad.json", "Line 1, column 2", "limit of 1 MiB"))
     assert AuditEntry.objects.get(action="session.imported").details["file"] == "good.json"

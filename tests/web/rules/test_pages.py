@@ -16,16 +16,16 @@ from tests.web.reading import words
 
 S = "sesn_1"
 NEW = "/rules/new/"
-GIT = {"name": "Git status", "action": "allow", "tool": "bash", "field": "command", "glob": "git status*"}
+GIT = {"name": "Git status", "action": "allow", "tool": "bash", "field_0": "command", "glob_0": "git status*"}
 
 
-def save_button(page):
-    return re.search(r'name="save" value="(\w+)"', page.text)[1]
+def fingerprint(page):
+    return re.search(r'name="tested" value="(\w+)"', page.text)[1]
 
 
 def save(client, address=NEW, **changes):
     form = GIT | changes
-    return client.post(address, form | {"save": save_button(client.post(address, form))})
+    return client.post(f"{address}save/", form | {"tested": fingerprint(client.post(address, form))})
 
 
 def audited():
@@ -52,13 +52,21 @@ def test_a_saved_rule_reads_as_a_sentence_and_is_audited_whole(admin):
 def test_only_admins_change_anything(admin, role):
     save(admin)
     client, pk = signed_in(role), Rule.objects.get().pk
-    for route in ("new", "pause", "resume", "deadline", pk, f"{pk}/switch", f"{pk}/delete"):
+    for route in (
+        "new",
+        "new/save",
+        "pause",
+        "resume",
+        "deadline",
+        pk,
+        *(f"{pk}/{to}" for to in ("save", "on", "off", "delete")),
+    ):
         assert client.post(f"/rules/{route}/", GIT | {"version": 1, "amount": 5, "unit": "hours"}).status_code == 403
     assert audited() == ["rule.created"]
 
 
 def test_the_backtest_counts_links_and_changes_nothing(admin):
-    save(admin, name="No porcelain", action="deny", glob="* --porcelain")
+    save(admin, name="No porcelain", action="deny", glob_0="* --porcelain")
     denied, waiting, other = bash("git status -s"), bash("git status"), bash("git status --porcelain")
     store(S, denied, waiting, other, confirm(other), bash("git status; rm x"), bash("ls"))
     decisions.decide(Actor("user", "approver", role="admin"), S, denied["id"], "deny")
@@ -82,25 +90,35 @@ def test_the_backtest_reads_only_the_newest_and_says_what_it_left_out(admin, mon
 
 
 def test_a_form_that_changed_after_its_test_is_tested_again_and_not_saved(admin):
-    page = admin.post(NEW, GIT | {"glob": "*", "save": save_button(admin.post(NEW, GIT))})
+    page = admin.post(f"{NEW}save/", GIT | {"glob_0": "*", "tested": fingerprint(admin.post(NEW, GIT))})
     assert "nothing was saved" in page.text
     assert "A bare * puts no real limit on command" in page.text
     assert not Rule.objects.exists()
 
 
+def test_a_form_sent_twice_acts_once_and_reports_success_both_times(admin):
+    form = GIT | {"key": "k", "tested": fingerprint(admin.post(NEW, GIT | {"key": "k"}))}
+    for _ in range(2):
+        assert "Rule saved." in admin.post(f"{NEW}save/", form, follow=True).text
+    address = f"/rules/{Rule.objects.get().pk}/delete/"
+    for _ in range(2):
+        assert "Rule deleted." in admin.post(address, {"key": "k", "version": 1}, follow=True).text
+    assert audited() == ["rule.created", "rule.deleted"]
+
+
 def test_an_allow_rule_with_no_input_condition_is_warned_about(admin):
-    assert "no input condition" in admin.post(NEW, GIT | {"field": "", "glob": ""}).text
+    assert "no input condition" in admin.post(NEW, GIT | {"field_0": "", "glob_0": ""}).text
 
 
 @pytest.mark.parametrize(
     ("glob", "warns"), [("rm -rf build*", True), ("rm -rf build-*", False), ("git status*", False)]
 )
 def test_a_star_that_looks_like_part_of_one_argument_but_allows_more_is_warned_about(admin, glob, warns):
-    assert ("also stands for more arguments" in admin.post(NEW, GIT | {"glob": glob}).text) == warns
+    assert ("also stands for more arguments" in admin.post(NEW, GIT | {"glob_0": glob}).text) == warns
 
 
 @pytest.mark.parametrize("action", ["allow", "deny"])
-@pytest.mark.parametrize("typed", [{"field": "command "}, {"glob": " git status*"}, {"glob": "git status*\r\n"}])
+@pytest.mark.parametrize("typed", [{"field_0": "command "}, {"glob_0": " git status*"}, {"glob_0": "git status*\r\n"}])
 def test_stray_spaces_do_not_switch_a_rule_off(admin, action, typed):
     save(admin, action=action, **typed)
     store(S, bash("git status -s"))
@@ -112,17 +130,18 @@ def test_stray_spaces_do_not_switch_a_rule_off(admin, action, typed):
 def test_each_change_raises_the_version_and_a_stale_form_is_refused(admin):
     save(admin)
     address = f"/rules/{Rule.objects.get().pk}/"
-    stale = GIT | {"glob": "git log*", "version": 1}
-    stale["save"] = save_button(admin.post(address, stale))
-    assert save(admin, address, glob="git diff*", version=1).status_code == 302
-    for route in ("", "switch/", "delete/"):
-        assert admin.post(address + route, stale).status_code == 409
+    stale = GIT | {"glob_0": "git log*", "version": 1}
+    stale["tested"] = fingerprint(admin.post(address, stale))
+    assert save(admin, address, glob_0="git diff*", version=1).status_code == 302
+    assert admin.post(f"{address}save/", stale).status_code == 409
+    for route in ("save/", "off/", "delete/"):
+        assert "admin has changed this rule since" in admin.post(address + route, stale, follow=True).text
     assert "git log*" in admin.post(address, stale).text
-    admin.post(f"{address}switch/", {"version": 2, "to": "off"})
+    admin.post(f"{address}off/", {"version": 2})
     rule = Rule.objects.get()
     assert (rule.version, rule.is_on, rule.input) == (3, False, {"command": "git diff*"})
     admin.post(f"{address}delete/", {"version": 3})
-    assert admin.post(address, stale).status_code == 404
+    assert admin.post(f"{address}save/", stale).status_code == 404
     assert audited() == ["rule.created", "rule.changed", "rule.changed", "rule.deleted"]
 
 
@@ -130,11 +149,13 @@ def test_each_change_raises_the_version_and_a_stale_form_is_refused(admin):
     ("changes", "why"),
     [
         ({"tool": " "}, "Name a tool"),
-        ({"action": "maybe"}, "The action must be"),
-        ({"field": ""}, "needs the name of a field"),
-        ({"field": ["a", "a"], "glob": ["1", "2"]}, "only one glob"),
-        ({"field": ["a", "a "], "glob": ["1", "2"]}, "name the same field"),
-        ({"glob": "x" * 2001}, "the limit is 2,000"),
+        ({"action": "maybe"}, "Select a valid choice"),
+        ({"agent": " "}, "only spaces"),
+        ({"glob_0": "\0"}, "Null characters"),
+        ({"field_0": ""}, "needs the name of a field"),
+        ({"field_1": "command"}, "only one glob"),
+        ({"field_1": "command "}, "name the same field"),
+        ({"glob_0": "x" * 2001}, "the limit is 2,000"),
         ({"until": "soon"}, "needs a date and a time"),
         ({"until": "2020-01-01T00:00"}, "has passed"),
     ],
@@ -153,7 +174,9 @@ def test_the_end_time_is_in_the_viewers_zone(admin):
 
 def test_a_rules_text_stays_text(admin):
     markup = "<img src=x>\u202e"
-    save(admin, name=markup, agent=markup, session_id=markup, field=["items", markup], glob=[markup, "*"])
+    save(
+        admin, name=markup, agent=markup, session_id=markup, field_0="items", glob_0=markup, field_1=markup, glob_1="*"
+    )
     page = admin.get("/rules/").text
     assert "<img src=x>" not in page
     assert "when items matches <img src=x> U+202E" in words(page)
@@ -165,12 +188,15 @@ def test_a_rule_made_from_a_decision_matches_that_call_and_no_other(admin):
     decisions.decide(Actor("user", "approver", role="admin"), S, asked["id"], "deny", "Keep them")
     page = admin.get(NEW, {"session": S, "call": asked["id"]}).text
     assert "accept anything in them: content" in words(page)
-    assert re.search(r'value="deny" checked', page)
-    assert ">Keep them<" in page
-    globs = [html.unescape(glob) for glob in re.findall(r'name="glob"[^>]*>\n([^<]+)<', page)]
+    assert re.search(r'value="deny"[^>]* checked', page)
+    assert ">\nKeep them<" in page
+    globs = [html.unescape(glob) for glob in re.findall(r'name="glob_\d+"[^>]*>\n([^<]+)<', page)]
     assert globs == ["rm [*].tm[?]", json.dumps(["[*]"])]
-    tested = admin.post(NEW, GIT | {"field": ["command", "flags"], "glob": globs})
+    tested = admin.post(
+        f"{NEW}?session={S}&call={asked['id']}", GIT | {"glob_0": globs[0], "field_1": "flags", "glob_1": globs[1]}
+    )
     assert "This rule alone 1 0 1" in words(tested.text)
+    assert "accept anything in them: content" in words(tested.text)
     assert admin.get(NEW, {"session": S, "call": "\x00"}).status_code == 404
 
 
