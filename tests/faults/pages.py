@@ -55,13 +55,13 @@ class OpenPages:
         page.evaluate("document.getElementById('clear-answered')?.click()")
         load_earlier = "() => (document.querySelector('#earlier:not([hidden]) a') ?? {click: () => true}).click()"
         until(lambda: page.evaluate(load_earlier), timeout=60, every=0.2)
-        read = [_gist(row) for row in page.locator(rows).evaluate_all(_READ)]
+        read = [_comparable(row) for row in page.locator(rows).evaluate_all(_READ)]
         # An open inbox adds a card at its end, so that no button moves. Its queue is what keeps the order.
         cards = [row for row in read if row.startswith("card-")]
         return [row for row in read if row not in cards] + sorted(cards)
 
 
-def _gist(row):
+def _comparable(row):
     """An open transcript keeps an answered call as a card, where a fresh one has a line. Both say this much."""
     start = _CALL_ROW.match(row)
     return " ".join([start[0], *_OF_A_CALL.findall(row)]) if start else row
