@@ -65,13 +65,94 @@ def test_live_updates_change_what_is_offered_but_keep_the_text_and_the_buttons_i
 
     sim.faults.refuse(400, method="POST", message="Not now")
     button(page, "Interrupt and send").click()
-    expect(page.locator("#composer-problem")).to_contain_text("Not now")
+    expect(page.locator(".composer").get_by_role("alert")).to_contain_text("Not now")
     expect(box).to_have_value("Try the other branch")
     button(page, "Interrupt and send").dblclick()
     expect(box).to_have_value("")
-    expect(page.locator("#composer-problem")).to_be_empty()
+    expect(page.locator(".composer").get_by_role("alert")).to_have_count(0)
     expect(page.locator("#trace")).to_contain_text("Try the other branch")
     assert sent(sim, session_id) == [["user.interrupt", "user.message"]] * 2
+
+
+def test_interrupt_goes_out_while_a_message_hangs(sim, page, session_id):
+    box = visit(page, f"/sessions/{session_id}/").get_by_label("Follow-up message")
+    box.fill("Slow one")
+    hold = sim.faults.hold(method="POST")
+    try:
+        button(page, "Send").click()
+        expect(page.get_by_text("Sending…")).to_be_visible()
+        assert hold.arrived.wait(20)
+        button(page, "Interrupt").click()
+        expect(page.locator("#toast")).to_contain_text("Interrupt sent")
+        expect(box).to_have_value("Slow one")
+    finally:
+        hold.release()
+    expect(box).to_have_value("")
+    assert sorted(sent(sim, session_id)) == [["user.interrupt"], ["user.message"]]
+
+
+def test_choosing_a_thread_keeps_the_composers_text(sim, page, session_id):
+    thread = sim.spawn_thread(session_id, "reviewer")
+    address = f"/sessions/{session_id}/threads/{thread}/"
+    until(lambda: page.request.get(address).ok)
+    visit(page, f"/sessions/{session_id}/").get_by_label("Follow-up message").fill("Half a thought")
+    expect(visit(page, address).get_by_label("Follow-up message")).to_have_value("Half a thought")
+    button(page, "Manage").click()
+    button(page, "Interrupt reviewer").click()
+    expect(page.locator("#toast")).to_contain_text("Interrupt sent")
+    assert sent(sim, session_id) == [["user.interrupt"]]
+
+
+@pytest.fixture
+def admin_site(new_profile, tmp_path):
+    """An empty simulator of the test's own, and an admin's page."""
+    sim = Simulator(pace=0)
+    sim.record_requests()
+    settings = {"ANTHROPIC_API_KEY": "sim-key", "THREADBOARD_READS_PER_MINUTE": 6000}
+    with SimulatorServer(sim) as api, Server(tmp_path, ANTHROPIC_BASE_URL=api.url, **settings) as server:
+        server.add_user("approver", "admin")
+        yield sim, sign_in(new_profile(base_url=server.url).new_page())
+
+
+def test_a_reload_while_the_api_is_slow_doubles_nothing_and_loses_no_field(admin_site):
+    sim, page = admin_site
+
+    def send_reload_and_send_again(name, path):
+        hold = sim.faults.hold(method="POST")
+        try:
+            button(page, name).click()
+            assert hold.arrived.wait(20)
+            page.reload()
+            expect(page.get_by_text("left before the answer came")).to_be_visible()
+            button(page, name).click()
+        finally:
+            hold.release()
+        expect(button(page, name)).to_have_count(0)
+        return [got.body for got in sim.received if got.method == "POST" and got.path == path]
+
+    visit(page, "/agents/starter-team/")
+    assert len(send_reload_and_send_again("Create team", "/v1/agents")) == 4
+
+    visit(page, "/agents/new/").get_by_label("Name", exact=True).fill("solo")
+    page.get_by_role("radiogroup", name="bash").get_by_label("Off").check()
+    page.get_by_role("checkbox", name="reviewer").check()
+    for row in (1, 2):
+        expect(page.get_by_label(f"Name of server {row + 1}", exact=True)).to_be_hidden()
+        page.get_by_label(f"Name of server {row}", exact=True).fill(f"server{row}")
+        page.get_by_label(f"URL of server {row}", exact=True).fill("https://example.com/mcp")
+    (agent,) = send_reload_and_send_again("Create agent", "/v1/agents")[4:]
+    assert [server["name"] for server in agent["mcp_servers"]] == ["server1", "server2"]
+
+    page.get_by_role("link", name="Start a session").click()
+    page.get_by_label("First message").fill("Review the release")
+    page.get_by_label("Budget in dollars").fill("12.50")
+    page.get_by_label("Network access").select_option("packages")
+    button(page, "Create environment").click()
+    expect(page.get_by_label("Environment", exact=True)).to_have_value(re.compile("env"))
+    page.reload()
+    expect(page.get_by_label("First message")).to_have_value("Review the release")
+    (session,) = send_reload_and_send_again("Start session", "/v1/sessions")
+    assert "1250" in str(session["budget"])
 
 
 def test_archiving_asks_first(sim, page, session_id):

@@ -43,7 +43,7 @@ class SavedAgent:
 
     @property
     def unasked(self) -> list[Permission]:
-        """A policy that we do not know counts, since nothing promises that it asks."""
+        """Tools that run without asking. An unknown policy counts as one, since it may not ask."""
         return [permission for permission in self.profile.permissions if permission.policy not in ("Asks", "Off")]
 
     @property

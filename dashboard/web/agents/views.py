@@ -3,41 +3,37 @@
 import re
 from typing import Any
 
-from django.core.exceptions import BadRequest
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 from django.views.decorators.http import require_http_methods, require_safe
 
 from dashboard.actions import agents, gateway, writes
-from dashboard.actions.errors import ActionError
+from dashboard.actions.permissions import Permission, may, require
 from dashboard.store.audit import Actor
 from dashboard.trace.dialect import Pin, delegation_of, version_of
 from dashboard.trace.fields import Json, label
-from dashboard.upstream import agent_specs
-from dashboard.upstream.agent_specs import AgentSpec, McpServer
+from dashboard.upstream.agent_specs import MODELS
 from dashboard.upstream.errors import ApiError
-from dashboard.upstream.starter_team import LEAD, STARTER_TEAM
-from dashboard.web.agents import forms
+from dashboard.upstream.starter_team import LEAD
+from dashboard.web.agents.forms import AgentForm, TeamForm
 from dashboard.web.agents.saved_agents import SavedAgent, saved_agents
-from dashboard.web.common import roles
 
-_PER_PAGE = 50
+MAX_PER_PAGE = 50
 
 
 @require_safe
-def show(request: HttpRequest) -> HttpResponse:
+def list_agents(request: HttpRequest) -> HttpResponse:
     try:
         listing = agents.listing()
     except ApiError as error:
-        return _unread(request, error)
-    page = Paginator(saved_agents(listing.agents), _PER_PAGE).get_page(request.GET.get("page"))
+        return _unreadable(request, error)
+    page = Paginator(saved_agents(listing.agents), MAX_PER_PAGE).get_page(request.GET.get("page"))
     return _render(request, "list", page=page, is_whole=listing.is_whole)
 
 
 @require_safe
-def show_one(request: HttpRequest, agent_id: str) -> HttpResponse:
+def show_agent(request: HttpRequest, agent_id: str) -> HttpResponse:
     wanted = request.GET.get("version", "")
     if not re.fullmatch("[0-9]{0,9}", wanted):
         raise Http404
@@ -49,7 +45,7 @@ def show_one(request: HttpRequest, agent_id: str) -> HttpResponse:
         versions = agents.versions(agent_id)
         others = {agent["id"]: agent for agent in agents.list_agents()} if delegation_of(shown) else {}
     except ApiError as error:
-        return _unread(request, error)
+        return _unreadable(request, error)
     newest_first = sorted(versions.agents, key=lambda version: -(version_of(version) or 0))
     return _render(
         request,
@@ -63,79 +59,60 @@ def show_one(request: HttpRequest, agent_id: str) -> HttpResponse:
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-def new(request: HttpRequest) -> HttpResponse:
-    actor, spec, refusal = _admin(request), AgentSpec(), None
-    if request.method == "POST":
-        spec = forms.posted(request.POST)
-        try:
-            return _open(agents.create(actor, spec, request.POST.get("key", "")))
-        except ActionError as error:
-            refusal = error
+def create_agent(request: HttpRequest) -> HttpResponse:
+    require(request.user, Permission.CREATE_AGENTS)
+    form = AgentForm(request.POST or None)
+    if form.submit(request, lambda: agents.create(Actor.person(request.user), form.spec(), form.cleaned_data["key"])):
+        return redirect("agent", label(form.result.get("id")))
     try:
-        known, problem = agents.list_agents(), None
+        listed, list_error = agents.list_agents(), None
     except ApiError as error:
-        known, problem = [], error
-    return _form(
+        listed, list_error = [], error
+    return _render(
         request,
         "new",
-        refusal,
-        spec=spec,
-        servers=[*spec.mcp_servers, McpServer()],
-        candidates=forms.candidates(known, spec),
-        namesakes=saved_agents([agent for agent in known if agent.get("name") == spec.name]),
-        problem=problem,
+        form.status,
+        form=form,
+        candidates=form.candidates(listed),
+        may_exist=form.status == writes.UNCONFIRMED and not list_error,
+        same_name=saved_agents([agent for agent in listed if agent.get("name") == (form["name"].data or "").strip()]),
+        list_error=list_error,
     )
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-def starter_team(request: HttpRequest) -> HttpResponse:
-    actor, team, team_id, refusal = _admin(request), STARTER_TEAM, writes.new_key(), None
-    if request.method == "POST":
-        team = {role: forms.posted(request.POST, f"{role}-") for role in STARTER_TEAM}
-        if not re.fullmatch(r"[\w-]{1,64}", team_id := request.POST.get("team", ""), re.ASCII):
-            raise BadRequest
+def create_team(request: HttpRequest) -> HttpResponse:
+    require(request.user, Permission.CREATE_AGENTS)
+    form = TeamForm(request.POST or None)
+    created: dict[str, SavedAgent] = {}
+
+    def create() -> Json:
+        specs = {role: member.spec() for role, member in form.members.items()}
         try:
-            return _open(agents.create_team(actor, team, team_id, request.POST.get("key", "")))
-        except ActionError as error:
-            refusal = error
-    made = refusal.made if isinstance(refusal, agents.TeamIncomplete) else {}
-    members = [
-        (f"{role}-", role == LEAD, spec, SavedAgent(made[role], {}) if role in made else None)
-        for role, spec in team.items()
-    ]
-    return _form(request, "team", refusal, members=members, team_id=team_id, made=saved_agents(list(made.values())))
+            return agents.create_team(
+                Actor.person(request.user), specs, form.cleaned_data["team"], form.cleaned_data["key"]
+            )
+        except agents.TeamIncomplete as error:
+            created.update({role: SavedAgent(agent, {}) for role, agent in error.made.items()})
+            raise
+
+    if form.submit(request, create):
+        return redirect("agent", label(form.result.get("id")))
+    members = [(member, role == LEAD, created.get(role)) for role, member in form.members.items()]
+    may_exist = bool(created) or form.status == writes.UNCONFIRMED
+    return _render(request, "team", form.status, form=form, members=members, created=created, may_exist=may_exist)
 
 
-def _admin(request: HttpRequest) -> Actor:
-    return roles.admin(request, "Your role can read the agents, but only admins can create them.")
-
-
-def _open(agent: Json) -> HttpResponse:
-    return redirect("agent", label(agent.get("id")))
-
-
-def _unread(request: HttpRequest, error: ApiError) -> HttpResponse:
-    # Having no key is a way to run Threadboard, and no failure.
-    return _render(request, "unread", 502 if gateway.has_key() else 200, problem=error)
-
-
-def _form(request: HttpRequest, name: str, refusal: ActionError | None, **context: Any) -> HttpResponse:
-    context |= {"key": writes.new_key(), "models": agent_specs.MODELS, "policies": agent_specs.POLICIES}
-    return _render(request, name, refusal.status if refusal else 200, refusal=refusal, **context)
+def _unreadable(request: HttpRequest, error: ApiError) -> HttpResponse:
+    # Running without an API key is supported, so it is not an error.
+    return _render(request, "unreadable", 502 if gateway.has_key() else 200, problem=error)
 
 
 def _render(request: HttpRequest, name: str, status: int = 200, **context: Any) -> HttpResponse:
     context |= {
-        "can_create": roles.is_admin(request),
-        "can_start": roles.can_decide(request),
+        "can_create": may(request.user, Permission.CREATE_AGENTS),
+        "can_start": may(request.user, Permission.STEER),
         "has_key": gateway.has_key(),
+        "models": MODELS,
     }
     return render(request, f"agents/{name}.html", context, status=status)
-
-
-urlpatterns = [
-    path("agents/", show, name="agents"),
-    path("agents/new/", new, name="new_agent"),
-    path("agents/starter-team/", starter_team, name="starter_team"),
-    path("agents/<id:agent_id>/", show_one, name="agent"),
-]

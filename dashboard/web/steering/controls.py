@@ -3,6 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
+
+from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils.safestring import SafeString
 
 from dashboard.actions import gateway, steering, writes
 from dashboard.store.ingest import workflows
@@ -11,20 +16,26 @@ from dashboard.trace.dialect import Dialect
 from dashboard.trace.status import AT_WORK, BUSY, State
 from dashboard.trace.steering import RUNS_GO_ON, Standing
 from dashboard.web.common.participants import Participants, Speaker
-from dashboard.web.live.patches import Patch
+from dashboard.web.live import swaps
 
-_PARTS = ("hint", "buttons", "budget", "archive")
+_LIVE_PARTS = ("hint", "buttons", "budget", "archive")
+
+
+class ThreadRow(NamedTuple):
+    html: SafeString
+    form_ids: list[str]
 
 
 @dataclass(frozen=True)
 class Controls:
     """Equal controls look the same."""
 
+    session_id: str
     standing: Standing
 
     @classmethod
     def of(cls, session: Session, earlier: "Controls | None" = None) -> "Controls":
-        return cls(steering.standing_of(session, earlier.standing if earlier else None))
+        return cls(session.id, steering.standing_of(session, earlier.standing if earlier else None))
 
     @property
     def can_interrupt(self) -> bool:
@@ -42,35 +53,43 @@ class Controls:
             return "The session is at work. A message is queued until the coordinator reads it."
         return "Messages go to the coordinator." + ("" if self.can_interrupt else " Nothing is running.")
 
-    def patches(self) -> dict[str, Patch]:
-        context = {"controls": self, "standing": self.standing}
-        return {part: Patch.render(f"steering-{part}", f"steering/{part}.html", context) for part in _PARTS}
+    def swaps(self) -> list[SafeString]:
+        return [swaps.morph(render_to_string(f"steering/{part}.html", {"controls": self})) for part in _LIVE_PARTS]
 
-    def of_threads(self, participants: Participants, threads: Sequence[Thread]) -> list[Patch]:
+    def thread_swaps(self, participants: Participants, threads: Sequence[Thread]) -> list[SafeString]:
+        return [swaps.upsert(row.html, into="steered-threads") for row in self.thread_rows(participants, threads)]
+
+    def thread_rows(self, participants: Participants, threads: Sequence[Thread]) -> list[ThreadRow]:
         children = [thread for thread in threads if thread.is_child]
         if not children:
             return []
         dialect = writes.dialect()
         in_runs = workflows.threads_of_open_runs(participants.session)
-        return [self._of_thread(participants, thread, dialect, thread.thread_id in in_runs) for thread in children]
+        return [self._row(participants, thread, dialect, thread.thread_id in in_runs) for thread in children]
 
-    def _of_thread(self, participants: Participants, thread: Thread, dialect: Dialect, in_open_run: bool) -> Patch:
+    def _row(self, participants: Participants, thread: Thread, dialect: Dialect, in_open_run: bool) -> ThreadRow:
         why_no_interrupt = self.standing.why_no_thread_interrupt(thread.status, dialect, in_open_run=in_open_run)
         why_no_archive = self.standing.why_no_thread_archive(
             thread.status, dialect, is_child=True, in_open_run=in_open_run
         )
         speaker = participants.speaker(thread.thread_id)
-        return _thread_row(thread.pk, speaker, State(thread.state), why_no_interrupt, why_no_archive)
+        return _render_row(self.session_id, thread.pk, speaker, State(thread.state), why_no_interrupt, why_no_archive)
 
 
 @lru_cache(maxsize=4096)
-def _thread_row(number: int, speaker: Speaker, state: State, why_no_interrupt: str, why_no_archive: str) -> Patch:
+def _render_row(
+    session_id: str, number: int, speaker: Speaker, state: State, why_no_interrupt: str, why_no_archive: str
+) -> ThreadRow:
+    actions = {
+        name: reverse(f"{name}_thread", args=[session_id, speaker.thread_id]) for name in ("interrupt", "archive")
+    }
     context = {
         "number": number,
         "speaker": speaker,
         "state": state,
+        "actions": actions,
         "can_interrupt": state in AT_WORK and not why_no_interrupt,
         "why_no_interrupt": why_no_interrupt,
         "why_no_archive": why_no_archive,
     }
-    return Patch.render(f"steered-{number}", "steering/thread.html", context, into="steered-threads")
+    return ThreadRow(render_to_string("steering/thread.html", context), list(actions.values()))

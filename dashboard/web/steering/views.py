@@ -1,66 +1,87 @@
-"""The forms on a session's page that steer it."""
+"""One view for each control on a session's page."""
 
-from django.http import HttpRequest, HttpResponse, QueryDict
-from django.shortcuts import redirect
-from django.urls import path
+from collections.abc import Callable
+from itertools import chain
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
+from django_htmx.http import trigger_client_event
 
-from dashboard.actions import steering, writes
-from dashboard.actions.errors import ActionError, Invalid
+from dashboard.actions import steering
 from dashboard.store.audit import Actor
-from dashboard.web.common import roles
-from dashboard.web.common.lookup import session_or_404
-from dashboard.web.live.patches import Patch, patch_response, wants_patches
-from dashboard.web.steering import typed
-from dashboard.web.steering.composer import FORMS, back_to_session
+from dashboard.web.common.forms import ApiForm
+from dashboard.web.steering import composer
+from dashboard.web.steering.forms import BudgetForm, MessageForm
 
 _RUNS_NOT_STOPPED = "Interrupt sent, but open workflow runs go on."
 
 
 @require_POST
-def steer(request: HttpRequest, session_id: str) -> HttpResponse:
-    actor = roles.approver(request, "Your role can read sessions, but not steer them.")
-    session_or_404(session_id)
-    try:
-        done = _act(actor, session_id, request.POST)
-    except ActionError as refusal:
-        if wants_patches(request):
-            return patch_response(_outcome(request, str(refusal)), status=refusal.status)
-        return back_to_session(request, session_id, refusal, request.POST.get("text", ""))
-    return patch_response(_outcome(request), done) if wants_patches(request) else redirect("session", session_id)
+def send_message(request: HttpRequest, session_id: str, interrupting: bool = False) -> HttpResponse:
+    form = MessageForm(request.POST)
+
+    def send(actor: Actor, key: str) -> str:
+        text = form.cleaned_data["text"]
+        open_runs = steering.send_message(actor, session_id, text, key=key, interrupting=interrupting)
+        return _RUNS_NOT_STOPPED if open_runs and interrupting else ""  # A sent message shows in the transcript.
+
+    response = _submit(request, session_id, form, send, action=reverse("send_message", args=[session_id]))
+    return response if form.errors else trigger_client_event(response, "message-sent")
 
 
-def _act(actor: Actor, session_id: str, form: QueryDict) -> str:
-    """Does what the pressed button asks, and returns what to say of it."""
-    key, text, pressed = form.get("key", ""), typed.lines_of(form.get("text", "")), form.get("do", "")
-    match pressed.partition(":"):
-        case "message" | "redirect" as verb, "", "":
-            open_runs = steering.send_message(actor, session_id, text, key=key, interrupting=verb == "redirect")
-            return _RUNS_NOT_STOPPED if open_runs and verb == "redirect" else ""  # A sent message has its own row.
-        case "interrupt", _, thread_id:
-            if steering.interrupt(actor, session_id, thread_id, key=key) and not thread_id:
-                return _RUNS_NOT_STOPPED
-            return "Interrupt sent. A tool that is running may finish first."
-        case "budget", "", "":
-            steering.change_budget(actor, session_id, typed.cents_of(form.get("budget", "")), key=key)
-            return "Budget changed."
-        case "archive", "", "":
-            steering.archive_session(actor, session_id, key=key)
-            return "Session archived."
-        case "archive", _, thread_id:
-            steering.archive_thread(actor, session_id, thread_id, key=key)
-            return "Thread archived."
-    raise Invalid("Nothing was sent. Reload the page and try again.")
+@require_POST
+def interrupt(request: HttpRequest, session_id: str, thread_id: str = "") -> HttpResponse:
+    def send(actor: Actor, key: str) -> str:
+        if steering.interrupt(actor, session_id, thread_id, key=key) and not thread_id:
+            return _RUNS_NOT_STOPPED
+        return "Interrupt sent. A tool that is running may finish first."
+
+    return _submit(request, session_id, ApiForm(request.POST), send)
 
 
-def _outcome(request: HttpRequest, problem: str = "") -> list[Patch]:
-    """The form's problem, if any, and a new key, so that its next use is a new write."""
-    form = next((form for form in FORMS if form == request.POST.get("form")), "composer")
-    place = "composer" if form == "composer" else "manage"
-    return [
-        Patch.render(f"{form}-key", "steering/key.html", {"form": form, "key": writes.new_key()}),
-        Patch.render(f"{place}-problem", "steering/problem.html", {"place": place, "problem": problem}),
-    ]
+@require_POST
+def change_budget(request: HttpRequest, session_id: str) -> HttpResponse:
+    form = BudgetForm(request.POST)
+
+    def change(actor: Actor, key: str) -> str:
+        steering.change_budget(actor, session_id, form.cleaned_data["budget"], key=key)
+        return "Budget changed."
+
+    return _submit(request, session_id, form, change)
 
 
-urlpatterns = [path("sessions/<id:session_id>/steer/", steer, name="steer")]
+@require_POST
+def archive_session(request: HttpRequest, session_id: str) -> HttpResponse:
+    def archive(actor: Actor, key: str) -> str:
+        steering.archive_session(actor, session_id, key=key)
+        return "Session archived."
+
+    return _submit(request, session_id, ApiForm(request.POST), archive)
+
+
+@require_POST
+def archive_thread(request: HttpRequest, session_id: str, thread_id: str) -> HttpResponse:
+    def archive(actor: Actor, key: str) -> str:
+        steering.archive_thread(actor, session_id, thread_id, key=key)
+        return "Thread archived."
+
+    return _submit(request, session_id, ApiForm(request.POST), archive)
+
+
+def _submit(
+    request: HttpRequest, session_id: str, form: ApiForm, act: Callable[[Actor, str], str], action: str = ""
+) -> HttpResponse:
+    """`act` takes the actor and the key, and returns what to tell the person. The reply replaces the form."""
+    if form.submit(request, lambda: act(Actor.person(request.user), form.cleaned_data["key"])):
+        messages.success(request, form.result)
+        form = type(form)()
+    if request.htmx:
+        context = {"form": form, "action": action or request.get_full_path()}
+        return render(request, "steering/form.html", context, status=form.status)
+    if form.errors:
+        problem = " ".join(map(str, chain(*form.errors.values())))
+        composer.keep_unsent(request, session_id, request.POST.get("text", ""), problem)
+    return redirect("session", session_id)

@@ -22,11 +22,11 @@ class Form(HTMLParser):
         attrs = dict(attrs)
         self._area = attrs["name"] if tag == "textarea" else None
         if tag == "input" and (attrs["type"] not in ("radio", "checkbox") or "checked" in attrs):
-            self.fields[attrs["name"]] = attrs["value"]
+            self.fields[attrs["name"]] = attrs.get("value", "")
 
     def handle_data(self, data):
         if self._area:
-            self.fields[self._area], self._area = data, None
+            self.fields[self._area], self._area = data.removeprefix("\n"), None
 
 
 def words(response):
@@ -62,15 +62,14 @@ def test_the_list_says_why_it_cannot_be_read(rig, admin, settings):
 def test_a_lost_reply_keeps_what_was_typed_and_shows_what_exists(rig, api, admin):
     member = create(api, "member")["id"]
     typed = {"name": "lead", "system": "Be brief.", "tool_bash": "off", "callable": member, "skills": "xlsx"}
-    typed |= {"mcp_name": "tracker", "mcp_url": "https://example.com/mcp"}
+    typed |= {"mcp_0_name": "tracker", "mcp_0_url": "https://example.com/mcp"}
     form = Form(admin.get("/agents/new/")).fields | typed
     rig.sim.faults.drop_reply(method="POST")
-    page = admin.post("/agents/new/", form | {"mcp_policy": "ask"})
+    page = admin.post("/agents/new/", form | {"mcp_0_policy": "ask"})
     assert page.status_code == 504
     assert "An agent of this name exists" in page.text
-    assert 'value="https://example.com/mcp"' in page.text
     kept = Form(page).fields
-    assert all(kept[name] == value for name, value in typed.items() if not name.startswith("mcp_"))
+    assert all(kept[name] == value for name, value in typed.items())
     assert kept["key"] != form["key"]
 
 
@@ -96,5 +95,7 @@ def test_a_team_that_fails_midway_is_finished_without_doubles(rig, admin):
 
 def test_one_bad_member_stops_the_whole_team_before_it_is_sent(rig, admin):
     page = admin.post(TEAM, Form(admin.get(TEAM)).fields | {"lead-model": ""})
-    assert "engineering-lead: The model is missing." in page.text
+    assert 'id="id_lead-model_error" role="alert">This field is required.' in page.text
+    page = admin.post(TEAM, Form(admin.get(TEAM)).fields | {"lead-model": "m" * 256})
+    assert "engineering-lead: The model has 256 characters" in page.text
     assert sent(rig) == []

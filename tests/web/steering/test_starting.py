@@ -1,13 +1,13 @@
 import re
 
 import pytest
+from django.forms import ValidationError
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dashboard.actions.errors import Invalid
 from dashboard.store.models import AuditEntry, Session
 from dashboard.trace.fields import text_of
-from dashboard.web.steering.typed import cents_of
+from dashboard.web.steering.forms import DollarsField
 from tests.support.clients import Api, signed_in
 from tests.support.following import stored
 from tests.support.waiting import until
@@ -15,6 +15,7 @@ from tests.web.reading import words
 from tests.web.steering.wire import keyed, posts
 
 in_preview = pytest.mark.parametrize("rig", ["preview"], indirect=True)
+cents_of = DollarsField().clean
 
 
 def form(choice, **more):
@@ -23,8 +24,8 @@ def form(choice, **more):
 
 
 @given(st.integers(0, 10**10), st.sampled_from(["{}", "${}", " $ {} "]), st.sampled_from(["", ","]))
-def test_dollars_become_exactly_their_cents(cents, dress, grouping):
-    assert cents_of(dress.format(f"{cents // 100:{grouping}}.{cents % 100:02}")) == cents
+def test_dollars_become_exactly_their_cents(cents, pattern, grouping):
+    assert cents_of(pattern.format(f"{cents // 100:{grouping}}.{cents % 100:02}")) == cents
 
 
 @pytest.mark.parametrize(("typed", "cents"), [("5", 500), ("5.", 500), (".5", 50), ("19.9", 1990), ("1,000", 100_000)])
@@ -33,8 +34,8 @@ def test_dollars_may_be_short(typed, cents):
 
 
 @pytest.mark.parametrize("typed", ["", ".", "$", "-1", "1,50", "0,500", "1.005", "1e3", "nan", "9" * 5000])
-def test_doubtful_dollars_are_refused(typed):
-    with pytest.raises(Invalid):
+def test_ambiguous_dollars_are_refused(typed):
+    with pytest.raises(ValidationError):
         cents_of(typed)
 
 
@@ -55,7 +56,7 @@ def test_a_refusal_keeps_what_was_typed_even_if_nothing_can_be_listed(rig, appro
     rig.sim.faults.refuse(529, times=None)
     reply = approver.post("/sessions/new/", form(choice, budget="7"))
     assert reply.status_code == 502
-    for kept in ("Line one\nLine &lt;two&gt;", 'value="Tidy up"', 'value="7"', *choice.values(), "overloaded"):
+    for kept in ("Line one\r\nLine &lt;two&gt;", 'value="Tidy up"', 'value="7"', *choice.values(), "overloaded"):
         assert kept in reply.text
     assert 'name="key" value="one"' not in reply.text
 
@@ -69,12 +70,12 @@ def test_bad_input_sends_nothing(rig, approver, choice, bad):
 
 
 def test_only_admins_create_an_environment_and_the_form_keeps_its_text(rig, approver):
-    fields = {"create_environment": "", "message": "Half a thought", "key": "one"}
+    fields = {"message": "Half a thought", "key": "one"}
     assert "Ask an admin" in approver.get("/sessions/new/").text
-    assert approver.post("/sessions/new/", fields).status_code == 403
+    assert approver.post("/environments/new/", fields).status_code == 403
     assert Api("scripted", "approver").post("/environments", {}).status_code == 403
     assert signed_in("viewer").get("/sessions/new/").status_code == 403
-    page = signed_in("admin").post("/sessions/new/", fields).text
+    page = signed_in("admin").post("/environments/new/", fields).text
     assert "Half a thought" in page
     assert "selected>threadboard-default" in page
     assert len(posts(rig, "/environments")) == 1
@@ -101,7 +102,7 @@ CLOSED = {"type": "limited", "allowed_hosts": [], "allow_package_managers": Fals
     ],
 )
 def test_an_environment_reaches_only_what_was_chosen(rig, api, fields, body, networking):
-    assert signed_in("admin").post("/sessions/new/", {"create_environment": "", **fields}).status_code == 200
+    assert signed_in("admin").post("/environments/new/", {"key": "one", **fields}).status_code == 200
     assert api.post("/environments", {"name": "ci"} | ({"networking": body} if body else {})).status_code == 201
     assert [sent["config"]["networking"] for sent in posts(rig, "/environments")] == [networking] * 2
     assert [entry.details["networking"] for entry in AuditEntry.objects.filter(action="environment.created")] == [
@@ -115,11 +116,11 @@ def test_an_environment_reaches_only_what_was_chosen(rig, api, fields, body, net
         ({"hosts": "https://example.com"}, "is not a host"),
         ({"hosts": "example.com " * 101}, "at most 100 hosts"),
         ({"hosts": "example.com", "network": "unrestricted"}, "reaches every host"),
-        ({"hosts": "example.com", "network": "other"}, "Choose what"),
+        ({"hosts": "example.com", "network": "other"}, "Select a valid choice"),
     ],
 )
-def test_a_doubtful_network_is_refused_and_the_form_keeps_it(rig, fields, cause):
-    reply = signed_in("admin").post("/sessions/new/", {"create_environment": "", **fields})
+def test_an_invalid_network_is_refused_and_the_form_keeps_it(rig, fields, cause):
+    reply = signed_in("admin").post("/environments/new/", {"key": "one", **fields})
     assert (reply.status_code, posts(rig, "/environments")) == (422, [])
     assert cause in reply.text
     assert f'value="{fields["hosts"]}"' in reply.text
@@ -128,7 +129,8 @@ def test_a_doubtful_network_is_refused_and_the_form_keeps_it(rig, fields, cause)
 def test_a_session_is_not_started_elsewhere_while_a_new_environment_is_half_described(rig, choice):
     admin, fields = signed_in("admin"), form(choice, hosts="example.com")
     assert (admin.post("/sessions/new/", fields).status_code, posts(rig, "/sessions")) == (422, [])
-    assert 'name="hosts" value=""' in admin.post("/sessions/new/", fields | {"create_environment": ""}).text
+    page = admin.post("/environments/new/", fields).text
+    assert ('value="example.com"' in page, 'value="Tidy up"' in page) == (False, True)
 
 
 def test_json_creates_an_environment_and_a_session_in_it(rig, api, choice):

@@ -16,13 +16,14 @@ from tests.web.steering.wire import mirror, posts
 
 
 def offered(client, session_id):
-    """What each enabled button of the page does."""
-    buttons = re.findall(r'<button[^>]*name="do" value="([^"]*)"([^>]*)>', client.get(f"/sessions/{session_id}/").text)
-    return {value for value, rest in buttons if "disabled" not in rest}
+    """The address, below the session's own, to which each enabled control posts."""
+    page = client.get(f"/sessions/{session_id}/").text
+    buttons = re.findall(rf'<button[^>]*form(?:action)?="/sessions/{session_id}/([^"]*)/"([^>]*)>', page)
+    return {action for action, rest in buttons if "disabled" not in rest}
 
 
-def press(client, session_id, do, **fields):
-    return client.post(f"/sessions/{session_id}/steer/", {"do": do, "key": "one", **fields}, headers=HTMX)
+def press(client, session_id, action, **fields):
+    return client.post(f"/sessions/{session_id}/{action}/", {"key": "one", **fields}, headers=HTMX)
 
 
 @given(st.builds(Standing, st.sampled_from(State), st.sampled_from(Status), st.just("budget_reached") | st.just("")))
@@ -51,7 +52,7 @@ def test_while_an_answer_is_owed_a_message_must_interrupt(rig, api, approver):
     session_id = rig.sim.create_session()
     rig.sim.ask(session_id)
     mirror(rig, session_id)
-    assert offered(approver, session_id) == {"redirect", "interrupt", "archive"}
+    assert offered(approver, session_id) == {"interrupt-and-send", "interrupt", "archive"}
     refused = api.post(f"/sessions/{session_id}/messages", {"text": "Stop that"})
     assert (refused.status_code, "Answer it first" in refused.json()["detail"]) == (409, True)
     assert api.post(f"/sessions/{session_id}/messages", {"text": "Stop that", "interrupt": True}).status_code == 202
@@ -64,13 +65,18 @@ def test_a_running_thread_is_interrupted_before_it_is_archived(rig, api, approve
     session_id = rig.followed_session()
     thread = rig.sim.spawn_thread(session_id, "reviewer")
     until(Thread.objects.filter(thread_id=thread, status="running").exists)
-    assert offered(approver, session_id) == {"message", "redirect", "interrupt", f"interrupt:{thread}"}
+    assert offered(approver, session_id) == {
+        "message",
+        "interrupt-and-send",
+        "interrupt",
+        f"threads/{thread}/interrupt",
+    }
     assert api.post(f"/sessions/{session_id}/threads/{thread}/archive", {}).status_code == 409
     assert api.post(f"/sessions/{session_id}/archive", {}).status_code == 409
     assert api.post(f"/sessions/{session_id}/interrupt", {"thread_id": thread}).status_code == 202
     assert posts(rig, "/events") == [{"events": [{"type": "user.interrupt", "session_thread_id": thread}]}]
-    until(lambda: f"archive:{thread}" in offered(approver, session_id))
-    assert press(approver, session_id, f"archive:{thread}").json()["notice"] == "Thread archived."
+    until(lambda: f"threads/{thread}/archive" in offered(approver, session_id))
+    assert "Thread archived." in press(approver, session_id, f"threads/{thread}/archive")["HX-Trigger"]
     assert Thread.objects.get(thread_id=thread).status == "terminated"
 
 
@@ -86,13 +92,13 @@ def test_the_preview_cannot_single_out_a_thread(rig, api, approver, settings):
     settings.THREADBOARD_DIALECT = "preview"
     session_id = rig.sim.create_session()
     thread = rig.sim.spawn_thread(session_id, "reviewer")
-    assert f"interrupt:{thread}" not in offered(approver, mirror(rig, session_id))
+    assert f"threads/{thread}/interrupt" not in offered(approver, mirror(rig, session_id))
     assert "preview" in api.post(f"/sessions/{session_id}/interrupt", {"thread_id": thread}).json()["detail"]
 
 
 def test_a_session_that_ran_out_takes_only_a_higher_budget_and_goes_on(rig, api, approver):
     session_id = mirror(rig, rig.sim.play("out_of_budget"))
-    assert {each.partition(":")[0] for each in offered(approver, session_id)} == {"budget", "archive"}
+    assert {each.rpartition("/")[2] for each in offered(approver, session_id)} == {"budget", "archive"}
     assert api.post(f"/sessions/{session_id}/messages", {"text": "Go on"}).status_code == 409
     assert "must be above" in api.post(f"/sessions/{session_id}/budget", {"budget_cents": 1}).json()["detail"]
     assert press(approver, session_id, "budget", budget="1,000").status_code == 200
@@ -133,6 +139,17 @@ def test_a_viewer_has_no_controls(rig):
 def test_without_scripts_a_refused_message_comes_back(rig, approver):
     session_id = mirror(rig, rig.sim.create_session())
     rig.sim.faults.refuse(400, method="POST", message="No <b>way</b>")
-    page = approver.post(f"/sessions/{session_id}/steer/", {"do": "message", "text": "Keep\0me"}, follow=True).text
+    page = approver.post(f"/sessions/{session_id}/message/", {"text": "Keep <me>"}, follow=True).text
     assert "No &lt;b&gt;way&lt;/b&gt;. Nothing was changed." in page
+    assert "Keep &lt;me&gt;</textarea>" in page
+    page = approver.post(f"/sessions/{session_id}/message/", {"text": "Keep\0me"}, follow=True).text
+    assert "Null characters are not allowed" in page
     assert "Keep\\u0000me</textarea>" in page
+
+
+def test_the_reply_to_a_control_is_its_form_with_the_error_and_what_was_typed(rig, approver):
+    session_id = mirror(rig, rig.sim.play("out_of_budget"))
+    reply = press(approver, session_id, "budget", budget="1,50")
+    assert (reply.status_code, posts(rig, "")) == (422, [])
+    for part in (f'<form id="/sessions/{session_id}/budget/"', 'value="1,50"', "dollars and whole cents"):
+        assert part in reply.text

@@ -29,12 +29,12 @@ def test_a_run_ends_with_its_session(rig):
     assert (session.state, session.open_workflow_runs) == ("ended", 0)
 
 
-@pytest.mark.parametrize("button", ["interrupt", "redirect"])
+@pytest.mark.parametrize("button", ["interrupt", "interrupt-and-send"])
 def test_the_page_and_the_audit_say_that_an_interrupt_left_a_run_open(rig, approver, button):
     session_id = rig.sim.create_session()
     rig.sim.start_workflow_run(session_id)
     reply = press(approver, mirror(rig, session_id), button, text="Stop")
-    assert "workflow runs go on" in reply.json()["notice"]
+    assert "workflow runs go on" in reply["HX-Trigger"]
     assert AuditEntry.objects.get(action="workflow.not_stopped").details == {"open_runs": 1}
 
 
@@ -53,7 +53,7 @@ def test_a_runs_thread_cannot_be_interrupted(rig, api, approver):
     run = {"workflow_run_id": "wrun_1"}
     store("sesn_1", event("workflow_run.created", **run), thread_created("sthr_run") | run, running("sthr_run"))
     store("sesn_1", thread_created("sthr_other"), running("sthr_other"))
-    assert {each for each in offered(approver, "sesn_1") if ":" in each} == {"interrupt:sthr_other"}
+    assert {each for each in offered(approver, "sesn_1") if "/" in each} == {"threads/sthr_other/interrupt"}
     refused = api.post("/sessions/sesn_1/interrupt", {"thread_id": "sthr_run"})
     assert (refused.status_code, "does not stop a workflow run" in refused.json()["detail"]) == (409, True)
     assert posts(rig, "/events") == []
