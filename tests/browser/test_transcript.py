@@ -53,6 +53,26 @@ def test_scrolling_pages_both_ways_with_no_gap_and_a_bounded_number_of_rows(sim,
         expect(page.locator("#trace .prose")).to_have_text(held)
 
 
+def test_a_row_that_changes_while_its_page_is_on_the_way_is_brought_up_to_date(sim, page, session_id):
+    call = sim.emit(
+        session_id, {"type": "agent.tool_use", "name": "grep", "input": {}, "evaluated_permission": "allow"}
+    )
+    last = say(sim, session_id, *lines(PAGE))[-1]
+    until(lambda: last in page.request.get(f"/sessions/{session_id}/").text())
+    held = []
+    page.route(re.compile("before="), lambda route: held.append((route, route.fetch())))
+    visit(page, f"/sessions/{session_id}/")
+    until(lambda: page.evaluate("scrollTo(0, 0)") or held)
+
+    sim.emit(session_id, {"type": "agent.tool_result", "tool_use_id": call, "content": blocks("Found")})
+    say(sim, session_id, "Afterwards")
+    expect(line(page, "Afterwards")).to_be_attached()
+    route, stale = held[0]
+    assert "No result yet" in stale.text()
+    route.fulfill(response=stale)
+    expect(page.locator(".call summary")).to_contain_text("Done")
+
+
 def test_a_jump_leaves_the_thread_and_stays_live_without_a_reload(sim, page, session_id):
     deep, *_ = say(sim, session_id, *lines(4 * PAGE))
     thread = f"/sessions/{session_id}/threads/{sim.spawn_thread(session_id, 'reviewer')}/"
@@ -106,7 +126,7 @@ def test_a_subagents_text_streams_in_until_its_event_replaces_it(sim, page, sess
     expect(line(page, "Deploy is unsafe")).to_be_visible()
     write(sim, thread_id, "sevt_final", "late")
     write(sim, thread_id, "sevt_next", "Next\u202e")
-    expect(previews.locator(".preview-text")).to_have_text(["Next[U+202E]"])
+    expect(previews.locator(".preview-text")).to_have_text(["NextU+202E"])
     sim.emit(session_id, {"id": "sevt_next", "type": "agent.message", "content": blocks("Next step")}, thread_id)
     expect(previews).to_have_count(0)
     expect(page.locator("#trace .prose")).to_contain_text(["Deploy is unsafe", "Next step"])

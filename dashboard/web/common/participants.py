@@ -68,7 +68,7 @@ class Participants:
         return participants_of([session])[session.id]
 
     def speaker(self, thread_id: str, agent_name: str = "") -> Speaker:
-        """The name stands in for a thread that is not stored."""
+        """`agent_name` is used if the thread is not stored."""
         return self._speakers.get(thread_id) or Speaker(agent_name or "Subagent", self.session.id)
 
 

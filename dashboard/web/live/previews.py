@@ -3,16 +3,13 @@
 import asyncio
 from contextlib import suppress
 
-from django.utils.html import format_html_join
-
 from dashboard.trace.previews import Preview
-from dashboard.web.live import swaps
 from dashboard.web.live.feeds import Frames, Outbox
+from dashboard.web.transcript.previews import draw_pieces
 
 GATHER_SECONDS = 0.05
 MAX_BLOCKS = 64
 MAX_CHARACTERS = 8_000
-_PIECE = '<span data-event-id="{event_id}" data-thread-id="{thread_id}" data-index="{index}">{text}</span>'
 
 
 class PreviewRelay:
@@ -32,8 +29,7 @@ class PreviewRelay:
 
     def take(self) -> Frames:
         pieces, self._pending = list(self._pending.values()), {}
-        html = format_html_join("", _PIECE, pieces)
-        return (swaps.upsert(html, into="preview-pieces"),) if pieces else ()
+        return (draw_pieces(pieces),) if pieces else ()
 
     def _wake_sender(self) -> None:
         with suppress(asyncio.QueueFull):  # Then the sender has work already.

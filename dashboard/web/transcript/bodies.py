@@ -16,14 +16,18 @@ from dashboard.web.text.escaping import Field, fields_of
 from dashboard.web.text.highlight import highlight
 from dashboard.web.text.images import BrokenImage, decode_image
 from dashboard.web.text.markdown import render_markdown
-from dashboard.web.text.tool_input import dress
+from dashboard.web.text.tool_input import highlight_fields
 from dashboard.web.transcript.notes import Note, note_of
 
-CLIP = 4_000
-OPENED_CLIP = 20_000
+MAX_BODY_LENGTH = 4_000
+MAX_OPENED_BODY_LENGTH = 20_000
 """A tool row's bodies come one at a time, when it is opened, so they can be larger."""
 
 _DEFERRED, _CLIPPED, _WHOLE = range(3)
+_LOADER = (
+    '<span class="loading" hx-get="{}" hx-trigger="intersect" hx-sync="this:drop" hx-target="closest .body" '
+    'hx-swap="morph">Loading…</span>'
+)
 _MAX_ITEMS = 30
 _MAX_MARKDOWN_SIZE = 100_000
 
@@ -32,7 +36,7 @@ _ENVELOPE = {"id", "type", "processed_at", "session_thread_id", OMITTED}
 _ANSWERS = {"tool_use_id", "mcp_tool_use_id", "custom_tool_use_id"}
 _ADDRESSES = {f"{end}_{name}" for end in ("to", "from") for name in ("session_thread_id", "thread_id", "agent_name")}
 _SUBJECTS = {"agent_name", "outcome_id", "workflow_run_id"}
-_PLACED: dict[str, set[str]] = {
+_SHOWN_IN_ROW: dict[str, set[str]] = {
     Category.DELEGATION: _ADDRESSES,
     Category.CALL: {"name", "input", "mcp_server_name", "evaluated_permission", "evaluation"},
     Category.RESULT: {"is_error", *_ANSWERS},
@@ -48,7 +52,7 @@ class Body:
     is_clipped: bool = False
     is_whole: bool = False
     language: str = ""
-    """Of a result's text."""
+    """The language in which to highlight a result's text."""
 
     @property
     def is_empty(self) -> bool:
@@ -63,7 +67,7 @@ class Body:
     def html(self) -> SafeString:
         content = "".join(map(self._drawn, self.parts))
         if not self.parts or self.inputs or self.others or self.omitted or self.is_clipped:
-            fields = dress(label(self.event.data.get("name")), self.inputs) + self.others
+            fields = highlight_fields(label(self.event.data.get("name")), self.inputs) + self.others
             content += render_to_string("transcript/body.html", {"body": self, "fields": fields})
         return _wrapped(self.event, content, _WHOLE if self.is_whole else _CLIPPED)
 
@@ -88,22 +92,22 @@ class Body:
 def whole_body(event: Event, note: Note | None = None) -> Body:
     data = event.data
     note = note or note_of(event.type, data)
-    placed = _ENVELOPE | _PLACED.get(event.category, set())
+    shown = _ENVELOPE | _SHOWN_IN_ROW.get(event.category, set())
     content = data.get("content")
     if note:
         parts = parts_of(note.prose)
-        placed.update(note.told, _SUBJECTS)
+        shown.update(note.covered, _SUBJECTS)
     elif event.category in _WITH_CONTENT and isinstance(content, str | list):
         parts = parts_of(content)
-        placed.add("content")
+        shown.add("content")
     else:
         parts = []
     inputs = fields_of(data.get("input", {})) if event.category == Category.CALL else []
-    others = fields_of({name: value for name, value in data.items() if name not in placed and value is not None})
+    others = fields_of({name: value for name, value in data.items() if name not in shown and value is not None})
     return Body(event, parts, inputs, others, is_whole=True)
 
 
-def body_of(event: Event, note: Note | None = None, clip: int = CLIP) -> Body:
+def body_of(event: Event, note: Note | None = None, clip: int = MAX_BODY_LENGTH) -> Body:
     """The body, cut to a size that a page can hold hundreds of."""
     whole = whole_body(event, note)
     parts, room = [], clip
@@ -120,10 +124,9 @@ def _clipped(fields: list[Field], clip: int) -> list[Field]:
 
 
 def deferred_body(event: Event) -> SafeString:
-    """Stands for a body, and fetches it when it comes into view."""
+    """A placeholder that fetches the body when it comes into view."""
     address = reverse("body", args=[event.pk])
-    loader = f'<span class="loading" hx-get="{address}" hx-trigger="intersect" hx-sync="this:drop">Loading…</span>'
-    return _wrapped(event, loader, _DEFERRED)
+    return _wrapped(event, _LOADER.format(address), _DEFERRED)
 
 
 def _wrapped(event: Event, content: str, stage: int) -> SafeString:

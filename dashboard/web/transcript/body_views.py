@@ -1,26 +1,24 @@
-"""What a row leaves for later: a tool's input and result, the rest of a clipped text, and images."""
+"""What a row loads on demand: a tool's input and result, the rest of a clipped text, and images."""
 
 from dataclasses import replace
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
-from django.urls import path
 from django.views.decorators.http import require_safe
 
 from dashboard.store.models import Event
 from dashboard.trace.events import Category
 from dashboard.trace.fields import label, sequence
-from dashboard.web.live.patches import Patch, patch_response
 from dashboard.web.text.images import BrokenImage, decode_image
 from dashboard.web.text.tool_input import result_language
-from dashboard.web.transcript.bodies import OPENED_CLIP, body_of, whole_body
+from dashboard.web.transcript.bodies import MAX_OPENED_BODY_LENGTH, body_of, whole_body
 
 
 @require_safe
 def show_body(request: HttpRequest, number: int) -> HttpResponse:
     event = get_object_or_404(Event, pk=number)
-    body = whole_body(event) if "whole" in request.GET else body_of(event, clip=OPENED_CLIP)
-    return patch_response([Patch(f"body-{number}", replace(body, language=_language(event)).html)])
+    body = whole_body(event) if "whole" in request.GET else body_of(event, clip=MAX_OPENED_BODY_LENGTH)
+    return HttpResponse(replace(body, language=_language(event)).html)
 
 
 def _language(event: Event) -> str:
@@ -40,9 +38,3 @@ def show_image(request: HttpRequest, number: int, index: int) -> HttpResponse:
     except BrokenImage as problem:
         return HttpResponse(str(problem), "text/plain; charset=utf-8", status=422)
     return HttpResponse(content, media_type)
-
-
-urlpatterns = [
-    path("bodies/<int:number>/", show_body, name="body"),
-    path("bodies/<int:number>/images/<int:index>/", show_image, name="image"),
-]

@@ -1,80 +1,72 @@
 """A tool call, its decisions and its result as one line. The input and the result are drawn when it is opened."""
 
-from html import escape
-
 from django.template.loader import render_to_string
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.html import format_html_join
+from django.utils.safestring import SafeString
 from django.utils.text import Truncator
 
 from dashboard.store.models import Event
 from dashboard.store.sessions.transcript import Entry
 from dashboard.trace.events import OMITTED, Category
 from dashboard.trace.fields import label, text_of
-from dashboard.web.cards.cards import Card, Outcome
+from dashboard.web.cards.cards import Card
+from dashboard.web.cards.outcomes import Outcome
 from dashboard.web.templatetags.figures import span
 from dashboard.web.text.escaping import reveal, reveal_name
-from dashboard.web.text.tool_input import gist_of
+from dashboard.web.text.tool_input import summarize_input
 from dashboard.web.transcript.bodies import deferred_body
 from dashboard.web.transcript.row_layout import row_id
 
 _MAX_REASON_LENGTH = 1_000
 _MAX_FIRST_LINE_LENGTH = 200
 
+Label = tuple[str, str]
+"""Its CSS classes and its text."""
+
 
 def draw_call(entry: Entry, decisions: list[Outcome], card: Card | None) -> SafeString:
-    event, result = entry.event, entry.result
+    event, data = entry.event, entry.event.data
+    result = entry.result and deferred_body(entry.result)
     if card:
-        folded = result and _folded(
-            f'id="{row_id(event)}-result"', f'<span class="gist">Result</span> {_ending(entry)}', deferred_body(result)
-        )
-        return render_to_string("transcript/rows/card.html", {"card": card, "decisions": decisions, "result": folded})
+        context = {"id": f"{row_id(event)}-result", "card": card, "decisions": decisions, "result": result}
+        return render_to_string("transcript/rows/card.html", context | {"labels": _draw(_result_labels(entry))})
 
-    tool = " · ".join(filter(None, (label(event.data.get("mcp_server_name")), label(event.data.get("name")))))
-    summary = [
-        f'<bdi class="tool">{reveal_name(tool)}</bdi>',
-        f'<bdi class="gist">{reveal_name(gist_of(event.data.get("input")))}</bdi>',
-        *map(_state, decisions),
-        _ending(entry),
-        *(_reason(Truncator(each.detail).chars(_MAX_REASON_LENGTH)) for each in decisions if each.detail),
-    ]
-    attributes = f'id="{row_id(event)}-call"' + (f' data-call-id="{escape(event.call_id)}"' if decisions else "")
-    detail = deferred_body(event) + (f"<h3>Result</h3>{deferred_body(result)}" if result else "")
-    return _folded(attributes, " ".join(summary), detail)
-
-
-def _folded(attributes: str, summary: str, detail: str) -> SafeString:
-    return mark_safe(
-        f'<details class="call" {attributes}><summary>{summary}</summary>'
-        f'<div class="call-detail">{detail}</div></details>'
-    )
+    states = [(f"call-state {each.tone}", reveal_name(each.words)) for each in decisions]
+    reasons = [Truncator(each.detail).chars(_MAX_REASON_LENGTH) for each in decisions if each.detail]
+    context = {
+        "id": f"{row_id(event)}-call",
+        "call_id": event.call_id if decisions else "",
+        "tool": reveal_name(" · ".join(filter(None, (label(data.get("mcp_server_name")), label(data.get("name")))))),
+        "summary": reveal_name(summarize_input(data.get("input"))),
+        "labels": _draw([*states, *_result_labels(entry), *(("call-reason", reveal(each)) for each in reasons)]),
+        "input": deferred_body(event),
+        "result": result,
+    }
+    return render_to_string("transcript/rows/call.html", context)
 
 
-def _state(outcome: Outcome) -> str:
-    return f'<span class="call-state {outcome.tone}">{reveal_name(outcome.words)}</span>'
+def _draw(labels: list[Label]) -> SafeString:
+    return format_html_join(" ", '<span class="{}">{}</span>', labels)
 
 
-def _reason(text: str, tone: str = "") -> str:
-    return f'<span class="call-reason {tone}">{reveal(text)}</span>'
-
-
-def _ending(entry: Entry) -> str:
+def _result_labels(entry: Entry) -> list[Label]:
     """How the call went, how long it took and, if it failed, why."""
     result = entry.result
-    pieces = [_state(Outcome("Past the size limit", "waiting"))] if _is_cut(entry.event) or _is_cut(result) else []
+    labels = [("call-state waiting", "Past the size limit")] if _is_cut(entry.event) or _is_cut(result) else []
     if entry.event.data.get("evaluated_permission") == "deny":
-        pieces.append(_state(Outcome("Denied by policy", "bad")))
+        labels.append(("call-state bad", "Denied by policy"))
     elif result and not any(request.result in ("deny", "error") for request in entry.requests):
-        pieces.append(_state(Outcome("Failed", "bad") if result.is_error else Outcome("Done", "quiet")))
-        pieces.append(f'<span class="call-time">{_duration(entry, result)}</span>')
+        labels.append(("call-state bad", "Failed") if result.is_error else ("call-state quiet", "Done"))
+        labels.append(("call-time", _duration(entry, result)))
         if result.is_error and (text := text_of(result.data.get("content")).lstrip()):
-            pieces.append(_reason(text[:_MAX_FIRST_LINE_LENGTH].splitlines()[0], "call-error"))
+            labels.append(("call-reason call-error", reveal(text[:_MAX_FIRST_LINE_LENGTH].splitlines()[0])))
     elif not entry.requests:
-        pieces.append(_state(Outcome("No result yet", "quiet")))
-    return " ".join(pieces)
+        labels.append(("call-state quiet", "No result yet"))
+    return labels
 
 
 def _is_cut(event: Event | None) -> bool:
-    """Looks at the text first, to spare parsing a large result."""
+    """Whether fields were dropped for their size. Searches the raw text first, to avoid parsing a large result."""
     return event is not None and OMITTED in event.raw and OMITTED in event.data
 
 

@@ -1,11 +1,10 @@
 """The tabs beside a session's transcript. Each is a fragment, fetched only while it is in view."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Mapping
 from pathlib import PureWindowsPath
 
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import aget_object_or_404, get_object_or_404, render
-from django.urls import path
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_GET, require_safe
 
@@ -14,7 +13,7 @@ from dashboard.store.models import Session
 from dashboard.store.statistics.spending import CostSample, cost_history
 from dashboard.store.statistics.tokens import Tokens, reported_tokens
 from dashboard.store.statistics.tools import tools_in_session
-from dashboard.trace.fields import dollars, storable
+from dashboard.trace.fields import dollars
 from dashboard.upstream.errors import ApiError
 from dashboard.upstream.files import OutputFile, find_file, list_files
 from dashboard.web.common.error_pages import notice
@@ -27,22 +26,20 @@ from dashboard.web.transcript.profiles import profiles_of
 
 MAX_JSON_LENGTH = 20_000
 """Characters of one event."""
-LISTED_READINGS = 50
+MAX_LISTED_SAMPLES = 50
 
 
 @require_safe
 def event(request: HttpRequest, session_id: str) -> HttpResponse:
     session = session_or_404(session_id)
-    wanted = storable(request.GET.get("event", ""))
+    wanted = request.GET.get("event", "")
     shown = sorted(session.events.filter(event_id=wanted), key=lambda copy: copy.is_copy)[:1]
     if shown and shown[0].call_id:
         related = (each for each in session.events.filter(call_id=shown[0].call_id) if not each.is_copy)
         shown = sorted(related, key=lambda each: (each.position, each.pk))
     texts = ((each, as_json(each.data)) for each in shown)
     records = [(each, text[:MAX_JSON_LENGTH], max(0, len(text) - MAX_JSON_LENGTH)) for each, text in texts]
-    return render(
-        request, "transcript/inspector/event.html", {"session": session, "wanted": wanted, "records": records}
-    )
+    return _tab(request, "event", {"session": session, "wanted": wanted, "records": records})
 
 
 @require_safe
@@ -50,7 +47,7 @@ def thread(request: HttpRequest, session_id: str) -> HttpResponse:
     profiles = profiles_of(get_object_or_404(Session, pk=session_id))
     wanted = request.GET.get("thread", "")
     profile = next((profile for profile in profiles if wanted in profile.event_threads), None)
-    return render(request, "transcript/inspector/thread.html", {"profile": profile})
+    return _tab(request, "thread", {"profile": profile})
 
 
 @require_safe
@@ -62,30 +59,30 @@ def tools(request: HttpRequest, session_id: str) -> HttpResponse:
         "speaker": only and participants.speaker(only.thread_id),
         "tools": tools_in_session(session, {only.key, only.thread_id} if only else None),
     }
-    return render(request, "transcript/inspector/tools.html", context)
+    return _tab(request, "tools", context)
 
 
 @require_safe
 def cost(request: HttpRequest, session_id: str) -> HttpResponse:
     session = get_object_or_404(Session, pk=session_id)
-    profiles, readings = profiles_of(session), cost_history(session)
+    profiles, samples = profiles_of(session), cost_history(session)
     context = {
         "session": session,
         "budget_used": session.cost_cents / session.budget_cents if session.budget_cents else None,
-        "chart": _cost_chart(session, readings) if readings else None,
-        "readings": readings[::-1][:LISTED_READINGS],
-        "has_older_readings": len(readings) > LISTED_READINGS,
+        "chart": _cost_chart(session, samples) if samples else None,
+        "samples": samples[::-1][:MAX_LISTED_SAMPLES],
+        "has_older_samples": len(samples) > MAX_LISTED_SAMPLES,
         "profiles": profiles,
         "tokens": Tokens.fullest(reported_tokens(session), Tokens.added(profile.tokens for profile in profiles)),
     }
-    return render(request, "transcript/inspector/cost.html", context)
+    return _tab(request, "cost", context)
 
 
-def _cost_chart(session: Session, readings: list[CostSample]) -> Chart:
-    points = [(max(0, (reading.at - session.created_at).total_seconds()), reading.cents) for reading in readings]
+def _cost_chart(session: Session, samples: list[CostSample]) -> Chart:
+    points = [(max(0, (sample.at - session.created_at).total_seconds()), sample.cents) for sample in samples]
     budget = session.budget_cents
     limit = None if budget is None else (budget, f"Budget {dollars(budget)}")
-    description = f"Cost rose to {dollars(readings[-1].cents)} in {span(points[-1][0])}"
+    description = f"Cost rose to {dollars(samples[-1].cents)} in {span(points[-1][0])}"
     return line_chart(description, points, span, dollars, limit)
 
 
@@ -99,7 +96,7 @@ def files(request: HttpRequest, session_id: str) -> HttpResponse:
             context["files"], context["has_more"] = listed
         except ApiError as error:
             context["problem"] = str(error)
-    return render(request, "transcript/inspector/files.html", context)
+    return _tab(request, "files", context)
 
 
 @require_GET
@@ -142,10 +139,9 @@ def _not_downloaded(reason: str, status: int) -> HttpResponse:
     return HttpResponse(notice("The file could not be downloaded", reason), status=status)
 
 
-urlpatterns = [
-    *(
-        path(f"sessions/<id:session_id>/inspector/{tab.__name__}/", tab, name=f"inspect-{tab.__name__}")
-        for tab in (event, thread, tools, cost, files)
-    ),
-    path("sessions/<id:session_id>/files/<id:file_id>/", download, name="download"),
-]
+def _tab(request: HttpRequest, name: str, context: Mapping[str, object]) -> HttpResponse:
+    template = f"transcript/inspector/{name}.html"
+    return render(request, "transcript/inspector/content.html", {**context, "tab_template": template})
+
+
+TABS = {tab.__name__: tab for tab in (event, thread, tools, cost, files)}

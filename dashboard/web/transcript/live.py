@@ -3,21 +3,26 @@
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
+
 from dashboard.store.models import Session, Thread
 from dashboard.store.sessions.transcript import Transcript, TranscriptFilter
 from dashboard.trace.events import PRIMARY
 from dashboard.trace.status import State
 from dashboard.web.common.participants import Participants, ParticipantsCache, Speaker
-from dashboard.web.live.patches import Patch
+from dashboard.web.live import swaps
 from dashboard.web.live.views import Outdated, SessionView, Update
 from dashboard.web.steering.controls import Controls
 from dashboard.web.templatetags.figures import span
-from dashboard.web.transcript.rows import Rows, row_id
+from dashboard.web.transcript.previews import draw_burst, draw_stops
+from dashboard.web.transcript.row_layout import row_id
+from dashboard.web.transcript.rows import Rows
 
 
 @dataclass(frozen=True)
 class Header:
-    """Equal headers look the same."""
+    """The session's header. Two that compare equal give the same HTML, so an unchanged one is not sent."""
 
     participants: Participants = field(compare=False)
     first_waiting: str | None
@@ -33,19 +38,19 @@ class Header:
         facts = (*names, *counts, session.state, session.cost_cents, session.budget_cents, session.imported)
         return cls(participants, first_waiting, span(session.duration_seconds), facts)
 
-    def patch(self) -> Patch:
+    def draw(self) -> SafeString:
         context = {
             "session": self.participants.session,
             "coordinator": self.participants.speaker(PRIMARY),
             "first_waiting": self.first_waiting,
             "duration": self.duration,
         }
-        return Patch.render("session-header", "transcript/header.html", context)
+        return render_to_string("transcript/header.html", context)
 
 
 @dataclass
-class _Memory:
-    """What a feed's rounds need not work out again."""
+class _Cache:
+    """What a feed keeps between updates. Headers and controls are keyed by the change number that they show."""
 
     participants: ParticipantsCache = field(default_factory=ParticipantsCache)
     headers: dict[int, Header] = field(default_factory=dict)
@@ -70,24 +75,28 @@ class TraceView(SessionView):
         return self.show in (TranscriptFilter.ACTIVITY, TranscriptFilter.MESSAGES, TranscriptFilter.EVERYTHING)
 
     def changes(self, session: Session, after: int) -> Update[int]:
-        memory = self._memory
-        participants = memory.participants.at(session)
+        cache = self._cache
+        participants = cache.participants.at(session)
         changes = self.transcript(participants).changed(after, session.change)
         rows = Rows(participants, self.can_decide, keep_cards=True)
-        patches = [self.thread_link(participants, thread) for thread in participants.threads if thread.change > after]
+        threads = (self.thread_link(participants, thread) for thread in participants.threads if thread.change > after)
+        update = [swaps.upsert(thread, into="threads") for thread in threads]
         for entry in changes.entries:
             # A reply that came before its call has had a row of its own until now.
-            patches += [Patch(row_id(reply)) for reply in entry.replies if reply.pk < entry.event.pk]
-            patches.append(rows.patch(entry))
+            update += [swaps.remove(row_id(reply)) for reply in entry.replies if reply.pk < entry.event.pk]
+            update.append(swaps.upsert(rows.draw(entry), into="trace"))
 
-        header, held = Header.of(participants), memory.headers.get(after)
-        memory.headers = {session.change: header}
-        if header != held:
-            patches.append(header.patch())
+        header, shown = Header.of(participants), cache.headers.get(after)
+        cache.headers = {session.change: header}
+        if header != shown:
+            update.append(swaps.morph(header.draw()))
         if self.can_decide:
-            patches += self._controls(participants, after)
-        notes = {"burst": changes.burst, "written": changes.written, "rested": changes.rested}
-        return Update(patches, session.change, notes={name: note for name, note in notes.items() if note})
+            update += self._controls(participants, after)
+        if changes.burst:
+            update.append(draw_burst(changes.burst))
+        if changes.rested and self.shows_previews:
+            update.append(draw_stops(changes.rested))
+        return Update(update, session.change)
 
     def transcript(self, participants: Participants) -> Transcript:
         """Raises `Outdated` if the session has no such thread."""
@@ -97,33 +106,33 @@ class TraceView(SessionView):
             if thread is None:
                 raise Outdated
             keys = tuple(sorted({thread.key, thread.thread_id}))
-        return self._memory.transcripts.setdefault(keys, Transcript(self.session_id, keys, TranscriptFilter(self.show)))
+        return self._cache.transcripts.setdefault(keys, Transcript(self.session_id, keys, TranscriptFilter(self.show)))
 
-    def thread_link(self, participants: Participants, thread: Thread) -> Patch:
+    def thread_link(self, participants: Participants, thread: Thread) -> SafeString:
         speaker, is_current = participants.speaker(thread.thread_id), thread.thread_id == self.thread_id
         return _thread_link(thread.pk, thread.key, State(thread.state), speaker, self.show, is_current=is_current)
 
-    def _controls(self, participants: Participants, after: int) -> list[Patch]:
-        held = self._memory.controls.get(after)
-        controls = Controls.of(participants.session, held)
-        self._memory.controls = {participants.session.change: controls}
+    def _controls(self, participants: Participants, after: int) -> list[SafeString]:
+        shown = self._cache.controls.get(after)
+        controls = Controls.of(participants.session, shown)
+        self._cache.controls = {participants.session.change: controls}
         # What a thread accepts also follows from its session, once that is closed or out of budget, or a run ends.
         all_differ = (
-            held is None
-            or held.standing.why_no_interrupt != controls.standing.why_no_interrupt
-            or held.standing.open_runs != controls.standing.open_runs
+            shown is None
+            or shown.standing.why_no_interrupt != controls.standing.why_no_interrupt
+            or shown.standing.open_runs != controls.standing.open_runs
         )
-        threads = controls.of_threads(
+        threads = controls.thread_swaps(
             participants, [each for each in participants.threads if all_differ or each.change > after]
         )
-        return threads if controls == held else [*threads, *controls.patches().values()]
+        return threads if controls == shown else [*threads, *controls.swaps()]
 
     @cached_property
-    def _memory(self) -> _Memory:
-        return _Memory()
+    def _cache(self) -> _Cache:
+        return _Cache()
 
 
 @lru_cache(maxsize=4096)
-def _thread_link(number: int, key: str, state: State, speaker: Speaker, show: str, *, is_current: bool) -> Patch:
+def _thread_link(number: int, key: str, state: State, speaker: Speaker, show: str, *, is_current: bool) -> SafeString:
     context = {"number": number, "key": key, "state": state, "speaker": speaker, "show": show, "is_current": is_current}
-    return Patch.render(f"thread-{number}", "transcript/thread.html", context, into="threads")
+    return render_to_string("transcript/thread.html", context)

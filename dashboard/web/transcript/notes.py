@@ -8,7 +8,7 @@ from dashboard.trace.fields import Json, cents, dollars, label, mapping, sequenc
 from dashboard.web.text.escaping import as_json
 
 Names = Mapping[tuple[str, str], str]
-"""By the ids of a workflow run and of a phase, which is empty for the run's own name."""
+"""Names by (workflow run id, phase id). The phase id is empty for the run's own name."""
 
 
 @dataclass(frozen=True)
@@ -19,8 +19,8 @@ class Note:
     """The rest of the line."""
     prose: str = ""
     """Markdown to go below the line."""
-    told: tuple[str, ...] = ()
-    """The fields that the note covers. The others are listed below it."""
+    covered: tuple[str, ...] = ()
+    """The event's fields that the note puts into words. The others are listed below it."""
     is_routine: bool = False
 
 
@@ -98,8 +98,8 @@ def _idle(data: Json) -> Note:
     stop = _STOPS.get(reason, Note(f"Stopped: {reason}"))
     details = mapping(data.get("stop_details"))
     detail = _line(_words(details.get("category")), text_of(details.get("explanation")))
-    told = ("stop_reason", "stop_details") if detail else ("stop_reason",)
-    return Note(stop.words, stop.tone, detail, told=told, is_routine=stop.is_routine)
+    covered = ("stop_reason", "stop_details") if detail else ("stop_reason",)
+    return Note(stop.words, stop.tone, detail, covered=covered, is_routine=stop.is_routine)
 
 
 def _error(data: Json) -> Note:
@@ -111,14 +111,16 @@ def _error(data: Json) -> Note:
     )
     retry = _RETRIES.get(label(mapping(error.get("retry_status")).get("type")), "")
     detail = _line(message if isinstance(message, str) else as_json(message), *about, retry)
-    return Note(f"{_words(error.get('type')) or 'Error'}.", "bad", detail, told=("error",))
+    return Note(f"{_words(error.get('type')) or 'Error'}.", "bad", detail, covered=("error",))
 
 
 def _model_answered(data: Json) -> Note:
     usage = data.get("model_usage")
     detail = _line(_tokens(usage), "fast mode" if mapping(usage).get("speed") == "fast" else "")
     if data.get("is_error") is True:
-        return Note("A model request failed", "bad", detail, told=("is_error", "model_request_start_id", "model_usage"))
+        return Note(
+            "A model request failed", "bad", detail, covered=("is_error", "model_request_start_id", "model_usage")
+        )
     return Note("Model answered", detail=detail, is_routine=True)
 
 
@@ -137,13 +139,13 @@ def _updated(data: Json) -> Note:
     }
     if data.get("budget", True) is None:
         changes["budget"] = "no budget"
-    told = tuple(name for name in ("title", "budget") if changes[name])
-    return Note("Session updated", detail=_line(*changes.values()), told=told)
+    covered = tuple(name for name in ("title", "budget") if changes[name])
+    return Note("Session updated", detail=_line(*changes.values()), covered=covered)
 
 
 def _compacted(data: Json) -> Note:
     detail = _line("Earlier turns were summarised", _count(data.get("pre_compaction_tokens"), "tokens before"))
-    return Note("Context compacted", detail=detail, told=("pre_compaction_tokens",))
+    return Note("Context compacted", detail=detail, covered=("pre_compaction_tokens",))
 
 
 def _outcome(data: Json) -> Note:
@@ -157,8 +159,8 @@ def _outcome(data: Json) -> Note:
 def _graded(data: Json) -> Note:
     result = label(data.get("result"))
     words, tone = _GRADES.get(result, (f"Outcome evaluated: {result}", "quiet"))
-    told = ("result", "explanation", "iteration", "usage", "outcome_evaluation_start_id")
-    return Note(words, tone, _line(_round(data), _tokens(data.get("usage"))), text_of(data.get("explanation")), told)
+    covered = ("result", "explanation", "iteration", "usage", "outcome_evaluation_start_id")
+    return Note(words, tone, _line(_round(data), _tokens(data.get("usage"))), text_of(data.get("explanation")), covered)
 
 
 def _workflow_created(data: Json) -> Note:
@@ -173,22 +175,22 @@ def _workflow_created(data: Json) -> Note:
 def _workflow_step(step: Note, data: Json, names: Names) -> Note:
     run, phase = label(data.get("workflow_run_id")), label(data.get("workflow_run_phase_id"))
     detail = _line(phase and (names.get((run, phase)) or phase), names.get((run, "")) or run)
-    words, tone, told = step.words, step.tone, ["workflow_run_phase_id", "phase_started_id"]
+    words, tone, covered = step.words, step.tone, ["workflow_run_phase_id", "phase_started_id"]
     result = mapping(data.get("result"))
     if ending := _ENDINGS.get(label(result.get("type"))):
         words, tone = f"Workflow {ending[0]}", ending[1]
-        told.append("result")
+        covered.append("result")
     if error := result.get("error") or data.get("error"):
         failure = _error({"error": error})
         detail = _line(detail, f"{failure.words} {failure.detail}")
-        told.append("error")
-    return Note(words, tone, detail, told=tuple(told), is_routine=step.is_routine)
+        covered.append("error")
+    return Note(words, tone, detail, covered=tuple(covered), is_routine=step.is_routine)
 
 
 def _confirmation(data: Json) -> Note:
     result = label(data.get("result"))
     words, tone = {"allow": ("approved", "good"), "deny": ("denied", "bad")}.get(result, (result, "quiet"))
-    return Note(f"A call was {words}", tone, text_of(data.get("deny_message")), told=("result", "deny_message"))
+    return Note(f"A call was {words}", tone, text_of(data.get("deny_message")), covered=("result", "deny_message"))
 
 
 _WORKFLOW_STEPS = {
@@ -221,7 +223,7 @@ _NOTES: dict[str, Note | Callable[[Json], Note]] = {
     "span.model_request_start": Note("Model asked", is_routine=True),
     "span.model_request_end": _model_answered,
     "span.outcome_evaluation_start": lambda data: Note(
-        "Evaluating the outcome", detail=_round(data), told=("iteration",)
+        "Evaluating the outcome", detail=_round(data), covered=("iteration",)
     ),
     "span.outcome_evaluation_ongoing": lambda data: Note("Still evaluating", detail=_round(data), is_routine=True),
     "span.outcome_evaluation_end": _graded,

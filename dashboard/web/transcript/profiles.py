@@ -18,7 +18,7 @@ class Permission(NamedTuple):
     policy: str
     tone: str
     is_group: bool = False
-    """It stands for a toolset's tools that have no setting of their own."""
+    """True for the row that covers all of a toolset's tools with no setting of their own."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Profile:
 
     @property
     def event_threads(self) -> set[str]:
-        """The values of `Event.thread_id` that are its own."""
+        """The values of `Event.thread_id` that belong to this thread."""
         return _event_threads(self.thread)
 
     @property
@@ -61,7 +61,7 @@ class Profile:
 
 
 def profiles_of(session: Session) -> list[Profile]:
-    """The coordinator first."""
+    """One for each thread, with the coordinator first."""
     threads = list(session.threads.order_by("pk"))
     participants, requested = Participants(session, threads), requested_tokens(session)
     lead = mapping(session.data.get("agent"))

@@ -1,4 +1,4 @@
-"""Draws the rows of a trace. Each category of event has a function that gives its row's content."""
+"""Draws the rows of a transcript. Each category of event has a function that gives its row's content."""
 
 import logging
 from collections.abc import Callable
@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from django.template.loader import render_to_string
-from django.utils.html import format_html
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
 
 from dashboard.store.models import Event
 from dashboard.store.sessions.transcript import Entry
@@ -15,16 +14,14 @@ from dashboard.trace import dialect
 from dashboard.trace.events import CATEGORIES, OUTCOME_DEFINED, Category
 from dashboard.trace.fields import label
 from dashboard.trace.requests import Kind
-from dashboard.web.cards.cards import Card, outcome_of
+from dashboard.web.cards.cards import Card
+from dashboard.web.cards.outcomes import outcome_of
 from dashboard.web.common.participants import ADVISOR, Participants
-from dashboard.web.live.patches import Patch
 from dashboard.web.text.escaping import reveal, reveal_name
-from dashboard.web.transcript.bodies import CLIP, body_of
+from dashboard.web.transcript.bodies import MAX_BODY_LENGTH, body_of
 from dashboard.web.transcript.calls import draw_call
 from dashboard.web.transcript.notes import Names, note_of, workflow_names
-from dashboard.web.transcript.row_layout import Row, draw_row, draw_speaker, row_id
-
-__all__ = ["Rows", "row_id"]
+from dashboard.web.transcript.row_layout import Row, draw_row, draw_speaker
 
 logger = logging.getLogger(__name__)
 
@@ -38,16 +35,14 @@ class Rows:
     keep_cards: bool = False
     """On an open page an answered card stays a card, so that nothing moves. A new page draws it as one line."""
 
-    def patch(self, entry: Entry) -> Patch:
+    def draw(self, entry: Entry) -> SafeString:
         event = entry.event
         try:
             row = _KINDS.get(event.category, _note)(self, entry)
         except Exception:
             logger.exception("Event number %d could not be drawn", event.pk)
             row = _plain(event, None)
-        return Patch(
-            row_id(event), draw_row(event, row, row.speaker or self.participants.speaker(event.thread_id)), "trace"
-        )
+        return draw_row(event, row, row.speaker or self.participants.speaker(event.thread_id))
 
     @cached_property
     def workflow_names(self) -> Names:
@@ -74,14 +69,13 @@ def _delegation(rows: Rows, entry: Entry) -> Row:
         sender, recipient = own, rows.participants.speaker(dialect.recipient(data), label(data.get("to_agent_name")))
     else:
         sender, recipient = rows.participants.speaker(dialect.sender(data), label(data.get("from_agent_name"))), own
-    content = format_html(
-        '<div class="letter colour-{}"><p class="letter-address">{} {}</p>{}</div>',
-        recipient.colour,
-        "advice to" if ADVISOR in (sender.agent_name, data.get("from_agent_name")) else "to",
-        draw_speaker(recipient),
-        body_of(event).html,
-    )
-    return Row("delegation", content, sender)
+    context = {
+        "colour": recipient.colour,
+        "is_advice": ADVISOR in (sender.agent_name, data.get("from_agent_name")),
+        "recipient": draw_speaker(recipient),
+        "body": body_of(event).html,
+    }
+    return Row("delegation", render_to_string("transcript/rows/delegation.html", context), sender)
 
 
 def _call(rows: Rows, entry: Entry) -> Row:
@@ -95,9 +89,9 @@ def _call(rows: Rows, entry: Entry) -> Row:
 
 
 def _stray_result(rows: Rows, entry: Entry) -> Row:
-    """Its call is not stored."""
-    words, tone = ("A call failed", "bad") if entry.event.is_error else ("A call returned", "quiet")
-    return Row("noted", format_html('<p class="note {}">{}</p>{}', tone, words, body_of(entry.event).html))
+    """A result whose call is not stored."""
+    context = {"is_error": entry.event.is_error, "body": body_of(entry.event).html}
+    return Row("noted", render_to_string("transcript/rows/stray_result.html", context))
 
 
 def _note(rows: Rows, entry: Entry) -> Row:
@@ -105,12 +99,14 @@ def _note(rows: Rows, entry: Entry) -> Row:
     note = note_of(event.type, event.data, lambda: rows.workflow_names)
     if note is None:
         return _plain(event, body_of(event).html)
-    style = "notice error" if event.category == Category.ERROR else f"note {note.tone}"
-    detail = reveal(note.detail[:CLIP]) + ("…" if len(note.detail) > CLIP else "")
-    content = f'<p class="{style}"><b>{reveal_name(note.words)}</b> <bdi class="note-detail">{detail}</bdi></p>'
-    if not note.is_routine and not (body := body_of(event, note)).is_empty:
-        content += body.html
-    return Row("noted", mark_safe(content), is_routine=note.is_routine)
+    body = None if note.is_routine else body_of(event, note)
+    context = {
+        "classes": "notice error" if event.category == Category.ERROR else f"note {note.tone}",
+        "words": reveal_name(note.words),
+        "detail": reveal(note.detail[:MAX_BODY_LENGTH] + ("…" if len(note.detail) > MAX_BODY_LENGTH else "")),
+        "body": body.html if body and not body.is_empty else "",
+    }
+    return Row("noted routine" if note.is_routine else "noted", render_to_string("transcript/rows/note.html", context))
 
 
 _KINDS: dict[str, Callable[[Rows, Entry], Row]] = {

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import cache
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, JsonResponse
-from django.urls import path
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
@@ -73,11 +72,10 @@ def show(request: HttpRequest, session_id: str) -> HttpResponse:
     after = int(wanted or 0)
     cuts = timeline.cuts(after) if 0 < after <= session.change else None
     spans = timeline.everything() if cuts is None else timeline.since(cuts)
+    # Without a listed coordinator, the first lane shows the session's own state, which any change may alter.
     same_lanes = (
         cuts is not None
-        and any(
-            not thread.is_child for thread in participants.threads
-        )  # Else the first lane shows the session's own state.
+        and any(not thread.is_child for thread in participants.threads)
         and all(thread.change <= after for thread in participants.threads)
         and not timeline.runs_changed(after)
     )
@@ -92,6 +90,3 @@ def show(request: HttpRequest, session_id: str) -> HttpResponse:
         "spans": [(thread_id, _rows(own, origin)) for thread_id, own in spans.items()],
     }
     return JsonResponse(answer, json_dumps_params={"separators": (",", ":"), "check_circular": False})
-
-
-urlpatterns = [path("sessions/<id:session_id>/timeline/", show, name="timeline")]

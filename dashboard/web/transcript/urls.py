@@ -1,12 +1,17 @@
-from django.urls import include, path
+from django.urls import path
 
-from dashboard.web.transcript import raw_event, views
+from dashboard.web.transcript import body_views, inspector, raw_event, timeline, views
 
 urlpatterns = [
     path("sessions/<id:session_id>/", views.show, name="session"),
     path("sessions/<id:session_id>/threads/<id:thread_id>/", views.show, name="thread"),
     path("sessions/<id:session_id>/events/<id:event_id>/", raw_event.show, name="event"),
-    path("", include("dashboard.web.transcript.timeline")),
-    path("", include("dashboard.web.transcript.inspector")),
-    path("", include("dashboard.web.transcript.body_views")),
+    path("sessions/<id:session_id>/timeline/", timeline.show, name="timeline"),
+    *(
+        path(f"sessions/<id:session_id>/inspector/{name}/", tab, name=f"inspect-{name}")
+        for name, tab in inspector.TABS.items()
+    ),
+    path("sessions/<id:session_id>/files/<id:file_id>/", inspector.download, name="download"),
+    path("bodies/<int:number>/", body_views.show_body, name="body"),
+    path("bodies/<int:number>/images/<int:index>/", body_views.show_image, name="image"),
 ]

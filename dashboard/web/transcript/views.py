@@ -1,41 +1,51 @@
-"""One session: the transcript of all its threads or of one, as a page, as a part of that page, and live."""
+"""A session's page. For htmx, the same address gives only the parts that change, as out-of-band swaps."""
 
+import time
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 from django.views.decorators.vary import vary_on_headers
 
+from dashboard.actions.permissions import Permission, may
 from dashboard.store.models import Event
 from dashboard.store.sessions import matching
-from dashboard.store.sessions.transcript import Place, TranscriptFilter, Window
-from dashboard.trace.fields import Json, encode, storable
+from dashboard.store.sessions.transcript import Place, Transcript, TranscriptFilter, Window
+from dashboard.trace.fields import encode, storable
 from dashboard.web.common.lookup import session_or_404
 from dashboard.web.common.participants import Participants
-from dashboard.web.common.roles import can_decide
-from dashboard.web.live.patches import Patch, patch_response, wants_patches
+from dashboard.web.live import swaps
 from dashboard.web.steering import composer
 from dashboard.web.text.escaping import spell_out
+from dashboard.web.transcript import inspector
 from dashboard.web.transcript.live import Header, TraceView
-from dashboard.web.transcript.rows import Rows, row_id
+from dashboard.web.transcript.row_layout import row_id
+from dashboard.web.transcript.rows import Rows
+
+MIN_RECOUNT_SECONDS = 2
 
 Context = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Reading:
-    """What an address asks to read: which threads, through which row_filter, looking for what, and at which event."""
+class Selection:
+    """What an address asks for: a thread and a filter (both in `view`), a text to find, and an event to open at."""
 
     participants: Participants
     view: TraceView
     find: str = ""
     event_id: str = ""
+
+    @property
+    def transcript(self) -> Transcript:
+        return self.view.transcript(self.participants)
 
     def query(self, **more: object) -> str:
         values = {"show": self.view.show, "find": self.find, **more}
@@ -43,81 +53,25 @@ class Reading:
 
     @property
     def address(self) -> str:
-        view = self.view
-        page = (
-            self.participants.speaker(view.thread_id).url
-            if view.thread_id
-            else reverse("session", args=[view.session_id])
-        )
-        query = self.query(event=self.event_id)
-        return page if query == "?" else page + query
+        session_id, thread_id = self.view.session_id, self.view.thread_id
+        page = self.participants.speaker(thread_id).url if thread_id else reverse("session", args=[session_id])
+        return page + self.query(event=self.event_id).removesuffix("?")
 
-    def widened_to(self, event: Event) -> "Reading":
-        """Gives up the thread or the row_filter if it hides the event. A routine event is shown among the others."""
-        view, transcript = self.view, self.view.transcript(self.participants)
-        if transcript.thread_ids is not None and event.thread_id not in transcript.thread_ids:
+    def widened_to(self, event: Event) -> "Selection":
+        """Drops the thread or the filter, if it hides the event."""
+        view, thread_ids = self.view, self.transcript.thread_ids
+        if thread_ids is not None and event.thread_id not in thread_ids:
             view = replace(view, thread_id="")
         if view.show and not view.transcript(self.participants).shows(event):
             view = replace(view, show=TranscriptFilter.ACTIVITY)
         return replace(self, view=view)
 
     @cached_property
-    def matches(self) -> list[matching.Match]:
+    def search(self) -> tuple[list[matching.Match], float]:
+        """The matches, and the seconds that it took to find them."""
+        began = time.monotonic()
         is_wanted = 0 < len(self.find) <= matching.MAX_FIND_LENGTH
-        return matching.matches(self.view.transcript(self.participants), self.find) if is_wanted else []
-
-    def steps(self, target: Event | None) -> Context:
-        """Where the target stands among the matches. Stepping wraps round at both ends."""
-        context: Context = {"find": self.find, "show": self.view.show, "count": len(self.matches)}
-        if matches := self.matches:
-            index = bisect_left(matches, Place.of(target), key=lambda match: match.place) if target else 0
-            is_match = target is not None and index < len(matches) and matches[index].event_id == target.event_id
-            context |= {
-                "number": index + 1 if is_match else 0,
-                "previous": self.query(event=matches[index - 1].event_id),
-                "next": self.query(event=matches[(index + is_match) % len(matches)].event_id),
-            }
-        return context
-
-    def edges(self, window: Window) -> Context:
-        return {
-            "window": window,
-            "earlier_url": self.query(before=window.earlier),
-            "later_url": self.query(after=window.later),
-            "newest_url": self.query(find=""),
-        }
-
-    def draw(self, window: Window, *, keep_cards: bool = False) -> list[Patch]:
-        rows = Rows(self.participants, self.view.can_decide, keep_cards=keep_cards)
-        return [rows.patch(entry) for entry in window.entries]
-
-    def notice(self, target: Event | None) -> str:
-        if len(self.find) > matching.MAX_FIND_LENGTH:
-            return f"Find takes at most {matching.MAX_FIND_LENGTH} characters."
-        return "The linked event is not stored in this trace." if self.event_id and not target else ""
-
-    def picker(self) -> Context:
-        participants, view = self.participants, self.view
-        return {
-            "speaker": participants.speaker(view.thread_id) if view.thread_id else None,
-            "threads": [
-                view.thread_link(participants, each)
-                for each in sorted(participants.threads, key=lambda each: each.is_child)
-            ],
-        }
-
-    def opening(self, target: Event | None) -> Json:
-        """What the page's script needs to know of the rows that it is given."""
-        session, view = self.participants.session, self.view
-        names = [self.participants.speaker(view.thread_id).name, session.name] if view.thread_id else [session.name]
-        return {
-            "address": self.address,
-            "title": spell_out(" · ".join(names)),
-            "hello": view.hello(session.change),
-            "threads": view.transcript(self.participants).thread_ids,
-            "target": target and row_id(target),
-            "eventId": target and (self.event_id or target.event_id),
-        }
+        return matching.matches(self.transcript, self.find) if is_wanted else [], time.monotonic() - began
 
 
 @require_safe
@@ -127,69 +81,108 @@ def show(request: HttpRequest, session_id: str, thread_id: str = "") -> HttpResp
     session = session_or_404(session_id)
     participants = Participants.of(session)
     row_filter = request.GET.get("show", "")
-    if row_filter not in tuple(TranscriptFilter) or (
-        thread_id and all(thread.thread_id != thread_id for thread in participants.threads)
-    ):
+    is_known_thread = not thread_id or any(thread.thread_id == thread_id for thread in participants.threads)
+    if row_filter not in tuple(TranscriptFilter) or not is_known_thread:
         raise Http404
-    view = TraceView(session.id, thread_id, can_decide(request), row_filter)
-    asked = Reading(participants, view, request.GET.get("find", ""), storable(request.GET.get("event", "")))
-    target = view.transcript(participants).opener(asked.event_id) if asked.event_id else None
-    if wants_patches(request) and (part := _part(request, asked, target)):
-        return part
-
-    reading = asked.widened_to(target) if target else asked
-    if reading != asked and not wants_patches(request):
-        return redirect(reading.address)
-    transcript = reading.view.transcript(participants)
+    view = TraceView(session.id, thread_id, may(request.user, Permission.DECIDE), row_filter)
+    asked = Selection(participants, view, request.GET.get("find", ""), storable(request.GET.get("event", "")))
+    target = asked.transcript.opener(asked.event_id) if asked.event_id else None
     before, after = (Place.parse(request.GET.get(name, "")) for name in ("before", "after"))
-    if not (reading.event_id or before or after) and reading.matches:
-        target = transcript.opener(reading.matches[0].event_id)
+
+    if request.htmx:
+        if "recount" in request.GET:
+            is_current = request.GET["recount"] == str(session.change)
+            return HttpResponse(status=204) if is_current else _parts(_matches_context(asked, target), "matches")
+        if "redraw" in request.GET:
+            window = asked.transcript.around(target) if target else asked.transcript.before()
+            context = _rows_context(asked, window, keep_cards="cards" in request.GET)
+            return _parts(context | {"is_at_end": target is None}, "earlier", "later", "rows", "loaded")
+        if before or after:
+            context = _rows_context(asked, asked.transcript.after(after) if after else asked.transcript.before(before))
+            response = _parts(context, "later" if after else "earlier", "loaded")
+            response.writelines(swaps.upsert(row, into="trace") for row in context["rows"])
+            return response
+
+    selection = asked.widened_to(target) if target else asked
+    if selection != asked and not request.htmx:
+        return redirect(selection.address)
+    transcript, (matches, _) = selection.transcript, selection.search
+    if matches and not (selection.event_id or before or after):
+        target = transcript.opener(matches[0].event_id)
     window = transcript.around(target) if target else transcript.after(after) if after else transcript.before(before)
+    context = _rows_context(selection, window) | _matches_context(selection, target) | _page_context(selection, target)
+    if request.htmx:
+        return _parts(context, "rows", "earlier", "later", "picker", "filters", "matches", "notice", "empty", "loaded")
 
-    context = reading.steps(target) | reading.edges(window)
     context |= {
-        "session": session,
-        "notice": reading.notice(target),
-        "filters": [(each, reading.query(show=each)) for each in TranscriptFilter],
-    }
-    opening, rows = reading.opening(target), reading.draw(window)
-    if wants_patches(request):
-        patches = _parts(context, "earlier", "later", "filters", "matches", "notice", "empty")
-        if reading.view.thread_id != thread_id or "picker" in request.GET:
-            patches += _parts(context | reading.picker(), "picker")
-        return JsonResponse({"patches": [patch.as_json() for patch in patches + rows], "opening": opening})
-
-    context |= reading.picker() | {
-        "participants": participants,
-        "thread_id": thread_id,
-        "header": Header.of(participants).patch(),
-        "rows": rows,
+        "header": Header.of(participants).draw(),
         "steering": composer.context_of(request, participants) if view.can_decide else None,
+        "tabs": inspector.TABS,
         "max_find_length": matching.MAX_FIND_LENGTH,
-        "title": opening["title"],
-        "hello": opening["hello"],
-        "opening": encode(opening),
     }
     return render(request, "transcript/page.html", context)
 
 
-def _part(request: HttpRequest, reading: Reading, target: Event | None) -> HttpResponse | None:
-    """What an open page asks for without going anywhere: a recount, one more page, or its rows afresh."""
-    transcript = reading.view.transcript(reading.participants)
-    if "recount" in request.GET:
-        return patch_response(_parts(reading.steps(target), "matches"))
-    if "afresh" in request.GET:
-        anchor = transcript.opener(storable(request.GET["afresh"])) if request.GET["afresh"] else None
-        window, edges = transcript.around(anchor) if anchor else transcript.before(), ["earlier", "later"]
-    elif place := Place.parse(request.GET.get("before", "")):
-        window, edges = transcript.before(place), ["earlier"]
-    elif place := Place.parse(request.GET.get("after", "")):
-        window, edges = transcript.after(place), ["later"]
-    else:
-        return None
-    rows = reading.draw(window, keep_cards="cards" in request.GET)
-    return patch_response(_parts(reading.edges(window), *edges) + rows)
+def _parts(context: Context, *names: str) -> HttpResponse:
+    return HttpResponse(swaps.morph(render_to_string(f"transcript/{name}.html", context)) for name in names)
 
 
-def _parts(context: Context, *names: str) -> list[Patch]:
-    return [Patch.render(name, f"transcript/{name}.html", context) for name in names]
+def _rows_context(selection: Selection, window: Window, *, keep_cards: bool = False) -> Context:
+    rows = Rows(selection.participants, selection.view.can_decide, keep_cards=keep_cards)
+    return {
+        "rows": [rows.draw(entry) for entry in window.entries],
+        "window": window,
+        "rows_url": selection.query(),
+        "earlier_url": selection.query(before=window.earlier),
+        "later_url": selection.query(after=window.later),
+        "newest_url": selection.query(find=""),
+        "subscription": selection.view.subscription(selection.participants.session.change),
+        "thread_ids": encode(selection.transcript.thread_ids),
+    }
+
+
+def _matches_context(selection: Selection, target: Event | None) -> Context:
+    """The count, the target's number among the matches, and the links to its neighbours, which wrap round."""
+    matches, seconds = selection.search
+    change = str(selection.participants.session.change)
+    context: Context = {
+        "find": selection.find,
+        "show": selection.view.show,
+        "count": len(matches),
+        "recount_url": selection.query(event=target and target.event_id, recount=change),
+        # A count reads the whole transcript, so a slow one is repeated less often.
+        "recount_seconds": max(MIN_RECOUNT_SECONDS, round(10 * seconds)),
+    }
+    if matches:
+        index = bisect_left(matches, Place.of(target), key=lambda match: match.place) if target else 0
+        is_match = target is not None and index < len(matches) and matches[index].event_id == target.event_id
+        context |= {
+            "number": index + 1 if is_match else 0,
+            "previous": selection.query(event=matches[index - 1].event_id),
+            "next": selection.query(event=matches[(index + is_match) % len(matches)].event_id),
+        }
+    return context
+
+
+def _page_context(selection: Selection, target: Event | None) -> Context:
+    participants, view, session = selection.participants, selection.view, selection.participants.session
+    speaker = participants.speaker(view.thread_id) if view.thread_id else None
+    threads = sorted(participants.threads, key=lambda thread: thread.is_child)
+    return {
+        "session": session,
+        "thread_id": view.thread_id,
+        "speaker": speaker,
+        "threads": [view.thread_link(participants, thread) for thread in threads],
+        "filters": [(each, selection.query(show=each)) for each in TranscriptFilter],
+        "notice": _notice(selection, target),
+        "address": selection.address,
+        "title": spell_out(f"{speaker.name} · {session.name}" if speaker else session.name),
+        "target_row": row_id(target) if target else "",
+        "event_id": selection.event_id or (target.event_id if target else ""),
+    }
+
+
+def _notice(selection: Selection, target: Event | None) -> str:
+    if len(selection.find) > matching.MAX_FIND_LENGTH:
+        return f"Find takes at most {matching.MAX_FIND_LENGTH} characters."
+    return "The linked event is not stored in this trace." if selection.event_id and not target else ""

@@ -1,88 +1,26 @@
-// Goes to an event, a filter or a match without loading the page again, and keeps the address in step.
+// Scrolls to the event that a link or a response names, marks its row, and keeps the address in step.
 
-import { applyPatches } from "../patches.js";
-import { watchInstead } from "../socket.js";
 import { guardingButtons, isInView } from "../steady.js";
 import { forgetUnseen, scrollToEnd } from "./following.js";
-import { addressWith, edge, load, replaceRows, trace } from "./window.js";
+import { earlier, isResponse, load, loaded, queryWith, rowOf, trace } from "./window.js";
 
 const here = () => location.pathname + location.search;
+const withoutEvent = (address) => address.replace(/[?&]event=[^&]*/, "");
 
-export let opening;
 let shownAddress = here();
+let { title } = loaded.dataset;
 let selectedRow = null;
 
-export function startNavigating(first) {
-  opening = first;
-  history.scrollRestoration = "manual";
-  // The other panels' scripts must be listening first.
-  if (first.target) addEventListener("DOMContentLoaded", () => select(document.getElementById(first.target), first.eventId));
-  const row = document.getElementById(first.target) ?? trace.querySelector(".row:has(.card-footer.pending)");
-  if (row) keepInView(row);
-  else if ("live" in trace.dataset || !edge("earlier").hidden) scrollToEnd();
-
-  document.addEventListener("threadboard:jump", ({ detail }) => jumpTo(detail.eventId));
-  document.addEventListener("click", followLink);
-  document.addEventListener("patched", ({ detail: { added } }) => added.filter(({ id }) => id === selectedRow).forEach(mark));
-  addEventListener("popstate", () => here() !== shownAddress && location.reload());
-}
-
-export function go(address, { isNewPlace = false, picker = false } = {}) {
-  const url = new URL(address, location.href);
-  if (picker) url.searchParams.set("picker", "");
-  return load(url, (reply, meanwhile) => {
-    const isSameView = JSON.stringify(JSON.parse(reply.opening.hello).of) === JSON.stringify(JSON.parse(opening.hello).of);
-    document.title = document.title.replace(opening.title, () => reply.opening.title);
-    opening = reply.opening;
-    showAddress(opening.address, isNewPlace || !isSameView);
-    replaceRows(reply.patches);
-    if (isSameView) applyPatches(meanwhile);
-    else forgetUnseen();
-    watchInstead(JSON.parse(opening.hello));
-    const row = document.getElementById(opening.target);
-    if (!row) return scrollToEnd();
-    reveal(row);
-    select(row, opening.eventId);
-  });
-}
-
-function jumpTo(eventId) {
-  const address = addressWith({ event: eventId });
-  const row = [...trace.children].find(({ dataset }) => dataset.eventId === eventId);
-  if (!row) return go(address);
-  showAddress(address);
-  reveal(row);
-  select(row, eventId);
-}
-
-function followLink(event) {
-  if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
-  const link = event.target.closest("#trace .row-raw, #trace .row-time, #filters a, #matches a");
-  if (!link) return;
-  event.preventDefault();
-  const row = link.closest("#trace > *");
-  if (!row) return go(link.href, { picker: Boolean(link.closest("#filters")) });
-
-  showAddress(addressWith({ event: row.dataset.eventId }));
-  select(row, row.dataset.eventId);
-  const opener = document.getElementById("open-drawer");
-  if (link.matches(".row-raw") && opener.offsetParent) opener.click();
-}
-
-function showAddress(address, isNewPlace = false) {
-  history[isNewPlace ? "pushState" : "replaceState"](null, "", address);
+function showAddress(address, method = "replaceState") {
+  history[method](null, "", address);
   shownAddress = here();
 }
 
 function select(row, eventId) {
-  mark(row);
-  document.dispatchEvent(new CustomEvent("threadboard:select", { detail: { eventId, threadId: row.dataset.threadId } }));
-}
-
-function mark(row) {
   selectedRow = row.id;
   trace.querySelector("[data-own-target]")?.removeAttribute("data-own-target");
   row.toggleAttribute("data-own-target", true);
+  document.dispatchEvent(new CustomEvent("threadboard:select", { detail: { eventId, threadId: row.dataset.threadId } }));
 }
 
 function reveal(row) {
@@ -92,10 +30,50 @@ function reveal(row) {
   });
 }
 
-// The lanes arrive after the page, and may cover the row that it opened at.
-function keepInView(row) {
+document.addEventListener("threadboard:afterUpdate", ({ detail }) => {
+  document.getElementById(selectedRow)?.toggleAttribute("data-own-target", true); // It may have been dropped and loaded again.
+  const { address, row: rowId, eventId } = loaded.dataset;
+  if (!isResponse(detail) || !address) return;
+  document.title = document.title.replace(title, () => (title = loaded.dataset.title));
+  const isNewPlace = withoutEvent(address) !== withoutEvent(here());
+  showAddress(address, isNewPlace ? "pushState" : "replaceState");
+  if (isNewPlace) forgetUnseen();
+  const row = document.getElementById(rowId);
+  if (!row) return scrollToEnd();
   reveal(row);
-  const lanes = new ResizeObserver(() => requestAnimationFrame(() => row.isConnected && !isInView(row) && reveal(row)));
-  lanes.observe(document.getElementById("deck"));
-  for (const type of ["wheel", "pointerdown", "keydown"]) addEventListener(type, () => lanes.disconnect(), { once: true });
-}
+  select(row, eventId);
+});
+
+document.addEventListener("threadboard:jump", ({ detail: { eventId } }) => {
+  const row = rowOf(eventId);
+  if (!row) return load(() => queryWith({ event: eventId }));
+  showAddress(queryWith({ event: eventId }));
+  reveal(row);
+  select(row, eventId);
+});
+
+trace.addEventListener("click", (event) => {
+  const link = event.target.closest(".row-raw, .row-time");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  const row = link.parentElement;
+  showAddress(queryWith({ event: row.dataset.eventId }));
+  select(row, row.dataset.eventId);
+  const opener = document.getElementById("open-drawer");
+  if (link.matches(".row-raw") && opener.offsetParent) opener.click();
+});
+
+history.scrollRestoration = "manual";
+addEventListener("popstate", () => here() !== shownAddress && location.reload());
+
+const linked = document.getElementById(loaded.dataset.row);
+const first = linked ?? trace.querySelector(".row:has(.card-footer.pending)");
+// By then the timeline and the inspector are listening.
+if (linked) addEventListener("DOMContentLoaded", () => select(linked, loaded.dataset.eventId));
+if (first) {
+  reveal(first);
+  // The timeline arrives after the page, and may cover that row.
+  const timeline = new ResizeObserver(() => requestAnimationFrame(() => first.isConnected && !isInView(first) && reveal(first)));
+  timeline.observe(document.getElementById("deck"));
+  for (const type of ["wheel", "pointerdown", "keydown"]) addEventListener(type, () => timeline.disconnect(), { once: true });
+} else if ("running" in loaded.dataset || !earlier.hidden) scrollToEnd();

@@ -1,36 +1,25 @@
-// The list of threads, which is also where the page learns their names.
+// The list of threads: narrowing it, closing it, and drawing rows again when it brings a new name.
 
-import { trace } from "./window.js";
+import { redraw, trace } from "./window.js";
 
-const speakers = () => [...document.querySelectorAll("#session-header, #threads > [data-speaker]")];
+const picker = document.getElementById("picker");
 
-export const speakerOf = (threadId) => speakers().find(({ dataset }) => dataset.speaker === threadId)?.dataset;
-
-export function startPicker() {
-  const picker = document.getElementById("picker");
-  picker.addEventListener("input", ({ target }) => {
-    for (const item of picker.querySelectorAll("li")) {
-      item.toggleAttribute("data-own-hidden", !item.textContent.toLowerCase().includes(target.value.toLowerCase()));
-    }
-  });
-  picker.addEventListener("keydown", ({ key }) => {
-    if (key !== "Escape") return;
-    picker.open = false;
-    picker.firstElementChild.focus();
-  });
-  document.addEventListener("click", ({ target }) => (picker.open &&= picker.contains(target)));
-}
+picker.addEventListener("input", ({ target }) => {
+  for (const item of picker.querySelectorAll("li")) {
+    item.toggleAttribute("data-own-hidden", !item.textContent.toLowerCase().includes(target.value.toLowerCase()));
+  }
+});
+picker.addEventListener("keydown", ({ key }) => {
+  if (key !== "Escape") return;
+  picker.open = false;
+  picker.firstElementChild.focus();
+});
+document.addEventListener("click", ({ target }) => (picker.open &&= picker.contains(target)));
 
 // A row may be drawn before anything says which agent its thread runs.
-export function watchNames(onStaleRows) {
-  const names = () => new Map(speakers().map(({ id, dataset }) => [id, { name: dataset.name, thread: dataset.speaker }]));
-  let [known, drawn] = [names(), []];
-  document.addEventListener("patching", () => (drawn = [...trace.children]));
-  document.addEventListener("patched", () => {
-    const before = known;
-    known = names();
-    const isStale = ([id, { name, thread }]) =>
-      before.has(id) ? before.get(id).name !== name : thread && drawn.some(({ dataset }) => dataset.threadId === thread);
-    if ([...known].some(isStale)) onStaleRows();
-  });
+function outdatesRows({ element: { id, dataset: { speaker, name } } }) {
+  if (speaker === undefined) return false;
+  const shown = document.getElementById(id);
+  return shown ? shown.dataset.name !== name : speaker && [...trace.children].some(({ dataset }) => dataset.threadId === speaker);
 }
+document.addEventListener("threadboard:beforeUpdate", ({ detail: { swaps } }) => swaps.some(outdatesRows) && redraw());

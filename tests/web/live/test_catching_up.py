@@ -1,5 +1,7 @@
 """What each live view sends to a page that is behind."""
 
+import re
+
 import pytest
 
 from dashboard.store.models import Session
@@ -59,7 +61,8 @@ def test_a_call_that_comes_after_its_result_takes_over_the_row(trace):
 def test_a_burst_is_counted_and_not_drawn(trace, count):
     session = store("sesn_1", *(message() for _ in range(count)))
     page = Page(trace, 0)
-    assert (page.ids("row-"), page.update.notes, page.cursor) == ([], {"burst": count}, session.change)
+    assert (page.ids("row-"), page.cursor) == ([], session.change)
+    assert f'data-burst="{count}"' in "".join(page.update.swaps)
 
 
 def test_a_message_leaves_the_header_and_the_threads_alone(trace, django_assert_max_num_queries):
@@ -82,10 +85,9 @@ def test_a_call_enters_the_errors_when_its_result_fails():
 
 
 def test_a_page_learns_which_previews_have_ended(trace):
-    written = message()
-    store("sesn_1", written, idle(thread="sthr_a"))
+    store("sesn_1", message(), idle(thread="sthr_a"))
     store("sesn_1", event("span.model_request_end"), log="sthr_b")
-    assert Page(trace, 0).update.notes == {"written": [written["id"]], "rested": ["sthr_a", "sthr_b"]}
+    assert re.findall('data-stopped="([^"]*)"', "".join(Page(trace, 0).update.swaps)) == ["sthr_a", "sthr_b"]
 
 
 def test_a_page_that_is_ahead_of_the_database_is_outdated(trace):

@@ -1,7 +1,6 @@
 """Filters, find and links on a session's page."""
 
 import html
-import json
 import re
 
 import pytest
@@ -38,7 +37,7 @@ def ids(*events):
 
 
 def opened_at(markup):
-    target = json.loads(html.unescape(re.search(r'data-opening="([^"]*)"', markup)[1]))["target"]
+    target = re.search(r'data-row="([^"]*)"', markup)[1]
     return re.search(rf'id="{target}"[^>]*data-event-id="([^"]*)"', markup)[1]
 
 
@@ -73,8 +72,8 @@ def test_paging_keeps_the_filter(viewer):
     pairs = [(call(), message()) for _ in range(PAGE + 5)]
     store("sesn_1", *(each for pair in pairs for each in pair))
     newest = viewer.get(SESSION, {"show": "tools"}).text
-    patches = viewer.get(SESSION + link(newest, "Show earlier"), headers=HTMX).json()["patches"]
-    assert shown("".join(patch["html"] for patch in patches) + newest) == [called["id"] for called, _ in pairs]
+    earlier = viewer.get(SESSION + link(newest, "Show earlier"), headers=HTMX).text
+    assert shown(earlier + newest) == [called["id"] for called, _ in pairs]
 
 
 @pytest.mark.parametrize("page", ["?", "?show=messages&", "threads/sthr_a/?", "threads/sthr_b/?show=errors&"])
@@ -96,6 +95,15 @@ def test_find_counts_the_whole_session_and_steps_round(viewer):
         seen.append((count(page), opened_at(page)))
         page = viewer.get(SESSION + link(page, "↓")).text
     assert seen == [("1 of 2", first["id"]), ("2 of 2", called["id"]), ("1 of 2", first["id"])]
+
+
+def test_a_count_is_sent_again_only_once_the_session_has_changed(viewer):
+    store("sesn_1", message("needle"))
+    page = viewer.get(SESSION, {"find": "needle"}).text
+    recount = SESSION + html.unescape(re.search(r'id="recount"[^>]*hx-get="([^"]*)"', page)[1])
+    assert viewer.get(recount, headers=HTMX).status_code == 204
+    store("sesn_1", message("another needle"))
+    assert count(viewer.get(recount, headers=HTMX).text) == "1 of 2"
 
 
 @pytest.mark.parametrize("text", ["content", "agent.message", "sevt_", "ntwo", "u043", "%", "_", "\x00", "elsewhere"])
