@@ -38,7 +38,7 @@ SERVER_ERROR = 1011
 RECHECK_SECONDS = 10
 _MARK_SECONDS = status.WATCH_SECONDS / 2
 MAX_QUEUED_UPDATES = 8
-MAX_SUBSCRIPTION_LENGTH = MAX_HELLO_LENGTH = 256 * 1024
+MAX_SUBSCRIPTION_LENGTH = 256 * 1024
 
 _VIEWS: dict[str, type[View[Any, Any]]] = {
     view.name: view for view in (StatusBarView, InboxView, RequestView, SessionListView, TraceView)

@@ -100,7 +100,7 @@ class Feed:
         # The page's cursor moves last, so an update that is cut off is sent again whole.
         moved = swaps.morph(format_html(_SUBSCRIPTION_INPUT, name=name, value=subscription))
         has_changes = bool(update.swaps) or update.cursor != cursor
-        return _Delivery(_in_frames([*map(str, update.swaps), moved]), update.cursor, has_changes, update.is_partial)
+        return _Delivery(_in_frames([*update.swaps, moved]), update.cursor, has_changes, update.is_partial)
 
 
 def _in_frames(parts: list[str]) -> Frames:

@@ -2,14 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
 from dashboard.runtime import bus
 from dashboard.store.database.prepared import Prepared, slot
 from dashboard.store.models import Session
-from dashboard.trace.fields import Json, encode, storable
+from dashboard.trace.fields import encode, storable
 
 Cursor = TypeVar("Cursor", bound=Hashable)
 Head = TypeVar("Head")
@@ -29,8 +29,6 @@ class Update(Generic[Cursor]):
     cursor: Cursor
     is_partial: bool = False
     """More has changed than one update should carry."""
-    notes: Json = field(default_factory=dict)
-    """What the page's script must know beside the patches."""
 
 
 @dataclass(frozen=True)
@@ -67,8 +65,6 @@ class View(ABC, Generic[Cursor, Head]):
     def subscription(self, cursor: Cursor) -> str:
         """What a page that is current up to `cursor` sends when its socket opens."""
         return encode({"view": self.name, "of": self._arguments, "cursor": self.write_cursor(cursor)})
-
-    hello = subscription
 
     @cached_property
     def _arguments(self) -> dict[str, Any]:
