@@ -7,7 +7,6 @@ const offsetMs = (date) => -date.getTimezoneOffset() * 60_000;
 
 const end = Date.parse(until.defaultValue + offset.value);
 if (until.defaultValue && end) until.defaultValue = isoTime(end + offsetMs(new Date(end)));
-Object.assign(document.getElementById("zone"), { textContent: "your time" }).dataset.final = "";
 
 // Send the offset of the chosen day, which daylight saving can make differ from today's.
 form.addEventListener("submit", () => {
