@@ -53,6 +53,3 @@ def summarize_input(value: Any) -> str:
     texts = (text for text in (*map(named.get, _SUMMARY_KEYS), *named.values()) if isinstance(text, str))
     summary = next(texts, None) or (as_json(value) if value else "")
     return " ".join(summary[:MAX_SUMMARY_LENGTH].split())
-
-
-dress, gist_of = highlight_fields, summarize_input
