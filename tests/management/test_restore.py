@@ -84,7 +84,7 @@ def test_a_refused_review_changes_nothing(db):
     restores.record_restore(people.COMMAND_LINE)
     admin, seen = signed_in("admin"), restores.review_version()
     assert finish(signed_in("approver")).status_code == 403
-    assert finish(admin, revoke=404).status_code == 409
+    assert finish(admin, revoke=404).status_code == 422
     refused = finish(admin, turn_off=allowing.pk, disable=User.objects.get(username="admin").pk)
     assert ("last active admin" in refused.text, refused.text.count(" checked")) == (True, 2)
     rules.suspend_allow_rules(ReviewCause.WORKSPACE)
