@@ -15,7 +15,8 @@ from dashboard.trace.fields import Json, label, mapping
 def add_column(model: str, name: str, default: str | bool, **options: Any) -> migrations.SeparateDatabaseAndState:
     """On SQLite, `AddField` would copy the whole table for each column. This rewrites no row on either database."""
     is_text = isinstance(default, str)
-    field = (models.TextField if is_text else models.BooleanField)(default=default, db_default=default, **options)
+    field_class: Any = models.TextField if is_text else models.BooleanField
+    field = field_class(default=default, db_default=default, **options)
     definition = "text NOT NULL DEFAULT ''" if is_text else "boolean NOT NULL DEFAULT FALSE"
     table = f"ALTER TABLE store_{model}"
     return migrations.SeparateDatabaseAndState(
