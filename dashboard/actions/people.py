@@ -1,5 +1,6 @@
 """Manages people, their passwords and their API tokens."""
 
+import base64
 import hashlib
 import secrets
 from collections.abc import Iterator
@@ -26,6 +27,7 @@ TOKEN_NEEDED = "Send `Authorization: Bearer TOKEN`, with a token from `threadboa
 
 _SETUP_LINK = Actor("system", "the setup link")
 _PREFIX_LENGTH = 11
+_TOKEN_BYTES = 36
 
 
 class SuspendedToken(ActionError):
@@ -128,10 +130,10 @@ def change_password(user: User, new: str) -> None:
         reset_lockout(username=user.username)
 
 
-def add_token(actor: Actor, name: str) -> str:
-    """Returns the token, which cannot be read again."""
+def add_token(actor: Actor, name: str, entropy: bytes | None = None) -> str:
+    """Returns the token, which is not stored. It is random, unless the caller gives the `entropy` to make it from."""
     _require_owner_or_admin(actor, name)
-    secret = f"tb_{secrets.token_urlsafe(36)}"
+    secret = token_from(entropy or secrets.token_bytes(_TOKEN_BYTES))
     with audit.exclusively():
         owner = _find(name)
         if not owner.is_active:
@@ -139,6 +141,10 @@ def add_token(actor: Actor, name: str) -> str:
         token = ApiToken.objects.create(owner=owner, digest=_digest(secret), prefix=secret[:_PREFIX_LENGTH])
         audit.record(actor, "token.added", person=owner.username, token=token.prefix)
     return secret
+
+
+def token_from(entropy: bytes) -> str:
+    return f"tb_{base64.urlsafe_b64encode(entropy[:_TOKEN_BYTES]).decode()}"
 
 
 def revoke_token(actor: Actor, name: str, prefix: str) -> None:
