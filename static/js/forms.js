@@ -6,14 +6,14 @@ import { toast } from "./toast.js";
 const POSTED = "form:is([method=post], [hx-post]):not([hx-disable])";
 const DRAFTED = `${POSTED}, form[data-draft]`;
 const NO_REPLY = "The server did not answer. Check the connection and try again: nothing is done twice.";
-const UNANSWERED = "You sent this, but left before the answer came. Send it again: nothing is done twice.";
+const UNANSWERED = "You sent this, but it was not confirmed. Send it again: nothing is done twice.";
 
 const on = (type, listener, options) => document.addEventListener(type, listener, options);
 const formOf = (element) => element.form ?? element.closest("form");
 const isAnswer = (xhr) => (xhr.status >= 200 && xhr.status < 300) || xhr.getResponseHeader("Form-Refused") !== null;
 const sending = new Set();
 const restored = new WeakSet();
-const isReturning = performance.getEntriesByType("navigation")[0].type !== "navigate" || document.referrer.includes("/login/");
+const isReturning = performance.getEntriesByType("navigation")[0]?.type !== "navigate" || document.referrer.includes("/login/");
 
 function note(form, text, tone = "") {
   form.querySelector(".form-note")?.remove();
@@ -84,8 +84,14 @@ function finish(form, xhr, typed) {
   if (!isLeaving) sending.delete(form);
   document.getElementById("sending").hidden = !sending.size;
   if (xhr.status === 401) return; // The draft and its key wait for the next login.
-  if (!isAnswer(xhr)) return note(form, explain(xhr), "error");
-  if (xhr.status >= 300) return saveDraft(form, null);
+  if (!isAnswer(xhr)) note(form, explain(xhr), "error");
+  else if (xhr.status >= 300 || xhr.getResponseHeader("Form-Preview")) saveDraft(form, null);
+  else return clear(form, typed);
+  // A card must stay where it is, but a page's long form may show its error far from the button.
+  if (!form.matches("[hx-post]")) document.querySelector("main [role=alert]:not([hidden])")?.scrollIntoView({ block: "nearest" });
+}
+
+function clear(form, typed) {
   dropDraft(form);
   dropBareKeys();
   // Whatever was typed while the request travelled stays.

@@ -13,14 +13,6 @@ class Role(models.TextChoices):
 class User(AbstractUser):
     role = models.CharField(max_length=16, choices=Role, default=Role.VIEWER)
 
-    @property
-    def can_decide(self) -> bool:
-        return self.role in (Role.APPROVER, Role.ADMIN)
-
-    @property
-    def is_admin(self) -> bool:
-        return self.role == Role.ADMIN
-
 
 class ApiToken(models.Model):
     """Acts with its owner's role. Only the hash is kept, and a prefix by which people tell tokens apart."""

@@ -2,10 +2,10 @@
 
 import hashlib
 import json
-import time
 from collections.abc import Callable
 from datetime import timedelta
-from typing import Any
+from time import sleep
+from typing import Any, cast
 
 from django import forms
 from django.forms.renderers import TemplatesSetting
@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from dashboard.actions.errors import ActionError, Conflict
 from dashboard.store.database.transactions import writing
-from dashboard.store.models import Submission
+from dashboard.store.models import Submission, User
 from dashboard.trace.newlines import crlf_to_lf
 
 MAX_WAIT = timedelta(seconds=50)
@@ -53,7 +53,7 @@ class ActionForm(forms.Form):
         except ActionError as error:
             self.add_error(None, str(error))
             self.status = error.status
-        request.form_refused = self.status != 200  # type: ignore[attr-defined]
+        request.form_status = self.status  # type: ignore[attr-defined]  # For FormReplyMiddleware.
         return self.status == 200
 
     def _validate_and(self, act: Callable[[], Any]) -> Any:
@@ -75,7 +75,7 @@ class ActionForm(forms.Form):
                 return json.loads(first.raw_reply)["result"]
             if first.made_at < timezone.now() - MAX_WAIT:
                 raise Conflict("This was sent before and has not finished. Check what happened before you try again.")
-            time.sleep(0.1)
+            sleep(0.1)
         try:
             result = act()
         except Exception:
@@ -92,6 +92,11 @@ class ApiForm(ActionForm):
 
     def _once(self, request: HttpRequest, act: Callable[[], Any]) -> Any:
         return act()
+
+
+def signed_in_user(request: HttpRequest) -> User:
+    """SignInMiddleware has turned away everyone else."""
+    return cast(User, request.user)
 
 
 class _InvalidForm(Exception):

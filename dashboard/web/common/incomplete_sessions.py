@@ -1,10 +1,9 @@
-"""Keeps a session from being shown while only a part of it is stored, so that no trace has holes."""
+"""Keeps a session from being shown while only a part of it is stored, so that no transcript has gaps."""
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.utils.deprecation import MiddlewareMixin
 
 from dashboard.store.archive import retention
-from dashboard.trace.fields import storable
 from dashboard.web.common.error_pages import notice
 
 _MESSAGE = "Retention has removed this session, or its import has not finished."
@@ -16,7 +15,7 @@ class IncompleteSessionMiddleware(MiddlewareMixin):
         route = request.resolver_match
         if route is None or "session_id" not in route.kwargs or response.status_code not in (200, 404):
             return response
-        if not retention.is_incomplete(storable(route.kwargs["session_id"])):
+        if not retention.is_incomplete(route.kwargs["session_id"]):
             return response
         if request.path.startswith("/api/"):
             return JsonResponse({"detail": _MESSAGE}, status=404)

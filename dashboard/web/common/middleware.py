@@ -80,7 +80,7 @@ class FormReplyMiddleware(MiddlewareMixin):
             return response
         if isinstance(response, HttpResponseRedirect):
             return HttpResponseClientRedirect(response.url)
-        if getattr(request, "form_refused", False):
+        if response.status_code in {422, getattr(request, "form_status", 200)} - {200}:
             response["Form-Refused"] = "true"  # Tells it from an error page, which htmx must not swap in.
         unshown: Any = messages.get_messages(request)
         if unshown and not unshown.used:

@@ -1,81 +1,93 @@
 """A person's own password and API tokens."""
 
+import hashlib
 import secrets
-from typing import Any, cast
+from datetime import timedelta
+from typing import Any
 
+from django.contrib import messages
 from django.contrib.auth import authenticate, update_session_auth_hash
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path, reverse
+from django.utils import timezone
 from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_http_methods
+from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.actions import people
-from dashboard.actions.errors import ActionError, Conflict, Invalid
+from dashboard.actions.errors import Invalid
 from dashboard.store.audit import Actor
-from dashboard.store.models import User
-from dashboard.trace.fields import storable
+from dashboard.web.common.forms import ActionForm, signed_in_user
+from dashboard.web.people.forms import ChangePasswordForm
 
-_DONE = {
-    "password": "Your password is changed, and your other logins have ended.",
-    "revoke": "The token is revoked.",
-}
-_FORMS_REMEMBERED = 20
+MAX_SHOWN_TOKEN_AGE = timedelta(minutes=1)
+"""Long enough for a double click or a reload, and too short for someone who finds the browser open later."""
 
 
-def typed_password(request: HttpRequest) -> str:
-    if request.POST.get("password1", "") != request.POST.get("password2", ""):
-        raise Invalid("The two passwords differ.")
-    return request.POST.get("password1", "")
+@require_safe
+def show(request: HttpRequest) -> HttpResponse:
+    return _page(request)
 
 
 @sensitive_post_parameters()
-@require_http_methods(["GET", "HEAD", "POST"])
-def show(request: HttpRequest) -> HttpResponse:
-    if request.method != "POST":
-        return _page(request, done=_DONE.get(request.GET.get("done", "")))
-    user, change = cast(User, request.user), request.POST.get("change", "")
-    try:
-        match change:
-            case "password":
-                _change_password(request, user)
-            case "token":
-                # No redirect, since the token would have to be kept somewhere on the way.
-                return _page(request, secret=_add_token_once(request, user))
-            case "revoke":
-                people.revoke_token(Actor.person(user), user.username, request.POST.get("token", ""))
-            case _:
-                raise Invalid("The form does not say what to change. Reload the page and try again.")
-    except ActionError as error:
-        return _page(request, error.status, error=error)
-    return redirect(reverse("account", query={"done": change}))
+@require_POST
+def change_password(request: HttpRequest) -> HttpResponse:
+    user, form = signed_in_user(request), ChangePasswordForm(request.POST)
+
+    def change() -> None:
+        # Checked as a sign-in is, so that wrong guesses count towards the same lockout.
+        credentials = {"username": user.username, "password": form.cleaned_data["current"]}
+        proven = authenticate(request, **credentials) if user.has_usable_password() else user
+        if proven is None:
+            raise Invalid("The current password is wrong.")
+        people.change_password(proven, form.cleaned_data["password1"])
+        request.user = proven
+        update_session_auth_hash(request, proven)
+
+    if not form.submit(request, change):
+        return _page(request, form.status, password_form=form)
+    messages.success(request, "Your password is changed, and your other logins have ended.")
+    return redirect("account")
 
 
-def _change_password(request: HttpRequest, user: User) -> None:
-    new, current = typed_password(request), storable(request.POST.get("current", ""))
-    # Checked as a sign-in is, so that wrong guesses count towards the same lockout.
-    proven = authenticate(request, username=user.username, password=current) if user.has_usable_password() else user
-    if proven is None:
-        raise Invalid("The current password is wrong.")
-    people.change_password(proven, new)
-    request.user = proven
-    update_session_auth_hash(request, proven)
+@require_POST
+def create_token(request: HttpRequest) -> HttpResponse:
+    """The token is made from a salt, which we store, and the form's key, which only the browser has.
+
+    So a repeat can show the same token, though it is stored nowhere. For that reason there is no redirect either.
+    """
+    user, form = signed_in_user(request), ActionForm(request.POST)
+
+    def entropy(salt: str) -> bytes:
+        return hashlib.sha512(f"{salt} {form.data.get('key')}".encode()).digest()
+
+    def create() -> str:
+        salt = secrets.token_hex()
+        people.add_token(Actor.person(user), user.username, entropy(salt))
+        return salt
+
+    if not form.submit(request, create):
+        return _page(request, form.status, token_form=form)
+    secret = people.token_from(entropy(form.result))
+    recent = user.tokens.filter(created_at__gt=timezone.now() - MAX_SHOWN_TOKEN_AGE)
+    if any(secret.startswith(token.prefix) for token in recent):
+        return _page(request, secret=secret)
+    messages.warning(request, "That token was already created, and is not shown again. Revoke it if you lost it.")
+    return redirect("account")
 
 
-def _add_token_once(request: HttpRequest, user: User) -> str:
-    """Reloading the page that shows a token posts its form again."""
-    form_id, used = request.POST.get("form_id"), request.session.get("token_forms", [])
-    if form_id and form_id in used:
-        raise Conflict("That token was already created, and is not shown again. If you lost it, revoke it below.")
-    secret = people.add_token(Actor.person(user), user.username)
-    request.session["token_forms"] = [form_id, *used][:_FORMS_REMEMBERED]
-    return secret
+@require_POST
+def revoke_token(request: HttpRequest, prefix: str) -> HttpResponse:
+    user, form = signed_in_user(request), ActionForm(request.POST)
+    if not form.submit(request, lambda: people.revoke_token(Actor.person(user), user.username, prefix)):
+        return _page(request, form.status, revoke_form=form)
+    messages.success(request, "The token is revoked.")
+    return redirect("account")
 
 
 def _page(request: HttpRequest, status: int = 200, **context: Any) -> HttpResponse:
-    tokens = cast(User, request.user).tokens.order_by("pk")
-    context |= {"tokens": tokens, "form_id": secrets.token_urlsafe()}
+    context = {
+        "tokens": signed_in_user(request).tokens.order_by("pk"),
+        "password_form": ChangePasswordForm(),
+        **context,
+    }
     return render(request, "people/account.html", context, status=status)
-
-
-urlpatterns = [path("account/", show, name="account")]

@@ -3,44 +3,56 @@
 from datetime import timedelta
 
 from django.conf import settings
-from django.core.exceptions import PermissionDenied
+from django.contrib import messages
 from django.db.models import Min
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
-from django.urls import path, reverse
+from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.text import Truncator
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_POST, require_safe
 
+from dashboard.actions.permissions import Permission, may, require
 from dashboard.notify import destinations
 from dashboard.notify.detection import needing_a_person
 from dashboard.store.models import ToolRequest
 from dashboard.trace.fields import Json
 from dashboard.trace.requests import Kind
-from dashboard.web.common.roles import is_admin
+from dashboard.web.common.forms import ActionForm
 from dashboard.web.text.escaping import spell_out
 
-_MAX_LISTED = 200
-_MAX_NAME_LENGTH = 80
+MAX_LISTED = 200
+MAX_NAME_LENGTH = 80
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@require_safe
 def show(request: HttpRequest) -> HttpResponse:
-    problems = {}
-    if request.method == "POST":
-        if not is_admin(request):
-            raise PermissionDenied("Only an admin can send a test.")
-        problems = destinations.send_test(request.user.get_username())
+    return _page(request, ActionForm())
+
+
+@require_POST
+def send_test(request: HttpRequest) -> HttpResponse:
+    require(request.user, Permission.TEST_ALERTS)
+    form = ActionForm(request.POST)
+    if not form.submit(request, lambda: list(destinations.send_test(request.user.get_username()).values())):
+        return _page(request, form)
+    problems = form.result
+    report = f"{problems.count('')} of {len(problems)} destination{pluralize(len(problems))} took the test."
+    messages.add_message(request, messages.ERROR if any(problems) else messages.SUCCESS, report)
+    return redirect("alerts")
+
+
+def _page(request: HttpRequest, form: ActionForm) -> HttpResponse:
     context = {
-        "standings": destinations.standings(),
-        "tested": len(problems),
-        "taken": sum(not problem for problem in problems.values()),
-        "can_test": is_admin(request),
+        "form": form,
+        "destinations": destinations.standings(),
+        "can_test": may(request.user, Permission.TEST_ALERTS),
         "after": settings.THREADBOARD_NOTIFY_AFTER,
-        "blind_after": settings.THREADBOARD_NOTIFY_BLIND_AFTER,
+        "stale_after": settings.THREADBOARD_NOTIFY_BLIND_AFTER,
         "with_input": settings.THREADBOARD_NOTIFY_INPUT,
     }
-    return render(request, "people/alerts.html", context)
+    return render(request, "people/alerts.html", context, status=form.status)
 
 
 @require_safe
@@ -48,7 +60,7 @@ def waiting(request: HttpRequest) -> JsonResponse:
     """The requests that have outlasted the grace period, and the seconds until the next one will have."""
     entered_by = timezone.now() - timedelta(seconds=settings.THREADBOARD_NOTIFY_AFTER)
     overdue = needing_a_person().filter(due_at__lte=entered_by).select_related("session")
-    newest = overdue.order_by("-due_at").defer("raw_call", "session__raw")[:_MAX_LISTED]
+    newest = overdue.order_by("-due_at").defer("raw_call", "session__raw")[:MAX_LISTED]
     following = needing_a_person().filter(due_at__gt=entered_by).aggregate(first=Min("due_at"))["first"]
     next_in = following and (following - entered_by).total_seconds()
     return JsonResponse({"requests": [_notification(waiting) for waiting in newest], "next_in": next_in})
@@ -56,7 +68,7 @@ def waiting(request: HttpRequest) -> JsonResponse:
 
 def _notification(request: ToolRequest) -> Json:
     agent, tool, session = (
-        Truncator(spell_out(name)).chars(_MAX_NAME_LENGTH)
+        Truncator(spell_out(name)).chars(MAX_NAME_LENGTH)
         for name in (request.agent_name, request.tool_name, request.session.name)
     )
     address = reverse("request", args=[request.session_id, request.call_id])
@@ -66,6 +78,3 @@ def _notification(request: ToolRequest) -> Json:
         "body": f"{agent or 'An agent'} calls {tool} in “{session}”",
         "address": address,
     }
-
-
-urlpatterns = [path("alerts/", show, name="alerts"), path("alerts/waiting/", waiting)]

@@ -13,12 +13,12 @@ from django.urls import reverse
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from dashboard.actions import people
-from dashboard.actions.errors import ActionError, Invalid
 from dashboard.runtime import bus
 from dashboard.store.models import User
 from dashboard.web.common.error_pages import notice
+from dashboard.web.people.forms import FirstAdminForm
 
-_SETUP_LINK_LIFE = timedelta(days=1)
+MAX_SETUP_LINK_AGE = timedelta(days=1)
 
 sign_in = LoginView.as_view(
     template_name="people/login.html",
@@ -46,20 +46,21 @@ def demo_path() -> str:
 @login_not_required
 @require_http_methods(["GET", "POST"])
 def setup(request: HttpRequest) -> HttpResponse:
+    is_signed = _is_signed(request, "setup", MAX_SETUP_LINK_AGE)
+    form = FirstAdminForm(request.POST if request.method == "POST" else None)
+
+    def create() -> str:
+        return people.add_first_admin(form.cleaned_data["username"], form.cleaned_data["password1"]).username
+
+    if is_signed and form.submit(request, create):
+        # A repeat of the form must not sign anyone in with a password that has been changed since.
+        admin = auth.authenticate(request, username=form.result, password=form.data["password1"])
+        return _enter(request, admin) if admin else redirect("login")
     if people.admin_exists():
         return _dead_link("An admin already exists. Sign in, or ask them to add you.")
-    if not _is_signed(request, "setup", _SETUP_LINK_LIFE):
+    if not is_signed:
         return _dead_link("It is incomplete, or more than a day old. Restart the server to get a new one.")
-    if request.method == "GET":
-        return render(request, "people/setup.html")
-    name, password = request.POST.get("username", "").strip(), request.POST.get("password1", "")
-    try:
-        if password != request.POST.get("password2"):
-            raise Invalid("The two passwords differ.")
-        admin = people.add_first_admin(name, password)
-    except ActionError as error:
-        return render(request, "people/setup.html", {"error": error, "username": name}, status=error.status)
-    return _enter(request, admin)
+    return render(request, "people/setup.html", {"form": form}, status=form.status)
 
 
 @login_not_required
@@ -75,9 +76,9 @@ def _signed_path(route: str) -> str:
     return reverse(route, query={"token": signing.TimestampSigner(salt=route, sep=".").sign(route)})
 
 
-def _is_signed(request: HttpRequest, route: str, life: timedelta | None = None) -> bool:
+def _is_signed(request: HttpRequest, route: str, max_age: timedelta | None = None) -> bool:
     try:
-        signing.TimestampSigner(salt=route, sep=".").unsign(request.GET.get("token", ""), max_age=life)
+        signing.TimestampSigner(salt=route, sep=".").unsign(request.GET.get("token", ""), max_age=max_age)
     except signing.BadSignature:
         return False
     return True

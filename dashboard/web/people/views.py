@@ -1,99 +1,111 @@
 """Where admins add people, and change what each may do."""
 
+from collections.abc import Callable
 from typing import Any
 
+from django.contrib import messages
 from django.db.models import Count
 from django.db.models.functions import Lower
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path, reverse
 from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_http_methods
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from dashboard.actions import people
-from dashboard.actions.errors import ActionError, Invalid
+from dashboard.actions.permissions import Permission, may, require
 from dashboard.store.audit import Actor
-from dashboard.store.models import Role, User
-from dashboard.web.common import roles
-from dashboard.web.people.account import typed_password
-
-_ROLES = {
-    Role.VIEWER: "Reads sessions, requests, agents, rules and the audit.",
-    Role.APPROVER: "Also answers tool calls, and starts, steers and imports sessions.",
-    Role.ADMIN: "Also manages rules and people, and creates agents.",
-}
-_DONE = {
-    "add": "The person is added. Give them their password; they can change it.",
-    "role": "The role is saved.",
-    "disable": "Disabled. Their logins have ended, and their tokens do not work.",
-    "enable": "Enabled. They can sign in, and their tokens work again.",
-    "password": "The password is set, and their logins have ended.",
-    "revoke": "The token is revoked.",
-    "remove": "The person is removed. What they did stays in the audit.",
-}
+from dashboard.store.models import User
+from dashboard.web.common.forms import ActionForm, signed_in_user
+from dashboard.web.people.forms import NewPasswordForm, NewPersonForm, RoleForm
 
 
 @sensitive_post_parameters()
 @require_http_methods(["GET", "HEAD", "POST"])
 def show_all(request: HttpRequest) -> HttpResponse:
-    actor = _admin(request)
+    require(request.user, Permission.MANAGE_PEOPLE)
+    form = NewPersonForm(request.POST if request.method == "POST" else None)
+
+    def add() -> None:
+        actor, values = Actor.person(signed_in_user(request)), form.cleaned_data
+        people.add_user(actor, values["username"], values["role"], values["password1"])
+
+    if form.submit(request, add):
+        messages.success(request, "The person is added. Give them their password; they can change it.")
+        return redirect("people")
     everyone = User.objects.annotate(token_count=Count("tokens")).order_by(Lower("username"))
-    name, role = request.POST.get("username", "").strip(), request.POST.get("role", Role.VIEWER)
-    context = {"people": everyone, "username": name, "chosen_role": role}
-    if request.method != "POST":
-        return _page(request, "people/list.html", context)
-    try:
-        people.add_user(actor, name, role, typed_password(request))
-    except ActionError as error:
-        return _page(request, "people/list.html", context, error)
-    return redirect(reverse("people", query={"done": "add"}))
+    return render(request, "people/list.html", {"people": everyone, "form": form}, status=form.status)
+
+
+@require_safe
+def show_person(request: HttpRequest, pk: int) -> HttpResponse:
+    return _person_page(request, pk)
+
+
+@require_POST
+def change_role(request: HttpRequest, pk: int) -> HttpResponse:
+    form = RoleForm(request.POST)
+
+    def change(actor: Actor, name: str) -> None:
+        people.change_role(actor, name, form.cleaned_data["role"])
+
+    return _change(request, pk, change, "The role is saved.", role_form=form)
 
 
 @sensitive_post_parameters()
-@require_http_methods(["GET", "HEAD", "POST"])
-def show_person(request: HttpRequest, key: int) -> HttpResponse:
-    actor, person = _admin(request), get_object_or_404(User, pk=key)
-    context = {"person": person, "tokens": person.tokens.order_by("pk"), "chosen_role": person.role}
-    if request.method != "POST":
-        return _page(request, "people/person.html", context)
-    change = request.POST.get("change", "")
-    try:
-        _apply(request, actor, person.username, change)
-    except ActionError as error:
-        return _page(request, "people/person.html", context, error)
-    if not User.objects.filter(username=actor.name, role=Role.ADMIN, is_active=True).exists():
-        return redirect("inbox")  # They have just given up these pages.
-    page = reverse("people") if change == "remove" else request.path
-    return redirect(f"{page}?done={change}")
+@require_POST
+def set_password(request: HttpRequest, pk: int) -> HttpResponse:
+    form = NewPasswordForm(request.POST)
+
+    def change(actor: Actor, name: str) -> None:
+        people.set_password(actor, name, form.cleaned_data["password1"])
+
+    return _change(request, pk, change, "The password is set, and their logins have ended.", password_form=form)
 
 
-def _apply(request: HttpRequest, actor: Actor, name: str, change: str) -> None:
-    match change:
-        case "role":
-            people.change_role(actor, name, request.POST.get("role", ""))
-        case "disable":
-            people.disable(actor, name)
-        case "enable":
-            people.enable(actor, name)
-        case "password":
-            people.set_password(actor, name, typed_password(request))
-        case "revoke":
-            people.revoke_token(actor, name, request.POST.get("token", ""))
-        case "remove":
-            people.remove(actor, name)
-        case _:
-            raise Invalid("The form does not say what to change. Reload the page and try again.")
+@require_POST
+def revoke_token(request: HttpRequest, pk: int, prefix: str) -> HttpResponse:
+    def change(actor: Actor, name: str) -> None:
+        people.revoke_token(actor, name, prefix)
+
+    return _change(request, pk, change, "The token is revoked.", revoke_form=ActionForm(request.POST))
 
 
-def _admin(request: HttpRequest) -> Actor:
-    return roles.admin(request, "Only admins can manage people.")
+@require_POST
+def disable(request: HttpRequest, pk: int) -> HttpResponse:
+    done = "Disabled. Their logins have ended, and their tokens do not work."
+    return _change(request, pk, people.disable, done, access_form=ActionForm(request.POST))
 
 
-def _page(
-    request: HttpRequest, template: str, context: dict[str, Any], error: ActionError | None = None
+@require_POST
+def enable(request: HttpRequest, pk: int) -> HttpResponse:
+    done = "Enabled. They can sign in, and their tokens work again."
+    return _change(request, pk, people.enable, done, access_form=ActionForm(request.POST))
+
+
+@require_POST
+def remove(request: HttpRequest, pk: int) -> HttpResponse:
+    done = "The person is removed. What they did stays in the audit."
+    return _change(request, pk, people.remove, done, access_form=ActionForm(request.POST))
+
+
+def _change(
+    request: HttpRequest, pk: int, change: Callable[[Actor, str], None], done: str, **named_form: ActionForm
 ) -> HttpResponse:
-    shared = {"roles": _ROLES, "error": error, "done": _DONE.get(request.GET.get("done", ""))}
-    return render(request, template, context | shared, status=error.status if error else 200)
+    """Submits the one form that is given, under its name in the template."""
+    (form,) = named_form.values()
+    actor = Actor.person(signed_in_user(request))
+    if not form.submit(request, lambda: change(actor, get_object_or_404(User, pk=pk).username)):
+        return _person_page(request, pk, form.status, **named_form)
+    messages.success(request, done)
+    admin = User.objects.filter(pk=request.user.pk, is_active=True).first()
+    if not (admin and may(admin, Permission.MANAGE_PEOPLE)):
+        return redirect("inbox")  # They have just given up these pages.
+    return redirect("person", pk) if User.objects.filter(pk=pk).exists() else redirect("people")
 
 
-urlpatterns = [path("people/", show_all, name="people"), path("people/<int:key>/", show_person, name="person")]
+def _person_page(request: HttpRequest, pk: int, status: int = 200, **refused: Any) -> HttpResponse:
+    require(request.user, Permission.MANAGE_PEOPLE)
+    person = get_object_or_404(User, pk=pk)
+    forms = {"role_form": RoleForm(initial={"role": person.role}), "password_form": NewPasswordForm()}
+    context = {"person": person, "tokens": person.tokens.order_by("pk"), **forms, **refused}
+    return render(request, "people/person.html", context, status=status)

@@ -40,8 +40,8 @@ def test_setup_refuses_a_link_that_is_cut_old_or_for_the_demo(client, monkeypatc
     ("fields", "complaint"),
     [
         ({"password": "short"}, "too short"),
-        ({"password": "long enough\0"}, "cannot be typed"),
-        ({"again": "something else"}, "differ"),
+        ({"password": "long enough\0"}, "Null characters"),
+        ({"again": "something else"}, "password fields didn"),
         ({"name": "two words"}, "no spaces"),
     ],
 )

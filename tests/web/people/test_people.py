@@ -1,16 +1,18 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from functools import partial
 from threading import Barrier
 
 import pytest
 from django.db import connection
 from django.test import Client
+from django.utils import timezone
 
 from dashboard.actions import people
 from dashboard.actions.errors import Conflict
 from dashboard.store.audit.verification import verify
-from dashboard.store.models import AuditEntry, User
+from dashboard.store.models import ApiToken, AuditEntry, Submission, User
 from tests.support.server import PASSWORD
 
 NEW = "another long phrase"
@@ -35,7 +37,7 @@ def works(token):
 
 
 def change(client, name, what, **fields):
-    return client.post(f"/people/{User.objects.get(username=name).pk}/", {"change": what, **fields})
+    return client.post(f"/people/{User.objects.get(username=name).pk}/{what}/", fields)
 
 
 @pytest.fixture
@@ -44,8 +46,8 @@ def oncall(admin):
     return sign_in("oncall")
 
 
-def new_token(client):
-    return re.search(r'data-copy="(tb_[\w-]+)"', client.post("/account/", {"change": "token"}).text)[1]
+def new_token(client, **form):
+    return re.search(r'data-copy="(tb_[\w-]+)"', client.post("/account/tokens/", form).text)[1]
 
 
 def test_only_admins_manage_people(oncall):
@@ -63,7 +65,7 @@ def test_each_change_takes_effect_and_stays_in_the_audit_without_a_secret(admin,
     oncall = sign_in("oncall")
     change(admin, "oncall", "password", **twice(NEW))
     assert (is_in(oncall), is_in(sign_in("oncall", NEW))) == (False, True)
-    change(admin, "oncall", "revoke", token=token[:11])
+    change(admin, "oncall", f"tokens/{token[:11]}/revoke")
     assert not works(token)
     assert "is removed" in admin.get(change(admin, "oncall", "remove").url).text
     assert [entry.action for entry in AuditEntry.objects.order_by("number")] == [
@@ -107,43 +109,57 @@ def test_of_admins_who_all_leave_at_once_one_stays():
 
 
 @pytest.mark.parametrize(
-    ("what", "fields"), [("role", {"role": "owner"}), ("password", twice(NEW)), ("revoke", {"token": "\0"}), ("", {})]
+    ("what", "fields"), [("role", {"role": "owner"}), ("password", twice(NEW)), ("tokens/tb_none/revoke", {})]
 )
 def test_a_bad_change_is_explained_and_changes_nothing(admin, what, fields):
-    assert 'class="notice error"' in change(admin, "admin", what, **fields).text
+    assert re.search(r'role="alert" ?>\w', change(admin, "admin", what, **fields).text)
     assert not AuditEntry.objects.exists()
 
 
 def test_changing_a_password_needs_the_current_one_and_ends_only_the_other_logins(oncall):
     elsewhere = sign_in("oncall")
-    assert "is wrong" in oncall.post("/account/", {"change": "password", "current": "guess", **twice(NEW)}).text
+    assert "is wrong" in oncall.post("/account/password/", {"current": "guess", **twice(NEW)}).text
     assert is_in(elsewhere)
-    oncall.post("/account/", {"change": "password", "current": PASSWORD, **twice(NEW)})
+    oncall.post("/account/password/", {"current": PASSWORD, **twice(NEW)})
     assert (is_in(oncall), is_in(elsewhere), is_in(sign_in("oncall", NEW))) == (True, False, True)
 
 
 def test_a_token_is_shown_once_and_only_its_owner_revokes_it(oncall, viewer):
     token = new_token(oncall)
     assert token not in oncall.get("/account/").text
-    assert viewer.post("/account/", {"change": "revoke", "token": token[:11]}).status_code == 404
+    assert viewer.post(f"/account/tokens/{token[:11]}/revoke/").status_code == 404
     assert works(token)
-    oncall.post("/account/", {"change": "revoke", "token": token[:11]})
+    oncall.post(f"/account/tokens/{token[:11]}/revoke/")
     assert not works(token)
 
 
 def test_guessing_the_current_password_ends_in_a_lockout(oncall):
     guesses = ["guess"] * 5 + [PASSWORD]
-    replies = [oncall.post("/account/", {"change": "password", "current": guess, **twice(NEW)}) for guess in guesses]
+    replies = [oncall.post("/account/password/", {"current": guess, **twice(NEW)}) for guess in guesses]
     assert [reply.status_code for reply in replies] == [422] * 4 + [429] * 2
     assert User.objects.get(username="oncall").check_password(PASSWORD)
 
 
-def test_reloading_the_page_of_a_new_token_creates_no_other(oncall):
-    def form_on(page):
-        return {"change": "token", "form_id": re.search(r'name="form_id" value="(.+?)"', page.text)[1]}
+def test_a_repeated_form_shows_the_one_token_that_it_made_but_not_for_long(oncall):
+    token = new_token(oncall, key="first")
+    assert (new_token(oncall, key="first"), works(token), ApiToken.objects.count()) == (token, True, 1)
+    assert token not in str([*Submission.objects.values(), oncall.session.load(), oncall.cookies])
 
-    form = form_on(oncall.get("/account/"))
-    first, reloaded = oncall.post("/account/", form), oncall.post("/account/", form)
-    assert (first.status_code, reloaded.status_code) == (200, 409)
-    assert oncall.post("/account/", form_on(reloaded)).status_code == 200
-    assert User.objects.get(username="oncall").tokens.count() == 2
+    ApiToken.objects.update(created_at=timezone.now() - timedelta(minutes=2))
+    later = oncall.post("/account/tokens/", {"key": "first"}, follow=True)
+    assert (token in later.text, "already created" in later.text, ApiToken.objects.count()) == (False, True, 1)
+    assert new_token(oncall, key="second") != token
+
+
+def test_adding_a_person_twice_with_one_form_says_once_that_she_is_added(admin):
+    form = {"username": "ana", "role": "viewer", "key": "first", **twice(PASSWORD)}
+    admin.post("/people/", form)
+    assert admin.post("/people/", form, follow=True).text.count("The person is added") == 1
+    assert "The person is added" not in admin.get("/people/").text
+    assert PASSWORD not in str(list(Submission.objects.values()))
+    assert "already someone" in admin.post("/people/", form | {"key": "second"}).text
+
+
+def test_a_repeated_removal_is_reported_as_done(admin, oncall):
+    address = f"/people/{User.objects.get(username='oncall').pk}/remove/"
+    assert ["is removed" in admin.post(address, {"key": "first"}, follow=True).text for _ in range(2)] == [True, True]

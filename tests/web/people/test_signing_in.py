@@ -29,7 +29,7 @@ def test_every_route_needs_a_login_or_a_token(client):
     paths = set(every_path(get_resolver().url_patterns))
     assert paths > PUBLIC | {"/", "/api/v1/requests"}
     for path in paths - PUBLIC:
-        responses = [client.get(path), client.post(path), client.delete(path)]
+        responses = [client.get(path), client.post(path, headers={"Referer": path}), client.delete(path)]
         if path.startswith(("/api/", "/metrics")):
             assert {response.status_code for response in responses} - {405} == {401}, path
         else:
