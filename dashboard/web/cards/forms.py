@@ -1,5 +1,7 @@
 """The forms in a card's footer. `actions.decisions` records what they hold, and `outcomes` words it for the card."""
 
+from typing import Any
+
 from django import forms
 
 from dashboard.actions.decisions import MAX_REASON_LENGTH
@@ -9,7 +11,8 @@ from dashboard.web.common.forms import ActionForm
 class DecisionForm(ActionForm):
     """Approves or denies a call."""
 
-    result = forms.ChoiceField(
+    # Django moves fields off the class, so on a form `result` is still what the action returned.
+    result: Any = forms.ChoiceField(
         choices={"allow": "Approve", "deny": "Deny"},
         error_messages=dict.fromkeys(["required", "invalid_choice"], "Choose to approve or to deny."),
     )

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
@@ -17,6 +17,7 @@ from dashboard.web.cards.cards import Card, cards_of
 from dashboard.web.cards.forms import DecisionForm, ResultForm
 from dashboard.web.common.forms import ActionForm
 from dashboard.web.common.lookup import session_or_404
+from dashboard.web.common.request import PageRequest
 from dashboard.web.live import swaps
 from dashboard.web.live.views import SessionView, Update
 
@@ -46,12 +47,12 @@ class RequestView(SessionView):
 
 
 @require_safe
-def show(request: HttpRequest, session_id: str, call_id: str) -> HttpResponse:
+def show(request: PageRequest, session_id: str, call_id: str) -> HttpResponse:
     return _page(request, session_id, call_id)
 
 
 @require_POST
-def decide(request: HttpRequest, session_id: str, call_id: str) -> HttpResponse:
+def decide(request: PageRequest, session_id: str, call_id: str) -> HttpResponse:
     require(request.user, Permission.DECIDE)
     form = DecisionForm(request.POST)
 
@@ -62,7 +63,7 @@ def decide(request: HttpRequest, session_id: str, call_id: str) -> HttpResponse:
 
 
 @require_POST
-def answer(request: HttpRequest, session_id: str, call_id: str) -> HttpResponse:
+def answer(request: PageRequest, session_id: str, call_id: str) -> HttpResponse:
     require(request.user, Permission.ANSWER)
     form = ResultForm(request.POST)
 
@@ -73,7 +74,7 @@ def answer(request: HttpRequest, session_id: str, call_id: str) -> HttpResponse:
 
 
 @require_POST
-def withdraw(request: HttpRequest, session_id: str, call_id: str) -> HttpResponse:
+def withdraw(request: PageRequest, session_id: str, call_id: str) -> HttpResponse:
     require(request.user, Permission.WITHDRAW)
 
     def act(actor: Actor) -> None:
@@ -83,7 +84,7 @@ def withdraw(request: HttpRequest, session_id: str, call_id: str) -> HttpRespons
 
 
 def _submit(
-    request: HttpRequest,
+    request: PageRequest,
     session_id: str,
     call_id: str,
     form: ActionForm,
@@ -102,7 +103,7 @@ def _submit(
     return HttpResponse(card.render("footer") + card.render("refusal"), status=form.status)
 
 
-def _page(request: HttpRequest, session_id: str, call_id: str, refused: ActionForm | None = None) -> HttpResponse:
+def _page(request: PageRequest, session_id: str, call_id: str, refused: ActionForm | None = None) -> HttpResponse:
     view = RequestView(session_id, call_id, may(request.user, Permission.DECIDE))
     session = session_or_404(session_id)
     cards = view.cards(session)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
@@ -15,6 +15,7 @@ from dashboard.store.audit import Actor
 from dashboard.store.models import ToolRequest
 from dashboard.web.cards.cards import Card, cards_of
 from dashboard.web.cards.outcomes import Outcome
+from dashboard.web.common.request import PageRequest
 from dashboard.web.inbox.forms import BulkDecisionForm, TickedForm
 from dashboard.web.text.tool_input import summarize_input
 
@@ -33,14 +34,14 @@ class Report:
 
 
 @require_safe
-def review(request: HttpRequest) -> HttpResponse:
+def review(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.DECIDE)
     form = TickedForm(request.GET)
     return _review_page(request, form, 200 if form.is_valid() else 422)
 
 
 @require_POST
-def decide(request: HttpRequest) -> HttpResponse:
+def decide(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.DECIDE)
     form = BulkDecisionForm(request.POST)
     if not form.submit(request, lambda: _decide_each(Actor.person(request.user), form)):
@@ -51,7 +52,7 @@ def decide(request: HttpRequest) -> HttpResponse:
 
 
 @require_safe
-def show_result(request: HttpRequest) -> HttpResponse:
+def show_result(request: PageRequest) -> HttpResponse:
     """Reads each outcome from the database, so that a reload also shows a delivery that has failed since."""
     require(request.user, Permission.DECIDE)
     form = BulkDecisionForm(request.GET)
@@ -63,7 +64,7 @@ def show_result(request: HttpRequest) -> HttpResponse:
     return render(request, "inbox/bulk_result.html", context)
 
 
-def _review_page(request: HttpRequest, form: TickedForm, status: int) -> HttpResponse:
+def _review_page(request: PageRequest, form: TickedForm, status: int) -> HttpResponse:
     cards, left_out = [], []
     for card in _ticked_cards(form):
         if card and card.can_decide_in_bulk:
