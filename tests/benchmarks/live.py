@@ -62,7 +62,7 @@ def throughput(sim, kind, rate=3000, seconds=30, with_search=True):
         for session_id, call_id in calls:
             clicked[call_id] = time.monotonic()
             address = f"/sessions/{session_id}/requests/{call_id}/decision/"
-            form = {"result": "allow", "csrfmiddlewaretoken": token}
+            form = {"result": "allow", "key": call_id, "csrfmiddlewaretoken": token}
             subject.browser.post(address, data=form, headers={"HX-Request": "true"}).raise_for_status()
             time.sleep(max(0, clicked[call_id] + 0.95 * seconds / CLICKS - time.monotonic()))
 
