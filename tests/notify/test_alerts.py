@@ -152,7 +152,7 @@ def test_a_failing_destination_is_tried_six_times_and_shown_until_it_works(desk,
     assert "Alerts are not reaching" in admin.get("/sessions/").text
     assert "It answered with HTTP 503." in admin.get("/alerts/").text
     receiver.status = 200
-    assert "1 of 1 destination took the test" in admin.post("/alerts/").text
+    assert "1 of 1 destination took the test" in admin.post("/alerts/test/", follow=True).text
     assert "Alerts are not reaching" not in admin.get("/sessions/").text
 
 
@@ -179,8 +179,8 @@ def test_an_alert_is_not_left_to_be_sent_again_by_one_database_failure(transacti
 def test_only_an_admin_sends_a_test_and_sees_each_outcome_without_the_urls(db, settings, receiver):
     with Receiver(404) as missing:
         settings.THREADBOARD_NOTIFY_URLS = [receiver.url, missing.url, f"nosuch://{SECRET}", receiver.url]
-        assert signed_in("approver").post("/alerts/").status_code == 403
-        page = signed_in("admin").post("/alerts/").text
+        assert signed_in("approver").post("/alerts/test/", follow=True).status_code == 403
+        page = signed_in("admin").post("/alerts/test/", follow=True).text
     assert len(receiver.received) == 1
     assert all(words in page for words in ("1 of 3 destinations", "HTTP 404", "cannot use this URL", "3 (nosuch)"))
     assert SECRET not in page + str(list(Destination.objects.values()))
