@@ -31,8 +31,9 @@ function refresh() {
 }
 
 // A slow answer stretches the pause, so that a huge session cannot keep the server busy.
-inspector.addEventListener("htmx:afterRequest", ({ detail: { successful } }) => {
-  if (!isBusy) return; // Another tab was chosen meanwhile.
+inspector.addEventListener("htmx:afterRequest", ({ target, detail: { successful } }) => {
+  if (target.hidden) return; // Another tab was chosen meanwhile.
+  clearTimeout(pause);
   inspector.querySelector(":scope > .notice").hidden = Boolean(successful);
   isStale ||= !successful;
   const wait = Math.max(current === filesTab ? FILES_PAUSE_MS : PAUSE_MS, 10 * (performance.now() - began));

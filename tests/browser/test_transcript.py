@@ -10,6 +10,7 @@ from tests.browser.acting import button, visit
 from tests.browser.test_watching import lines, say
 from tests.support.events import blocks
 from tests.support.waiting import until
+from tests.web.reading import words
 
 MAX_ROWS = 400
 
@@ -68,7 +69,7 @@ def test_a_row_that_changes_while_its_page_is_on_the_way_is_brought_up_to_date(s
     say(sim, session_id, "Afterwards")
     expect(line(page, "Afterwards")).to_be_attached()
     route, stale = held[0]
-    assert "No result yet" in stale.text()
+    assert "No result yet" in words(stale.text())
     route.fulfill(response=stale)
     expect(page.locator(".call summary")).to_contain_text("Done")
 

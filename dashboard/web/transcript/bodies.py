@@ -1,6 +1,7 @@
 """What an event says: its text, its other content blocks, and the fields that no row has a place for."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 from django.template.loader import render_to_string
@@ -125,8 +126,13 @@ def _clipped(fields: list[Field], clip: int) -> list[Field]:
 
 def deferred_body(event: Event) -> SafeString:
     """A placeholder that fetches the body when it comes into view."""
-    address = reverse("body", args=[event.pk])
-    return _wrapped(event, _LOADER.format(address), _DEFERRED)
+    return _wrapped(event, _LOADER.format(f"{_bodies_url()}{event.pk}/"), _DEFERRED)
+
+
+@cache
+def _bodies_url() -> str:
+    """What the address of a body begins with. `reverse` is too slow to call for each row."""
+    return reverse("body", args=[0]).removesuffix("0/")
 
 
 def _wrapped(event: Event, content: str, stage: int) -> SafeString:

@@ -15,7 +15,7 @@ from dashboard.web.templatetags.figures import span
 from dashboard.web.text.escaping import reveal, reveal_name
 from dashboard.web.text.tool_input import summarize_input
 from dashboard.web.transcript.bodies import deferred_body
-from dashboard.web.transcript.row_layout import row_id
+from dashboard.web.transcript.row_layout import render_flat, row_id
 
 _MAX_REASON_LENGTH = 1_000
 _MAX_FIRST_LINE_LENGTH = 200
@@ -42,7 +42,7 @@ def draw_call(entry: Entry, decisions: list[Outcome], card: Card | None) -> Safe
         "input": deferred_body(event),
         "result": result,
     }
-    return render_to_string("transcript/rows/call.html", context)
+    return render_flat("transcript/rows/call.html", context)
 
 
 def _draw(labels: list[Label]) -> SafeString:

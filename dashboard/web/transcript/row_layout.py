@@ -1,15 +1,18 @@
 """What every row has around its content: its time, its speaker and the link to its JSON."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from urllib.parse import quote
 
 from django.template.loader import render_to_string
 from django.urls import reverse
+from django.utils.html import conditional_escape
 from django.utils.safestring import SafeString, mark_safe
 
 from dashboard.store.models import Event
 from dashboard.store.sessions.transcript import Place
+from dashboard.web.common.ids import OpaqueId
 from dashboard.web.common.participants import Speaker
 from dashboard.web.templatetags.threadboard import time_as
 
@@ -24,8 +27,8 @@ class Row:
     """Set if the speaker is not the event's own thread."""
 
 
-def row_id(event: Event) -> SafeString:
-    return mark_safe(f"row-{event.pk}")
+def row_id(event: Event) -> str:
+    return f"row-{event.pk}"
 
 
 def draw_row(event: Event, row: Row, speaker: Speaker) -> SafeString:
@@ -40,9 +43,29 @@ def draw_row(event: Event, row: Row, speaker: Speaker) -> SafeString:
         "time": (at := event.at) and time_as(at, "clock"),
         "speaker": _draw_author(author) if author else draw_speaker(speaker),
         "content": row.content,
-        "raw_url": reverse("event", args=[event.session_id, event.event_id]),
+        "raw_url": f"{_events_url(event.session_id)}{quote(OpaqueId().to_url(event.event_id))}/",
     }
-    return render_to_string("transcript/rows/row.html", context)
+    return render_flat("transcript/rows/row.html", context)
+
+
+def render_flat(template: str, context: Mapping[str, object]) -> SafeString:
+    """As `render_to_string`, for a template that only inserts values and tests whether they are empty.
+
+    The template engine would double the cost of a row, so it runs once, to make a format string.
+    """
+    values = {name: conditional_escape(value) for name, value in context.items() if value}
+    return mark_safe(_format_string(template, tuple(values)).format_map(values))
+
+
+@cache
+def _format_string(template: str, names: tuple[str, ...]) -> str:
+    return render_to_string(template, {name: f"{{{name}}}" for name in names})
+
+
+@lru_cache(maxsize=4096)
+def _events_url(session_id: str) -> str:
+    """What the addresses of a session's events begin with. `reverse` is too slow to call for each row."""
+    return reverse("event", args=[session_id, "0"]).removesuffix("0/")
 
 
 @lru_cache(maxsize=4096)
@@ -50,6 +73,6 @@ def draw_speaker(speaker: Speaker) -> SafeString:
     return render_to_string("common/speaker.html", {"speaker": speaker})
 
 
-@lru_cache
+@cache
 def _draw_author(name: str) -> SafeString:
     return render_to_string("transcript/rows/author.html", {"name": name})

@@ -21,7 +21,7 @@ from dashboard.web.text.escaping import reveal, reveal_name
 from dashboard.web.transcript.bodies import MAX_BODY_LENGTH, body_of
 from dashboard.web.transcript.calls import draw_call
 from dashboard.web.transcript.notes import Names, note_of, workflow_names
-from dashboard.web.transcript.row_layout import Row, draw_row, draw_speaker
+from dashboard.web.transcript.row_layout import Row, draw_row, draw_speaker, render_flat
 
 logger = logging.getLogger(__name__)
 
@@ -70,12 +70,12 @@ def _delegation(rows: Rows, entry: Entry) -> Row:
     else:
         sender, recipient = rows.participants.speaker(dialect.sender(data), label(data.get("from_agent_name"))), own
     context = {
-        "colour": recipient.colour,
+        "colour": str(recipient.colour),
         "is_advice": ADVISOR in (sender.agent_name, data.get("from_agent_name")),
         "recipient": draw_speaker(recipient),
         "body": body_of(event).html,
     }
-    return Row("delegation", render_to_string("transcript/rows/delegation.html", context), sender)
+    return Row("delegation", render_flat("transcript/rows/delegation.html", context), sender)
 
 
 def _call(rows: Rows, entry: Entry) -> Row:
@@ -91,7 +91,7 @@ def _call(rows: Rows, entry: Entry) -> Row:
 def _stray_result(rows: Rows, entry: Entry) -> Row:
     """A result whose call is not stored."""
     context = {"is_error": entry.event.is_error, "body": body_of(entry.event).html}
-    return Row("noted", render_to_string("transcript/rows/stray_result.html", context))
+    return Row("noted", render_flat("transcript/rows/stray_result.html", context))
 
 
 def _note(rows: Rows, entry: Entry) -> Row:
@@ -106,7 +106,7 @@ def _note(rows: Rows, entry: Entry) -> Row:
         "detail": reveal(note.detail[:MAX_BODY_LENGTH] + ("…" if len(note.detail) > MAX_BODY_LENGTH else "")),
         "body": body.html if body and not body.is_empty else "",
     }
-    return Row("noted routine" if note.is_routine else "noted", render_to_string("transcript/rows/note.html", context))
+    return Row("noted routine" if note.is_routine else "noted", render_flat("transcript/rows/note.html", context))
 
 
 _KINDS: dict[str, Callable[[Rows, Entry], Row]] = {

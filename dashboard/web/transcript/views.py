@@ -18,7 +18,7 @@ from dashboard.actions.permissions import Permission, may
 from dashboard.store.models import Event
 from dashboard.store.sessions import matching
 from dashboard.store.sessions.transcript import Place, Transcript, TranscriptFilter, Window
-from dashboard.trace.fields import encode, storable
+from dashboard.trace.fields import encode
 from dashboard.web.common.lookup import session_or_404
 from dashboard.web.common.participants import Participants
 from dashboard.web.live import swaps
@@ -85,7 +85,7 @@ def show(request: HttpRequest, session_id: str, thread_id: str = "") -> HttpResp
     if row_filter not in tuple(TranscriptFilter) or not is_known_thread:
         raise Http404
     view = TraceView(session.id, thread_id, may(request.user, Permission.DECIDE), row_filter)
-    asked = Selection(participants, view, request.GET.get("find", ""), storable(request.GET.get("event", "")))
+    asked = Selection(participants, view, request.GET.get("find", ""), request.GET.get("event", ""))
     target = asked.transcript.opener(asked.event_id) if asked.event_id else None
     before, after = (Place.parse(request.GET.get(name, "")) for name in ("before", "after"))
 
