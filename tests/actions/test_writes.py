@@ -18,6 +18,7 @@ from tests.support.following import KEY
 from tests.support.outages import fail_once
 from tests.support.waiting import until
 from tests.web.reading import words
+from tests.web.steering.conftest import choice as choice
 from tests.web.steering.wire import keyed, mirror, posts
 
 ACTOR = Actor("user", "operator", role="admin")

@@ -75,6 +75,7 @@ def test_live_updates_change_what_is_offered_but_keep_the_text_and_the_buttons_i
 
 
 def test_interrupt_goes_out_while_a_message_hangs(sim, page, session_id):
+    sim.spawn_thread(session_id, "reviewer")  # Only a running session offers Interrupt.
     box = visit(page, f"/sessions/{session_id}/").get_by_label("Follow-up message")
     box.fill("Slow one")
     hold = sim.faults.hold(method="POST")
@@ -114,24 +115,24 @@ def admin_site(new_profile, tmp_path):
         yield sim, sign_in(new_profile(base_url=server.url).new_page())
 
 
-def test_a_reload_while_the_api_is_slow_doubles_nothing_and_loses_no_field(admin_site):
+def send_reload_and_send_again(sim, page, name, path):
+    hold = sim.faults.hold(method="POST")
+    try:
+        button(page, name).click()
+        assert hold.arrived.wait(20)
+        page.reload()
+        expect(page.get_by_text("left before the answer came")).to_be_visible()
+        button(page, name).click()
+    finally:
+        hold.release()
+    expect(button(page, name)).to_have_count(0)
+    return [got.body for got in sim.received if got.method == "POST" and got.path == path]
+
+
+def test_a_reload_while_the_api_is_slow_creates_each_agent_once_with_all_its_fields(admin_site):
     sim, page = admin_site
-
-    def send_reload_and_send_again(name, path):
-        hold = sim.faults.hold(method="POST")
-        try:
-            button(page, name).click()
-            assert hold.arrived.wait(20)
-            page.reload()
-            expect(page.get_by_text("left before the answer came")).to_be_visible()
-            button(page, name).click()
-        finally:
-            hold.release()
-        expect(button(page, name)).to_have_count(0)
-        return [got.body for got in sim.received if got.method == "POST" and got.path == path]
-
     visit(page, "/agents/starter-team/")
-    assert len(send_reload_and_send_again("Create team", "/v1/agents")) == 4
+    assert len(send_reload_and_send_again(sim, page, "Create team", "/v1/agents")) == 4
 
     visit(page, "/agents/new/").get_by_label("Name", exact=True).fill("solo")
     page.get_by_role("radiogroup", name="bash").get_by_label("Off").check()
@@ -140,9 +141,14 @@ def test_a_reload_while_the_api_is_slow_doubles_nothing_and_loses_no_field(admin
         expect(page.get_by_label(f"Name of server {row + 1}", exact=True)).to_be_hidden()
         page.get_by_label(f"Name of server {row}", exact=True).fill(f"server{row}")
         page.get_by_label(f"URL of server {row}", exact=True).fill("https://example.com/mcp")
-    (agent,) = send_reload_and_send_again("Create agent", "/v1/agents")[4:]
+    (agent,) = send_reload_and_send_again(sim, page, "Create agent", "/v1/agents")[4:]
     assert [server["name"] for server in agent["mcp_servers"]] == ["server1", "server2"]
 
+
+def test_a_reload_while_the_api_is_slow_starts_one_session_with_its_budget(admin_site):
+    sim, page = admin_site
+    visit(page, "/agents/new/").get_by_label("Name", exact=True).fill("solo")
+    button(page, "Create agent").click()
     page.get_by_role("link", name="Start a session").click()
     page.get_by_label("First message").fill("Review the release")
     page.get_by_label("Budget in dollars").fill("12.50")
@@ -151,7 +157,7 @@ def test_a_reload_while_the_api_is_slow_doubles_nothing_and_loses_no_field(admin
     expect(page.get_by_label("Environment", exact=True)).to_have_value(re.compile("env"))
     page.reload()
     expect(page.get_by_label("First message")).to_have_value("Review the release")
-    (session,) = send_reload_and_send_again("Start session", "/v1/sessions")
+    (session,) = send_reload_and_send_again(sim, page, "Start session", "/v1/sessions")
     assert "1250" in str(session["budget"])
 
 
