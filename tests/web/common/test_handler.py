@@ -4,6 +4,7 @@ import threading
 import httpx
 import pytest
 from django.http import HttpResponse
+from django.urls import path
 
 from dashboard.web.common.handler import MAX_CONCURRENT_POLLS, Handler
 
@@ -14,8 +15,8 @@ def client_of(handler):
     return httpx.AsyncClient(transport=httpx.ASGITransport(handler), base_url="http://localhost")
 
 
-def test_a_write_finishes_and_is_answered_though_its_caller_has_left():
-    handler, entered, may_end, sent = Handler(), threading.Event(), threading.Event(), []
+def test_a_write_finishes_and_is_answered_though_its_caller_has_left(settings):
+    entered, may_end, sent = threading.Event(), threading.Event(), []
 
     def view(request):
         entered.set()
@@ -29,12 +30,12 @@ def test_a_write_finishes_and_is_answered_though_its_caller_has_left():
         received.put_nowait({"type": "http.request", "body": b"deny"})
         received.put_nowait({"type": "http.disconnect"})
         scope = {"type": "http", "method": "POST", "path": "/", "headers": []}
-        handling = asyncio.create_task(handler(scope, received.get, send))
+        handling = asyncio.create_task(Handler()(scope, received.get, send))
         await asyncio.to_thread(entered.wait, 20)
         may_end.set()
         await handling
 
-    handler.get_response = view
+    settings.MIDDLEWARE, settings.ROOT_URLCONF = [], (path("", view),)
     asyncio.run(run())
     assert [message.get("body") for message in sent] == [None, b"deny"]
 
