@@ -13,7 +13,7 @@ from dashboard.actions.permissions import Permission, may, require
 from dashboard.actions.workspace import adopt, confirm_deletion
 from dashboard.store.audit import Actor
 from dashboard.store.sync import workspace
-from dashboard.web.common.forms import ActionForm
+from dashboard.web.common.forms import ActionForm, signed_in_user
 
 
 class WorkspaceForm(ActionForm):
@@ -33,9 +33,9 @@ def show(request: HttpRequest) -> HttpResponse:
 def resolve(request: HttpRequest, action: Callable[[Actor, str], None]) -> HttpResponse:
     require(request.user, Permission.CHANGE_WORKSPACE)
     form = WorkspaceForm(request.POST)
-    if form.submit(request, lambda: action(Actor.person(request.user), form.cleaned_data["workspace"])):
+    if form.submit(request, lambda: action(Actor.person(signed_in_user(request)), form.cleaned_data["workspace"])):
         return redirect("inbox")
-    messages.error(request, " ".join(form.non_field_errors()) or "The form was incomplete. Try again.")
+    messages.error(request, " ".join(map(str, form.non_field_errors())) or "The form was incomplete. Try again.")
     return redirect("workspace")
 
 

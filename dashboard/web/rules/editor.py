@@ -17,6 +17,7 @@ from dashboard.rules.backtest import MAX_REQUESTS, backtest
 from dashboard.store.audit import Actor
 from dashboard.store.models import Policy, Rule, Session, ToolRequest
 from dashboard.trace.requests import Kind
+from dashboard.web.common.forms import signed_in_user
 from dashboard.web.rules.forms import RuleForm
 
 
@@ -25,9 +26,8 @@ def edit(request: HttpRequest, rule_id: int | None = None) -> HttpResponse:
     """A POST tests the rule, and changes nothing."""
     require(request.user, Permission.CHANGE_RULES)
     if request.method == "POST":
-        form = RuleForm(request.POST)
-        form.status = 200 if form.is_valid() else 422
-        request.form_refused = not form.is_valid()  # type: ignore[attr-defined]
+        form = RuleForm(request.POST.dict() | {"key": ""})  # Without its key, a repeat is validated and tested again.
+        form.submit(request, lambda: None)
     elif rule_id is not None:
         stored = get_object_or_404(Rule, pk=rule_id)
         form = RuleForm(initial=RuleForm.initial_from(stored) | {"version": stored.version})
@@ -42,7 +42,7 @@ def edit(request: HttpRequest, rule_id: int | None = None) -> HttpResponse:
 @require_POST
 def save(request: HttpRequest, rule_id: int | None = None) -> HttpResponse:
     require(request.user, Permission.CHANGE_RULES)
-    form, actor = RuleForm(request.POST), Actor.person(request.user)
+    form, actor = RuleForm(request.POST), Actor.person(signed_in_user(request))
 
     def act() -> None:
         if not form.was_tested:
@@ -65,7 +65,8 @@ def _source_calls(request: HttpRequest) -> QuerySet[ToolRequest]:
 
 
 def _render(request: HttpRequest, form: RuleForm, rule_id: int | None) -> HttpResponse:
-    stored, source = Rule.objects.filter(pk=rule_id).first(), _source_calls(request).first()
+    stored = None if rule_id is None else Rule.objects.filter(pk=rule_id).first()
+    source = _source_calls(request).first()
     is_outdated = form.is_bound and stored and stored.version != form.cleaned_data.get("version")
     context: dict[str, Any] = {
         "form": form,

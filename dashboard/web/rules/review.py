@@ -8,6 +8,7 @@ from dashboard.actions import restores
 from dashboard.actions.permissions import Permission, require
 from dashboard.store.audit import Actor
 from dashboard.store.models import PendingReview, ReviewCause
+from dashboard.web.common.forms import signed_in_user
 from dashboard.web.rules.forms import ReviewForm
 
 
@@ -18,7 +19,7 @@ def review(request: HttpRequest) -> HttpResponse:
 
     def finish() -> None:
         ticked = {name: form.cleaned_data[name] for name in ("turn_off", "revoke", "disable")}
-        restores.finish_review(Actor.person(request.user), form.cleaned_data["version"], **ticked)
+        restores.finish_review(Actor.person(signed_in_user(request)), form.cleaned_data["version"], **ticked)
 
     if form.submit(request, finish):
         return redirect("review")

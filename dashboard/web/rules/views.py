@@ -14,7 +14,7 @@ from dashboard.rules import drafting
 from dashboard.rules.enforcing import decisions_by_rule
 from dashboard.store.audit import Actor
 from dashboard.store.models import Policy, Rule, RuleAction
-from dashboard.web.common.forms import ActionForm
+from dashboard.web.common.forms import ActionForm, signed_in_user
 from dashboard.web.rules.forms import DeadlineForm, VersionForm
 
 _STRONGEST_FIRST = [RuleAction.DENY.value, RuleAction.ASK.value, RuleAction.ALLOW.value]
@@ -47,7 +47,7 @@ def pause(request: HttpRequest, is_paused: bool) -> HttpResponse:
 @require_POST
 def set_deadline(request: HttpRequest) -> HttpResponse:
     require(request.user, Permission.CHANGE_RULES)
-    form, actor = DeadlineForm(request.POST), Actor.person(request.user)
+    form, actor = DeadlineForm(request.POST), Actor.person(signed_in_user(request))
     if not form.submit(request, lambda: rules.set_deadline(actor, form.seconds, form.cleaned_data["reason"])):
         return _render_list(request, form)
     messages.success(request, "Deadline saved.")
@@ -57,8 +57,8 @@ def set_deadline(request: HttpRequest) -> HttpResponse:
 def _press(request: HttpRequest, form: ActionForm, action: Callable[[Actor], None], success: str = "") -> HttpResponse:
     """Handles a form that is only a button. It has nothing typed to keep, so a refusal redirects too."""
     require(request.user, Permission.CHANGE_RULES)
-    if not form.submit(request, lambda: action(Actor.person(request.user))):
-        messages.error(request, " ".join(form.non_field_errors()) or "The form was incomplete. Try again.")
+    if not form.submit(request, lambda: action(Actor.person(signed_in_user(request)))):
+        messages.error(request, " ".join(map(str, form.non_field_errors())) or "The form was incomplete. Try again.")
     elif success:
         messages.success(request, success)
     return redirect("rules")

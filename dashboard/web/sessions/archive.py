@@ -23,7 +23,7 @@ from dashboard.store.archive import export, markdown
 from dashboard.store.audit import Actor
 from dashboard.store.models import Session
 from dashboard.trace.fields import storable
-from dashboard.web.common.forms import ActionForm
+from dashboard.web.common.forms import ActionForm, signed_in_user
 
 _CHUNK_BYTES = 256 * 1024
 
@@ -37,7 +37,7 @@ class MultipleFileField(forms.Field):
 
 
 class ImportForm(ActionForm):
-    files = MultipleFileField(
+    uploads = MultipleFileField(
         label="Saved sessions, one in each file", error_messages={"required": "Choose at least one file."}
     )
 
@@ -56,7 +56,8 @@ def export_markdown(request: HttpRequest, session_id: str) -> StreamingHttpRespo
 def upload(request: HttpRequest) -> HttpResponse:
     require(request.user, Permission.IMPORT)
     form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
-    if form.submit(request, lambda: [_import(Actor.person(request.user), file) for file in form.cleaned_data["files"]]):
+    actor = Actor.person(signed_in_user(request))
+    if form.submit(request, lambda: [_import(actor, file) for file in form.cleaned_data["uploads"]]):
         request.session["last_import"] = form.result  # Not in a message, which a reload would lose.
         return redirect("import_result")
     return _render_import(request, form, [])

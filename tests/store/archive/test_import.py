@@ -216,7 +216,7 @@ def test_what_a_killed_import_left_is_not_shown_and_is_cleared_away(monkeypatch,
 def test_an_upload_says_what_happened_to_each_file(approver, viewer, monkeypatch):
     def files():
         contents = {"good.json": FORMS["array"].encode(), "bad.json": b"{", "big.json": b" " * (2**20 + 1)}
-        return {"files": [SimpleUploadedFile(name, content) for name, content in contents.items()]}
+        return {"uploads": [SimpleUploadedFile(name, content) for name, content in contents.items()]}
 
     monkeypatch.setattr(imports, "MAX_UPLOAD_BYTES", 2**20)
     assert (viewer.post("/import/", files()).status_code, Session.objects.count()) == (403, 0)
