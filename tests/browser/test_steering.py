@@ -121,7 +121,7 @@ def send_reload_and_send_again(sim, page, name, path):
         button(page, name).click()
         assert hold.arrived.wait(20)
         page.reload()
-        expect(page.get_by_text("left before the answer came")).to_be_visible()
+        expect(page.get_by_text("You sent this")).to_be_visible()
         button(page, name).click()
     finally:
         hold.release()

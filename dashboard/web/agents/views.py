@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
@@ -18,12 +18,13 @@ from dashboard.upstream.errors import ApiError
 from dashboard.upstream.starter_team import LEAD
 from dashboard.web.agents.forms import AgentForm, TeamForm
 from dashboard.web.agents.saved_agents import SavedAgent, saved_agents
+from dashboard.web.common.request import PageRequest
 
 MAX_PER_PAGE = 50
 
 
 @require_safe
-def list_agents(request: HttpRequest) -> HttpResponse:
+def list_agents(request: PageRequest) -> HttpResponse:
     try:
         listing = agents.listing()
     except ApiError as error:
@@ -33,7 +34,7 @@ def list_agents(request: HttpRequest) -> HttpResponse:
 
 
 @require_safe
-def show_agent(request: HttpRequest, agent_id: str) -> HttpResponse:
+def show_agent(request: PageRequest, agent_id: str) -> HttpResponse:
     wanted = request.GET.get("version", "")
     if not re.fullmatch("[0-9]{0,9}", wanted):
         raise Http404
@@ -59,7 +60,7 @@ def show_agent(request: HttpRequest, agent_id: str) -> HttpResponse:
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-def create_agent(request: HttpRequest) -> HttpResponse:
+def create_agent(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.CREATE_AGENTS)
     form = AgentForm(request.POST or None)
     if form.submit(request, lambda: agents.create(Actor.person(request.user), form.spec(), form.cleaned_data["key"])):
@@ -81,7 +82,7 @@ def create_agent(request: HttpRequest) -> HttpResponse:
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-def create_team(request: HttpRequest) -> HttpResponse:
+def create_team(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.CREATE_AGENTS)
     form = TeamForm(request.POST or None)
     created: dict[str, SavedAgent] = {}
@@ -103,12 +104,12 @@ def create_team(request: HttpRequest) -> HttpResponse:
     return _render(request, "team", form.status, form=form, members=members, created=created, may_exist=may_exist)
 
 
-def _unreadable(request: HttpRequest, error: ApiError) -> HttpResponse:
+def _unreadable(request: PageRequest, error: ApiError) -> HttpResponse:
     # Running without an API key is supported, so it is not an error.
     return _render(request, "unreadable", 502 if gateway.has_key() else 200, problem=error)
 
 
-def _render(request: HttpRequest, name: str, status: int = 200, **context: Any) -> HttpResponse:
+def _render(request: PageRequest, name: str, status: int = 200, **context: Any) -> HttpResponse:
     context |= {
         "can_create": may(request.user, Permission.CREATE_AGENTS),
         "can_start": may(request.user, Permission.STEER),

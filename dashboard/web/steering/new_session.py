@@ -1,6 +1,6 @@
 """The New session page. Its one HTML form starts a session or creates an environment, by the button pressed."""
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
@@ -11,12 +11,13 @@ from dashboard.trace.fields import label
 from dashboard.trace.steering import why_no_starting_budget
 from dashboard.upstream.errors import ApiError
 from dashboard.web.common.forms import ApiForm
+from dashboard.web.common.request import PageRequest
 from dashboard.web.steering import composer
 from dashboard.web.steering.forms import EnvironmentForm, SessionForm
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-def start_session(request: HttpRequest) -> HttpResponse:
+def start_session(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.STEER)
     form = SessionForm(request.POST or None, initial={"agent": request.GET.get("agent")})
 
@@ -42,7 +43,7 @@ def start_session(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
-def create_environment(request: HttpRequest) -> HttpResponse:
+def create_environment(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.CREATE_ENVIRONMENTS)
     form, typed = EnvironmentForm(request.POST), request.POST.dict()
 
@@ -55,7 +56,7 @@ def create_environment(request: HttpRequest) -> HttpResponse:
     return _page(request, SessionForm(initial=typed), form, submitted=form)
 
 
-def _page(request: HttpRequest, session: SessionForm, environment: EnvironmentForm, submitted: ApiForm) -> HttpResponse:
+def _page(request: PageRequest, session: SessionForm, environment: EnvironmentForm, submitted: ApiForm) -> HttpResponse:
     agent_names, environment_names, list_error = {}, {}, ""
     try:
         agent_names = {label(agent.get("id")): label(agent.get("name")) for agent in agents.list_agents()}

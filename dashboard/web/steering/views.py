@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import chain
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
@@ -13,6 +13,7 @@ from django_htmx.http import trigger_client_event
 from dashboard.actions import steering
 from dashboard.store.audit import Actor
 from dashboard.web.common.forms import ApiForm
+from dashboard.web.common.request import PageRequest
 from dashboard.web.steering import composer
 from dashboard.web.steering.forms import BudgetForm, MessageForm
 
@@ -20,7 +21,7 @@ _RUNS_NOT_STOPPED = "Interrupt sent, but open workflow runs go on."
 
 
 @require_POST
-def send_message(request: HttpRequest, session_id: str, interrupting: bool = False) -> HttpResponse:
+def send_message(request: PageRequest, session_id: str, interrupting: bool = False) -> HttpResponse:
     form = MessageForm(request.POST)
 
     def send(actor: Actor, key: str) -> str:
@@ -33,7 +34,7 @@ def send_message(request: HttpRequest, session_id: str, interrupting: bool = Fal
 
 
 @require_POST
-def interrupt(request: HttpRequest, session_id: str, thread_id: str = "") -> HttpResponse:
+def interrupt(request: PageRequest, session_id: str, thread_id: str = "") -> HttpResponse:
     def send(actor: Actor, key: str) -> str:
         if steering.interrupt(actor, session_id, thread_id, key=key) and not thread_id:
             return _RUNS_NOT_STOPPED
@@ -43,7 +44,7 @@ def interrupt(request: HttpRequest, session_id: str, thread_id: str = "") -> Htt
 
 
 @require_POST
-def change_budget(request: HttpRequest, session_id: str) -> HttpResponse:
+def change_budget(request: PageRequest, session_id: str) -> HttpResponse:
     form = BudgetForm(request.POST)
 
     def change(actor: Actor, key: str) -> str:
@@ -54,7 +55,7 @@ def change_budget(request: HttpRequest, session_id: str) -> HttpResponse:
 
 
 @require_POST
-def archive_session(request: HttpRequest, session_id: str) -> HttpResponse:
+def archive_session(request: PageRequest, session_id: str) -> HttpResponse:
     def archive(actor: Actor, key: str) -> str:
         steering.archive_session(actor, session_id, key=key)
         return "Session archived."
@@ -63,7 +64,7 @@ def archive_session(request: HttpRequest, session_id: str) -> HttpResponse:
 
 
 @require_POST
-def archive_thread(request: HttpRequest, session_id: str, thread_id: str) -> HttpResponse:
+def archive_thread(request: PageRequest, session_id: str, thread_id: str) -> HttpResponse:
     def archive(actor: Actor, key: str) -> str:
         steering.archive_thread(actor, session_id, thread_id, key=key)
         return "Thread archived."
@@ -72,7 +73,7 @@ def archive_thread(request: HttpRequest, session_id: str, thread_id: str) -> Htt
 
 
 def _submit(
-    request: HttpRequest, session_id: str, form: ApiForm, act: Callable[[Actor, str], str], action: str = ""
+    request: PageRequest, session_id: str, form: ApiForm, act: Callable[[Actor, str], str], action: str = ""
 ) -> HttpResponse:
     """`act` takes the actor and the key, and returns what to tell the person. The reply replaces the form."""
     if form.submit(request, lambda: act(Actor.person(request.user), form.cleaned_data["key"])):
