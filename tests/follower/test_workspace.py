@@ -164,11 +164,11 @@ def test_adopting_closes_the_old_calls_and_leaves_the_new_ones_to_a_person(rig, 
 
     approver, admin = signed_in("approver"), signed_in("admin")
     assert "Only an admin" in approver.get("/workspace/").text
-    assert approver.post("/workspace/", form).status_code == 403
-    assert admin.post("/workspace/", {"workspace": "wrkspc_seen_earlier"}).status_code == 409
+    assert approver.post("/workspace/adopt/", form).status_code == 403
+    assert admin.post("/workspace/adopt/", {"workspace": "wrkspc_seen_earlier"}).url == "/workspace/"
     if has_header:
-        assert admin.post("/workspace/", form | {"deleted": ""}).status_code == 409
-    assert admin.post("/workspace/", form).url == "/"
+        assert admin.post("/workspace/confirm-deletion/", form).url == "/workspace/"
+    assert admin.post("/workspace/adopt/", form).url == "/"
 
     assert in_inbox(new_call).state == "pending"
     until(lambda: sync_status().is_trusted)
@@ -180,7 +180,7 @@ def test_adopting_closes_the_old_calls_and_leaves_the_new_ones_to_a_person(rig, 
 
     other.stop()
     start(rig)
-    assert admin.post("/workspace/", {"workspace": until(workspace.mismatch).key_id}).url == "/"
+    assert admin.post("/workspace/adopt/", {"workspace": until(workspace.mismatch).key_id}).url == "/"
     in_inbox(old_call)
     until(Session.objects.filter(state="archived").exists)
 
@@ -192,7 +192,7 @@ def test_without_a_header_an_admin_confirms_that_the_only_session_was_deleted(ri
     rig.sim.delete_session(session_id)
     rig.start()
     until(lambda: "all were deleted" in sync_status().problem)
-    assert signed_in("admin").post("/workspace/", {"workspace": "", "deleted": ""}).url == "/"
+    assert signed_in("admin").post("/workspace/confirm-deletion/", {"workspace": ""}).url == "/"
     request_with(call_id, closure="deleted")
     until(lambda: sync_status().is_trusted)
     assert Rule.objects.in_force(timezone.now()).exists()
