@@ -63,7 +63,7 @@ def test_a_row_that_changes_while_its_page_is_on_the_way_is_brought_up_to_date(s
     held = []
     page.route(re.compile("before="), lambda route: held.append((route, route.fetch())))
     visit(page, f"/sessions/{session_id}/")
-    until(lambda: page.evaluate("scrollTo(0, 0)") or held)
+    until(lambda: page.evaluate("void scrollTo(0, 0)") or held)
 
     sim.emit(session_id, {"type": "agent.tool_result", "tool_use_id": call, "content": blocks("Found")})
     say(sim, session_id, "Afterwards")

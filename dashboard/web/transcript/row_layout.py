@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from typing import Any
 from urllib.parse import quote
 
 from django.template.loader import render_to_string
@@ -48,7 +49,7 @@ def draw_row(event: Event, row: Row, speaker: Speaker) -> SafeString:
     return render_flat("transcript/rows/row.html", context)
 
 
-def render_flat(template: str, context: Mapping[str, object]) -> SafeString:
+def render_flat(template: str, context: Mapping[str, Any]) -> SafeString:
     """As `render_to_string`, for a template that only inserts values and tests whether they are empty.
 
     The template engine would double the cost of a row, so it runs once, to make a format string.

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.urls import reverse
@@ -21,6 +21,7 @@ from dashboard.store.sessions.transcript import Place, Transcript, TranscriptFil
 from dashboard.trace.fields import encode
 from dashboard.web.common.lookup import session_or_404
 from dashboard.web.common.participants import Participants
+from dashboard.web.common.request import PageRequest
 from dashboard.web.live import swaps
 from dashboard.web.steering import composer
 from dashboard.web.text.escaping import spell_out
@@ -76,7 +77,7 @@ class Selection:
 
 @require_safe
 @vary_on_headers("HX-Request")
-def show(request: HttpRequest, session_id: str, thread_id: str = "") -> HttpResponse:
+def show(request: PageRequest, session_id: str, thread_id: str = "") -> HttpResponse:
     # Read before the events, so that whatever changes meanwhile is past the page's cursor.
     session = session_or_404(session_id)
     participants = Participants.of(session)
