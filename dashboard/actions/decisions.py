@@ -24,8 +24,10 @@ _PAST_TENSE = {"allow": "approved", "deny": "denied"}
 
 
 class AlreadyDecided(Conflict):
-    def __init__(self, request: ToolRequest) -> None:
+    def __init__(self, request: ToolRequest, *, is_repeat: bool = False) -> None:
         self.request = request
+        self.is_repeat = is_repeat
+        """The same person has given the same answer before."""
         if decider := request.decided_by:
             who = decider["name"] if decider["type"] == "outside" else f"by {decider['name']}"
             super().__init__(f"This call was already {_PAST_TENSE.get(request.result, 'answered')} {who}.")
@@ -132,7 +134,8 @@ def _claim(actor: Actor, request: ToolRequest, reply: Json, **details: str) -> T
         )
         request.refresh_from_db()
         if not won:
-            raise AlreadyDecided(request)
+            is_same_actor = request.decided_by == {"type": actor.type, "name": actor.name}
+            raise AlreadyDecided(request, is_repeat=is_same_actor and request.decision == reply)
         audit.record_request(actor, "request.decided", request, **details)
         announce(bus.DECISIONS, bus.INBOX)
     return request

@@ -5,10 +5,10 @@ from typing import Any
 from django import forms
 
 from dashboard.actions.decisions import MAX_REASON_LENGTH
-from dashboard.web.common.forms import ActionForm
+from dashboard.web.common.forms import ApiForm
 
 
-class DecisionForm(ActionForm):
+class DecisionForm(ApiForm):
     """Approves or denies a call."""
 
     # Django moves fields off the class, so on a form `result` is still what the action returned.
@@ -23,7 +23,7 @@ class DecisionForm(ActionForm):
     )
 
 
-class ResultForm(ActionForm):
+class ResultForm(ApiForm):
     """Gives a custom tool's call its result."""
 
     result = forms.ChoiceField(

@@ -92,7 +92,15 @@ def _submit(
     kind: Kind | None = None,
 ) -> HttpResponse:
     """Replies with the footer of the call's card of that kind, or else of its last card."""
-    is_done = form.submit(request, lambda: act(Actor.person(request.user)))
+
+    def act_unless_repeated() -> None:
+        try:
+            act(Actor.person(request.user))
+        except decisions.AlreadyDecided as refusal:
+            if not refusal.is_repeat:
+                raise
+
+    is_done = form.submit(request, act_unless_repeated)
     if not request.htmx:
         return redirect("request", session_id, call_id) if is_done else _page(request, session_id, call_id, form)
     by_kind = {each.kind: each for each in ToolRequest.objects.filter(session=session_id, call_id=call_id)}
