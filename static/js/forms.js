@@ -72,20 +72,22 @@ on("htmx:beforeSend", ({ detail: { xhr, requestConfig: { verb, elt, parameters }
   if (verb !== "post") return xhr.addEventListener("load", () => xhr.status >= 400 && toast(explain(xhr)));
   const form = formOf(elt);
   const typed = new Map(fieldsOf(form).filter((field) => field.matches("textarea, [type=text]")).map((field) => [field, field.value]));
+  const unconfirmedKey = readDraft(form)?.key ?? null;
   saveDraft(form, parameters.key);
   note(form, "");
   sending.add(form);
   document.getElementById("sending").hidden = false;
-  xhr.addEventListener("loadend", () => finish(form, xhr, typed));
+  xhr.addEventListener("loadend", () => finish(form, xhr, typed, unconfirmedKey));
 });
 
-function finish(form, xhr, typed) {
+function finish(form, xhr, typed, unconfirmedKey) {
   const isLeaving = xhr.getResponseHeader("HX-Redirect") !== null;
   if (!isLeaving) sending.delete(form);
   document.getElementById("sending").hidden = !sending.size;
   if (xhr.status === 401) return; // The draft and its key wait for the next login.
   if (!isAnswer(xhr)) note(form, explain(xhr), "error");
-  else if (xhr.status >= 300 || xhr.getResponseHeader("Form-Preview")) saveDraft(form, null);
+  else if (xhr.getResponseHeader("Form-Preview")) saveDraft(form, unconfirmedKey); // It does not confirm an earlier save.
+  else if (xhr.status >= 300) saveDraft(form, null);
   else return clear(form, typed);
   // A card must stay where it is, but a page's long form may show its error far from the button.
   if (!form.matches("[hx-post]")) document.querySelector("main [role=alert]:not([hidden])")?.scrollIntoView({ block: "nearest" });

@@ -21,7 +21,7 @@ class RoleForm(ActionForm):
     descriptions = _ROLE_DESCRIPTIONS
 
 
-class NewPasswordForm(SetPasswordMixin, ActionForm):
+class NewPasswordForm(SetPasswordMixin, ActionForm):  # type: ignore[type-arg]  # Generic only in the stubs.
     password1, password2 = SetPasswordMixin.create_password_fields("New password", "New password again")
     password1.help_text, password2.help_text = "8 characters or more.", ""
 

@@ -97,7 +97,7 @@ def _change(
     if not form.submit(request, lambda: change(actor, get_object_or_404(User, pk=pk).username)):
         return _person_page(request, pk, form.status, **named_form)
     messages.success(request, done)
-    admin = User.objects.filter(pk=request.user.pk, is_active=True).first()
+    admin = User.objects.filter(username=actor.name, is_active=True).first()
     if not (admin and may(admin, Permission.MANAGE_PEOPLE)):
         return redirect("inbox")  # They have just given up these pages.
     return redirect("person", pk) if User.objects.filter(pk=pk).exists() else redirect("people")
