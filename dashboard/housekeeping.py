@@ -7,7 +7,6 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 from dashboard.actions import writes
-from dashboard.runtime import priority
 from dashboard.runtime.tasks import Loop, every, supervising
 from dashboard.store import search
 from dashboard.store.archive import retention
@@ -35,4 +34,4 @@ async def _in_batches(database: DatabaseThread, batch: Callable[[], bool], rest:
         began = time.monotonic()
         has_more = await database.run(batch)
         # Sleep as long as the batch took, so that live writes get the write lock at least half of the time.
-        await asyncio.sleep(time.monotonic() - began if has_more and not priority.has_backlog() else rest)
+        await asyncio.sleep(time.monotonic() - began if has_more else rest)

@@ -11,7 +11,7 @@ from dashboard.store import audit
 from dashboard.store.approvals import deliveries
 from dashboard.store.audit import Actor
 from dashboard.store.database.revisions import revising_one
-from dashboard.store.database.transactions import announce, pausing_bulk_work
+from dashboard.store.database.transactions import announce
 from dashboard.store.models import Delivery, RequestState, ToolRequest
 from dashboard.trace.fields import Json, encode, storable
 from dashboard.trace.newlines import crlf_to_lf
@@ -114,7 +114,7 @@ def _find(session_id: str, call_id: str, kind: Kind) -> ToolRequest:
 
 def _claim(actor: Actor, request: ToolRequest, reply: Json, **details: str) -> ToolRequest:
     require_own_workspace()
-    with pausing_bulk_work(), revising_one(request.session_id) as revision:
+    with revising_one(request.session_id) as revision:
         request.refresh_from_db()
         request.set_decision_aside()
         won = ToolRequest.objects.filter(pk=request.pk, state=RequestState.PENDING).update(

@@ -8,7 +8,7 @@ from contextlib import suppress
 from enum import IntEnum
 
 from dashboard.follower.context import Context
-from dashboard.runtime import bus, priority
+from dashboard.runtime import bus
 from dashboard.runtime.retry import Backoff
 from dashboard.runtime.tasks import Jobs, keep_trying, log_failure
 from dashboard.trace.events import PREVIEW_TYPES, Event
@@ -139,7 +139,6 @@ class LogFollower:
                     await self._take(frame)
                     if had_to_wait and self._context.writer.is_under_load and not self._is_watched():
                         await asyncio.sleep(_GATHER_SECONDS)
-                    await priority.wait_while_paused()
                     asked_at = time.monotonic()
             finally:
                 if self._opened_at == opened_at:

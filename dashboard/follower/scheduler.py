@@ -5,7 +5,6 @@ import time
 from collections import Counter
 
 from dashboard.follower.logs import LogFollower, Rank
-from dashboard.runtime import priority
 from dashboard.upstream.budget import ReadBudget
 
 # For each rank, with and without a stream: the share of the read budget, and the shortest interval in seconds.
@@ -19,7 +18,6 @@ _PACE = {
     (Rank.IDLE_SESSION, True): (0.05, 20),
     (Rank.IDLE_SESSION, False): (0.05, 5),
 }
-_RECENT_EVENT_SECONDS = 5
 
 
 class StreamScheduler:
@@ -54,8 +52,6 @@ class StreamScheduler:
         now = time.monotonic()
         for log, rank in ranks.items():
             interval = self._logs[log] * intervals[rank, log.is_streaming]
-            if priority.has_backlog() and log.is_streaming and log.last_event_at > now - _RECENT_EVENT_SECONDS:
-                interval *= 2  # Its stream works, and reading the same events again would add to the backlog.
             if log.last_read_at and now - log.last_read_at > interval:
                 log.read_soon()
             if log.has_slot != (log in self._with_slot):

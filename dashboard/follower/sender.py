@@ -16,7 +16,6 @@ from django.utils import timezone
 from dashboard.follower import reading
 from dashboard.follower.context import Context
 from dashboard.runtime import bus
-from dashboard.runtime.priority import BulkPause
 from dashboard.runtime.retry import Backoff
 from dashboard.runtime.tasks import Jobs, keep_trying, log_failure
 from dashboard.store.approvals import deliveries
@@ -79,14 +78,13 @@ class DecisionSender:
     async def _attempt(self, decision: Decision, read_first: bool) -> None:
         """After an unexpected failure, pauses, since the next attempt's reads bypass the read budget."""
         try:
-            with BulkPause() as pause:
-                await self._deliver(decision, read_first, on_sending=pause.end)
+            await self._deliver(decision, read_first)
         except Exception as error:
             log_failure(error, "Delivering a decision")
             await self._note(deliveries.reply_lost, decision)
             await asyncio.sleep(_PAUSE_AFTER_OWN_FAILURE)
 
-    async def _deliver(self, decision: Decision, read_first: bool, on_sending: Callable[[], None]) -> None:
+    async def _deliver(self, decision: Decision, read_first: bool) -> None:
         follower, backoff = self._context.id, Backoff()
         delivery = decision.delivery
         if delivery in AWAITING_REPLY:  # Its sender is gone, so the API's reply will never be recorded.
@@ -107,7 +105,7 @@ class DecisionSender:
             if not await self._run(deliveries.begin, decision, follower):
                 return
             try:
-                event_id = await self._send(decision, lease_ends, on_sending)
+                event_id = await self._send(decision, lease_ends)
             except ApiError as error:
                 problem = str(error)
                 self.failures += 1
@@ -149,12 +147,11 @@ class DecisionSender:
             return Delivery.FAILED
         return delivery
 
-    async def _send(self, decision: Decision, lease_ends: float, on_sending: Callable[[], None]) -> str:
+    async def _send(self, decision: Decision, lease_ends: float) -> str:
         def check_lease() -> None:
             # Use the lease as it was before the try: a later renewal does not regain a session that was taken over.
             if time.monotonic() > lease_ends:
                 raise ApiError("The follower's lease ran out before it could send.", may_have_arrived=False)
-            on_sending()
 
         reply = json.loads(decision.raw_reply)
         async with Jobs() as jobs:

@@ -8,7 +8,7 @@ from dashboard.follower.context import Context
 from dashboard.follower.history import History
 from dashboard.follower.live import LiveSession
 from dashboard.follower.scheduler import StreamScheduler
-from dashboard.runtime import bus, priority
+from dashboard.runtime import bus
 from dashboard.runtime.tasks import Jobs, keep_trying
 from dashboard.store.approvals import requests
 from dashboard.store.sync import leases, plans, progress
@@ -60,8 +60,7 @@ class Supervisor:
         requests.admit_due()
         leases.release(self._context.id, self._finished)
         reading = sum(not plan.is_live and key not in self._finished for key, plan in self._plans.items())
-        slots = 1 if priority.has_backlog() else MAX_HISTORY_READS
-        leases.claim(self._context.id, slots - reading, self._context.lease.followers)
+        leases.claim(self._context.id, MAX_HISTORY_READS - reading, self._context.lease.followers)
         return plans.of_follower(self._context.id, self._plans)
 
     def _following(self, plan: SessionPlan) -> LiveSession:

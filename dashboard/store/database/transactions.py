@@ -5,13 +5,13 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from functools import partial
 from typing import ParamSpec, TypeVar
 
 from django.db import DatabaseError, InterfaceError, connection, connections, transaction
 
-from dashboard.runtime import bus, priority
+from dashboard.runtime import bus
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -35,8 +35,6 @@ _END_STALLED = f"""
 def writing() -> Iterator[None]:
     """A write transaction. Keep it short, and never call the network inside it."""
     is_sqlite, is_outermost = connection.vendor == "sqlite", not connection.in_atomic_block
-    if is_outermost:
-        _wait_if_bulk()
     with _sqlite_write_lock() if is_sqlite else nullcontext(), transaction.atomic():
         if is_outermost and not is_sqlite:
             with connection.cursor() as cursor:
@@ -46,22 +44,8 @@ def writing() -> Iterator[None]:
 
 @contextmanager
 def _sqlite_write_lock() -> Iterator[None]:
-    with _bulk_writers if _is_bulk_thread() else nullcontext(), _sqlite_writer:
+    with _bulk_writers if getattr(_this_thread, "is_bulk", False) else nullcontext(), _sqlite_writer:
         yield
-
-
-def pausing_bulk_work() -> AbstractContextManager[object]:
-    """For a write that a person waits for. Does nothing on a bulk thread, which would wait for itself."""
-    return nullcontext() if _is_bulk_thread() else priority.BulkPause()
-
-
-def _is_bulk_thread() -> bool:
-    return getattr(_this_thread, "is_bulk", False)
-
-
-def _wait_if_bulk() -> None:
-    if _is_bulk_thread():
-        priority.block_while_paused()
 
 
 def checkpoint_log() -> None:
@@ -101,7 +85,7 @@ class DatabaseThread:
     """Runs queries in order on a thread of its own, so that they stall neither the loop nor Django's shared thread."""
 
     def __init__(self, name: str, *, is_bulk: bool = False) -> None:
-        """A bulk thread's queries wait for the writes that a person is waiting for."""
+        """On SQLite, bulk threads take turns, so that a person's write waits for at most one of theirs."""
         self._new_executor = partial(ThreadPoolExecutor, 1, name, lambda: setattr(_this_thread, "is_bulk", is_bulk))
         self._executor = self._new_executor()
 
@@ -118,7 +102,6 @@ class DatabaseThread:
 
 
 def _reconnecting(function: Callable[[], T]) -> T:
-    _wait_if_bulk()
     try:
         return function()
     except (DatabaseError, InterfaceError):

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 
 from django.db import InterfaceError, OperationalError
 
-from dashboard.runtime import priority
 from dashboard.runtime.bus import Alarm
 from dashboard.store.database.revisions import LeaseLost
 from dashboard.store.database.transactions import DatabaseThread
@@ -124,7 +123,6 @@ class Writer:
                 # In a backlog, queue several groups on the thread: a busy event loop would leave it idle between them.
                 while self._live.size >= _MAX_GROUP_EVENTS and len(commits) < _MAX_QUEUED_GROUPS:
                     commits.append(tasks.create_task(self._commit(self._next_group())))
-                    priority.note_backlog()
                 self._has_room.set()
                 await commits.popleft()
 
