@@ -4,8 +4,6 @@ from typing import cast
 
 from channels.auth import AuthMiddlewareStack
 from channels.routing import ProtocolTypeRouter
-from django.conf import settings
-from django.core.handlers.asgi import ASGIHandler
 from starlette.datastructures import Headers
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.routing import Router
@@ -37,11 +35,9 @@ def build(*, follow: bool) -> ASGIApp:
     # Django spools a whole body to disk before it checks its size or its sender.
     pages = RequestBodyLimitMiddleware(django, _MAX_BODY_SIZE)
     uploads = RequestBodyLimitMiddleware(django, _MAX_UPLOAD_SIZE)
-    files = RequestBodyLimitMiddleware(cast(ASGIApp, ASGIHandler()), _MAX_BODY_SIZE)  # ServeStatic streams only here.
 
     async def http(scope: Scope, receive: Receive, send: Send) -> None:
-        is_static = scope["path"].startswith(settings.STATIC_URL)
-        await (files if is_static else uploads if scope["path"] == "/import/" else pages)(scope, receive, send)
+        await (uploads if scope["path"] == "/import/" else pages)(scope, receive, send)
 
     return ProtocolTypeRouter({"http": http, "websocket": _socket, "lifespan": lifespan})
 
