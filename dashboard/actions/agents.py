@@ -39,15 +39,15 @@ def list_agents() -> list[Json]:
 
 
 def listing() -> upstream.Listing:
-    return _read(lambda client: upstream.agents(client, gateway.for_a_person))
+    return _read(lambda client: upstream.agents(client, gateway.person_priority))
 
 
 def page(limit: int, cursor: str) -> Json:
-    return _read(lambda client: upstream.page(client, gateway.for_a_person, limit, cursor))
+    return _read(lambda client: upstream.page(client, gateway.person_priority, limit, cursor))
 
 
 def versions(agent_id: str) -> upstream.Listing:
-    return _read(lambda client: upstream.versions(client, gateway.for_a_person, agent_id))
+    return _read(lambda client: upstream.versions(client, gateway.person_priority, agent_id))
 
 
 def find(pin: Pin) -> Json | None:
@@ -55,7 +55,7 @@ def find(pin: Pin) -> Json | None:
     if not pin.agent_id.strip(".") or pin.agent_id != label(pin.agent_id):  # Not a valid segment of a URL.
         return None
     try:
-        return _read(lambda client: upstream.agent(client, gateway.for_a_person, *pin))
+        return _read(lambda client: upstream.agent(client, gateway.person_priority, *pin))
     except ApiError as error:
         if error.status not in (400, 404):
             raise

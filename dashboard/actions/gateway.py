@@ -33,7 +33,7 @@ def redact_key(text: str) -> str:
     return redact(text, settings.ANTHROPIC_API_KEY or settings.ANTHROPIC_AUTH_TOKEN)
 
 
-def for_a_person() -> Priority:
+def person_priority() -> Priority:
     """The urgency of every read that a page or a JSON route makes."""
     return Priority.PERSON
 
@@ -66,7 +66,7 @@ def require_own_workspace() -> None:
         raise Conflict(f"Nothing was changed. {mismatch.problem}")
 
 
-def remember_passed(client: Client) -> None:
+def mark_key_checked(client: Client) -> None:
     _checked_credentials.add(_credentials(client))
 
 
@@ -92,12 +92,12 @@ async def _check_key(client: Client, stored: StoredWorkspace) -> None:
     if _credentials(client) in _checked_credentials or not (stored.id or stored.has_sessions):
         return
     try:
-        seen = await identify(client, for_a_person, stored, sync_to_async(workspace.is_any_stored))
+        seen = await identify(client, person_priority, stored, sync_to_async(workspace.is_any_stored))
     except ApiError as error:
         error.may_have_arrived = False  # The write has not begun.
         raise
     _raise_on_mismatch(workspace.mismatch_with(stored, seen))
-    remember_passed(client)
+    mark_key_checked(client)
 
 
 def _raise_on_mismatch(mismatch: Mismatch | None) -> None:

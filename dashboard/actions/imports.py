@@ -32,7 +32,7 @@ T = TypeVar("T")
 MEBIBYTE = 1024 * 1024
 MAX_FILE_BYTES = 512 * MEBIBYTE
 MAX_UPLOAD_BYTES = 64 * MEBIBYTE
-BATCH = 500
+EVENTS_PER_BATCH = 500
 
 _REQUESTS_PER_BATCH = 100
 _LEASE = timedelta(minutes=2)
@@ -88,7 +88,7 @@ def _store(actor: Actor, saved: Saved, **source: str) -> Imported:
         return Imported(saved.id, "Nothing changed: it was already imported.")
     with _undone_on_failure(saved) as is_new:
         new_events = _new_events(saved)  # Again, now that no other import can add events.
-        for events in _batches_with_pauses(new_events, BATCH):
+        for events in _batches_with_pauses(new_events, EVENTS_PER_BATCH):
             with _renewing_lease(saved.id):
                 ingest([Batch(saved.id, events)])
         with _revising(saved.id) as revision:
@@ -98,7 +98,7 @@ def _store(actor: Actor, saved: Saved, **source: str) -> Imported:
                 imported.credit(revision, listed)
         with writing():
             with _revising(saved.id) as revision:
-                imported.put_to_rest(revision)
+                imported.close_open_requests(revision)
             imported.show_as_idle(saved.id)
             # Retention counts from `woke_at`, or it would remove an old session as soon as it came in.
             Session.objects.filter(pk=saved.id).update(retry_at=None, woke_at=timezone.now())

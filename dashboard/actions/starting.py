@@ -43,7 +43,7 @@ class StartedWithoutMessage(ActionError):
 
 def list_environments() -> list[Environment]:
     """The unarchived environments. Raises `ApiError`."""
-    listed = gateway.call(lambda client: api.environments(client, gateway.for_a_person))
+    listed = gateway.call(lambda client: api.environments(client, gateway.person_priority))
     return [Environment.read(data) for data in listed if not data.get("archived_at")]
 
 

@@ -19,7 +19,7 @@ from dashboard.store.ingest.storing import Batch, ingest
 from dashboard.store.models import AuditEntry, Session, Thread
 from dashboard.trace.events import PRIMARY, Event
 from dashboard.trace.fields import Json, dollars, label, mapping, sequence
-from dashboard.trace.steering import Standing
+from dashboard.trace.steering import SteeringState
 from dashboard.upstream import steering as api
 
 MAX_MESSAGE_LENGTH = 100_000
@@ -27,8 +27,8 @@ MAX_BUDGET_CENTS = 100_000_000
 _MAX_INTERRUPT_LAG = timedelta(seconds=30)
 
 
-def standing_of(session: Session, earlier: Standing | None = None) -> Standing:
-    state = Standing(
+def steering_state(session: Session, earlier: SteeringState | None = None) -> SteeringState:
+    state = SteeringState(
         session.state,
         session.status,
         session.stop_reason,
@@ -64,7 +64,7 @@ def send_message(actor: Actor, session_id: str, text: str, *, key: str, interrup
     require(actor, Permission.STEER)
     check_message(text)
     session = find_session(session_id)
-    state = standing_of(session)
+    state = steering_state(session)
     if interrupting:
         events = [api.interrupt(), api.message(text)]
         _send(actor, "session.interrupted", session, events, state.why_no_interrupt, key=key, message=text)
@@ -79,7 +79,7 @@ def interrupt(actor: Actor, session_id: str, thread_id: str = "", *, key: str) -
     """Stops one thread, or all but those of workflow runs. Returns how many workflow runs keep running."""
     require(actor, Permission.STEER)
     session = find_session(session_id)
-    state = standing_of(session)
+    state = steering_state(session)
     refusal, about = state.why_no_interrupt, {}
     if thread_id:
         thread = find_thread(session, thread_id)
@@ -102,7 +102,9 @@ def change_budget(actor: Actor, session_id: str, cents: int, *, key: str) -> Non
         lambda client: api.change_budget(client, session.id, cents),
         key=key,
         session_id=session.id,
-        check=_conflict_check(standing_of(session).why_no_budget or (too_low if cents <= session.cost_cents else "")),
+        check=_conflict_check(
+            steering_state(session).why_no_budget or (too_low if cents <= session.cost_cents else "")
+        ),
         keep=session_saver(),
         budget_cents=cents,
     )
@@ -117,7 +119,7 @@ def archive_session(actor: Actor, session_id: str, *, key: str) -> None:
         lambda client: api.archive_session(client, session.id),
         key=key,
         session_id=session.id,
-        check=_conflict_check(standing_of(session).why_no_archive),
+        check=_conflict_check(steering_state(session).why_no_archive),
         keep=session_saver(),
     )
 
@@ -127,7 +129,7 @@ def archive_thread(actor: Actor, session_id: str, thread_id: str, *, key: str) -
     session, asked_at = find_session(session_id), timezone.now()
     thread = find_thread(session, thread_id)
     in_open_run = thread.thread_id in workflows.threads_of_open_runs(session)
-    refusal = standing_of(session).why_no_thread_archive(
+    refusal = steering_state(session).why_no_thread_archive(
         thread.status, writes.dialect(), is_child=thread.is_child, in_open_run=in_open_run
     )
     writes.send_once(

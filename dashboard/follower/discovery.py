@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from dashboard.follower.context import Context
 from dashboard.follower.workspace_check import WorkspaceCheck
-from dashboard.runtime.bus import Alarm
+from dashboard.runtime.bus import Wakeup
 from dashboard.runtime.tasks import Jobs, describe_failure, keep_trying
 from dashboard.store.ingest import snapshots
 from dashboard.store.sync import leases, plans, status
@@ -35,7 +35,7 @@ class Discovery:
         self._check = check
         self._problems: dict[str, str] = {}
         self._unlisted: set[str] = set()
-        self._found_unlisted = Alarm()
+        self._found_unlisted = Wakeup()
 
     async def run(self) -> None:
         async with Jobs() as jobs:
@@ -63,7 +63,7 @@ class Discovery:
             await self._check.require_same_workspace(())
         await self._report(swept_at=timezone.now())
         self._unlisted = expected - listed
-        self._found_unlisted.ring()
+        self._found_unlisted.wake()
         return self._context.budget.interval(pages, *_SWEEP_PACE)
 
     async def _sweep_archive(self) -> float:

@@ -24,8 +24,8 @@ class Heartbeat:
         self._jobs = Jobs()
         self._dialect = context.api.dialect
         self._reads = self._failures = 0
-        self._check_changed = bus.Alarm()
-        self._check = WorkspaceCheck(context, self._check_changed.ring)
+        self._check_changed = bus.Wakeup()
+        self._check = WorkspaceCheck(context, self._check_changed.wake)
 
     async def run(self) -> None:
         async with self._database, self._jobs:

@@ -8,7 +8,7 @@ from dashboard.follower import reading
 from dashboard.follower.context import Context
 from dashboard.follower.logs import LogFollower, Rank
 from dashboard.follower.scheduler import StreamScheduler
-from dashboard.runtime.bus import Alarm
+from dashboard.runtime.bus import Wakeup
 from dashboard.runtime.tasks import Jobs, keep_trying
 from dashboard.store.sync import progress
 from dashboard.store.sync.plans import SessionPlan
@@ -27,8 +27,8 @@ class LiveSession:
         self._context = context
         self._scheduler = scheduler
         self._plan = plan
-        self._replanned = Alarm()
-        self._threads_changed = Alarm()
+        self._replanned = Wakeup()
+        self._threads_changed = Wakeup()
         self._primary_read = asyncio.Event()
         self._fingerprint_seen_at = time.monotonic()
         self._primary = LogFollower(
@@ -58,9 +58,9 @@ class LiveSession:
         if plan.is_behind and not before.is_behind:
             self._primary.read_soon()
         if plan.threads != before.threads:
-            self._replanned.ring()
+            self._replanned.wake()
         if _activity(plan) != _activity(before) or (plan.fingerprint != before.fingerprint and not plan.is_at_work):
-            self._threads_changed.ring()
+            self._threads_changed.wake()
 
     async def run(self) -> None:
         async with Jobs() as own, Jobs() as children:

@@ -54,7 +54,7 @@ class LogFollower:
         self._read = read
         self._urgency = urgency
         self._is_watched = is_watched
-        self._due = bus.Alarm()
+        self._due = bus.Wakeup()
         self._stream = Jobs()
         self._opened_at: float | None = None
         self._caught_up_from = 0.0
@@ -76,7 +76,7 @@ class LogFollower:
         return time.monotonic() - self._stale_marks[0] if self._stale_marks else 0
 
     def read_soon(self) -> None:
-        self._due.ring()
+        self._due.wake()
 
     def mark_stale(self) -> None:
         """Notes that events may be missing. Keeps the first and the latest time; a read must start after the latest."""

@@ -19,7 +19,7 @@ _OVERLAP = 15_000_000
 
 async def read_primary(context: Context, session_id: str, urgency: Urgency) -> int:
     """Returns how many events were new."""
-    mark = await context.database.run(progress.primary_mark, session_id)
+    mark = await context.database.run(progress.read_start, session_id)
     pages = context.api.events(session_id, PRIMARY, urgency, since=mark.read_stamp - _OVERLAP)
     new_count, newest_stamp = await _store(context, session_id, PRIMARY, pages)
     await context.database.run(progress.primary_read, session_id, mark, newest_stamp, context.id)

@@ -47,8 +47,8 @@ class DecisionSender:
 
     async def run(self) -> None:
         started_at = timezone.now()
-        with bus.alarm_on(bus.DECISIONS) as alarm:
-            async with self._context.database, Jobs(on_done=alarm.ring) as sends, Jobs() as echoes:
+        with bus.wakeup_on(bus.DECISIONS) as wakeup:
+            async with self._context.database, Jobs(on_done=wakeup.wake) as sends, Jobs() as echoes:
                 outstanding = await self._outstanding()
                 # Decisions recorded before we started or leased their session: the call may have been answered since.
                 inherited: set[Hashable] = {decision.key for decision in outstanding}
@@ -65,7 +65,7 @@ class DecisionSender:
                             read_first = is_unread or decision.key in inherited
                             sends.ensure(decision.key, partial(self._attempt, decision, read_first))
                     echoes.keep_only(ours)
-                    await alarm.wait(1)
+                    await wakeup.wait(1)
                     # Drop finished tasks before the query, so that its result includes all that they wrote.
                     sends.pop_finished()
                     echoes.pop_finished()
@@ -98,9 +98,9 @@ class DecisionSender:
         while not must_check or await self._check_log(decision):
             if delivery == Delivery.RESTORED:
                 problem = "It is from a restored backup, and may have been withdrawn since. Decide again."
-                return await self._run(deliveries.give_back, decision, follower, problem)
+                return await self._run(deliveries.give_up, decision, follower, problem)
             if refusals >= MAX_REFUSALS or lost_tries >= MAX_LOST_TRIES:
-                return await self._run(deliveries.give_back, decision, follower, problem)
+                return await self._run(deliveries.give_up, decision, follower, problem)
             lease_ends = self._context.lease.ends
             if not await self._run(deliveries.begin, decision, follower):
                 return
@@ -187,7 +187,7 @@ class DecisionSender:
                 deadline = time.monotonic() + MAX_ECHO_SECONDS
             elif time.monotonic() > deadline:
                 problem = "The API accepted the decision, but its log does not show it."
-                return await self._run(deliveries.give_back, decision, self._context.id, problem)
+                return await self._run(deliveries.give_up, decision, self._context.id, problem)
 
     async def _look_for_echo(self, decision: Decision) -> None:
         read = partial(reading.read_answers, self._context, decision.session_id, lambda: Priority.LIVE)

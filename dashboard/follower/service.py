@@ -61,8 +61,8 @@ async def following(connection: Connection | None = None) -> AsyncIterator[None]
 
 async def _enforce_rules(context: Context) -> None:
     enforcer = Enforcer(context.id)
-    with bus.alarm_on(bus.INBOX) as alarm:
+    with bus.wakeup_on(bus.INBOX) as wakeup:
         while True:
             await context.database.run(enforcer.enforce)
             await asyncio.sleep(_RULES_PAUSE)
-            await alarm.wait(1)
+            await wakeup.wait(1)

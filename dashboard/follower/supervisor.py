@@ -24,21 +24,21 @@ class Supervisor:
         self._context = context
         self._scheduler = StreamScheduler(context.budget, max_streams)
         self._history = History(context)
-        self._alarm = bus.Alarm()
-        self._jobs = Jobs(on_done=self._alarm.ring)
+        self._wakeup = bus.Wakeup()
+        self._jobs = Jobs(on_done=self._wakeup.wake)
         self._plans: dict[str, SessionPlan] = {}
         self._live: dict[str, LiveSession] = {}
         self._finished: set[str] = set()
 
     async def run(self) -> None:
-        with bus.listening(bus.WORK, self._alarm.ring):
+        with bus.listening(bus.WORK, self._wakeup.wake):
             async with self._jobs:
                 while True:
                     began = time.monotonic()
                     await keep_trying(self._review, "Planning")
                     # With many sessions, bus messages never stop, so limit planning to a tenth of the time.
                     await asyncio.sleep(min(9 * (time.monotonic() - began), 1))
-                    await self._alarm.wait(_TICK)
+                    await self._wakeup.wait(_TICK)
 
     async def _review(self) -> None:
         self._finished.update(self._jobs.pop_finished())

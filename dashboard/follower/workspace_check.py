@@ -38,7 +38,7 @@ class WorkspaceCheck:
             # The sessions that we store from now on are this workspace's.
             self.seen = replace(judged, lacks_stored_sessions=False)
             self._not_passed.clear()
-            gateway.remember_passed(self._client)
+            gateway.mark_key_checked(self._client)
         else:
             self._not_passed.set()
 

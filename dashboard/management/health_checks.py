@@ -69,7 +69,7 @@ def _stored_workspace() -> StoredWorkspace:
 @async_to_sync
 async def _identify(stored: StoredWorkspace) -> KeyWorkspace:
     async with gateway.connected() as client:
-        return await identify(client, gateway.for_a_person, stored, sync_to_async(workspace.is_any_stored))
+        return await identify(client, gateway.person_priority, stored, sync_to_async(workspace.is_any_stored))
 
 
 def _database() -> Finding:

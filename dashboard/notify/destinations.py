@@ -38,7 +38,7 @@ def record(channel: Channel, problem: str) -> None:
         announce(bus.SYNC)
 
 
-def standings() -> list[tuple[Channel, Destination]]:
+def delivery_states() -> list[tuple[Channel, Destination]]:
     """Each configured URL with its delivery state. Makes no query when no URL is set."""
     channels = configured()
     stored = Destination.objects.in_bulk([channel.digest for channel in channels])
@@ -46,7 +46,7 @@ def standings() -> list[tuple[Channel, Destination]]:
 
 
 def failing() -> list[Channel]:
-    return [channel for channel, destination in standings() if destination.problem]
+    return [channel for channel, destination in delivery_states() if destination.problem]
 
 
 def send_test(sender: str) -> dict[Channel, str]:

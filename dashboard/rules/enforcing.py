@@ -23,7 +23,7 @@ DEADLINE = Actor("deadline", "the deadline")
 
 
 class Enforcer:
-    """Remembers which requests it has left_to_people to people, until they or the rules change."""
+    """Remembers which requests it has left to people, until they or the rules change."""
 
     def __init__(self, follower: str) -> None:
         self._follower = follower

@@ -59,29 +59,29 @@ def listening(topic: str, listener: Listener) -> Iterator[None]:
             del _listeners[topic]
 
 
-class Alarm:
-    """Wakes one task. Any number of rings while that task is busy count as one."""
+class Wakeup:
+    """Wakes one task. Any number of calls while that task is busy count as one."""
 
     def __init__(self) -> None:
-        self._rung = asyncio.Event()
+        self._is_due = asyncio.Event()
 
-    def ring(self, _payload: Any = None) -> None:
-        self._rung.set()
+    def wake(self, _payload: Any = None) -> None:
+        self._is_due.set()
 
     async def wait(self, at_most: float | None = None) -> bool:
-        """Returns whether it rang, as opposed to the time running out."""
+        """Returns whether it was woken, as opposed to the time running out."""
         with suppress(TimeoutError):
             async with asyncio.timeout(at_most):
-                await self._rung.wait()
-        rang = self._rung.is_set()
-        self._rung.clear()
-        return rang
+                await self._is_due.wait()
+        was_woken = self._is_due.is_set()
+        self._is_due.clear()
+        return was_woken
 
 
 @contextmanager
-def alarm_on(*topics: str) -> Iterator[Alarm]:
-    alarm = Alarm()
+def wakeup_on(*topics: str) -> Iterator[Wakeup]:
+    wakeup = Wakeup()
     with ExitStack() as stack:
         for topic in topics:
-            stack.enter_context(listening(topic, alarm.ring))
-        yield alarm
+            stack.enter_context(listening(topic, wakeup.wake))
+        yield wakeup

@@ -25,11 +25,11 @@ class _Relay:
         self._channel = channel
         self._sender = secrets.token_hex(8)
         self._unsent: deque[tuple[str, Any]] = deque(maxlen=_MAX_UNSENT)
-        self._has_unsent = bus.Alarm()
+        self._has_unsent = bus.Wakeup()
 
     def forward(self, message: tuple[str, Any]) -> None:
         self._unsent.append(message)
-        self._has_unsent.ring()
+        self._has_unsent.wake()
 
     async def send(self) -> None:
         while await self._has_unsent.wait():

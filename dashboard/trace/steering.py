@@ -17,7 +17,7 @@ _CLOSED: dict[str, str] = {
 
 
 @dataclass(frozen=True)
-class Standing:
+class SteeringState:
     """The facts about a session that decide which messages and commands it accepts."""
 
     state: str

@@ -40,7 +40,7 @@ def fill(sessions):
             for log, items in logs.items():
                 ingest([Batch(session["id"], [events.Event.read(log, item) for item in items])])
             snapshots.record_threads(session["id"], thread_objects, timezone.now())
-            progress.primary_read(session["id"], progress.primary_mark(session["id"]), 0)
+            progress.primary_read(session["id"], progress.read_start(session["id"]), 0)
         if number % 500 == 0:
             print(f"Stored {number:,} of {sessions:,} sessions", file=sys.stderr)
     Session.objects.update(backlog=Backlog.NOTHING)

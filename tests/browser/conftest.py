@@ -9,7 +9,7 @@ from tests.browser.acting import sign_in
 from tests.support.server import Server
 from tests.support.waiting import until
 
-NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 # Chromium reports each refused or failed request, which several tests bring about.
 NETWORK_REPORTS = ("Failed to load resource", "WebSocket connection to", "htmx:sendError", "htmx:afterRequest")

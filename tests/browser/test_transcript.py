@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from dashboard.store.sessions.transcript import BURST, PAGE
+from dashboard.store.sessions.transcript import MAX_CHANGED_ENTRIES, PAGE
 from dashboard.trace.fields import encode
 from tests.browser.acting import button, visit
 from tests.browser.test_watching import lines, say
@@ -38,14 +38,14 @@ def test_a_trace_follows_its_end_only_while_the_reader_is_there(sim, page, sessi
 
 
 def test_scrolling_pages_both_ways_with_no_gap_and_a_bounded_number_of_rows(sim, page, session_id):
-    total = MAX_ROWS + BURST
+    total = MAX_ROWS + MAX_CHANGED_ENTRIES
     visit(page, f"/sessions/{session_id}/")
     page.context.set_offline(True)
     last = say(sim, session_id, *lines(total))[-1]
     until(lambda: last in page.request.get(f"/sessions/{session_id}/").text())
     page.context.set_offline(False)
     expect(line(page, f"Line {total - 1}")).to_be_in_viewport()
-    assert page.locator("#trace > li").count() < BURST
+    assert page.locator("#trace > li").count() < MAX_CHANGED_ENTRIES
 
     for edge, height, held in [("earlier", 0, lines(MAX_ROWS)), ("later", 10**6, lines(total)[-MAX_ROWS:])]:
         page.wait_for_function(

@@ -30,7 +30,7 @@ def come_back(decision, event_id):
         deliveries.accepted(decision, "us", event_id)
     else:
         deliveries.failed(decision, "us", "No reply.", "unknown")
-    deliveries.give_back(decision, "us", "The log does not show it.")
+    deliveries.give_up(decision, "us", "The log does not show it.")
 
 
 def credited():

@@ -115,7 +115,7 @@ def test_rules_leave_history_alone_until_it_is_known_to_wait(enforce):
     store(S, answered := ask(), waiting := ask(), live=False)
     enforce()
     store(S, confirm(answered), live=False)
-    progress.primary_read(S, progress.primary_mark(S), 0)
+    progress.primary_read(S, progress.read_start(S), 0)
     enforce()
     assert [entry.call_id for entry in AuditEntry.objects.filter(actor_type="rule")] == [waiting["id"]]
 
@@ -156,7 +156,7 @@ def test_the_deadline_starts_again_when_a_decision_comes_back(enforce):
     Policy.objects.create(pk=1, deadline_seconds=60)
     Policy.objects.update(changed_at=long_ago, answerable_at=timezone.now())
     decisions.decide(Actor("user", "approver", role="approver"), S, asked["id"], "allow")
-    deliveries.give_back(*deliveries.outstanding("us"), "us", "The API refused it.")
+    deliveries.give_up(*deliveries.outstanding("us"), "us", "The API refused it.")
     enforce()
     assert ToolRequest.objects.get().state == "pending"
 

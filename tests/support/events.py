@@ -95,7 +95,7 @@ def session_object(session_id="sesn_1", **fields):
 def discover(session_id="sesn_1", **fields):
     """Stores a session as the follower does after it has listed it and read its log."""
     snapshots.record_sessions([session_object(session_id, **fields)], timezone.now())
-    progress.primary_read(session_id, progress.primary_mark(session_id), 0)
+    progress.primary_read(session_id, progress.read_start(session_id), 0)
     return Session.objects.get(pk=session_id)
 
 

@@ -16,7 +16,7 @@ class Command(ThreadboardCommand):
         parser.add_argument("--markdown", action="store_true", help="for reading; only JSON can be imported again")
 
     def handle(self, *, session_id: str, markdown: bool, **_options: Any) -> None:
-        with export.one_moment():
+        with export.read_snapshot():
             session = Session.objects.filter(pk=session_id).first()
             if session is None or retention.is_incomplete(session_id):
                 raise Refusal(f"There is no session {session_id!r}.")

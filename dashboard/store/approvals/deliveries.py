@@ -92,7 +92,7 @@ def reply_lost(decision: Decision, follower: str) -> None:
     _update(decision, follower, _request(decision).filter(delivery__in=AWAITING_REPLY), delivery=Delivery.UNKNOWN)
 
 
-def give_back(decision: Decision, follower: str, problem: str) -> None:
+def give_up(decision: Decision, follower: str, problem: str) -> None:
     """Stops trying to deliver the decision, and returns the request to the inbox."""
     with revising_one(decision.session_id, follower) as revision:
         if request := _sending(decision).first():

@@ -8,7 +8,7 @@ from django.db import connection, transaction
 
 from dashboard.store.archive.parsing import FORMAT, WHEN_SAVED
 from dashboard.store.models import RequestState, Session, ToolRequest
-from dashboard.store.models.sessions import Worker
+from dashboard.store.models.sessions import SessionOrThread
 from dashboard.trace.events import PRIMARY
 from dashboard.trace.fields import Json, encode
 
@@ -16,7 +16,7 @@ ROWS_PER_BATCH = 200
 
 
 @contextmanager
-def one_moment() -> Iterator[None]:
+def read_snapshot() -> Iterator[None]:
     """Every query inside sees the database as the first one did, and no writer waits."""
     if connection.in_atomic_block:
         yield
@@ -68,15 +68,15 @@ def _array(items: Iterable[str]) -> Iterator[str]:
     yield "]"
 
 
-def _observed(worker: Worker) -> Json:
+def _observed(row: SessionOrThread) -> Json:
     return {
-        "agent_name": worker.agent_name,
-        "status": worker.reported_status,
-        "status_stamp": worker.status_stamp,
-        "stop_reason": worker.stop_reason,
-        "cost_cents": worker.cost_cents,
-        "created_at": _time(worker.created_at),
-        "archived_at": _time(worker.archived_at),
+        "agent_name": row.agent_name,
+        "status": row.reported_status,
+        "status_stamp": row.status_stamp,
+        "stop_reason": row.stop_reason,
+        "cost_cents": row.cost_cents,
+        "created_at": _time(row.created_at),
+        "archived_at": _time(row.archived_at),
     }
 
 

@@ -6,7 +6,7 @@ from dashboard.store.approvals import requests
 from dashboard.store.archive.parsing import WHEN_SAVED, Saved
 from dashboard.store.database.revisions import Revision
 from dashboard.store.models import RequestState, Session, Thread, ToolRequest
-from dashboard.store.models.sessions import Worker
+from dashboard.store.models.sessions import SessionOrThread
 from dashboard.trace import dialect
 from dashboard.trace.fields import Json, cents, encode, label, mapping, moment, to_stamp
 from dashboard.trace.requests import Closure
@@ -19,7 +19,7 @@ def describe(revision: Revision, saved: Saved) -> None:
     session.agent_name = label(mapping(saved.session.get("agent")).get("name"))
     session.active_at = max(session.active_at, moment(saved.session.get("updated_at")) or session.created_at)
     observed = mapping(saved.observed.get("session"))
-    _describe_worker(session, saved.session, observed)
+    _describe_row(session, saved.session, observed)
     if observed:
         session.title, session.budget_cents = label(observed.get("title")), _count(observed.get("budget_cents"))
         session.deleted_at = moment(observed.get("deleted_at"))
@@ -32,7 +32,7 @@ def describe(revision: Revision, saved: Saved) -> None:
         thread.agent_name = dialect.thread_agent_name(data) or thread.agent_name
         thread.is_child |= bool(data.get("parent_thread_id") or observed.get("is_child"))
         thread.note_workflow_run(data)
-        _describe_worker(thread, data, observed)
+        _describe_row(thread, data, observed)
     revision.mark_state_stale()
     requests.settle_open(revision)
 
@@ -47,7 +47,7 @@ def credit(revision: Revision, listed: list[Json]) -> None:
             request.save()
 
 
-def put_to_rest(revision: Revision) -> None:
+def close_open_requests(revision: Revision) -> None:
     """Nobody can answer an imported session's calls."""
     revision.session.requests.open().update(state=RequestState.CLOSED, closure=WHEN_SAVED, change=revision.change)
 
@@ -58,20 +58,20 @@ def show_as_idle(session_id: str) -> None:
     Thread.objects.filter(session_id=session_id, state__in=AT_WORK).update(state=State.IDLE)
 
 
-def _describe_worker(worker: Worker, data: Json, observed: Json) -> None:
-    worker.raw = encode(data)
-    worker.archived_at = moment(observed.get("archived_at") or data.get("archived_at"))
+def _describe_row(row: SessionOrThread, data: Json, observed: Json) -> None:
+    row.raw = encode(data)
+    row.archived_at = moment(observed.get("archived_at") or data.get("archived_at"))
     listed_cost = cents(mapping(data.get("usage")).get("list_cost"))
-    worker.cost_cents = max(worker.cost_cents, listed_cost or 0, _count(observed.get("cost_cents")) or 0)
+    row.cost_cents = max(row.cost_cents, listed_cost or 0, _count(observed.get("cost_cents")) or 0)
     if observed:
-        worker.agent_name, worker.stop_reason = label(observed.get("agent_name")), label(observed.get("stop_reason"))
-        worker.created_at = moment(observed.get("created_at")) or worker.created_at
+        row.agent_name, row.stop_reason = label(observed.get("agent_name")), label(observed.get("stop_reason"))
+        row.created_at = moment(observed.get("created_at")) or row.created_at
         status, stamp = observed.get("status"), _count(observed.get("status_stamp")) or 0
     else:
-        status = Status.TERMINATED if worker.archived_at else data.get("status")
-        stamp = to_stamp(moment(data.get("updated_at")) or worker.created_at)
-    if status in list(Status) and (observed or worker.archived_at or stamp > worker.status_stamp):
-        worker.reported_status, worker.status_stamp = str(status), stamp
+        status = Status.TERMINATED if row.archived_at else data.get("status")
+        stamp = to_stamp(moment(data.get("updated_at")) or row.created_at)
+    if status in list(Status) and (observed or row.archived_at or stamp > row.status_stamp):
+        row.reported_status, row.status_stamp = str(status), stamp
 
 
 def _credit(request: ToolRequest, data: Json) -> None:

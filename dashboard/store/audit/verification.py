@@ -6,7 +6,7 @@ from django.db import connection
 from django.db.models import TextField
 from django.db.models.functions import Cast
 
-from dashboard.store.archive.export import one_moment
+from dashboard.store.archive.export import read_snapshot
 from dashboard.store.audit.recording import chained_hash, result_in
 from dashboard.store.models import AuditEntry, AuditHead
 from dashboard.trace.fields import moment
@@ -24,7 +24,7 @@ class Head(NamedTuple):
 def verify(expected_hash: str = "") -> Head:
     """Returns the head of a chain that is whole, and that still passes through `expected_hash` if one is given."""
     reached, has_expected = Head(0, ""), not expected_hash
-    with one_moment():
+    with read_snapshot():
         stored_head = Head(*AuditHead.objects.values_list("number", "hash").first() or (0, ""))
         # Read the time as text: the driver would fail on a corrupt one without saying which entry has it.
         entries = AuditEntry.objects.defer("at").annotate(written_at=Cast("at", TextField())).order_by("number")

@@ -14,7 +14,7 @@ from dashboard.runtime.retry import ExpectedError
 from dashboard.store.database.prepared import Prepared, slot, slots
 from dashboard.store.database.transactions import announce, writing
 from dashboard.store.models import Session, Thread, ToolRequest
-from dashboard.store.models.sessions import Worker
+from dashboard.store.models.sessions import SessionOrThread
 from dashboard.trace import status
 from dashboard.trace.events import PRIMARY
 
@@ -43,7 +43,7 @@ class Revision:
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        self._loaded: list[tuple[Worker, dict[str, Any]]] = [(session, dict(vars(session)))]
+        self._loaded: list[tuple[SessionOrThread, dict[str, Any]]] = [(session, dict(vars(session)))]
         self._state_is_stale = False
         session.change += 1
 
@@ -75,7 +75,7 @@ class Revision:
         """Notes that a status, a name or the set of waiting requests has changed."""
         self._state_is_stale = True
 
-    def finish(self) -> Iterator[tuple[Worker, tuple[str, ...]]]:
+    def finish(self) -> Iterator[tuple[SessionOrThread, tuple[str, ...]]]:
         """Derives the state, inserts new threads, and yields each loaded row with its altered fields."""
         self.session.duration_seconds = int((self.session.active_at - self.session.created_at).total_seconds())
         if self._state_is_stale:
@@ -152,7 +152,7 @@ def _columns(model: type[models.Model]) -> dict[str, "models.Field[Any, Any]"]:
     return {field.attname: field for field in model._meta.concrete_fields}
 
 
-def _save(altered: list[tuple[Worker, tuple[str, ...]]]) -> None:
+def _save(altered: list[tuple[SessionOrThread, tuple[str, ...]]]) -> None:
     """`save()` and `bulk_update()` compile SQL for each row, which costs more than storing the events does."""
     alike = defaultdict(list)
     for row, names in altered:

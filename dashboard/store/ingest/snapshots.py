@@ -12,7 +12,7 @@ from dashboard.store.database.prepared import Prepared, slots
 from dashboard.store.database.revisions import Revision, revising, revising_one
 from dashboard.store.database.transactions import writing
 from dashboard.store.models import Backlog, Session
-from dashboard.store.models.sessions import Worker
+from dashboard.store.models.sessions import SessionOrThread
 from dashboard.trace import dialect
 from dashboard.trace.fields import Json, cents, encode, label, mapping, moment, to_stamp
 from dashboard.trace.status import BUSY, Status
@@ -133,24 +133,24 @@ def _note_activity(session: Session, data: Json, now: datetime) -> None:
             session.behind_since = session.behind_since or now
 
 
-def _observe(worker: Worker, data: Json, asked_at: datetime) -> bool:
+def _observe(row: SessionOrThread, data: Json, asked_at: datetime) -> bool:
     """Takes the object's status, unless an event has reported a newer one. Returns whether it took it."""
-    worker.raw = encode(data)
-    worker.archived_at = worker.archived_at or moment(data.get("archived_at"))
-    worker.cost_cents = max(worker.cost_cents, cents(mapping(data.get("usage")).get("list_cost")) or 0)
-    updated = to_stamp(moment(data.get("updated_at")) or worker.created_at)
-    if _has_newer_status(worker, asked_at) and updated <= worker.status_stamp and not worker.archived_at:
+    row.raw = encode(data)
+    row.archived_at = row.archived_at or moment(data.get("archived_at"))
+    row.cost_cents = max(row.cost_cents, cents(mapping(data.get("usage")).get("list_cost")) or 0)
+    updated = to_stamp(moment(data.get("updated_at")) or row.created_at)
+    if _has_newer_status(row, asked_at) and updated <= row.status_stamp and not row.archived_at:
         return False
-    status = Status.TERMINATED if worker.archived_at else _status(data)
+    status = Status.TERMINATED if row.archived_at else _status(data)
     # Advance the stamp on a new status even if `updated_at` is unchanged: that is what triggers a read of the log.
-    worker.status_stamp = max(worker.status_stamp + (status != worker.reported_status), updated)
-    worker.reported_status = status
+    row.status_stamp = max(row.status_stamp + (status != row.reported_status), updated)
+    row.reported_status = status
     return True
 
 
-def _has_newer_status(worker: Worker, asked_at: datetime) -> bool:
+def _has_newer_status(row: SessionOrThread, asked_at: datetime) -> bool:
     """Whether an event has reported a status that a list requested at `asked_at` may not show yet."""
-    return worker.status_heard_at is not None and worker.status_heard_at > asked_at - _MAX_OBJECT_LAG
+    return row.status_heard_at is not None and row.status_heard_at > asked_at - _MAX_OBJECT_LAG
 
 
 def _status(data: Json) -> Status:

@@ -15,7 +15,7 @@ from dashboard.store.approvals import requests
 from dashboard.store.database.prepared import Prepared, insert, slots
 from dashboard.store.database.revisions import Revision, revising
 from dashboard.store.ingest import failures, workflows
-from dashboard.store.models.sessions import Worker
+from dashboard.store.models.sessions import SessionOrThread
 from dashboard.trace.events import PRIMARY, QUEUED, RUN_CREATED, RUN_ENDED, Category, Event
 from dashboard.trace.fields import Json, cents, from_stamp, label, mapping, to_stamp
 from dashboard.trace.status import GAVE_UP, Status, mentions, reported_status
@@ -154,13 +154,13 @@ def _apply(revision: Revision, event: Event, now: datetime) -> None:
         revision.thread(event.thread_id, happened_at).note_workflow_run(event.data)
     if report := reported_status(event):
         thread_id, status = report
-        worker = _worker(revision, thread_id, happened_at)
-        _report(worker, status, event.stop_reason, stamp, now)
-        if worker is session and status is Status.IDLE and event.stop_reason != "requires_action":
+        row = _session_or_thread(revision, thread_id, happened_at)
+        _report(row, status, event.stop_reason, stamp, now)
+        if row is session and status is Status.IDLE and event.stop_reason != "requires_action":
             session.rested_stamp = max(session.rested_stamp, stamp)
         revision.mark_state_stale()
     elif event.is_fatal:
-        _note_stop(_worker(revision, event.thread_id, happened_at), GAVE_UP, stamp)
+        _note_stop(_session_or_thread(revision, event.thread_id, happened_at), GAVE_UP, stamp)
         revision.mark_state_stale()
     elif event.log == PRIMARY and event.type == "session.deleted":
         session.mark_deleted(happened_at)
@@ -170,21 +170,21 @@ def _apply(revision: Revision, event: Event, now: datetime) -> None:
         _describe(session, event, stamp)
 
 
-def _worker(revision: Revision, thread_id: str, seen_at: datetime) -> Worker:
+def _session_or_thread(revision: Revision, thread_id: str, seen_at: datetime) -> SessionOrThread:
     return revision.session if thread_id == PRIMARY else revision.thread(thread_id, seen_at)
 
 
-def _report(worker: Worker, status: Status, stop_reason: str, stamp: int, now: datetime) -> None:
-    if stamp >= worker.status_stamp and worker.archived_at is None:
-        worker.reported_status, worker.status_stamp, worker.status_heard_at = status, stamp, now
+def _report(row: SessionOrThread, status: Status, stop_reason: str, stamp: int, now: datetime) -> None:
+    if stamp >= row.status_stamp and row.archived_at is None:
+        row.reported_status, row.status_stamp, row.status_heard_at = status, stamp, now
     if status is not Status.TERMINATED:
-        _note_stop(worker, stop_reason, stamp)
+        _note_stop(row, stop_reason, stamp)
 
 
-def _note_stop(worker: Worker, stop_reason: str, stamp: int) -> None:
+def _note_stop(row: SessionOrThread, stop_reason: str, stamp: int) -> None:
     """Kept apart from the status, because the session and thread lists report a status but no reason."""
-    if stamp >= worker.stop_stamp:
-        worker.stop_reason, worker.stop_stamp = stop_reason, stamp
+    if stamp >= row.stop_stamp:
+        row.stop_reason, row.stop_stamp = stop_reason, stamp
 
 
 def _describe(session: models.Session, event: Event, stamp: int) -> None:

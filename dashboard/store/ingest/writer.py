@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from django.db import InterfaceError, OperationalError
 
-from dashboard.runtime.bus import Alarm
+from dashboard.runtime.bus import Wakeup
 from dashboard.store.database.revisions import LeaseLost
 from dashboard.store.database.transactions import DatabaseThread
 from dashboard.store.ingest.storing import Batch, ingest
@@ -85,7 +85,7 @@ class Writer:
         self._history: deque[_Job] = deque()
         self._has_work = asyncio.Event()
         self._has_room = asyncio.Event()
-        self._commit_now = Alarm()
+        self._commit_now = Wakeup()
         self._arrivals: deque[float] = deque(maxlen=_HEAVY_LOAD_RATE)
 
     @property
@@ -100,7 +100,7 @@ class Writer:
         self._live.add(session_id, event, on_lost)
         self._arrivals.append(time.monotonic())
         if is_watched or self._live.size >= _MAX_GROUP_EVENTS:
-            self._commit_now.ring()
+            self._commit_now.wake()
         self._has_work.set()
 
     async def store(self, session_id: str, events: list[Event]) -> int:

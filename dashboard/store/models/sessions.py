@@ -36,7 +36,7 @@ class Mirrored(models.Model):
         return decode(self.raw)
 
 
-class Worker(Mirrored):
+class SessionOrThread(Mirrored):
     """What a session and a thread have in common."""
 
     agent_name = StorableTextField(default="")
@@ -75,7 +75,7 @@ def _after(field: str, since: datetime) -> models.Q:
     return models.Q(**{f"{field}__gt": since, f"{field}__lt": datetime(9999, 1, 1, tzinfo=UTC)})
 
 
-class Session(Worker):
+class Session(SessionOrThread):
     id = StorableTextField(primary_key=True)
     title = StorableTextField(default="")
     title_stamp = models.BigIntegerField(default=0)
@@ -145,7 +145,7 @@ class Session(Worker):
         return self.title or (f"Untitled {self.agent_name} session" if self.agent_name else self.id)
 
 
-class Thread(Worker):
+class Thread(SessionOrThread):
     """A row exists from the first event that names the thread; `raw` follows with the thread list."""
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="threads", db_index=False)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import Q
 
-from dashboard.store.sessions.transcript import REPLIES, Place, Transcript
+from dashboard.store.sessions.transcript import REPLIES, EventKey, Transcript
 from dashboard.trace.decoding import decode
 from dashboard.trace.fields import encode
 
@@ -21,7 +21,7 @@ _CALLS_PER_QUERY = 500
 
 
 class Match(NamedTuple):
-    place: Place
+    place: EventKey
     event_id: str
 
 
@@ -41,7 +41,7 @@ def matches(transcript: Transcript, text: str) -> list[Match]:
     for start in range(0, len(calls), _CALLS_PER_QUERY):
         some = calls[start : start + _CALLS_PER_QUERY]
         found.update(transcript.openers().filter(event_id__in=some).values_list(*columns))
-    return [Match(Place(position, number), event_id) for position, number, event_id in sorted(found)]
+    return [Match(EventKey(position, number), event_id) for position, number, event_id in sorted(found)]
 
 
 def _candidates(text: str) -> Q:

@@ -16,12 +16,12 @@ from dashboard.store.models import Event, ToolRequest
 from dashboard.trace.events import PRIMARY, ROUTINE_STOP_REASONS, Category
 
 PAGE = 50
-BURST = 200
+MAX_CHANGED_ENTRIES = 200
 """Past this many changed entries, a page is better off loading the few that it shows."""
 
 REPLIES = (Category.CONFIRMATION, Category.RESULT)
 
-_MAX_CHANGES = 5 * BURST
+_MAX_CHANGES = 5 * MAX_CHANGED_ENTRIES
 _NOTABLE_STATUSES = ("user.interrupt", "session.deleted", "session.status_terminated", "session.thread_created")
 _ROUTINE_OTHERS = ("workflow_run.status_running", "workflow_run.status_idle", "span.outcome_evaluation_ongoing")
 _ENDS_OF_WRITING = (
@@ -71,18 +71,18 @@ class TranscriptFilter(StrEnum):
 
 
 @dataclass(frozen=True, order=True)
-class Place:
+class EventKey:
     """An event's sort key within its session. Its text form sorts in the same order."""
 
     position: int
     number: int
 
     @classmethod
-    def of(cls, event: Event) -> "Place":
+    def of(cls, event: Event) -> "EventKey":
         return cls(event.position, event.pk)
 
     @classmethod
-    def parse(cls, text: str) -> "Place | None":
+    def parse(cls, text: str) -> "EventKey | None":
         found = re.fullmatch("([0-8][0-9]{18})-([0-9]{12})", text)
         return cls(int(found[1]), int(found[2])) if found else None
 
@@ -107,8 +107,8 @@ class Window:
     """Consecutive entries. `earlier` and `later` are set if there are more in that direction."""
 
     entries: list[Entry]
-    earlier: Place | None
-    later: Place | None
+    earlier: EventKey | None
+    later: EventKey | None
 
 
 @dataclass(frozen=True)
@@ -129,19 +129,19 @@ class Transcript:
     """The values of `Event.thread_id` to keep, or None for all."""
     row_filter: TranscriptFilter = TranscriptFilter.ACTIVITY
 
-    def before(self, place: Place | None = None) -> Window:
+    def before(self, place: EventKey | None = None) -> Window:
         """The page that ends just before the place, or the newest page."""
         events, earlier = self._backwards(place, PAGE)
-        return Window(self._join(events), earlier, Place.of(events[-1]) if place and events else None)
+        return Window(self._join(events), earlier, EventKey.of(events[-1]) if place and events else None)
 
-    def after(self, place: Place) -> Window:
+    def after(self, place: EventKey) -> Window:
         events, later = self._forwards(place, PAGE)
-        return Window(self._join(events), Place.of(events[0]) if events else None, later)
+        return Window(self._join(events), EventKey.of(events[0]) if events else None, later)
 
     def around(self, event: Event) -> Window:
         """Holds the event even if the filter would leave it out."""
-        head, earlier = self._backwards(Place.of(event), PAGE // 2)
-        tail, later = self._forwards(Place.of(event), PAGE // 2)
+        head, earlier = self._backwards(EventKey.of(event), PAGE // 2)
+        tail, later = self._forwards(EventKey.of(event), PAGE // 2)
         return Window(self._join([*head, event, *tail]), earlier, later)
 
     def opener(self, event_id: str) -> Event | None:
@@ -169,8 +169,8 @@ class Transcript:
         if calls := calls - {""}:
             numbered.update(pk for (pk,) in _NUMBERS_OF_CALLS.rows(session_id=self.session_id, call_ids=calls))
         # Select by primary key and sort here, so that the database does not scan the session in order.
-        openers = sorted(self._shown_by_number.models(numbers=numbered), key=Place.of) if numbered else []
-        if len(openers) > BURST:
+        openers = sorted(self._shown_by_number.models(numbers=numbered), key=EventKey.of) if numbered else []
+        if len(openers) > MAX_CHANGED_ENTRIES:
             return Changes(burst=len(openers))
         return Changes(
             self._join(openers),
@@ -221,14 +221,14 @@ class Transcript:
             case TranscriptFilter.EVERYTHING:
                 return Q()
 
-    def _backwards(self, place: Place | None, count: int) -> tuple[list[Event], Place | None]:
+    def _backwards(self, place: EventKey | None, count: int) -> tuple[list[Event], EventKey | None]:
         events = self.openers().order_by("-position", "-pk")
         if place:
             events = events.filter(position__lte=place.position).exclude(position=place.position, pk__gte=place.number)
         page, edge = _first(events, count)
         return page[::-1], edge
 
-    def _forwards(self, place: Place, count: int) -> tuple[list[Event], Place | None]:
+    def _forwards(self, place: EventKey, count: int) -> tuple[list[Event], EventKey | None]:
         events = self.openers().filter(position__gte=place.position).order_by("position", "pk")
         return _first(events.exclude(position=place.position, pk__lte=place.number), count)
 
@@ -237,7 +237,7 @@ class Transcript:
         if not calls:
             return [Entry(event) for event in events]
         replies, requests = defaultdict(list), defaultdict(list)
-        for reply in sorted(_REPLIES.models(session_id=self.session_id, call_ids=calls), key=Place.of):
+        for reply in sorted(_REPLIES.models(session_id=self.session_id, call_ids=calls), key=EventKey.of):
             replies[reply.call_id].append(reply)
         for request in _REQUESTS.models(session_id=self.session_id, call_ids=calls):
             requests[request.call_id].append(request)
@@ -247,7 +247,7 @@ class Transcript:
         ]
 
 
-def _first(events: QuerySet[Event], count: int) -> tuple[list[Event], Place | None]:
+def _first(events: QuerySet[Event], count: int) -> tuple[list[Event], EventKey | None]:
     """Up to `count` events, and the place of the last of them if more follow."""
     found = list(events[: count + 1])
-    return found[:count], Place.of(found[count - 1]) if len(found) > count else None
+    return found[:count], EventKey.of(found[count - 1]) if len(found) > count else None

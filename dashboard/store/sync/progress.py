@@ -27,7 +27,7 @@ class ReadStart:
     read_stamp: int
 
 
-def primary_mark(session_id: str) -> ReadStart:
+def read_start(session_id: str) -> ReadStart:
     return ReadStart(*Session.objects.values_list("fingerprint", "read_stamp").get(pk=session_id))
 
 

@@ -62,7 +62,7 @@ class LiveConsumer(AsyncWebsocketConsumer):
         self.outbox = feeds.Outbox(MAX_QUEUED_UPDATES)
         self.previews = PreviewRelay(self.outbox)
         self.session_id: str | None = None
-        self.recheck = self.cleanup.enter_context(bus.alarm_on(bus.ACCESS))
+        self.recheck = self.cleanup.enter_context(bus.wakeup_on(bus.ACCESS))
         self.cleanup.callback(asyncio.create_task(self._serve()).cancel)
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
@@ -79,7 +79,7 @@ class LiveConsumer(AsyncWebsocketConsumer):
         self.session_id = view.session_id if isinstance(view, SessionView) else None
         if isinstance(view, TraceView) and view.shows_previews:
             self.cleanup.enter_context(bus.listening(bus.preview_topic(view.session_id), self.previews.add))
-        self.recheck.ring()
+        self.recheck.wake()
 
     async def _serve(self) -> None:
         """Sends updates until the user's login ends or their role changes."""

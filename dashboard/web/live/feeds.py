@@ -50,7 +50,7 @@ class Feed:
     def __init__(self, view: View[Any, Any]) -> None:
         self.view = view
         self.watchers: set[Watcher] = set()
-        self.alarm = bus.Alarm()
+        self.wakeup = bus.Wakeup()
         doing = f"Updating the {view.name} feed"
         self._failures = FailureLog(doing)
         # The task outlives the socket that started it, so it must not inherit that socket's context.
@@ -59,11 +59,11 @@ class Feed:
     async def _run(self) -> None:
         with ExitStack() as hints:
             for topic in self.view.topics:
-                hints.enter_context(bus.listening(topic, self.alarm.ring))
+                hints.enter_context(bus.listening(topic, self.wakeup.wake))
             while True:
                 await self._round()
                 await asyncio.sleep(self.view.pause)
-                await self.alarm.wait(CHECK_SECONDS)
+                await self.wakeup.wait(CHECK_SECONDS)
 
     async def _round(self) -> None:
         """A watcher with a full outbox is left out and keeps its cursor, so it misses nothing."""
@@ -77,7 +77,7 @@ class Feed:
                 watcher.outbox.put_nowait(delivery.frames)
                 watcher.cursor, watcher.sent_at = delivery.cursor, now
                 if delivery.is_partial:
-                    self.alarm.ring()
+                    self.wakeup.wake()
 
     def _prepare(self, cursors: set[Hashable]) -> dict[Hashable, _Delivery]:
         """Leaves out a cursor whose update fails, so that one page cannot hold up the others."""
@@ -123,7 +123,7 @@ def watching(view: View[Any, Any], cursor: Hashable, outbox: Outbox) -> Iterator
         _feeds[view] = Feed(view)
     feed, watcher = _feeds[view], Watcher(cursor, outbox)
     feed.watchers.add(watcher)
-    feed.alarm.ring()
+    feed.wakeup.wake()
     try:
         yield
     finally:

@@ -46,7 +46,7 @@ def send_test(request: HttpRequest) -> HttpResponse:
 def _page(request: HttpRequest, form: ActionForm) -> HttpResponse:
     context = {
         "form": form,
-        "destinations": destinations.standings(),
+        "destinations": destinations.delivery_states(),
         "can_test": may(request.user, Permission.TEST_ALERTS),
         "after": settings.THREADBOARD_NOTIFY_AFTER,
         "stale_after": settings.THREADBOARD_NOTIFY_BLIND_AFTER,

@@ -95,7 +95,7 @@ def _download(
     session_id: str, write: Callable[[Session], Iterator[str]], extension: str, content_type: str
 ) -> StreamingHttpResponse:
     """Goes through a file, so that a slow download holds neither memory nor a transaction."""
-    with ExitStack() as on_failure, export.one_moment():
+    with ExitStack() as on_failure, export.read_snapshot():
         session = get_object_or_404(Session, pk=session_id)
         file = on_failure.enter_context(tempfile.TemporaryFile(dir=settings.DATA_DIR))
         file.writelines(piece.encode() for piece in write(session))

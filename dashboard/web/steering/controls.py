@@ -14,7 +14,7 @@ from dashboard.store.ingest import workflows
 from dashboard.store.models import Session, Thread
 from dashboard.trace.dialect import Dialect
 from dashboard.trace.status import AT_WORK, BUSY, State
-from dashboard.trace.steering import RUNS_GO_ON, Standing
+from dashboard.trace.steering import RUNS_GO_ON, SteeringState
 from dashboard.web.common.participants import Participants, Speaker
 from dashboard.web.live import swaps
 
@@ -31,11 +31,11 @@ class Controls:
     """Equal controls look the same."""
 
     session_id: str
-    standing: Standing
+    standing: SteeringState
 
     @classmethod
     def of(cls, session: Session, earlier: "Controls | None" = None) -> "Controls":
-        return cls(session.id, steering.standing_of(session, earlier.standing if earlier else None))
+        return cls(session.id, steering.steering_state(session, earlier.standing if earlier else None))
 
     @property
     def can_interrupt(self) -> bool:

@@ -92,7 +92,7 @@ def files(request: HttpRequest, session_id: str) -> HttpResponse:
     context: dict[str, object] = {"session": session, "absence": _why_no_files(session)}
     if not context["absence"]:
         try:
-            listed = gateway.call(lambda client: list_files(client, session.id, gateway.for_a_person))
+            listed = gateway.call(lambda client: list_files(client, session.id, gateway.person_priority))
             context["files"], context["has_more"] = listed
         except ApiError as error:
             context["problem"] = str(error)
@@ -106,7 +106,7 @@ async def download(request: HttpRequest, session_id: str, file_id: str) -> HttpR
         return _not_downloaded(absence, 404)
     try:
         async with gateway.connected() as client:
-            file = await find_file(client, session.id, file_id, gateway.for_a_person)
+            file = await find_file(client, session.id, file_id, gateway.person_priority)
         if file is None:
             raise Http404
         content = _content(file)
@@ -121,7 +121,7 @@ async def download(request: HttpRequest, session_id: str, file_id: str) -> HttpR
 
 async def _content(file: OutputFile) -> AsyncGenerator[bytes, None]:
     """Starts with an empty chunk once the API has agreed, so that a refusal comes before our headers."""
-    async with gateway.connected() as client, client.download(file.content_route, gateway.for_a_person) as chunks:
+    async with gateway.connected() as client, client.download(file.content_route, gateway.person_priority) as chunks:
         yield b""
         async for chunk in chunks:
             yield chunk

@@ -12,7 +12,7 @@ from django.utils.html import conditional_escape
 from django.utils.safestring import SafeString, mark_safe
 
 from dashboard.store.models import Event
-from dashboard.store.sessions.transcript import Place
+from dashboard.store.sessions.transcript import EventKey
 from dashboard.web.common.ids import OpaqueId
 from dashboard.web.common.participants import Speaker
 from dashboard.web.templatetags.threadboard import time_as
@@ -37,7 +37,7 @@ def draw_row(event: Event, row: Row, speaker: Speaker) -> SafeString:
     context = {
         "id": row_id(event),
         "classes": row.classes,
-        "order": str(Place.of(event)),
+        "order": str(EventKey.of(event)),
         "event_id": event.event_id,
         "quoted_id": quote(event.event_id, safe=""),
         "thread_id": event.thread_id,

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, JsonR
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from dashboard.store.models.sessions import Worker
+from dashboard.store.models.sessions import SessionOrThread
 from dashboard.store.sessions.timeline import Run, Timeline
 from dashboard.trace.events import PRIMARY
 from dashboard.trace.fields import Json, to_stamp
@@ -20,7 +20,7 @@ from dashboard.web.templatetags.threadboard import tone
 from dashboard.web.text.escaping import spell_out
 
 
-def _lane(key: str, speaker: Speaker, worker: Worker, group: Json | None = None) -> Json:
+def _lane(key: str, speaker: Speaker, worker: SessionOrThread, group: Json | None = None) -> Json:
     return {
         "key": key,
         "threadId": speaker.thread_id,

@@ -17,7 +17,7 @@ from django.views.decorators.vary import vary_on_headers
 from dashboard.actions.permissions import Permission, may
 from dashboard.store.models import Event
 from dashboard.store.sessions import matching
-from dashboard.store.sessions.transcript import Place, Transcript, TranscriptFilter, Window
+from dashboard.store.sessions.transcript import EventKey, Transcript, TranscriptFilter, Window
 from dashboard.trace.fields import encode
 from dashboard.web.common.lookup import session_or_404
 from dashboard.web.common.participants import Participants
@@ -88,7 +88,7 @@ def show(request: PageRequest, session_id: str, thread_id: str = "") -> HttpResp
     view = TraceView(session.id, thread_id, may(request.user, Permission.DECIDE), row_filter)
     asked = Selection(participants, view, request.GET.get("find", ""), request.GET.get("event", ""))
     target = asked.transcript.opener(asked.event_id) if asked.event_id else None
-    before, after = (Place.parse(request.GET.get(name, "")) for name in ("before", "after"))
+    before, after = (EventKey.parse(request.GET.get(name, "")) for name in ("before", "after"))
 
     if request.htmx:
         if "recount" in request.GET:
@@ -155,7 +155,7 @@ def _matches_context(selection: Selection, target: Event | None) -> Context:
         "recount_seconds": max(MIN_RECOUNT_SECONDS, round(10 * seconds)),
     }
     if matches:
-        index = bisect_left(matches, Place.of(target), key=lambda match: match.place) if target else 0
+        index = bisect_left(matches, EventKey.of(target), key=lambda match: match.place) if target else 0
         is_match = target is not None and index < len(matches) and matches[index].event_id == target.event_id
         context |= {
             "number": index + 1 if is_match else 0,

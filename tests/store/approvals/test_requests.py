@@ -159,7 +159,7 @@ def test_history_shows_no_request_until_its_log_is_read_to_the_end():
     store(S, answered, waiting, live=False)
     assert inbox() == []
     store(S, confirm(answered), message(), live=False)
-    progress.primary_read(S, progress.primary_mark(S), 0)
+    progress.primary_read(S, progress.read_start(S), 0)
     assert inbox() == [(waiting["id"], "confirmation")]
 
 
@@ -213,7 +213,7 @@ def one_by_one(*events, log=""):
 
 
 def read_primary():
-    progress.primary_read(S, progress.primary_mark(S), 0)
+    progress.primary_read(S, progress.read_start(S), 0)
 
 
 def test_an_unknown_permission_waits_for_a_confirmation():

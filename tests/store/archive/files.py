@@ -17,5 +17,5 @@ def load(content):
 
 
 def exported(session_id="sesn_1"):
-    with export.one_moment():
+    with export.read_snapshot():
         return "".join(export.as_json(Session.objects.get(pk=session_id)))

@@ -96,7 +96,7 @@ def test_a_followed_multi_agent_session_keeps_its_logs_and_its_decider(rig):
 def test_an_export_shows_one_moment_and_stops_no_writer(transactional_db):
     build.store("sesn_1", build.message())
     before = exported()
-    with export.one_moment(), ThreadPoolExecutor(1) as elsewhere:
+    with export.read_snapshot(), ThreadPoolExecutor(1) as elsewhere:
         session = Session.objects.get()
         elsewhere.submit(build.store, "sesn_1", build.ask()).result(20)
         elsewhere.submit(connections.close_all)

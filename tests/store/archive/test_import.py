@@ -181,7 +181,7 @@ def fail_at_the_end(monkeypatch):
     def full(*_arguments, **_details):
         raise OperationalError("disk is full")
 
-    monkeypatch.setattr(imports, "BATCH", 2)
+    monkeypatch.setattr(imports, "EVENTS_PER_BATCH", 2)
     monkeypatch.setattr(imports.audit, "record", full)
 
 

@@ -71,7 +71,7 @@ def test_a_denial_names_who_and_why(viewer, actor, said):
 def test_what_ended_elsewhere_says_so(viewer):
     store(S, called := custom_call(), result(called, "Order 7 has shipped"))
     store(S, ask(), idle())
-    progress.primary_read(S, progress.primary_mark(S), 0)
+    progress.primary_read(S, progress.read_start(S), 0)
     assert re.search("Answered outside Threadboard lookup_order.*Order 7 has shipped", outcomes(viewer))
     assert re.search("Closed without an answer.*The agent moved on", words(viewer.get("/audit/").text))
 

@@ -79,8 +79,8 @@ def test_with_a_public_address_only_that_origin_connects(tmp_path):
 @pytest.mark.parametrize("change", ["save", "delete"])
 def test_a_change_to_a_person_makes_sockets_check_again(person, change):
     async def hear():
-        with bus.alarm_on(bus.ACCESS) as alarm:
+        with bus.wakeup_on(bus.ACCESS) as wakeup:
             await sync_to_async(getattr(person, change))()
-            return await alarm.wait(5)
+            return await wakeup.wait(5)
 
     assert async_to_sync(hear)()

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from dashboard.store.models import Session
-from dashboard.store.sessions.transcript import BURST
+from dashboard.store.sessions.transcript import MAX_CHANGED_ENTRIES
 from dashboard.web.inbox import views as inbox
 from dashboard.web.live.views import Outdated
 from dashboard.web.sessions import views as sessions
@@ -57,7 +57,7 @@ def test_a_call_that_comes_after_its_result_takes_over_the_row(trace):
     assert page.ids("row-", removed=True) == stray
 
 
-@pytest.mark.parametrize("count", [BURST + 1, 6 * BURST])
+@pytest.mark.parametrize("count", [MAX_CHANGED_ENTRIES + 1, 6 * MAX_CHANGED_ENTRIES])
 def test_a_burst_is_counted_and_not_drawn(trace, count):
     session = store("sesn_1", *(message() for _ in range(count)))
     page = Page(trace, 0)

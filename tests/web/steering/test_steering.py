@@ -8,7 +8,7 @@ from dashboard.store.ingest import snapshots
 from dashboard.store.models import Event, Session, Thread
 from dashboard.trace.dialect import Dialect
 from dashboard.trace.status import State, Status
-from dashboard.trace.steering import Standing
+from dashboard.trace.steering import SteeringState
 from tests.support.clients import Api, signed_in
 from tests.support.waiting import until
 from tests.web.reading import HTMX, words
@@ -26,7 +26,9 @@ def press(client, session_id, action, **fields):
     return client.post(f"/sessions/{session_id}/{action}/", {"key": "one", **fields}, headers=HTMX)
 
 
-@given(st.builds(Standing, st.sampled_from(State), st.sampled_from(Status), st.just("budget_reached") | st.just("")))
+@given(
+    st.builds(SteeringState, st.sampled_from(State), st.sampled_from(Status), st.just("budget_reached") | st.just(""))
+)
 def test_a_closed_session_gives_one_reason_for_everything_and_a_message_is_never_easier_than_a_redirect(standing):
     reasons = {standing.why_no_message, standing.why_no_interrupt, standing.why_no_budget, standing.why_no_archive}
     reasons.add(standing.why_no_thread_archive(Status.IDLE, Dialect.CURRENT, is_child=True))

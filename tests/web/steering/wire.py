@@ -13,7 +13,7 @@ def posts(rig, ending):
 
 def mirror(rig, session_id):
     snapshots.record_sessions([rig.sim.session(session_id)], timezone.now())
-    progress.primary_read(session_id, progress.primary_mark(session_id), 0)
+    progress.primary_read(session_id, progress.read_start(session_id), 0)
     store(session_id, *rig.sim.log(session_id))
     snapshots.record_threads(session_id, rig.sim.threads(session_id), timezone.now())
     return session_id
