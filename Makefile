@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo run test test-postgres bench lint install
+.PHONY: demo run test test-fast test-postgres bench lint install
 
 demo: install
 	@$(BIN)/threadboard demo $(ARGS)
@@ -13,6 +13,9 @@ run: install
 
 test: install
 	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+
+test-fast: install
+	$(BIN)/pytest --numprocesses 2 -m "not slow" $(ARGS)
 
 test-postgres: install
 	$(BIN)/python -m tests.support.services $(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)

@@ -14,8 +14,14 @@ hypothesis_settings.register_profile(
 hypothesis_settings.load_profile("threadboard")
 
 
+SLOW_PACKAGES = ("tests/browser/", "tests/faults/", "tests/follower/", "tests/management/")
+
+
 def pytest_collection_modifyitems(config, items):
-    """A run on another database leaves out the tests that never touch it; real processes bring their own."""
+    for item in items:
+        if item.nodeid.startswith(SLOW_PACKAGES) or "rig" in item.fixturenames:
+            item.add_marker("slow")
+    # A run on another database leaves out the tests that never touch it. Real processes bring their own.
     if os.environ.get("TEST_DATABASE_URL"):
         config.hook.pytest_deselected(items=[item for item in items if not _uses_database(item)])
         items[:] = filter(_uses_database, items)

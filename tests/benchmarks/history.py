@@ -59,7 +59,11 @@ def median_of(client, urls):
 
 def in_chromium(server, url):
     """From the start of navigation until the transcript is shown, and until the timeline is drawn."""
-    path = os.environ.get("THREADBOARD_TEST_BROWSER") or shutil.which("chromium")
+    path = (
+        os.environ.get("THREADBOARD_TEST_BROWSER")
+        or shutil.which("chromium")
+        or shutil.which("chromium-headless-shell")
+    )
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=QUIET)
         page = browser.new_page(base_url=server.url, viewport={"width": 1440, "height": 900})

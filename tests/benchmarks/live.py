@@ -48,7 +48,7 @@ def search_lag(sim, subject, session_id):
     return time.monotonic() - began
 
 
-def throughput(sim, kind, rate=3000, seconds=30, with_search=True):
+def throughput(sim, kind, rate=3000, seconds=30, with_search=True, **settings):
     """3,000 events a second offered for 30 s over 100 streams, with a viewer, clicks and a history backfill."""
     session_ids, clicked = working_sessions(sim, 100), {}
     if kind != "relay":
@@ -66,7 +66,7 @@ def throughput(sim, kind, rate=3000, seconds=30, with_search=True):
             subject.browser.post(address, data=form, headers={"HX-Request": "true"}).raise_for_status()
             time.sleep(max(0, clicked[call_id] + 0.95 * seconds / CLICKS - time.monotonic()))
 
-    with following(kind, sim, session_ids) as subject, viewing(subject, session_ids[0], keep=False):
+    with following(kind, sim, session_ids, **settings) as subject, viewing(subject, session_ids[0], keep=False):
         if kind == "relay":
             taken, cpu = under_load(sim, subject, session_ids, rate, seconds)
             return {"events a second": rate * seconds / taken, "CPU µs an event": cpu}
@@ -167,7 +167,7 @@ def endurance(sim, kind):
 
 MEASURES = {each.__name__: each for each in (throughput, latency, pages, audience, breadth, start, endurance)}
 QUICK_MEASURES = {
-    "throughput": partial(throughput, seconds=15, with_search=False),
+    "throughput": partial(throughput, seconds=15, with_search=False, THREADBOARD_READS_PER_MINUTE=WIDE_BUDGET),
     "latency": partial(latency, seconds=8),
     "pages": pages,
 }

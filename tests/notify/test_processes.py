@@ -1,9 +1,12 @@
+import pytest
+
 from dashboard.simulator import Simulator, SimulatorServer
 from tests.notify.receiver import SECRET, Receiver
 from tests.support.deployment import Deployment
 from tests.support.waiting import until
 
 
+@pytest.mark.slow
 def test_two_processes_and_a_restart_announce_each_request_once_while_another_destination_hangs(tmp_path, receiver):
     sim = Simulator(pace=0)
     with SimulatorServer(sim) as api, Receiver(status=None) as hanging:
@@ -28,6 +31,7 @@ def test_two_processes_and_a_restart_announce_each_request_once_while_another_de
     assert receiver.naming(f"{web.url}/sessions/{session_id}/requests/{second}/")
 
 
+@pytest.mark.slow
 def test_a_web_process_says_that_the_follower_is_dead_and_that_it_is_back(tmp_path, receiver):
     alerts = {"THREADBOARD_NOTIFY_URLS": receiver.url, "THREADBOARD_NOTIFY_BLIND_AFTER": 1}
     with (

@@ -110,6 +110,7 @@ def test_the_deadline_is_the_end_of_the_last_answerable_second(was_up, asked_at,
     assert deadline == start + (counted[seconds - 1] + 1) * SECOND
 
 
+@pytest.mark.slow
 def test_a_killed_server_and_a_lone_follower_use_up_none_of_the_deadline(tmp_path):
     sim, seconds = Simulator(api_key=KEY, pace=0), 4
     with SimulatorServer(sim, port=0) as upstream:

@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import httpx
+import pytest
 
 from tests.simulator.harness import types, wait_until
 
@@ -10,6 +11,7 @@ def control(url, name, **arguments):
     return httpx.post(f"{url}/_sim/{name}", json=arguments, verify=False).raise_for_status().json()["result"]
 
 
+@pytest.mark.slow
 def test_a_separate_process_is_driven_over_http_and_stops_on_sigterm():
     command = [sys.executable, "-m", "dashboard.simulator", "--dialect", "preview"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:

@@ -1,4 +1,8 @@
-"""Queries that run for every event or page. Django takes far longer to build one than the database to run it."""
+"""Queries that run for every event or page, compiled once.
+
+Django takes far longer to build one than the database to run it. Without this module, an event takes several times as
+long to reach a viewer under load; docs/performance.md has the figures.
+"""
 
 import json
 from collections.abc import Callable, Iterable, Sequence

@@ -93,6 +93,7 @@ def test_the_model_refuses_every_update_and_removal(chain):
     assert verify().number == LENGTH
 
 
+@pytest.mark.slow
 def test_the_command_prints_the_head_and_fails_on_a_hash_that_is_gone(tmp_path):
     install = Server(tmp_path)
     install.add_user("oncall")

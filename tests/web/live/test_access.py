@@ -30,11 +30,13 @@ def socket(server, origin, cookie="", path="/ws/"):
     )
 
 
+@pytest.mark.slow
 def test_our_own_page_may_connect(server, cookie):
     with socket(server, server.url, cookie) as live:
         assert live.ping().wait(10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "origin",
     [None, "null", "http://127.0.0.1", "http://127.0.0.1:1", "https://127.0.0.1:{}", "http://other.invalid:{}"],
@@ -44,16 +46,19 @@ def test_any_other_origin_is_refused(server, cookie, origin):
         pass
 
 
+@pytest.mark.slow
 def test_an_unknown_socket_path_is_refused(server, cookie):
     with pytest.raises(InvalidStatus, match="403"), socket(server, server.url, cookie, "/other/"):
         pass
 
 
+@pytest.mark.slow
 def test_a_stranger_is_sent_nothing(server):
     with pytest.raises((InvalidStatus, ConnectionClosed)), socket(server, server.url) as live:
         live.recv(10)
 
 
+@pytest.mark.slow
 def test_signing_out_ends_the_socket_at_once(server):
     with server.signed_in("approver") as browser, socket(server, server.url, cookie_of(browser)) as live:
         submit(browser, "/", action="/logout/")
@@ -62,6 +67,7 @@ def test_signing_out_ends_the_socket_at_once(server):
                 live.recv(3)
 
 
+@pytest.mark.slow
 def test_with_a_public_address_only_that_origin_connects(tmp_path):
     with Server(tmp_path) as local:
         local.add_user("approver")

@@ -73,6 +73,7 @@ def query(server, sql, *values):
         return database.execute(sql, values).fetchall()
 
 
+@pytest.mark.slow
 def test_a_socket_resumes_from_its_cursor(sim, server, viewer, session_id):
     wanted = subscription_of(viewer, f"/sessions/{session_id}/")
     sim.emit(session_id, {"type": "agent.message", "content": blocks("First \ud83d\x00")})
@@ -83,17 +84,20 @@ def test_a_socket_resumes_from_its_cursor(sim, server, viewer, session_id):
         assert "First" not in read_until(live, "Second")[0]
 
 
+@pytest.mark.slow
 def test_an_open_session_is_marked_as_watched(server, viewer, session_id):
     with listening(server, viewer, subscription_of(viewer, f"/sessions/{session_id}/")):
         assert until(lambda: query(server, "SELECT watched_until FROM store_session WHERE id = ?", session_id)[0][0])
 
 
+@pytest.mark.slow
 def test_a_viewer_cannot_ask_for_buttons(sim, server, viewer, session_id):
     wanted = subscription_of(viewer, "/") | {"of": {"can_decide": True}}
     with listening(server, viewer, wanted) as live:
         assert buttons(read_until(live, sim.ask(session_id))[0]) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "wanted",
     [
@@ -114,11 +118,13 @@ def test_a_malformed_subscription_closes_the_socket(server, viewer, wanted):
         assert close_code(live) == BAD_SUBSCRIPTION
 
 
+@pytest.mark.slow
 def test_a_page_that_is_ahead_of_the_database_is_told_to_reload(server, viewer, session_id):
     with listening(server, viewer, subscription_of(viewer, f"/sessions/{session_id}/") | {"cursor": 10**9}) as live:
         assert close_code(live) == OUTDATED
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "change"), [("disabled", "is_active = 0"), ("demoted", "role = 'viewer'")])
 def test_a_socket_ends_when_another_process_changes_its_user(server, name, change):
     server.add_user(name)

@@ -84,6 +84,7 @@ def actions(entries):
     return [entry["action"] for entry in entries]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("route", "body", "action"),
     [
@@ -106,6 +107,7 @@ def test_a_write_finishes_after_its_caller_has_left(site, route, body, action):
     assert (len(site.writes_received()), len(site.audit())) == (1, earlier + 2)
 
 
+@pytest.mark.slow
 def test_a_whole_team_is_created_after_the_browser_has_left(site):
     with site.server.signed_in("admin") as browser:
         page = browser.get("/agents/starter-team/").text
@@ -118,6 +120,7 @@ def test_a_whole_team_is_created_after_the_browser_has_left(site):
     assert actions(site.wait_for_entries(earlier, 8)) == ["agent.created", "action.done"] * 4
 
 
+@pytest.mark.slow
 def test_a_start_in_two_requests_sends_its_message_after_the_caller_has_left(tmp_path):
     with running(tmp_path, "preview") as site:
         body, earlier = site.choice | {"message": "Go"}, len(site.audit())
@@ -129,6 +132,7 @@ def test_a_start_in_two_requests_sends_its_message_after_the_caller_has_left(tmp
         assert len(site.writes_received()) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL], ids=["stopped", "killed"])
 def test_a_write_whose_process_ends_is_audited_as_unknown_and_never_sent_again(site, how):
     body, earlier = site.choice | {"title": how.name}, len(site.audit())
