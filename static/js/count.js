@@ -1,14 +1,6 @@
-// Repeats the inbox's count in the tab's title and, when it rises, to screen readers.
+// Repeats the inbox's count in the tab's title.
 
-const read = () => Number(document.getElementById("inbox-count").dataset.count);
+const prefix = () => document.getElementById("inbox-count").dataset.titlePrefix;
+const title = document.title.slice(prefix().length);
 
-let shown = read();
-const title = shown ? document.title.replace(/^\(\d+\) /, "") : document.title;
-
-document.addEventListener("threadboard:afterUpdate", () => {
-  const count = read();
-  if (count === shown) return;
-  document.title = count ? `(${count}) ${title}` : title;
-  if (count > shown) document.getElementById("spoken").textContent = `${count} waiting in the inbox`;
-  shown = count;
-});
+document.addEventListener("threadboard:afterUpdate", () => (document.title = prefix() + title));

@@ -20,7 +20,7 @@ export function saveDraft(form, key = readDraft(form)?.key) {
 export function restoreDraft(form) {
   const values = new Map(readDraft(form)?.values);
   const differs = (field) => values.has(labelOf(field)) && values.get(labelOf(field)) !== field[propertyOf(field)];
-  const changed = fieldsOf(form).filter((field) => !field.readOnly && differs(field));
+  const changed = fieldsOf(form).filter((field) => !field.readOnly && !field.disabled && differs(field));
   for (const field of changed) field[propertyOf(field)] = values.get(labelOf(field));
   for (const field of changed) field.dispatchEvent(new Event("change", { bubbles: true }));
 }

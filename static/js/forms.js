@@ -36,6 +36,7 @@ on("htmx:load", () => {
   }
 });
 for (const type of ["input", "change"]) on(type, ({ target: { form } }) => form?.matches(DRAFTED) && saveDraft(form));
+on("reset", ({ target: form }) => dropDraft(form));
 document.querySelector("form.leave").addEventListener("submit", () => sessionStorage.clear());
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 

@@ -4,6 +4,7 @@ import { guardingButtons, topEdge } from "./steady.js";
 import { toast } from "./toast.js";
 
 const SELECTED = "data-own-selected";
+const OPEN_DIALOGS = "dialog[open], dialog:popover-open";
 const TEXT_BOXES = "input:not([type=checkbox]), textarea, select, [contenteditable]";
 
 const ACTIONS = new Map([
@@ -37,8 +38,8 @@ function selectNext(direction) {
 }
 
 // The bar for ticked cards covers the bottom of the window.
-const bottomEdge = () =>
-  Math.min(innerHeight, document.querySelector(".inbox:has(:enabled:checked) #bulk")?.getBoundingClientRect().top ?? Infinity);
+const bulkBar = () => document.querySelector(".inbox:has(:enabled:checked) #bulk");
+const bottomEdge = () => Math.min(innerHeight, bulkBar()?.getBoundingClientRect().top ?? Infinity);
 
 // Returns nothing, and says why, if a key may not press that button now.
 function pressableButton(result) {
@@ -68,8 +69,8 @@ document.addEventListener("keydown", (event) => {
   const hasModifier = event.ctrlKey || event.metaKey || event.altKey || (event.shiftKey && event.key !== "?");
   if (hasModifier || event.repeat || event.defaultPrevented) return;
   if (event.target === denialReasonField && event.key === "Enter") return pressableButton("deny")?.click();
-  if (event.target === denialReasonField && event.key === "Escape") return denialReasonField.closest(".card").focus({ preventScroll: true });
-  if (!ACTIONS.has(event.key) || event.target.closest(TEXT_BOXES) || document.querySelector("dialog[open], dialog:popover-open")) return;
+  if (event.target === denialReasonField && event.key === "Escape") return selected().focus({ preventScroll: true });
+  if (!ACTIONS.has(event.key) || event.target.closest(TEXT_BOXES) || document.querySelector(OPEN_DIALOGS)) return;
   if (!document.querySelector(".inbox, .card .answer, .alone .card")) return;
   if (event.key !== "Escape") event.preventDefault();
   ACTIONS.get(event.key)();

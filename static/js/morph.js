@@ -28,30 +28,16 @@ function morphAttributes(present, fresh) {
 
 // A child that stays is never moved, since moving it would take its focus.
 function morphChildren(present, fresh) {
-  let next = present.firstChild;
-  const removeUpTo = (end) => {
-    while (next !== end) {
-      const dropped = next;
-      next = next.nextSibling;
-      dropped.remove();
-    }
-  };
+  const unmatched = [...present.childNodes];
   for (const wanted of [...fresh.childNodes]) {
-    const match = counterpart(wanted, next);
-    if (match) {
-      removeUpTo(match);
-      next = match.nextSibling;
-      morph(match, wanted);
+    const candidates = wanted.id ? unmatched : unmatched.slice(0, 1);
+    const place = candidates.findIndex((node) => node.nodeName === wanted.nodeName && node.id === wanted.id);
+    if (place < 0) {
+      present.insertBefore(wanted, unmatched[0] ?? null);
     } else {
-      present.insertBefore(wanted, next);
+      for (const skipped of unmatched.splice(0, place)) skipped.remove();
+      morph(unmatched.shift(), wanted);
     }
   }
-  removeUpTo(null);
-}
-
-function counterpart(wanted, first) {
-  const isSame = (node) => node.nodeName === wanted.nodeName && node.id === wanted.id;
-  let node = first;
-  while (wanted.id && node && !isSame(node)) node = node.nextSibling;
-  return node && isSame(node) ? node : null;
+  for (const leftOver of unmatched) leftOver.remove();
 }

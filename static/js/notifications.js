@@ -4,109 +4,66 @@ const SWITCH = "threadboard.notifications";
 const NOTIFIED = "threadboard.notified";
 const MAX_REMEMBERED = 1000;
 const MAX_AT_ONCE = 3;
-const GATHERING_MS = 2000; // Wait a little longer, so that requests that came together share a notification.
-const RETRY_MS = 10000;
 
-// Browsers offer both only over HTTPS and on loopback.
-const isPossible = "Notification" in window && "locks" in navigator;
-const isOn = () => isPossible && Notification.permission === "granted" && localStorage.getItem(SWITCH) === "on";
-const shown = new Map(); // Each open notification, with the keys of its requests.
+const shown = new Map(); // Each open notification, with its requests.
+let checksum;
 
-async function readWaiting() {
-  const response = await fetch("/alerts/waiting/", { redirect: "error", signal: AbortSignal.timeout(10000) });
-  return response.json();
+function state() {
+  if (!window.Notification || !navigator.locks) return "unavailable"; // Browsers offer them only on HTTPS and loopback.
+  if (Notification.permission === "denied") return "blocked";
+  return Notification.permission === "granted" && localStorage.getItem(SWITCH) ? "on" : "off";
 }
 
-// Returns the requests that this browser has not announced yet.
-function remember(requests) {
-  const notified = new Set(JSON.parse(localStorage.getItem(NOTIFIED)));
-  const fresh = requests.filter(({ key }) => !notified.has(key));
-  const keys = requests.map(({ key }) => key);
+// Closes the notifications of decided requests, and returns the requests that this browser has not announced yet.
+async function fetchNewRequests() {
+  const { requests } = await (await fetch("/alerts/waiting/", { signal: AbortSignal.timeout(10000) })).json();
+  const [keys, notified] = [requests.map(({ key }) => key), JSON.parse(localStorage.getItem(NOTIFIED)) ?? []];
+  for (const [notification, own] of shown) {
+    if (!own.some(({ key }) => keys.includes(key)) && shown.delete(notification)) notification.close();
+  }
   localStorage.setItem(NOTIFIED, JSON.stringify([...new Set([...keys, ...notified])].slice(0, MAX_REMEMBERED)));
-  return fresh;
+  return requests.filter(({ key }) => !notified.includes(key));
 }
 
 function show({ title, body, address }, requests) {
   const notification = new Notification(title, { body, tag: requests[0].key });
-  shown.set(notification, requests.map(({ key }) => key));
+  shown.set(notification, requests);
   notification.addEventListener("click", () => {
     open(address); // In a new tab, since this one may hold typed text.
     notification.close();
   });
 }
 
-function closeAllBut(requests) {
-  for (const [notification, keys] of shown) {
-    if (requests.some(({ key }) => keys.includes(key))) continue;
-    notification.close();
-    shown.delete(notification);
-  }
-}
-
 function announce(requests) {
-  closeAllBut(requests);
-  const fresh = remember(requests);
-  if (fresh.length <= MAX_AT_ONCE) return fresh.forEach((request) => show(request, [request]));
-  const body = fresh.slice(0, MAX_AT_ONCE).map((request) => request.body).join("\n");
-  show({ title: `${fresh.length} new requests wait`, body, address: "/" }, fresh);
+  if (requests.length <= MAX_AT_ONCE) return requests.forEach((request) => show(request, [request]));
+  const body = requests.slice(0, MAX_AT_ONCE).map((request) => request.body).join("\n");
+  show({ title: `${requests.length} new requests wait`, body, address: "/" }, requests);
 }
 
-async function notifyFromThisTab() {
-  addEventListener("pagehide", () => closeAllBut([])); // A click on them would do nothing once the page is gone.
-  const state = () => document.getElementById("inbox-count").dataset.undecided;
-  let announced, timer, wake;
-  document.addEventListener("threadboard:afterUpdate", () => wake?.());
-  const lookAgain = () => {
-    announced = null;
-    wake?.();
-  };
+// The status bar updates at each sync, so a failed fetch is soon tried again.
+navigator.locks?.request(SWITCH, async () => {
   for (;;) {
-    while (!isOn() || state() === announced) await new Promise((resolve) => (wake = resolve));
-    clearTimeout(timer);
-    announced = state();
-    const waiting = await readWaiting().catch(() => null);
-    if (waiting) announce(waiting.requests);
-    if (!waiting) timer = setTimeout(lookAgain, RETRY_MS);
-    else if (waiting.next_in) timer = setTimeout(lookAgain, waiting.next_in * 1000 + GATHERING_MS);
-  }
-}
-
-function switchState() {
-  if (!isPossible) return ["quiet", "Not available: notifications need HTTPS or localhost, and a desktop browser"];
-  if (Notification.permission === "denied") return ["bad", "Blocked: allow notifications in this site’s settings"];
-  return isOn() ? ["good", "On"] : ["quiet", "Off"];
-}
-
-function offerSwitch(button) {
-  const draw = () => {
-    const [tone, textContent] = switchState();
-    Object.assign(document.getElementById("notify-state"), { className: `state ${tone}`, textContent });
-    button.hidden = !isPossible || Notification.permission === "denied";
-    button.textContent = isOn() ? "Turn off notifications" : "Turn on notifications";
-  };
-  button.addEventListener("click", async () => {
-    if (isOn()) {
-      localStorage.removeItem(SWITCH);
-    } else if ((await Notification.requestPermission()) === "granted") {
-      await readWaiting().then(({ requests }) => remember(requests), () => {}); // Do not announce what already waits.
-      localStorage.setItem(SWITCH, "on");
+    const { overdue } = document.getElementById("inbox-count").dataset;
+    const requests = state() === "on" && overdue !== checksum && (await fetchNewRequests().catch(() => null));
+    if (requests) {
+      checksum = overdue;
+      announce(requests);
+    } else {
+      await new Promise((resolve) => document.addEventListener("threadboard:afterUpdate", resolve, { once: true }));
     }
-    draw();
-  });
-  addEventListener("storage", draw);
-  draw();
-}
+  }
+});
+addEventListener("pagehide", () => shown.forEach((_, notification) => notification.close()));
 
-function hintAfter(emptyInbox) {
-  const hint = Object.assign(document.createElement("p"), { className: "notify-hint" });
-  hint.append(Object.assign(document.createElement("a"), { href: "/alerts/", textContent: "Get notified when one arrives" }));
-  emptyInbox.after(hint);
-}
-
-const button = document.getElementById("notify-switch");
-const emptyInbox = document.getElementById("inbox-empty");
-if (button) offerSwitch(button);
-if (isPossible) {
-  if (emptyInbox && !isOn() && Notification.permission !== "denied") hintAfter(emptyInbox);
-  navigator.locks.request(SWITCH, notifyFromThisTab);
-}
+const showState = () => (document.documentElement.dataset.notifications = state());
+showState();
+addEventListener("storage", showState);
+document.getElementById("notify-switch")?.addEventListener("click", async () => {
+  if (state() === "on") {
+    localStorage.removeItem(SWITCH);
+  } else if ((await Notification.requestPermission()) === "granted") {
+    await fetchNewRequests().catch(() => {}); // Do not announce what already waits.
+    localStorage.setItem(SWITCH, "on");
+  }
+  showState();
+});

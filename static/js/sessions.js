@@ -7,7 +7,7 @@ const list = document.getElementById("sessions");
 
 function arrange() {
   const ids = document.getElementById("pager").dataset.rows.split(" ").filter(Boolean);
-  const rows = ids.flatMap((id) => [...document.querySelectorAll(`#${CSS.escape(id)}, #${CSS.escape(id)} + .hits-row`)]);
+  const rows = ids.map(CSS.escape).flatMap((id) => [...document.querySelectorAll(`#${id}, #${id} + .hits-row`)]);
   const isArranged = rows.length === list.children.length && rows.every((row, place) => row === list.children[place]);
   // On a touch screen, `:hover` stays on whatever was touched last.
   const isInUse = (list.matches(":hover") && matchMedia("(hover)").matches) || list.querySelector(":focus-visible");
@@ -29,9 +29,4 @@ filters.addEventListener("keydown", (event) => {
 });
 filters.addEventListener("change", ({ target }) => {
   if (!isTyping && target.name !== "q") filters.requestSubmit();
-});
-
-// Keeps the address short enough to read and share.
-filters.addEventListener("formdata", ({ formData }) => {
-  for (const [name, value] of [...formData]) if (!value) formData.delete(name);
 });

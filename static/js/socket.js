@@ -20,7 +20,8 @@ export function resubscribe(subscription) {
   reconnect();
 }
 
-htmx.config.wsReconnectDelay = () => Math.min(FIRST_RETRY_MS * (2 ** failures++ - 1), MAX_RETRY_MS) * (0.5 + Math.random() / 2);
+const jitter = () => 0.5 + Math.random() / 2;
+htmx.config.wsReconnectDelay = () => Math.min(FIRST_RETRY_MS * (2 ** failures++ - 1), MAX_RETRY_MS) * jitter();
 htmx.createWebSocket = (address) => {
   const own = (socket = new WebSocket(address));
   [unheard, isApplying] = [new Set(views), false];
@@ -43,13 +44,8 @@ function restartWatchdog() {
   watchdog = setTimeout(goOffline, MAX_SILENCE_MS);
 }
 
-function showConnection(state) {
-  document.documentElement.dataset.connection = state;
-  document.getElementById("offline").hidden = state === "online";
-}
-
 async function goOffline(code) {
-  showConnection("offline");
+  document.documentElement.dataset.connection = "offline";
   if (RELOAD_CODES.includes(code)) return location.reload();
   reconnect();
   if (!unheard.size || !navigator.onLine) return;
@@ -73,5 +69,5 @@ document.addEventListener("htmx:wsAfterMessage", ({ detail: { message } }) => {
   if (view === views.at(-1)) restartWatchdog();
   if (!unheard.delete(view) || unheard.size) return;
   failures = 0;
-  showConnection("online");
+  document.documentElement.dataset.connection = "online";
 });

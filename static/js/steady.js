@@ -47,7 +47,8 @@ function findAnchor() {
   const pointedAt = [".card-footer.pending:hover", "[data-steady]:hover"].map((part) => document.querySelector(part));
   const inUse = [...pointedAt, document.activeElement?.closest("[data-steady]")];
   // At the very top, a reader who points at nothing expects to stay there, unless they asked for earlier rows.
-  const others = scrollY || document.querySelector("[data-own-paging]") ? document.querySelectorAll("[data-steady]") : [];
+  const staysAtTop = !scrollY && !document.querySelector("[data-own-paging]");
+  const others = staysAtTop ? [] : document.querySelectorAll("[data-steady]");
   return [...inUse, ...others].find((element) => element && isInView(element));
 }
 
@@ -55,18 +56,11 @@ function findAnchor() {
 function disarm(button) {
   button.setAttribute("aria-disabled", "true");
   clearTimeout(timers.get(button));
-  timers.set(
-    button,
-    setTimeout(() => button.removeAttribute("aria-disabled"), DISARMED_MS),
-  );
+  timers.set(button, setTimeout(() => button.removeAttribute("aria-disabled"), DISARMED_MS));
 }
 
-document.addEventListener(
-  "click",
-  (event) => {
-    if (!event.target.closest("[aria-disabled=true]")) return;
-    event.preventDefault();
-    event.stopPropagation();
-  },
-  { capture: true },
-);
+document.addEventListener("click", (event) => {
+  if (!event.target.closest("[aria-disabled=true]")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, { capture: true });

@@ -1,10 +1,6 @@
 // The composer and the controls beside it. forms.js sends their forms.
 
-const steering = document.getElementById("steering");
-
-new ResizeObserver(() => document.documentElement.style.setProperty("--steering", `${steering.offsetHeight}px`)).observe(steering);
-
-steering.addEventListener("form:done", ({ target }) => target.closest(".confirm")?.hidePopover());
+document.addEventListener("form:done", ({ target }) => target.closest(".confirm")?.hidePopover());
 
 document.getElementById("composer-text").addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || event.repeat) return;

@@ -17,8 +17,8 @@ htmx.defineExtension("morph", {
 });
 
 function applySwaps(swaps) {
-  const isHeartbeat = ({ element }) => element.isEqualNode(document.querySelector(`#socket [id="${CSS.escape(element.id)}"]`));
-  if (swaps.every(isHeartbeat)) return;
+  const subscriptionOf = (element) => document.querySelector(`#socket [id="${CSS.escape(element.id)}"]`);
+  if (swaps.every(({ element }) => element.isEqualNode(subscriptionOf(element)))) return; // Only a heartbeat.
   document.dispatchEvent(new CustomEvent("threadboard:beforeUpdate", { detail: { swaps } }));
   const added = steadily(() => swaps.map(apply).filter(Boolean));
   document.dispatchEvent(new CustomEvent("threadboard:afterUpdate", { detail: { swaps, added } }));
@@ -26,7 +26,8 @@ function applySwaps(swaps) {
 
 // Returns the element if it is new to the page.
 function apply({ style, element: fresh, target }) {
-  const present = style === "morph" && !fresh.id && target !== document.body ? target : document.getElementById(fresh.id);
+  const replacesTarget = style === "morph" && !fresh.id && target !== document.body;
+  const present = replacesTarget ? target : document.getElementById(fresh.id);
   if (style === "remove") return present?.remove();
   if (present) {
     const order = present.dataset.order;
@@ -38,7 +39,8 @@ function apply({ style, element: fresh, target }) {
   // A row from beyond the loaded part of a list would hide the gap before it.
   const edge = (bound) => target.parentElement.querySelector(`:scope > [data-${bound}]`)?.dataset[bound];
   const isLater = fresh.dataset.order > edge("ceiling");
-  if (isLater || fresh.dataset.order < edge("floor")) return void htmx.trigger(target, "skipped", { id: fresh.id, isLater });
+  const isEarlier = fresh.dataset.order < edge("floor");
+  if (isLater || isEarlier) return void htmx.trigger(target, "skipped", { id: fresh.id, isLater });
   insert(fresh, target);
   htmx.process(fresh);
   return fresh;

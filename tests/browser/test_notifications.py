@@ -19,7 +19,7 @@ def test_of_two_tabs_one_announces_a_request_once_and_a_click_opens_its_card(pag
     page.context.add_init_script(RECORDER)
     visit(page, "/").get_by_role("link", name="Get notified").click()
     button(page, "Turn on notifications").click()
-    expect(page.locator("#notify-state")).to_have_text("On")
+    expect(page.locator("#notify-state")).to_have_text("On", use_inner_text=True)
     other = visit(page.context.new_page(), "/sessions/")
 
     first = sim.ask(session_id)

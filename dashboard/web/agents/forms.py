@@ -12,7 +12,7 @@ from dashboard.trace.fields import Json, label
 from dashboard.upstream.agent_specs import ASK, DEFAULT_TOOLS, MAX_SERVERS, POLICIES, AgentSpec, McpServer
 from dashboard.upstream.starter_team import STARTER_TEAM
 from dashboard.web.agents.saved_agents import saved_agents
-from dashboard.web.common.forms import ApiForm
+from dashboard.web.common.forms import IdempotentActionForm
 
 # Each posts a field, and Django refuses a form of more than a thousand.
 MAX_CANDIDATES = 800
@@ -34,7 +34,7 @@ class Candidate:
     is_chosen: bool
 
 
-class BasicAgentForm(ApiForm):
+class BasicAgentForm(IdempotentActionForm):
     """The fields that New agent shares with each member of the starter team."""
 
     name = forms.CharField(widget=forms.TextInput({"autocomplete": "off"}))
@@ -117,7 +117,7 @@ class AgentForm(BasicAgentForm):
         return {agent_id: self.data.get(f"version_{agent_id}", "") for agent_id in self["callable"].value() or ()}
 
 
-class TeamForm(ApiForm):
+class TeamForm(IdempotentActionForm):
     # Marks the agents, so that another try finds them. A text input, because drafts leave out type="hidden".
     team = forms.SlugField(max_length=64, initial=new_key, widget=forms.TextInput({"hidden": True}))
 

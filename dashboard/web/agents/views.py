@@ -64,7 +64,7 @@ def create_agent(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.CREATE_AGENTS)
     form = AgentForm(request.POST or None)
     if form.submit(request, lambda: agents.create(Actor.person(request.user), form.spec(), form.cleaned_data["key"])):
-        return redirect("agent", label(form.result.get("id")))
+        return redirect("agent", label(form.outcome.get("id")))
     try:
         listed, list_error = agents.list_agents(), None
     except ApiError as error:
@@ -98,7 +98,7 @@ def create_team(request: PageRequest) -> HttpResponse:
             raise
 
     if form.submit(request, create):
-        return redirect("agent", label(form.result.get("id")))
+        return redirect("agent", label(form.outcome.get("id")))
     members = [(member, role == LEAD, created.get(role)) for role, member in form.members.items()]
     may_exist = bool(created) or form.status == writes.UNCONFIRMED
     return _render(request, "team", form.status, form=form, members=members, created=created, may_exist=may_exist)

@@ -5,14 +5,13 @@ from typing import Any
 from django import forms
 
 from dashboard.actions.decisions import MAX_REASON_LENGTH
-from dashboard.web.common.forms import ApiForm
+from dashboard.web.common.forms import IdempotentActionForm
 
 
-class DecisionForm(ApiForm):
+class DecisionForm(IdempotentActionForm):
     """Approves or denies a call."""
 
-    # Django moves fields off the class, so on a form `result` is still what the action returned.
-    result: Any = forms.ChoiceField(
+    result = forms.ChoiceField(
         choices={"allow": "Approve", "deny": "Deny"},
         error_messages=dict.fromkeys(["required", "invalid_choice"], "Choose to approve or to deny."),
     )
@@ -23,7 +22,7 @@ class DecisionForm(ApiForm):
     )
 
 
-class ResultForm(ApiForm):
+class ResultForm(IdempotentActionForm):
     """Gives a custom tool's call its result."""
 
     result = forms.ChoiceField(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
@@ -76,10 +77,7 @@ def answer(request: PageRequest, session_id: str, call_id: str) -> HttpResponse:
 @require_POST
 def withdraw(request: PageRequest, session_id: str, call_id: str) -> HttpResponse:
     require(request.user, Permission.WITHDRAW)
-
-    def act(actor: Actor) -> None:
-        decisions.withdraw(actor, session_id, call_id)
-
+    act = partial(decisions.withdraw, session_id=session_id, call_id=call_id)
     return _submit(request, session_id, call_id, ActionForm(request.POST), act)
 
 

@@ -32,22 +32,27 @@ class ActionForm(forms.Form):
     key = forms.CharField(required=False, widget=forms.HiddenInput)
 
     status = 200
-    result: Any = None
+    outcome: Any = None
+
+    @property
+    def refusal(self) -> str:
+        """For a form that is only a button, and so has no field to show an error beside."""
+        return " ".join(map(str, self.non_field_errors())) or "The form was incomplete. Try again."
 
     def clean(self) -> dict[str, Any]:
         super().clean()
         return {name: crlf_to_lf(v) if isinstance(v, str) else v for name, v in self.cleaned_data.items()}
 
     def submit(self, request: HttpRequest, act: Callable[[], Any]) -> bool:
-        """Validates, calls `act`, and keeps what it returns, which must be JSON and no secret, as `result`.
+        """Validates, calls `act`, and keeps what it returns, which must be JSON and no secret, as `outcome`.
 
         Returns False if the form is unbound or refused: render it with its `status`.
-        A repeat gets the first one's `result` without being validated, so use `cleaned_data` only inside `act`.
+        A repeat gets the first one's `outcome` without being validated, so use `cleaned_data` only inside `act`.
         """
         if not self.is_bound:
             return False
         try:
-            self.result = self._once(request, lambda: self._validate_and(act))
+            self.outcome = self._once(request, lambda: self._validate_and(act))
         except _InvalidForm:
             self.status = 422
         except ActionError as error:
@@ -72,31 +77,26 @@ class ActionForm(forms.Form):
             if is_first:
                 break
             if first.raw_reply != _UNFINISHED:
-                return json.loads(first.raw_reply)["result"]
+                return json.loads(first.raw_reply)["outcome"]
             if first.made_at < timezone.now() - MAX_WAIT:
                 raise Conflict("This was sent before and has not finished. Check what happened before you try again.")
             sleep(0.1)
         try:
-            result = act()
+            outcome = act()
         except Exception:
             with writing():
                 record.delete()  # A failed action has changed nothing, so a repeat may try for itself.
             raise
         with writing():
-            record.update(raw_reply=json.dumps({"result": result}))
-        return result
+            record.update(raw_reply=json.dumps({"outcome": outcome}))
+        return outcome
 
 
-class ApiForm(ActionForm):
-    """For an action that writes to the API. Pass it `cleaned_data["key"]`, by which it acts once itself."""
+class IdempotentActionForm(ActionForm):
+    """For an action that recognises a repeat itself: a decision, or an API write that is given the form's key."""
 
     def _once(self, request: HttpRequest, act: Callable[[], Any]) -> Any:
         return act()
-
-
-def signed_in_user(request: HttpRequest) -> User:
-    """SignInMiddleware has turned away everyone else."""
-    return cast(User, request.user)
 
 
 class _InvalidForm(Exception):

@@ -1,11 +1,14 @@
 """What every page shows around its content: how much waits, and whether that number can be trusted."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
+from django.conf import settings
 from django.db.models import Count, Q, Sum
 from django.http import HttpRequest
 from django.template.loader import render_to_string
+from django.utils import timezone
 from django.utils.functional import SimpleLazyObject
 
 from dashboard.notify import destinations
@@ -16,15 +19,15 @@ from dashboard.store.sync.status import SyncStatus, sync_status
 from dashboard.web.live import swaps
 from dashboard.web.live.views import Update, View
 
-_PARTS = "common/count.html", "common/sync.html", "common/banner.html", "inbox/empty.html"
+_PARTS = "common/count.html", "common/spoken_count.html", "common/sync.html", "common/banner.html", "inbox/empty.html"
 
 
 @dataclass(frozen=True)
 class StatusBar:
     waiting: int
     sync: SyncStatus
-    undecided: int
-    """A checksum that tells a browser to look for requests to announce, even if the count is the same."""
+    overdue_checksum: int
+    """Of the requests past the alerts' grace period. When it changes, a browser looks for some to announce."""
     failing_channels: list[Channel]
     reviews: list[PendingReview]
 
@@ -32,11 +35,15 @@ class StatusBar:
     def now(cls) -> "StatusBar":
         # In this order, a request that the sync has just found is counted before the sync is trusted.
         sync = sync_status()
-        inbox = ToolRequest.objects.inbox().aggregate(
-            waiting=Count("pk"), undecided=Sum("pk", filter=Q(state=RequestState.PENDING), default=0)
-        )
+        entered_by = timezone.now() - timedelta(seconds=settings.THREADBOARD_NOTIFY_AFTER)
+        overdue = Sum("pk", filter=Q(state=RequestState.PENDING, due_at__lte=entered_by), default=0)
+        inbox = ToolRequest.objects.inbox().aggregate(waiting=Count("pk"), overdue=overdue)
         reviews = list(PendingReview.objects.order_by("since"))
-        return cls(inbox["waiting"], sync, inbox["undecided"], destinations.failing(), reviews)
+        return cls(inbox["waiting"], sync, inbox["overdue"], destinations.failing(), reviews)
+
+    @property
+    def title_prefix(self) -> str:
+        return f"({self.waiting}) " if self.waiting else ""
 
     @property
     def history_read(self) -> int:

@@ -9,11 +9,12 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST, require_safe
 
+from dashboard.web.common.request import PageRequest
 from dashboard.actions.permissions import Permission, may, require
 from dashboard.actions.workspace import adopt, confirm_deletion
 from dashboard.store.audit import Actor
 from dashboard.store.sync import workspace
-from dashboard.web.common.forms import ActionForm, signed_in_user
+from dashboard.web.common.forms import ActionForm
 
 
 class WorkspaceForm(ActionForm):
@@ -22,7 +23,7 @@ class WorkspaceForm(ActionForm):
 
 
 @require_safe
-def show(request: HttpRequest) -> HttpResponse:
+def show(request: PageRequest) -> HttpResponse:
     if not (mismatch := workspace.mismatch()):
         return redirect("inbox")
     context = {"mismatch": mismatch, "can_change": may(request.user, Permission.CHANGE_WORKSPACE)}
@@ -30,12 +31,12 @@ def show(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
-def resolve(request: HttpRequest, action: Callable[[Actor, str], None]) -> HttpResponse:
+def resolve(request: PageRequest, action: Callable[[Actor, str], None]) -> HttpResponse:
     require(request.user, Permission.CHANGE_WORKSPACE)
     form = WorkspaceForm(request.POST)
-    if form.submit(request, lambda: action(Actor.person(signed_in_user(request)), form.cleaned_data["workspace"])):
+    if form.submit(request, lambda: action(Actor.person(request.user), form.cleaned_data["workspace"])):
         return redirect("inbox")
-    messages.error(request, " ".join(map(str, form.non_field_errors())) or "The form was incomplete. Try again.")
+    messages.error(request, form.refusal)
     return redirect("workspace")
 
 

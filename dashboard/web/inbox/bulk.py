@@ -46,7 +46,7 @@ def decide(request: PageRequest) -> HttpResponse:
     form = BulkDecisionForm(request.POST)
     if not form.submit(request, lambda: _decide_each(Actor.person(request.user), form)):
         return _review_page(request, form, form.status)
-    for refusal in form.result:
+    for refusal in form.outcome:
         messages.error(request, refusal)
     return redirect(reverse("bulk-result", query={name: request.POST.getlist(name) for name in ("result", "request")}))
 

@@ -13,10 +13,11 @@ from django.utils import timezone
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 
+from dashboard.web.common.request import PageRequest
 from dashboard.actions import people
 from dashboard.actions.errors import Invalid
 from dashboard.store.audit import Actor
-from dashboard.web.common.forms import ActionForm, signed_in_user
+from dashboard.web.common.forms import ActionForm
 from dashboard.web.people.forms import ChangePasswordForm
 
 MAX_SHOWN_TOKEN_AGE = timedelta(minutes=1)
@@ -24,14 +25,14 @@ MAX_SHOWN_TOKEN_AGE = timedelta(minutes=1)
 
 
 @require_safe
-def show(request: HttpRequest) -> HttpResponse:
+def show(request: PageRequest) -> HttpResponse:
     return _page(request)
 
 
 @sensitive_post_parameters()
 @require_POST
-def change_password(request: HttpRequest) -> HttpResponse:
-    user, form = signed_in_user(request), ChangePasswordForm(request.POST)
+def change_password(request: PageRequest) -> HttpResponse:
+    user, form = request.user, ChangePasswordForm(request.POST)
 
     def change() -> None:
         # Checked as a sign-in is, so that wrong guesses count towards the same lockout.
@@ -50,12 +51,12 @@ def change_password(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
-def create_token(request: HttpRequest) -> HttpResponse:
+def create_token(request: PageRequest) -> HttpResponse:
     """The token is made from a salt, which we store, and the form's key, which only the browser has.
 
     So a repeat can show the same token, though it is stored nowhere. For that reason there is no redirect either.
     """
-    user, form = signed_in_user(request), ActionForm(request.POST)
+    user, form = request.user, ActionForm(request.POST)
 
     def entropy(salt: str) -> bytes:
         return hashlib.sha512(f"{salt} {form.data.get('key')}".encode()).digest()
@@ -67,7 +68,7 @@ def create_token(request: HttpRequest) -> HttpResponse:
 
     if not form.submit(request, create):
         return _page(request, form.status, token_form=form)
-    secret = people.token_from(entropy(form.result))
+    secret = people.token_from(entropy(form.outcome))
     recent = user.tokens.filter(created_at__gt=timezone.now() - MAX_SHOWN_TOKEN_AGE)
     if any(secret.startswith(token.prefix) for token in recent):
         return _page(request, secret=secret)
@@ -76,17 +77,17 @@ def create_token(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
-def revoke_token(request: HttpRequest, prefix: str) -> HttpResponse:
-    user, form = signed_in_user(request), ActionForm(request.POST)
+def revoke_token(request: PageRequest, prefix: str) -> HttpResponse:
+    user, form = request.user, ActionForm(request.POST)
     if not form.submit(request, lambda: people.revoke_token(Actor.person(user), user.username, prefix)):
         return _page(request, form.status, revoke_form=form)
     messages.success(request, "The token is revoked.")
     return redirect("account")
 
 
-def _page(request: HttpRequest, status: int = 200, **context: Any) -> HttpResponse:
+def _page(request: PageRequest, status: int = 200, **context: Any) -> HttpResponse:
     context = {
-        "tokens": signed_in_user(request).tokens.order_by("pk"),
+        "tokens": request.user.tokens.order_by("pk"),
         "password_form": ChangePasswordForm(),
         **context,
     }

@@ -4,7 +4,6 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.contrib import messages
-from django.db.models import Min
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
@@ -37,7 +36,7 @@ def send_test(request: HttpRequest) -> HttpResponse:
     form = ActionForm(request.POST)
     if not form.submit(request, lambda: list(destinations.send_test(request.user.get_username()).values())):
         return _page(request, form)
-    problems = form.result
+    problems = form.outcome
     report = f"{problems.count('')} of {len(problems)} destination{pluralize(len(problems))} took the test."
     messages.add_message(request, messages.ERROR if any(problems) else messages.SUCCESS, report)
     return redirect("alerts")
@@ -57,13 +56,11 @@ def _page(request: HttpRequest, form: ActionForm) -> HttpResponse:
 
 @require_safe
 def waiting(request: HttpRequest) -> JsonResponse:
-    """The requests that have outlasted the grace period, and the seconds until the next one will have."""
+    """The requests that have outlasted the grace period, for static/js/notifications.js."""
     entered_by = timezone.now() - timedelta(seconds=settings.THREADBOARD_NOTIFY_AFTER)
     overdue = needing_a_person().filter(due_at__lte=entered_by).select_related("session")
     newest = overdue.order_by("-due_at").defer("raw_call", "session__raw")[:MAX_LISTED]
-    following = needing_a_person().filter(due_at__gt=entered_by).aggregate(first=Min("due_at"))["first"]
-    next_in = following and (following - entered_by).total_seconds()
-    return JsonResponse({"requests": [_notification(waiting) for waiting in newest], "next_in": next_in})
+    return JsonResponse({"requests": [_notification(waiting) for waiting in newest]})
 
 
 def _notification(request: ToolRequest) -> Json:

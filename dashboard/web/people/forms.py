@@ -8,17 +8,15 @@ from django.contrib.auth.forms import SetPasswordMixin, UsernameField
 from dashboard.store.models import Role
 from dashboard.web.common.forms import ActionForm
 
-_ROLE_DESCRIPTIONS = {
-    Role.VIEWER: "Reads sessions, requests, agents, rules and the audit.",
-    Role.APPROVER: "Also answers tool calls, and starts, steers and imports sessions.",
-    Role.ADMIN: "Also manages rules and people, and creates agents.",
-}
-
 
 class RoleForm(ActionForm):
     role = forms.ChoiceField(choices=Role.choices, initial=Role.VIEWER)
 
-    descriptions = _ROLE_DESCRIPTIONS
+    descriptions = {
+        Role.VIEWER: "Reads sessions, requests, agents, rules and the audit.",
+        Role.APPROVER: "Also answers tool calls, and starts, steers and imports sessions.",
+        Role.ADMIN: "Also manages rules and people, and creates agents.",
+    }
 
 
 class NewPasswordForm(SetPasswordMixin, ActionForm):  # type: ignore[type-arg]  # Generic only in the stubs.

@@ -54,7 +54,7 @@ def setup(request: HttpRequest) -> HttpResponse:
 
     if is_signed and form.submit(request, create):
         # A repeat of the form must not sign anyone in with a password that has been changed since.
-        admin = auth.authenticate(request, username=form.result, password=form.data["password1"])
+        admin = auth.authenticate(request, username=form.outcome, password=form.data["password1"])
         return _enter(request, admin) if admin else redirect("login")
     if people.admin_exists():
         return _dead_link("An admin already exists. Sign in, or ask them to add you.")

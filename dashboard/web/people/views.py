@@ -1,6 +1,7 @@
 """Where admins add people, and change what each may do."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django.contrib import messages
@@ -11,22 +12,23 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from dashboard.web.common.request import PageRequest
 from dashboard.actions import people
 from dashboard.actions.permissions import Permission, may, require
 from dashboard.store.audit import Actor
 from dashboard.store.models import User
-from dashboard.web.common.forms import ActionForm, signed_in_user
+from dashboard.web.common.forms import ActionForm
 from dashboard.web.people.forms import NewPasswordForm, NewPersonForm, RoleForm
 
 
 @sensitive_post_parameters()
 @require_http_methods(["GET", "HEAD", "POST"])
-def show_all(request: HttpRequest) -> HttpResponse:
+def show_all(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.MANAGE_PEOPLE)
     form = NewPersonForm(request.POST if request.method == "POST" else None)
 
     def add() -> None:
-        actor, values = Actor.person(signed_in_user(request)), form.cleaned_data
+        actor, values = Actor.person(request.user), form.cleaned_data
         people.add_user(actor, values["username"], values["role"], values["password1"])
 
     if form.submit(request, add):
@@ -37,12 +39,12 @@ def show_all(request: HttpRequest) -> HttpResponse:
 
 
 @require_safe
-def show_person(request: HttpRequest, pk: int) -> HttpResponse:
+def show_person(request: PageRequest, pk: int) -> HttpResponse:
     return _person_page(request, pk)
 
 
 @require_POST
-def change_role(request: HttpRequest, pk: int) -> HttpResponse:
+def change_role(request: PageRequest, pk: int) -> HttpResponse:
     form = RoleForm(request.POST)
 
     def change(actor: Actor, name: str) -> None:
@@ -53,7 +55,7 @@ def change_role(request: HttpRequest, pk: int) -> HttpResponse:
 
 @sensitive_post_parameters()
 @require_POST
-def set_password(request: HttpRequest, pk: int) -> HttpResponse:
+def set_password(request: PageRequest, pk: int) -> HttpResponse:
     form = NewPasswordForm(request.POST)
 
     def change(actor: Actor, name: str) -> None:
@@ -63,37 +65,35 @@ def set_password(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
-def revoke_token(request: HttpRequest, pk: int, prefix: str) -> HttpResponse:
-    def change(actor: Actor, name: str) -> None:
-        people.revoke_token(actor, name, prefix)
-
+def revoke_token(request: PageRequest, pk: int, prefix: str) -> HttpResponse:
+    change = partial(people.revoke_token, prefix=prefix)
     return _change(request, pk, change, "The token is revoked.", revoke_form=ActionForm(request.POST))
 
 
 @require_POST
-def disable(request: HttpRequest, pk: int) -> HttpResponse:
+def disable(request: PageRequest, pk: int) -> HttpResponse:
     done = "Disabled. Their logins have ended, and their tokens do not work."
     return _change(request, pk, people.disable, done, access_form=ActionForm(request.POST))
 
 
 @require_POST
-def enable(request: HttpRequest, pk: int) -> HttpResponse:
+def enable(request: PageRequest, pk: int) -> HttpResponse:
     done = "Enabled. They can sign in, and their tokens work again."
     return _change(request, pk, people.enable, done, access_form=ActionForm(request.POST))
 
 
 @require_POST
-def remove(request: HttpRequest, pk: int) -> HttpResponse:
+def remove(request: PageRequest, pk: int) -> HttpResponse:
     done = "The person is removed. What they did stays in the audit."
     return _change(request, pk, people.remove, done, access_form=ActionForm(request.POST))
 
 
 def _change(
-    request: HttpRequest, pk: int, change: Callable[[Actor, str], None], done: str, **named_form: ActionForm
+    request: PageRequest, pk: int, change: Callable[[Actor, str], None], done: str, **named_form: ActionForm
 ) -> HttpResponse:
     """Submits the one form that is given, under its name in the template."""
     (form,) = named_form.values()
-    actor = Actor.person(signed_in_user(request))
+    actor = Actor.person(request.user)
     if not form.submit(request, lambda: change(actor, get_object_or_404(User, pk=pk).username)):
         return _person_page(request, pk, form.status, **named_form)
     messages.success(request, done)
@@ -103,7 +103,7 @@ def _change(
     return redirect("person", pk) if User.objects.filter(pk=pk).exists() else redirect("people")
 
 
-def _person_page(request: HttpRequest, pk: int, status: int = 200, **refused: Any) -> HttpResponse:
+def _person_page(request: PageRequest, pk: int, status: int = 200, **refused: Any) -> HttpResponse:
     require(request.user, Permission.MANAGE_PEOPLE)
     person = get_object_or_404(User, pk=pk)
     forms = {"role_form": RoleForm(initial={"role": person.role}), "password_form": NewPasswordForm()}

@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
+from dashboard.web.common.request import PageRequest
 from dashboard.actions import rules
 from dashboard.actions.errors import Conflict
 from dashboard.actions.permissions import Permission, require
@@ -17,12 +18,11 @@ from dashboard.rules.backtest import MAX_REQUESTS, backtest
 from dashboard.store.audit import Actor
 from dashboard.store.models import Policy, Rule, Session, ToolRequest
 from dashboard.trace.requests import Kind
-from dashboard.web.common.forms import signed_in_user
 from dashboard.web.rules.forms import RuleForm
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-def edit(request: HttpRequest, rule_id: int | None = None) -> HttpResponse:
+def edit(request: PageRequest, rule_id: int | None = None) -> HttpResponse:
     """A POST tests the rule, and changes nothing."""
     require(request.user, Permission.CHANGE_RULES)
     if request.method == "POST":
@@ -40,9 +40,9 @@ def edit(request: HttpRequest, rule_id: int | None = None) -> HttpResponse:
 
 
 @require_POST
-def save(request: HttpRequest, rule_id: int | None = None) -> HttpResponse:
+def save(request: PageRequest, rule_id: int | None = None) -> HttpResponse:
     require(request.user, Permission.CHANGE_RULES)
-    form, actor = RuleForm(request.POST), Actor.person(signed_in_user(request))
+    form, actor = RuleForm(request.POST), Actor.person(request.user)
 
     def act() -> None:
         if not form.was_tested:
@@ -58,13 +58,13 @@ def save(request: HttpRequest, rule_id: int | None = None) -> HttpResponse:
     return redirect("rules")
 
 
-def _source_calls(request: HttpRequest) -> QuerySet[ToolRequest]:
+def _source_calls(request: PageRequest) -> QuerySet[ToolRequest]:
     """The call that "Make a rule from this" names in the address, or none."""
     session_id, call_id = request.GET.get("session", ""), request.GET.get("call", "")
     return ToolRequest.objects.filter(session_id=session_id, call_id=call_id, kind=Kind.CONFIRMATION)
 
 
-def _render(request: HttpRequest, form: RuleForm, rule_id: int | None) -> HttpResponse:
+def _render(request: PageRequest, form: RuleForm, rule_id: int | None) -> HttpResponse:
     stored = None if rule_id is None else Rule.objects.filter(pk=rule_id).first()
     source = _source_calls(request).first()
     is_outdated = form.is_bound and stored and stored.version != form.cleaned_data.get("version")

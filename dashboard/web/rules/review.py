@@ -4,22 +4,22 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
+from dashboard.web.common.request import PageRequest
 from dashboard.actions import restores
 from dashboard.actions.permissions import Permission, require
 from dashboard.store.audit import Actor
 from dashboard.store.models import PendingReview, ReviewCause
-from dashboard.web.common.forms import signed_in_user
 from dashboard.web.rules.forms import ReviewForm
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-def review(request: HttpRequest) -> HttpResponse:
+def review(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.REVIEW)
     form = ReviewForm(request.POST if request.method == "POST" else None)
 
     def finish() -> None:
         ticked = {name: form.cleaned_data[name] for name in ("turn_off", "revoke", "disable")}
-        restores.finish_review(Actor.person(signed_in_user(request)), form.cleaned_data["version"], **ticked)
+        restores.finish_review(Actor.person(request.user), form.cleaned_data["version"], **ticked)
 
     if form.submit(request, finish):
         return redirect("review")

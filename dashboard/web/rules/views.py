@@ -8,31 +8,32 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
+from dashboard.web.common.request import PageRequest
 from dashboard.actions import rules
 from dashboard.actions.permissions import Permission, may, require
 from dashboard.rules import drafting
 from dashboard.rules.enforcing import decisions_by_rule
 from dashboard.store.audit import Actor
 from dashboard.store.models import Policy, Rule, RuleAction
-from dashboard.web.common.forms import ActionForm, signed_in_user
+from dashboard.web.common.forms import ActionForm
 from dashboard.web.rules.forms import DeadlineForm, VersionForm
 
 _STRONGEST_FIRST = [RuleAction.DENY.value, RuleAction.ASK.value, RuleAction.ALLOW.value]
 
 
 @require_safe
-def show(request: HttpRequest) -> HttpResponse:
+def show(request: PageRequest) -> HttpResponse:
     return _render_list(request)
 
 
 @require_POST
-def switch(request: HttpRequest, rule_id: int, is_on: bool) -> HttpResponse:
+def switch(request: PageRequest, rule_id: int, is_on: bool) -> HttpResponse:
     form = VersionForm(request.POST)
     return _press(request, form, lambda actor: rules.switch(actor, rule_id, form.cleaned_data["version"], is_on))
 
 
 @require_POST
-def delete(request: HttpRequest, rule_id: int) -> HttpResponse:
+def delete(request: PageRequest, rule_id: int) -> HttpResponse:
     form = VersionForm(request.POST)
     return _press(
         request, form, lambda actor: rules.delete(actor, rule_id, form.cleaned_data["version"]), "Rule deleted."
@@ -40,31 +41,31 @@ def delete(request: HttpRequest, rule_id: int) -> HttpResponse:
 
 
 @require_POST
-def pause(request: HttpRequest, is_paused: bool) -> HttpResponse:
+def pause(request: PageRequest, is_paused: bool) -> HttpResponse:
     return _press(request, ActionForm(request.POST), lambda actor: rules.pause(actor, is_paused))
 
 
 @require_POST
-def set_deadline(request: HttpRequest) -> HttpResponse:
+def set_deadline(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.CHANGE_RULES)
-    form, actor = DeadlineForm(request.POST), Actor.person(signed_in_user(request))
+    form, actor = DeadlineForm(request.POST), Actor.person(request.user)
     if not form.submit(request, lambda: rules.set_deadline(actor, form.seconds, form.cleaned_data["reason"])):
         return _render_list(request, form)
     messages.success(request, "Deadline saved.")
     return redirect("rules")
 
 
-def _press(request: HttpRequest, form: ActionForm, action: Callable[[Actor], None], success: str = "") -> HttpResponse:
+def _press(request: PageRequest, form: ActionForm, action: Callable[[Actor], None], success: str = "") -> HttpResponse:
     """Handles a form that is only a button. It has nothing typed to keep, so a refusal redirects too."""
     require(request.user, Permission.CHANGE_RULES)
-    if not form.submit(request, lambda: action(Actor.person(signed_in_user(request)))):
-        messages.error(request, " ".join(map(str, form.non_field_errors())) or "The form was incomplete. Try again.")
+    if not form.submit(request, lambda: action(Actor.person(request.user))):
+        messages.error(request, form.refusal)
     elif success:
         messages.success(request, success)
     return redirect("rules")
 
 
-def _render_list(request: HttpRequest, refused: DeadlineForm | None = None) -> HttpResponse:
+def _render_list(request: PageRequest, refused: DeadlineForm | None = None) -> HttpResponse:
     policy, decided = Policy.get(), decisions_by_rule()
     ordered = sorted(Rule.objects.order_by("pk"), key=lambda rule: _STRONGEST_FIRST.index(rule.action))
     deadline = DeadlineForm.initial_from(policy)

@@ -16,6 +16,7 @@ from django.urls import path
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_http_methods, require_safe
 
+from dashboard.web.common.request import PageRequest
 from dashboard.actions import imports
 from dashboard.actions.errors import ActionError
 from dashboard.actions.permissions import Permission, require
@@ -23,7 +24,7 @@ from dashboard.store.archive import export, markdown
 from dashboard.store.audit import Actor
 from dashboard.store.models import Session
 from dashboard.trace.fields import storable
-from dashboard.web.common.forms import ActionForm, signed_in_user
+from dashboard.web.common.forms import ActionForm
 
 _CHUNK_BYTES = 256 * 1024
 
@@ -43,33 +44,33 @@ class ImportForm(ActionForm):
 
 
 @require_safe
-def export_json(request: HttpRequest, session_id: str) -> StreamingHttpResponse:
+def export_json(request: PageRequest, session_id: str) -> StreamingHttpResponse:
     return _download(session_id, export.as_json, "json", "application/json")
 
 
 @require_safe
-def export_markdown(request: HttpRequest, session_id: str) -> StreamingHttpResponse:
+def export_markdown(request: PageRequest, session_id: str) -> StreamingHttpResponse:
     return _download(session_id, markdown.as_markdown, "md", "text/markdown; charset=utf-8")
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-def upload(request: HttpRequest) -> HttpResponse:
+def upload(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.IMPORT)
     form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
-    actor = Actor.person(signed_in_user(request))
+    actor = Actor.person(request.user)
     if form.submit(request, lambda: [_import(actor, file) for file in form.cleaned_data["uploads"]]):
-        request.session["last_import"] = form.result  # Not in a message, which a reload would lose.
+        request.session["last_import"] = form.outcome  # Not in a message, which a reload would lose.
         return redirect("import_result")
     return _render_import(request, form, [])
 
 
 @require_safe
-def show_last_import(request: HttpRequest) -> HttpResponse:
+def show_last_import(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.IMPORT)
     return _render_import(request, ImportForm(), request.session.get("last_import", []))
 
 
-def _render_import(request: HttpRequest, form: ImportForm, results: list[dict[str, Any]]) -> HttpResponse:
+def _render_import(request: PageRequest, form: ImportForm, results: list[dict[str, Any]]) -> HttpResponse:
     sessions = Session.objects.defer("raw").in_bulk([result["session_id"] for result in results])
     context = {
         "form": form,

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, quote, urlencode
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
+from django.urls import reverse
 from django.views.decorators.http import require_safe
+from django_htmx.http import HttpResponseClientRedirect
 
 from dashboard.actions.permissions import Permission, may
 from dashboard.runtime import bus
@@ -19,6 +21,7 @@ from dashboard.store.models import Session
 from dashboard.store.sessions import listing
 from dashboard.trace.status import State
 from dashboard.web.common.participants import Speaker
+from dashboard.web.common.request import PageRequest
 from dashboard.web.live import swaps
 from dashboard.web.live.views import Update, View, read_held, read_text
 from dashboard.web.sessions.forms import SessionFilterForm, format_cursor
@@ -109,9 +112,11 @@ def _row(session: Session) -> str:
 
 
 @require_safe
-def show(request: HttpRequest) -> HttpResponse:
+def show(request: PageRequest) -> HttpResponse:
     form = SessionFilterForm(request.GET)
     given = form.given
+    if request.htmx:  # The filters were sent. Go to an address without the blank ones, short enough to share.
+        return HttpResponseClientRedirect(reverse("sessions", query=given))
     context: dict[str, Any] = {
         "given": given,
         "is_narrowed": bool(given.keys() - {"sort"}),

@@ -9,7 +9,7 @@ from django import forms
 from dashboard.actions import starting
 from dashboard.trace.fields import label
 from dashboard.upstream.networks import Network
-from dashboard.web.common.forms import ApiForm
+from dashboard.web.common.forms import IdempotentActionForm
 from dashboard.web.text.escaping import spell_out
 
 # A comma must group thousands: "1,50" is $1.50 to half of the world, and must not become $150.
@@ -37,7 +37,7 @@ class DollarsField(forms.Field):
         return int(found[1].replace(",", "") + (found[2] or "").ljust(2, "0"))
 
 
-class MessageForm(ApiForm):
+class MessageForm(IdempotentActionForm):
     text = forms.CharField(
         required=False,
         strip=False,
@@ -53,11 +53,11 @@ class MessageForm(ApiForm):
     )
 
 
-class BudgetForm(ApiForm):
+class BudgetForm(IdempotentActionForm):
     budget = DollarsField(label="Budget in dollars")
 
 
-class EnvironmentForm(ApiForm):
+class EnvironmentForm(IdempotentActionForm):
     environment_name = forms.CharField(
         label="Name",
         required=False,
@@ -83,7 +83,7 @@ class EnvironmentForm(ApiForm):
         return replace(_NETWORKS[self.cleaned_data["network"]][1], allowed_hosts=hosts)
 
 
-class SessionForm(ApiForm):
+class SessionForm(IdempotentActionForm):
     # Not choice fields: a repeated submission must get its answer even while the API cannot list the choices.
     agent = forms.CharField(widget=forms.Select)
     environment = forms.CharField(widget=forms.Select, help_text="The sandbox in which the tools run.")

@@ -10,7 +10,7 @@ from dashboard.store.audit import Actor
 from dashboard.trace.fields import label
 from dashboard.trace.steering import why_no_starting_budget
 from dashboard.upstream.errors import ApiError
-from dashboard.web.common.forms import ApiForm
+from dashboard.web.common.forms import ActionForm
 from dashboard.web.common.request import PageRequest
 from dashboard.web.steering import composer
 from dashboard.web.steering.forms import EnvironmentForm, SessionForm
@@ -38,7 +38,7 @@ def start_session(request: PageRequest) -> HttpResponse:
             return failure.session_id
 
     if form.submit(request, start):
-        return redirect("session", form.result)
+        return redirect("session", form.outcome)
     return _page(request, form, EnvironmentForm(initial=request.POST.dict()), submitted=form)
 
 
@@ -52,11 +52,11 @@ def create_environment(request: PageRequest) -> HttpResponse:
         return starting.create_environment(Actor.person(request.user), name, form.chosen_network(), key=key).id
 
     if form.submit(request, create):
-        return _page(request, SessionForm(initial=typed | {"environment": form.result}), EnvironmentForm(), form)
+        return _page(request, SessionForm(initial=typed | {"environment": form.outcome}), EnvironmentForm(), form)
     return _page(request, SessionForm(initial=typed), form, submitted=form)
 
 
-def _page(request: PageRequest, session: SessionForm, environment: EnvironmentForm, submitted: ApiForm) -> HttpResponse:
+def _page(request: PageRequest, session: SessionForm, environment: EnvironmentForm, submitted: ActionForm) -> HttpResponse:
     agent_names, environment_names, list_error = {}, {}, ""
     try:
         agent_names = {label(agent.get("id")): label(agent.get("name")) for agent in agents.list_agents()}

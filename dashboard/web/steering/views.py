@@ -12,7 +12,7 @@ from django_htmx.http import trigger_client_event
 
 from dashboard.actions import steering
 from dashboard.store.audit import Actor
-from dashboard.web.common.forms import ApiForm
+from dashboard.web.common.forms import ActionForm, IdempotentActionForm
 from dashboard.web.common.request import PageRequest
 from dashboard.web.steering import composer
 from dashboard.web.steering.forms import BudgetForm, MessageForm
@@ -40,7 +40,7 @@ def interrupt(request: PageRequest, session_id: str, thread_id: str = "") -> Htt
             return _RUNS_NOT_STOPPED
         return "Interrupt sent. A tool that is running may finish first."
 
-    return _submit(request, session_id, ApiForm(request.POST), send)
+    return _submit(request, session_id, IdempotentActionForm(request.POST), send)
 
 
 @require_POST
@@ -60,7 +60,7 @@ def archive_session(request: PageRequest, session_id: str) -> HttpResponse:
         steering.archive_session(actor, session_id, key=key)
         return "Session archived."
 
-    return _submit(request, session_id, ApiForm(request.POST), archive)
+    return _submit(request, session_id, IdempotentActionForm(request.POST), archive)
 
 
 @require_POST
@@ -69,15 +69,15 @@ def archive_thread(request: PageRequest, session_id: str, thread_id: str) -> Htt
         steering.archive_thread(actor, session_id, thread_id, key=key)
         return "Thread archived."
 
-    return _submit(request, session_id, ApiForm(request.POST), archive)
+    return _submit(request, session_id, IdempotentActionForm(request.POST), archive)
 
 
 def _submit(
-    request: PageRequest, session_id: str, form: ApiForm, act: Callable[[Actor, str], str], action: str = ""
+    request: PageRequest, session_id: str, form: ActionForm, act: Callable[[Actor, str], str], action: str = ""
 ) -> HttpResponse:
     """`act` takes the actor and the key, and returns what to tell the person. The reply replaces the form."""
     if form.submit(request, lambda: act(Actor.person(request.user), form.cleaned_data["key"])):
-        messages.success(request, form.result)
+        messages.success(request, form.outcome)
         form = type(form)()
     if request.htmx:
         context = {"form": form, "action": action or request.get_full_path()}

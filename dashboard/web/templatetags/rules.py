@@ -4,7 +4,7 @@ from dashboard.rules.judging import as_text
 from dashboard.store.models import Rule, ToolRequest
 from dashboard.trace.fields import mapping
 
-_GIST_LENGTH = 160
+MAX_SUMMARY_LENGTH = 160
 
 register = template.Library()
 
@@ -16,8 +16,8 @@ def conditions(rule: Rule) -> list[tuple[str, str]]:
 
 
 @register.filter
-def gist(request: ToolRequest) -> str:
-    """Enough of a call to know it by. Its own page shows all of it."""
-    values = (as_text(value)[:_GIST_LENGTH] for value in mapping(request.input).values())
+def call_summary(request: ToolRequest) -> str:
+    """The tool's name and the start of its input, on one line."""
+    values = (as_text(value)[:MAX_SUMMARY_LENGTH] for value in mapping(request.input).values())
     line = " ".join([request.tool_name, *values])
-    return line if len(line) <= _GIST_LENGTH else f"{line[:_GIST_LENGTH]}…"
+    return line if len(line) <= MAX_SUMMARY_LENGTH else f"{line[:MAX_SUMMARY_LENGTH]}…"

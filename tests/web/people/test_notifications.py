@@ -9,9 +9,8 @@ from tests.support.events import ask, store
 def test_a_browser_hears_of_a_request_only_after_the_grace_period(approver, settings):
     settings.THREADBOARD_NOTIFY_AFTER = 600
     store("sesn_1", ask())
-    early = approver.get("/alerts/waiting/").json()
-    assert early["requests"] == []
-    assert early["next_in"] > 0
+    assert approver.get("/alerts/waiting/").json()["requests"] == []
+    assert 'data-overdue="0"' in approver.get("/").text
     ToolRequest.objects.update(due_at=F("due_at") - timedelta(seconds=600))
-    late = approver.get("/alerts/waiting/").json()
-    assert ([request["title"] for request in late["requests"]], late["next_in"]) == (["Approval needed"], None)
+    assert [request["title"] for request in approver.get("/alerts/waiting/").json()["requests"]] == ["Approval needed"]
+    assert 'data-overdue="0"' not in approver.get("/").text
