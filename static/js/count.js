@@ -1,6 +1,10 @@
-// Repeats the inbox's count in the tab's title.
+// Repeats the inbox's count in the tab's title, which a response may have replaced.
 
 const prefix = () => document.getElementById("inbox-count").dataset.titlePrefix;
-const title = document.title.slice(prefix().length);
+let shown = prefix();
 
-document.addEventListener("threadboard:afterUpdate", () => (document.title = prefix() + title));
+document.addEventListener("threadboard:afterUpdate", () => {
+  const title = document.title.slice(document.title.startsWith(shown) ? shown.length : 0);
+  shown = prefix();
+  document.title = shown + title;
+});

@@ -5,7 +5,7 @@ import { toast } from "./toast.js";
 
 const SELECTED = "data-own-selected";
 const OPEN_DIALOGS = "dialog[open], dialog:popover-open";
-const TEXT_BOXES = "input:not([type=checkbox]), textarea, select, [contenteditable]";
+const TEXT_BOXES = "input:not([type=checkbox], [type=radio]), textarea, select, [contenteditable]";
 
 const ACTIONS = new Map([
   ["j", () => selectNext(1)],
