@@ -13,7 +13,8 @@ const formOf = (element) => element.form ?? element.closest("form");
 const isAnswer = (xhr) => (xhr.status >= 200 && xhr.status < 300) || xhr.getResponseHeader("Form-Refused") !== null;
 const sending = new Set();
 const restored = new WeakSet();
-const isReturning = performance.getEntriesByType("navigation")[0]?.type !== "navigate" || document.referrer.includes("/login/");
+const [arrival] = performance.getEntriesByType("navigation");
+const isReturning = arrival?.type !== "navigate" || document.referrer.includes("/login/");
 
 function note(form, text, tone = "") {
   form.querySelector(".form-note")?.remove();
@@ -53,7 +54,9 @@ on("submit", (event) => {
     .catch(() => {}); // The form's note reports it.
 });
 
-on("htmx:confirm", (event) => event.detail.verb === "post" && sending.has(formOf(event.detail.elt)) && event.preventDefault());
+on("htmx:confirm", (event) => {
+  if (event.detail.verb === "post" && sending.has(formOf(event.detail.elt))) event.preventDefault();
+});
 
 // Fragments from the socket are shared by all viewers, so they have neither a token nor a key.
 on("htmx:configRequest", ({ detail }) => {
@@ -66,13 +69,15 @@ on("htmx:configRequest", ({ detail }) => {
 });
 
 on("htmx:beforeSwap", ({ detail }) => {
-  if (detail.requestConfig.verb === "post" && isAnswer(detail.xhr)) Object.assign(detail, { shouldSwap: detail.xhr.status !== 204, isError: false });
+  if (detail.requestConfig.verb !== "post" || !isAnswer(detail.xhr)) return;
+  Object.assign(detail, { shouldSwap: detail.xhr.status !== 204, isError: false });
 });
 
 on("htmx:beforeSend", ({ detail: { xhr, requestConfig: { verb, elt, parameters } } }) => {
   if (verb !== "post") return xhr.addEventListener("load", () => xhr.status >= 400 && toast(explain(xhr)));
   const form = formOf(elt);
-  const typed = new Map(fieldsOf(form).filter((field) => field.matches("textarea, [type=text]")).map((field) => [field, field.value]));
+  const textBoxes = fieldsOf(form).filter((field) => field.matches("textarea, [type=text]"));
+  const typed = new Map(textBoxes.map((field) => [field, field.value]));
   const unconfirmedKey = readDraft(form)?.key ?? null;
   saveDraft(form, parameters.key);
   note(form, "");
@@ -87,11 +92,12 @@ function finish(form, xhr, typed, unconfirmedKey) {
   document.getElementById("sending").hidden = !sending.size;
   if (xhr.status === 401) return; // The draft and its key wait for the next login.
   if (!isAnswer(xhr)) note(form, explain(xhr), "error");
-  else if (xhr.getResponseHeader("Form-Preview")) saveDraft(form, unconfirmedKey); // It does not confirm an earlier save.
+  else if (xhr.getResponseHeader("Form-Preview")) saveDraft(form, unconfirmedKey); // It confirms no earlier save.
   else if (xhr.status >= 300) saveDraft(form, null);
   else return clear(form, typed);
   // A card must stay where it is, but a page's long form may show its error far from the button.
-  if (!form.matches("[hx-post]")) document.querySelector("main [role=alert]:not([hidden])")?.scrollIntoView({ block: "nearest" });
+  const error = document.querySelector("main [role=alert]:not([hidden])");
+  if (!form.matches("[hx-post]")) error?.scrollIntoView({ block: "nearest" });
 }
 
 function clear(form, typed) {

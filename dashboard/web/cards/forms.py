@@ -1,7 +1,5 @@
 """The forms in a card's footer. `actions.decisions` records what they hold, and `outcomes` words it for the card."""
 
-from typing import Any
-
 from django import forms
 
 from dashboard.actions.decisions import MAX_REASON_LENGTH

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable
 from datetime import timedelta
 from time import sleep
-from typing import Any, cast
+from typing import Any
 
 from django import forms
 from django.forms.renderers import TemplatesSetting
@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from dashboard.actions.errors import ActionError, Conflict
 from dashboard.store.database.transactions import writing
-from dashboard.store.models import Submission, User
+from dashboard.store.models import Submission
 from dashboard.trace.newlines import crlf_to_lf
 
 MAX_WAIT = timedelta(seconds=50)

@@ -4,17 +4,17 @@ from collections.abc import Callable
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST, require_safe
 
-from dashboard.web.common.request import PageRequest
 from dashboard.actions.permissions import Permission, may, require
 from dashboard.actions.workspace import adopt, confirm_deletion
 from dashboard.store.audit import Actor
 from dashboard.store.sync import workspace
 from dashboard.web.common.forms import ActionForm
+from dashboard.web.common.request import PageRequest
 
 
 class WorkspaceForm(ActionForm):

@@ -7,17 +7,17 @@ from typing import Any
 
 from django.contrib import messages
 from django.contrib.auth import authenticate, update_session_auth_hash
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 
-from dashboard.web.common.request import PageRequest
 from dashboard.actions import people
 from dashboard.actions.errors import Invalid
 from dashboard.store.audit import Actor
 from dashboard.web.common.forms import ActionForm
+from dashboard.web.common.request import PageRequest
 from dashboard.web.people.forms import ChangePasswordForm
 
 MAX_SHOWN_TOKEN_AGE = timedelta(minutes=1)

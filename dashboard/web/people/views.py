@@ -7,17 +7,17 @@ from typing import Any
 from django.contrib import messages
 from django.db.models import Count
 from django.db.models.functions import Lower
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from dashboard.web.common.request import PageRequest
 from dashboard.actions import people
 from dashboard.actions.permissions import Permission, may, require
 from dashboard.store.audit import Actor
 from dashboard.store.models import User
 from dashboard.web.common.forms import ActionForm
+from dashboard.web.common.request import PageRequest
 from dashboard.web.people.forms import NewPasswordForm, NewPersonForm, RoleForm
 
 

@@ -4,12 +4,11 @@ from typing import Any
 
 from django.contrib import messages
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
-from dashboard.web.common.request import PageRequest
 from dashboard.actions import rules
 from dashboard.actions.errors import Conflict
 from dashboard.actions.permissions import Permission, require
@@ -18,6 +17,7 @@ from dashboard.rules.backtest import MAX_REQUESTS, backtest
 from dashboard.store.audit import Actor
 from dashboard.store.models import Policy, Rule, Session, ToolRequest
 from dashboard.trace.requests import Kind
+from dashboard.web.common.request import PageRequest
 from dashboard.web.rules.forms import RuleForm
 
 

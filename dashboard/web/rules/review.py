@@ -1,14 +1,14 @@
 """Where an admin resumes the allow rules and tokens that a restore, or a change of workspace, suspended."""
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
-from dashboard.web.common.request import PageRequest
 from dashboard.actions import restores
 from dashboard.actions.permissions import Permission, require
 from dashboard.store.audit import Actor
 from dashboard.store.models import PendingReview, ReviewCause
+from dashboard.web.common.request import PageRequest
 from dashboard.web.rules.forms import ReviewForm
 
 

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
-from dashboard.web.common.request import PageRequest
 from dashboard.actions import rules
 from dashboard.actions.permissions import Permission, may, require
 from dashboard.rules import drafting
@@ -16,6 +15,7 @@ from dashboard.rules.enforcing import decisions_by_rule
 from dashboard.store.audit import Actor
 from dashboard.store.models import Policy, Rule, RuleAction
 from dashboard.web.common.forms import ActionForm
+from dashboard.web.common.request import PageRequest
 from dashboard.web.rules.forms import DeadlineForm, VersionForm
 
 _STRONGEST_FIRST = [RuleAction.DENY.value, RuleAction.ASK.value, RuleAction.ALLOW.value]

@@ -10,13 +10,12 @@ from typing import IO, Any
 from django import forms
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_http_methods, require_safe
 
-from dashboard.web.common.request import PageRequest
 from dashboard.actions import imports
 from dashboard.actions.errors import ActionError
 from dashboard.actions.permissions import Permission, require
@@ -25,6 +24,7 @@ from dashboard.store.audit import Actor
 from dashboard.store.models import Session
 from dashboard.trace.fields import storable
 from dashboard.web.common.forms import ActionForm
+from dashboard.web.common.request import PageRequest
 
 _CHUNK_BYTES = 256 * 1024
 

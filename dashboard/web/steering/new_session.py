@@ -56,7 +56,9 @@ def create_environment(request: PageRequest) -> HttpResponse:
     return _page(request, SessionForm(initial=typed), form, submitted=form)
 
 
-def _page(request: PageRequest, session: SessionForm, environment: EnvironmentForm, submitted: ActionForm) -> HttpResponse:
+def _page(
+    request: PageRequest, session: SessionForm, environment: EnvironmentForm, submitted: ActionForm
+) -> HttpResponse:
     agent_names, environment_names, list_error = {}, {}, ""
     try:
         agent_names = {label(agent.get("id")): label(agent.get("name")) for agent in agents.list_agents()}
