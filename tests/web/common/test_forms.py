@@ -34,7 +34,7 @@ def submit(act, **values):
 def test_only_the_same_key_with_the_same_values_is_a_repeat():
     count = iter(range(9)).__next__
     sent = [{}, {}, {"csrfmiddlewaretoken": "renewed"}, {"text": "other"}, {"key": "second"}, {"key": ""}, {"key": ""}]
-    assert [submit(count, **values).result for values in sent] == [0, 0, 0, 1, 2, 3, 4]
+    assert [submit(count, **values).outcome for values in sent] == [0, 0, 0, 1, 2, 3, 4]
 
 
 def test_a_refusal_becomes_the_forms_error_and_may_be_tried_again():
@@ -43,7 +43,7 @@ def test_a_refusal_becomes_the_forms_error_and_may_be_tried_again():
 
     refused = submit(refuse)
     assert (refused.status, refused.non_field_errors()) == (409, ["Not now."])
-    assert submit(lambda: "done").result == "done"
+    assert submit(lambda: "done").outcome == "done"
 
 
 @pytest.mark.django_db(transaction=True)
@@ -53,14 +53,14 @@ def test_a_repeat_waits_for_the_first_and_gets_its_result(monkeypatch):
 
     def first():
         try:
-            return submit(lambda: started.set() or (repeat_waits.wait(60) and "first")).result
+            return submit(lambda: started.set() or (repeat_waits.wait(60) and "first")).outcome
         finally:
             connection.close()
 
     with ThreadPoolExecutor() as pool:
         outcome = pool.submit(first)
         assert started.wait(60)
-        assert submit(lambda: "second").result == outcome.result() == "first"
+        assert submit(lambda: "second").outcome == outcome.result() == "first"
 
 
 def test_a_repeat_of_a_form_whose_process_died_does_not_act_or_claim_success():
@@ -114,4 +114,4 @@ def test_every_view_that_takes_a_post_submits_an_action_form():
         )
 
     without = {view.__name__ for view in views if takes_post(view) and not submits(view)}
-    assert without == {"sign_out", "edit"}  # A rule's `edit` only tests it on history.
+    assert without == {"sign_out"}
