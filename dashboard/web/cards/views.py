@@ -86,7 +86,7 @@ def _submit(
     session_id: str,
     call_id: str,
     form: ActionForm,
-    act: Callable[[Actor], None],
+    act: Callable[[Actor], object],
     kind: Kind | None = None,
 ) -> HttpResponse:
     """Replies with the footer of the call's card of that kind, or else of its last card."""
