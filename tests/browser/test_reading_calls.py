@@ -50,8 +50,8 @@ def test_right_to_left_words_stand_in_the_order_in_which_they_run(sim, page, ses
     page.locator("#bulk").evaluate("form => form.requestSubmit()")
     answer(page, "Deny 1")
     assert_in_running_order(page.locator("code", has_text=command), command)
-    expect(visit(page, f"/sessions/{session_id}/").locator(".call .gist")).to_be_visible()
-    assert_in_running_order(page.locator(".call .gist"), command)
+    expect(visit(page, f"/sessions/{session_id}/").locator(".call .call-summary")).to_be_visible()
+    assert_in_running_order(page.locator(".call .call-summary"), command)
     page.goto(f"/sessions/{session_id}/events/{run}/")
     assert_in_running_order(page.locator(".code").first, command)
 

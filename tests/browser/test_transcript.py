@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from dashboard.store.sessions.transcript import MAX_CHANGED_ENTRIES, PAGE
 from dashboard.trace.fields import encode
-from tests.browser.acting import button, visit
+from tests.browser.acting import button, card, visit
 from tests.browser.test_watching import lines, say
 from tests.support.events import blocks
 from tests.support.waiting import until
@@ -54,6 +54,28 @@ def test_scrolling_pages_both_ways_with_no_gap_and_a_bounded_number_of_rows(sim,
         expect(page.locator("#trace .prose")).to_have_text(held)
 
 
+def test_a_reason_typed_into_a_card_is_back_after_its_row_was_dropped_and_loaded_again(sim, page, session_id):
+    call_id = sim.ask(session_id, thread_id=sim.spawn_thread(session_id, "reviewer"))
+    reason = card(visit(page, f"/sessions/{session_id}/"), call_id).get_by_label("Reason")
+    reason.fill("Not on staging")
+    last = say(sim, session_id, *lines(MAX_ROWS + PAGE))[-1]
+    until(lambda: last in page.request.get(f"/sessions/{session_id}/").text())
+    until(lambda: page.evaluate("void scrollTo(0, 10 ** 6)") or not reason.count())
+
+    until(lambda: page.evaluate("void scrollTo(0, 0)") or reason.count())
+    expect(reason).to_have_value("Not on staging")
+
+
+def test_the_picker_narrows_its_threads_and_opens_one(sim, page, session_id):
+    thread_id, _ = (sim.spawn_thread(session_id, name) for name in ("reviewer", "tester"))
+    threads = visit(page, f"/sessions/{session_id}/").locator("#threads")
+    expect(threads).to_contain_text("tester")
+    page.get_by_title("Choose a thread").click()
+    page.get_by_label("Narrow the threads").fill("REV")
+    threads.get_by_role("link").click()
+    expect(page).to_have_url(f"/sessions/{session_id}/threads/{thread_id}/")
+
+
 def test_a_row_that_changes_while_its_page_is_on_the_way_is_brought_up_to_date(sim, page, session_id):
     call = sim.emit(
         session_id, {"type": "agent.tool_use", "name": "grep", "input": {}, "evaluated_permission": "allow"}
@@ -84,7 +106,8 @@ def test_a_jump_leaves_the_thread_and_stays_live_without_a_reload(sim, page, ses
     expect(page.locator("[data-own-target] .prose")).to_have_text("Line 0")
     expect(line(page, "Line 0")).to_be_in_viewport()
     expect(page).to_have_url(f"/sessions/{session_id}/?event={deep}")
-    expect(page.locator("#picker summary")).to_have_text("All threads")
+    expect(page.locator("#picker h2")).to_have_text("All threads")
+    expect(page).to_have_title("Fix the build · Threadboard")
     assert page.evaluate("window.selected") == {"eventId": deep, "threadId": ""}
 
     say(sim, session_id, "From the lead")
@@ -108,14 +131,19 @@ def test_find_steps_highlights_and_counts_live(sim, page, session_id):
     say(sim, session_id, "Ещё привет")
     expect(page.locator("#matches output")).to_have_text("2 of 3")
 
+    page.go_back()
+    expect(page).to_have_url(f"/sessions/{session_id}/?show=messages")
+    expect(field).to_have_value("")
+
 
 def test_a_subagents_text_streams_in_until_its_event_replaces_it(sim, page, session_id):
     visit(page, f"/sessions/{session_id}/")
     thread_id = sim.spawn_thread(session_id, "reviewer")
     until(lambda: sim.open_streams(session_id) == 2)
-    previews = page.locator(".preview")
+    previews = page.locator(".preview:visible")
     expect(page.locator("#threads")).to_contain_text("reviewer")
     write(sim, thread_id, "sevt_final", "<b>Deploy")
+    expect(previews).to_have_count(1)
     write(sim, thread_id, "sevt_final", " is ")
     expect(previews).to_have_text(re.compile(r"reviewer\s+<b>Deploy is"))
     sim.emit(session_id, {"type": "span.model_request_end"}, thread_id)
@@ -126,6 +154,10 @@ def test_a_subagents_text_streams_in_until_its_event_replaces_it(sim, page, sess
     )
     expect(line(page, "Deploy is unsafe")).to_be_visible()
     write(sim, thread_id, "sevt_final", "late")
+    write(sim, sim.threads(session_id)[0]["id"], "sevt_abandoned", "Hmm")
+    expect(previews.locator(".preview-text")).to_have_text(["Hmm"])
+    page.evaluate("document.getAnimations().find((each) => each.animationName === 'silence').finish()")
+    expect(previews).to_have_count(0)
     write(sim, thread_id, "sevt_next", "Next\u202e")
     expect(previews.locator(".preview-text")).to_have_text(["NextU+202E"])
     sim.emit(session_id, {"id": "sevt_next", "type": "agent.message", "content": blocks("Next step")}, thread_id)

@@ -24,7 +24,9 @@ REPLIES = (Category.CONFIRMATION, Category.RESULT)
 _MAX_CHANGES = 5 * MAX_CHANGED_ENTRIES
 _NOTABLE_STATUSES = ("user.interrupt", "session.deleted", "session.status_terminated", "session.thread_created")
 _ROUTINE_OTHERS = ("workflow_run.status_running", "workflow_run.status_idle", "span.outcome_evaluation_ongoing")
-_ENDS_OF_WRITING = (
+_START_OF_WRITING = "span.model_request_start"
+_STARTS_AND_ENDS_OF_WRITING = (
+    _START_OF_WRITING,
     "span.model_request_end",
     "session.status_idle",
     "session.status_terminated",
@@ -36,7 +38,6 @@ _UNUSUAL_STOP = Q(category=Category.STATUS) & ~Q(stop_reason__in=ROUTINE_STOP_RE
 
 class _Changed(NamedTuple):
     pk: int
-    event_id: str
     type: str
     category: str
     thread_id: str
@@ -116,10 +117,8 @@ class Changes:
     entries: list[Entry] = field(default_factory=list)
     burst: int = 0
     """How many entries changed, if they are too many to list."""
-    written: list[str] = field(default_factory=list)
-    """The ids of the agents' messages that were stored, in any thread."""
-    rested: list[str] = field(default_factory=list)
-    """The threads whose model has stopped writing."""
+    stopped_writing: list[str] = field(default_factory=list)
+    """The ids of the threads whose model has stopped writing, and has not begun again."""
 
 
 @dataclass(frozen=True)
@@ -172,11 +171,9 @@ class Transcript:
         openers = sorted(self._shown_by_number.models(numbers=numbered), key=EventKey.of) if numbered else []
         if len(openers) > MAX_CHANGED_ENTRIES:
             return Changes(burst=len(openers))
-        return Changes(
-            self._join(openers),
-            written=[event.event_id for event in events if event.type == "agent.message"],
-            rested=sorted({event.thread_id for event in events if event.type in _ENDS_OF_WRITING}),
-        )
+        last = {each.thread_id: each.type for each in sorted(events) if each.type in _STARTS_AND_ENDS_OF_WRITING}
+        stopped = sorted(thread_id for thread_id, kind in last.items() if kind != _START_OF_WRITING)
+        return Changes(self._join(openers), stopped_writing=stopped)
 
     def events(self) -> QuerySet[Event]:
         return Event.objects.filter(session_id=self.session_id)

@@ -77,17 +77,17 @@ class ParticipantsCache:
 
     def __init__(self) -> None:
         self._threads: dict[int, Thread] = {}
-        self._participants: Participants | None = None
+        self.latest: Participants | None = None
 
     def at(self, session: Session) -> Participants:
-        known = self._participants
+        known = self.latest
         if known is None or session.change < known.session.change:
             known, self._threads = None, {}
         threads = _CHANGED_THREADS.models(session_id=session.id, after=known.session.change if known else -1)
         changed = {thread.pk: thread for thread in threads}
         if known is None or changed or known.session.agent_name != session.agent_name:
             self._threads |= changed
-            known = self._participants = Participants(session, list(self._threads.values()))
+            known = self.latest = Participants(session, list(self._threads.values()))
         known.session = session
         return known
 

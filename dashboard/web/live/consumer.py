@@ -75,10 +75,11 @@ class LiveConsumer(AsyncWebsocketConsumer):
             await self.close(BAD_SUBSCRIPTION)
             return
         for watched, start in {StatusBarView(): frozenset(), view: cursor}.items():
-            self.cleanup.enter_context(feeds.watching(watched, start, self.outbox))
+            shared = self.cleanup.enter_context(feeds.watching(watched, start, self.outbox))
         self.session_id = view.session_id if isinstance(view, SessionView) else None
-        if isinstance(view, TraceView) and view.shows_previews:
-            self.cleanup.enter_context(bus.listening(bus.preview_topic(view.session_id), self.previews.add))
+        if isinstance(shared, TraceView) and shared.shows_previews:
+            self.previews.view = shared
+            self.cleanup.enter_context(bus.listening(bus.preview_topic(shared.session_id), self.previews.add))
         self.recheck.wake()
 
     async def _serve(self) -> None:

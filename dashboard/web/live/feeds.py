@@ -117,7 +117,7 @@ def _in_frames(parts: list[str]) -> Frames:
 
 
 @contextmanager
-def watching(view: View[Any, Any], cursor: Hashable, outbox: Outbox) -> Iterator[None]:
+def watching(view: View[Any, Any], cursor: Hashable, outbox: Outbox) -> Iterator[View[Any, Any]]:
     """Fills the outbox with all that has changed in the view since the cursor, and with each later change."""
     if view not in _feeds:
         _feeds[view] = Feed(view)
@@ -125,7 +125,7 @@ def watching(view: View[Any, Any], cursor: Hashable, outbox: Outbox) -> Iterator
     feed.watchers.add(watcher)
     feed.wakeup.wake()
     try:
-        yield
+        yield feed.view
     finally:
         feed.watchers.remove(watcher)
         if not feed.watchers:

@@ -28,7 +28,7 @@ class ThreadRow(NamedTuple):
 
 @dataclass(frozen=True)
 class Controls:
-    """Equal controls look the same."""
+    """Two that compare equal give the same HTML, so unchanged controls are not sent."""
 
     session_id: str
     standing: SteeringState

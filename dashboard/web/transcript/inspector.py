@@ -1,10 +1,11 @@
 """The tabs beside a session's transcript. Each is a fragment, fetched only while it is in view."""
 
-from collections.abc import AsyncGenerator, Mapping
+import time
+from collections.abc import AsyncGenerator
 from pathlib import PureWindowsPath
 
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
-from django.shortcuts import aget_object_or_404, get_object_or_404, render
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, QueryDict, StreamingHttpResponse
+from django.shortcuts import aget_object_or_404, render
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_GET, require_safe
 
@@ -27,47 +28,52 @@ from dashboard.web.transcript.profiles import profiles_of
 MAX_JSON_LENGTH = 20_000
 """Characters of one event."""
 MAX_LISTED_SAMPLES = 50
+MAX_POLL_SECONDS = 30
+
+Context = dict[str, object]
 
 
 @require_safe
-def event(request: HttpRequest, session_id: str) -> HttpResponse:
-    session = session_or_404(session_id)
-    wanted = request.GET.get("event", "")
+def show(request: HttpRequest, session_id: str, tab: str) -> HttpResponse:
+    session, began = session_or_404(session_id), time.monotonic()
+    context = TABS[tab](session, request.GET)
+    # Each listing of files spends one of the API's reads, and a slow tab must not keep the server busy.
+    seconds = max(15 if tab == "files" else 2, round(10 * (time.monotonic() - began)))
+    context |= {"session": session, "tab": tab, "tab_url": request.path, "poll_seconds": min(seconds, MAX_POLL_SECONDS)}
+    context["tab_template"] = f"transcript/inspector/{tab}.html"
+    return render(request, "transcript/inspector/content.html", context)
+
+
+def _event(session: Session, query: QueryDict) -> Context:
+    wanted = query.get("event", "")
     shown = sorted(session.events.filter(event_id=wanted), key=lambda copy: copy.is_copy)[:1]
     if shown and shown[0].call_id:
         related = (each for each in session.events.filter(call_id=shown[0].call_id) if not each.is_copy)
         shown = sorted(related, key=lambda each: (each.position, each.pk))
     texts = ((each, as_json(each.data)) for each in shown)
     records = [(each, text[:MAX_JSON_LENGTH], max(0, len(text) - MAX_JSON_LENGTH)) for each, text in texts]
-    return _tab(request, "event", {"session": session, "wanted": wanted, "records": records})
+    return {"wanted": wanted, "records": records}
 
 
-@require_safe
-def thread(request: HttpRequest, session_id: str) -> HttpResponse:
-    profiles = profiles_of(get_object_or_404(Session, pk=session_id))
-    wanted = request.GET.get("thread", "")
+def _thread(session: Session, query: QueryDict) -> Context:
+    profiles = profiles_of(session)
+    wanted = query.get("thread", "")
     profile = next((profile for profile in profiles if wanted in profile.event_threads), None)
-    return _tab(request, "thread", {"profile": profile})
+    return {"profile": profile}
 
 
-@require_safe
-def tools(request: HttpRequest, session_id: str) -> HttpResponse:
-    session = session_or_404(session_id)
+def _tools(session: Session, query: QueryDict) -> Context:
     participants = Participants.of(session)
-    only = next((each for each in participants.threads if each.thread_id == request.GET.get("only")), None)
-    context = {
+    only = next((each for each in participants.threads if each.thread_id == query.get("only")), None)
+    return {
         "speaker": only and participants.speaker(only.thread_id),
         "tools": tools_in_session(session, {only.key, only.thread_id} if only else None),
     }
-    return _tab(request, "tools", context)
 
 
-@require_safe
-def cost(request: HttpRequest, session_id: str) -> HttpResponse:
-    session = get_object_or_404(Session, pk=session_id)
+def _cost(session: Session, query: QueryDict) -> Context:
     profiles, samples = profiles_of(session), cost_history(session)
-    context = {
-        "session": session,
+    return {
         "budget_used": session.cost_cents / session.budget_cents if session.budget_cents else None,
         "chart": _cost_chart(session, samples) if samples else None,
         "samples": samples[::-1][:MAX_LISTED_SAMPLES],
@@ -75,7 +81,6 @@ def cost(request: HttpRequest, session_id: str) -> HttpResponse:
         "profiles": profiles,
         "tokens": Tokens.fullest(reported_tokens(session), Tokens.added(profile.tokens for profile in profiles)),
     }
-    return _tab(request, "cost", context)
 
 
 def _cost_chart(session: Session, samples: list[CostSample]) -> Chart:
@@ -86,17 +91,15 @@ def _cost_chart(session: Session, samples: list[CostSample]) -> Chart:
     return line_chart(description, points, span, dollars, limit)
 
 
-@require_safe
-def files(request: HttpRequest, session_id: str) -> HttpResponse:
-    session = session_or_404(session_id)
-    context: dict[str, object] = {"session": session, "absence": _why_no_files(session)}
+def _files(session: Session, query: QueryDict) -> Context:
+    context: Context = {"absence": _why_no_files(session)}
     if not context["absence"]:
         try:
             listed = gateway.call(lambda client: list_files(client, session.id, gateway.person_priority))
             context["files"], context["has_more"] = listed
         except ApiError as error:
             context["problem"] = str(error)
-    return _tab(request, "files", context)
+    return context
 
 
 @require_GET
@@ -139,9 +142,4 @@ def _not_downloaded(reason: str, status: int) -> HttpResponse:
     return HttpResponse(notice("The file could not be downloaded", reason), status=status)
 
 
-def _tab(request: HttpRequest, name: str, context: Mapping[str, object]) -> HttpResponse:
-    template = f"transcript/inspector/{name}.html"
-    return render(request, "transcript/inspector/content.html", {**context, "tab_template": template})
-
-
-TABS = {tab.__name__: tab for tab in (event, thread, tools, cost, files)}
+TABS = {"event": _event, "thread": _thread, "tools": _tools, "cost": _cost, "files": _files}

@@ -4,18 +4,20 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 from django.template.loader import render_to_string
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from dashboard.store.models import Session, Thread
 from dashboard.store.sessions.transcript import Transcript, TranscriptFilter
 from dashboard.trace.events import PRIMARY
+from dashboard.trace.previews import Preview
 from dashboard.trace.status import State
 from dashboard.web.common.participants import Participants, ParticipantsCache, Speaker
 from dashboard.web.live import swaps
 from dashboard.web.live.views import Outdated, SessionView, Update
 from dashboard.web.steering.controls import Controls
 from dashboard.web.templatetags.figures import span
-from dashboard.web.transcript.previews import draw_burst, draw_stops
+from dashboard.web.transcript import previews
 from dashboard.web.transcript.row_layout import row_id
 from dashboard.web.transcript.rows import Rows
 
@@ -39,12 +41,8 @@ class Header:
         return cls(participants, first_waiting, span(session.duration_seconds), facts)
 
     def draw(self) -> SafeString:
-        context = {
-            "session": self.participants.session,
-            "coordinator": self.participants.speaker(PRIMARY),
-            "first_waiting": self.first_waiting,
-            "duration": self.duration,
-        }
+        session, coordinator = self.participants.session, self.participants.speaker(PRIMARY)
+        context = {"header": self, "session": session, "coordinator": coordinator}
         return render_to_string("transcript/header.html", context)
 
 
@@ -56,6 +54,8 @@ class _Cache:
     headers: dict[int, Header] = field(default_factory=dict)
     controls: dict[int, Controls] = field(default_factory=dict)
     transcripts: dict[tuple[str, ...] | None, Transcript] = field(default_factory=dict)
+    last_messages: dict[str, str] = field(default_factory=dict)
+    """The id of each thread's last stored message, whose late pieces must not be previewed."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,22 @@ class TraceView(SessionView):
     def shows_previews(self) -> bool:
         return self.show in (TranscriptFilter.ACTIVITY, TranscriptFilter.MESSAGES, TranscriptFilter.EVERYTHING)
 
+    def head(self) -> Session | None:
+        session = super().head()
+        if session and not self._cache.participants.latest:
+            self._cache.participants.at(session)  # A preview may need a speaker before anything has changed.
+        return session
+
+    def draw_previews(self, pieces: list[Preview]) -> str:
+        """Runs on the event loop, so it reads no database."""
+        drawn, participants = [], self._cache.participants.latest
+        for piece in pieces:
+            speaker = participants and participants.speaker(piece["thread_id"])
+            is_stored = piece["event_id"] == self._cache.last_messages.get(piece["thread_id"])
+            if speaker and not is_stored and self.thread_id in ("", speaker.thread_id):
+                drawn.append(previews.draw(piece, speaker))
+        return "".join(drawn)
+
     def changes(self, session: Session, after: int) -> Update[int]:
         cache = self._cache
         participants = cache.participants.at(session)
@@ -85,6 +101,9 @@ class TraceView(SessionView):
             # A reply that came before its call has had a row of its own until now.
             update += [swaps.remove(row_id(reply)) for reply in entry.replies if reply.pk < entry.event.pk]
             update.append(swaps.upsert(rows.draw(entry), into="trace"))
+            if entry.event.type == "agent.message":
+                cache.last_messages[entry.event.thread_id] = entry.event.event_id
+                update.append(previews.remove_message(entry.event.event_id))
 
         header, shown = Header.of(participants), cache.headers.get(after)
         cache.headers = {session.change: header}
@@ -93,9 +112,11 @@ class TraceView(SessionView):
         if self.can_decide:
             update += self._controls(participants, after)
         if changes.burst:
-            update.append(draw_burst(changes.burst))
-        if changes.rested and self.shows_previews:
-            update.append(draw_stops(changes.rested))
+            # Too many rows changed to send them, so the page loads those that it shows.
+            burst = format_html('<span id="burst" data-burst="{}"></span>', changes.burst)
+            update += [swaps.morph(burst), previews.remove_all()]
+        if self.shows_previews:
+            update += map(previews.remove_thread, changes.stopped_writing)
         return Update(update, session.change)
 
     def transcript(self, participants: Participants) -> Transcript:

@@ -1,26 +1,36 @@
-"""Notes for the session page's script: text that a model is writing, and what ends it. See transcript/previews.js."""
+"""Swaps for the text that models are writing. A preview is not a row, so it can never overwrite a stored event."""
 
-from collections.abc import Iterable
-
-from django.utils.html import format_html, format_html_join
+from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from dashboard.trace.previews import Preview
+from dashboard.web.common.participants import Speaker
 from dashboard.web.live import swaps
 from dashboard.web.text.escaping import reveal_prose
+from dashboard.web.transcript.row_layout import draw_speaker, render_flat
+
+_ID = "preview-of-{}"
+_TEXT_ID = "preview-text-{}"
 
 
-def draw_pieces(pieces: Iterable[Preview]) -> SafeString:
-    values = ((each["thread_id"], each["event_id"], each["index"], reveal_prose(each["text"])) for each in pieces)
-    piece = '<span data-thread-id="{}" data-event-id="{}" data-index="{}">{}</span>'
-    return swaps.upsert(format_html_join("", piece, values), into="notes")
+def draw(piece: Preview, speaker: Speaker) -> SafeString:
+    """A thread's preview, with only the new text. transcript/previews.js keeps the message's earlier text."""
+    context = {
+        "id": _ID.format(piece["thread_id"]),
+        "text_id": _TEXT_ID.format(piece["event_id"]),
+        "speaker": draw_speaker(speaker),
+        "text": reveal_prose(piece["text"]),
+    }
+    return swaps.upsert(render_flat("transcript/rows/preview.html", context), into="previews")
 
 
-def draw_stops(thread_ids: Iterable[str]) -> SafeString:
-    """Says that these threads' models have stopped writing."""
-    return swaps.upsert(format_html_join("", '<span data-stopped="{}"></span>', zip(thread_ids)), into="notes")
+def remove_message(event_id: str) -> SafeString:
+    return swaps.remove(_TEXT_ID.format(event_id))
 
 
-def draw_burst(count: int) -> SafeString:
-    """Says that too many rows changed to send them, so the page must load those that it shows."""
-    return swaps.upsert(format_html('<span data-burst="{}"></span>', count), into="notes")
+def remove_thread(thread_id: str) -> SafeString:
+    return swaps.remove(_ID.format(thread_id))
+
+
+def remove_all() -> SafeString:
+    return swaps.morph(render_to_string("transcript/previews.html"))

@@ -42,7 +42,9 @@ def draw_row(event: Event, row: Row, speaker: Speaker) -> SafeString:
         "quoted_id": quote(event.event_id, safe=""),
         "thread_id": event.thread_id,
         "time": (at := event.at) and time_as(at, "clock"),
-        "speaker": _draw_author(author) if author else draw_speaker(speaker),
+        "speaker": "" if author else draw_speaker(speaker),
+        "author": author,
+        "initial": author and author[0],
         "content": row.content,
         "raw_url": f"{_events_url(event.session_id)}{quote(OpaqueId().to_url(event.event_id))}/",
     }
@@ -60,6 +62,7 @@ def render_flat(template: str, context: Mapping[str, Any]) -> SafeString:
 
 @cache
 def _format_string(template: str, names: tuple[str, ...]) -> str:
+    """The template with `{name}` for each value that is not empty. The template itself must output no braces."""
     return render_to_string(template, {name: f"{{{name}}}" for name in names})
 
 
@@ -71,9 +74,5 @@ def _events_url(session_id: str) -> str:
 
 @lru_cache(maxsize=4096)
 def draw_speaker(speaker: Speaker) -> SafeString:
+    """Cached, since a few speakers recur in every row."""
     return render_to_string("common/speaker.html", {"speaker": speaker})
-
-
-@cache
-def _draw_author(name: str) -> SafeString:
-    return render_to_string("transcript/rows/author.html", {"name": name})

@@ -8,8 +8,8 @@ urlpatterns = [
     path("sessions/<id:session_id>/events/<id:event_id>/", raw_event.show, name="event"),
     path("sessions/<id:session_id>/timeline/", timeline.show, name="timeline"),
     *(
-        path(f"sessions/<id:session_id>/inspector/{name}/", tab, name=f"inspect-{name}")
-        for name, tab in inspector.TABS.items()
+        path(f"sessions/<id:session_id>/inspector/{tab}/", inspector.show, {"tab": tab}, name=f"inspect-{tab}")
+        for tab in inspector.TABS
     ),
     path("sessions/<id:session_id>/files/<id:file_id>/", inspector.download, name="download"),
     path("bodies/<int:number>/", body_views.show_body, name="body"),

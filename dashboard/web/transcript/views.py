@@ -11,26 +11,30 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.urls import reverse
+from django.utils.html import format_html
 from django.views.decorators.http import require_safe
 from django.views.decorators.vary import vary_on_headers
+from django_htmx.http import push_url, replace_url
 
 from dashboard.actions.permissions import Permission, may
 from dashboard.store.models import Event
 from dashboard.store.sessions import matching
 from dashboard.store.sessions.transcript import EventKey, Transcript, TranscriptFilter, Window
 from dashboard.trace.fields import encode
+from dashboard.trace.status import Status
 from dashboard.web.common.lookup import session_or_404
 from dashboard.web.common.participants import Participants
 from dashboard.web.common.request import PageRequest
 from dashboard.web.live import swaps
 from dashboard.web.steering import composer
 from dashboard.web.text.escaping import spell_out
-from dashboard.web.transcript import inspector
+from dashboard.web.transcript import inspector, previews
 from dashboard.web.transcript.live import Header, TraceView
 from dashboard.web.transcript.row_layout import row_id
 from dashboard.web.transcript.rows import Rows
 
 MIN_RECOUNT_SECONDS = 2
+_SELECTION_PARTS = ("rows", "earlier", "later", "picker", "filters", "matches", "notice", "empty", "loaded")
 
 Context = dict[str, Any]
 
@@ -48,9 +52,11 @@ class Selection:
     def transcript(self) -> Transcript:
         return self.view.transcript(self.participants)
 
+    def parameters(self, **more: object) -> Context:
+        return {name: value for name, value in {"show": self.view.show, "find": self.find, **more}.items() if value}
+
     def query(self, **more: object) -> str:
-        values = {"show": self.view.show, "find": self.find, **more}
-        return "?" + urlencode({name: value for name, value in values.items() if value})
+        return "?" + urlencode(self.parameters(**more))
 
     @property
     def address(self) -> str:
@@ -96,8 +102,8 @@ def show(request: PageRequest, session_id: str, thread_id: str = "") -> HttpResp
             return HttpResponse(status=204) if is_current else _parts(_matches_context(asked, target), "matches")
         if "redraw" in request.GET:
             window = asked.transcript.around(target) if target else asked.transcript.before()
-            context = _rows_context(asked, window, keep_cards="cards" in request.GET)
-            return _parts(context | {"is_at_end": target is None}, "earlier", "later", "rows", "loaded")
+            context = _rows_context(asked, window, keep_cards=request.GET["redraw"] == "cards")
+            return _parts(context | {"opens_at_end": target is None}, "earlier", "later", "rows", "loaded")
         if before or after:
             context = _rows_context(asked, asked.transcript.after(after) if after else asked.transcript.before(before))
             response = _parts(context, "later" if after else "earlier", "loaded")
@@ -112,8 +118,17 @@ def show(request: PageRequest, session_id: str, thread_id: str = "") -> HttpResp
         target = transcript.opener(matches[0].event_id)
     window = transcript.around(target) if target else transcript.after(after) if after else transcript.before(before)
     context = _rows_context(selection, window) | _matches_context(selection, target) | _page_context(selection, target)
+    waiting = (entry.event for entry in window.entries if entry.requests and entry.requests[-1].is_open)
+    if opening := target or next(waiting, None):
+        context["opening_row"] = row_id(opening)
+    context["opens_at_end"] = request.htmx or window.earlier or session.status == Status.RUNNING
     if request.htmx:
-        return _parts(context, "rows", "earlier", "later", "picker", "filters", "matches", "notice", "empty", "loaded")
+        response = _parts(context, *_SELECTION_PARTS)
+        response.write("" if selection.view.shows_previews else previews.remove_all())
+        response.write(format_html("<title>{} · Threadboard</title>", context["title"]))
+        # Back returns to the last thread, filter or search, and skips the events visited within it.
+        is_same_selection = asked.event_id and selection == asked
+        return (replace_url if is_same_selection else push_url)(response, selection.address)
 
     context |= {
         "header": Header.of(participants).draw(),
@@ -138,7 +153,7 @@ def _rows_context(selection: Selection, window: Window, *, keep_cards: bool = Fa
         "later_url": selection.query(after=window.later),
         "newest_url": selection.query(find=""),
         "subscription": selection.view.subscription(selection.participants.session.change),
-        "thread_ids": encode(selection.transcript.thread_ids),
+        "parameters": encode(selection.parameters()),
     }
 
 
@@ -168,6 +183,7 @@ def _matches_context(selection: Selection, target: Event | None) -> Context:
 def _page_context(selection: Selection, target: Event | None) -> Context:
     participants, view, session = selection.participants, selection.view, selection.participants.session
     speaker = participants.speaker(view.thread_id) if view.thread_id else None
+    event_id = selection.event_id or (target.event_id if target else "")
     threads = sorted(participants.threads, key=lambda thread: thread.is_child)
     return {
         "session": session,
@@ -176,10 +192,9 @@ def _page_context(selection: Selection, target: Event | None) -> Context:
         "threads": [view.thread_link(participants, thread) for thread in threads],
         "filters": [(each, selection.query(show=each)) for each in TranscriptFilter],
         "notice": _notice(selection, target),
-        "address": selection.address,
         "title": spell_out(f"{speaker.name} · {session.name}" if speaker else session.name),
-        "target_row": row_id(target) if target else "",
-        "event_id": selection.event_id or (target.event_id if target else ""),
+        "event_id": event_id,
+        "selected_event_id": event_id if target else "",
     }
 
 

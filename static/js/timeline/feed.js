@@ -1,5 +1,7 @@
 // Fetches the timeline, then what changed in it: one request at a time, and none while the tab is hidden.
 
+import { cursor } from "../socket.js";
+
 const PAUSE_MS = 500;
 const RETRY_MS = 3000;
 
@@ -25,8 +27,8 @@ export function follow(source, record, { changed, failed }) {
     catchUp();
   }
 
-  document.addEventListener("threadboard:changed", ({ detail }) => {
-    isBehind ||= Number(detail?.change) !== record.change;
+  document.addEventListener("threadboard:afterUpdate", () => {
+    isBehind ||= cursor() > record.change;
     catchUp();
   });
   document.addEventListener("visibilitychange", catchUp);

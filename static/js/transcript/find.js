@@ -41,8 +41,5 @@ function rangesIn(element, pattern) {
   });
 }
 
-let frame = requestAnimationFrame(highlight);
-document.addEventListener("threadboard:afterUpdate", () => {
-  cancelAnimationFrame(frame);
-  frame = requestAnimationFrame(highlight);
-});
+highlight();
+document.addEventListener("threadboard:afterUpdate", highlight);

@@ -1,7 +1,7 @@
 // Follows the end of the transcript while the reader is there, and otherwise counts what they have not seen.
 
 import { disarmButtons, guardingButtons, isInView } from "../steady.js";
-import { isResponse, later, loaded, redraw, trace } from "./window.js";
+import { isResponse, later, redraw, trace } from "./window.js";
 
 const NEAR_END_PX = 48;
 
@@ -23,22 +23,24 @@ export function scrollToEnd() {
   forgetUnseen();
 }
 
-export function forgetUnseen() {
+function forgetUnseen() {
   unseenRows.clear();
   unseenInBursts = 0;
   jump.hidden = true;
 }
 
 document.addEventListener("threadboard:beforeUpdate", ({ detail: { swaps } }) => {
-  wasFollowing = swaps.some(({ target }) => target.matches("#trace, #notes")) && isFollowing();
+  wasFollowing = swaps.some(({ target }) => target.matches("#trace, #previews")) && isFollowing();
 });
 
 document.addEventListener("threadboard:afterUpdate", ({ detail }) => {
-  if (isResponse(detail)) return "atEnd" in loaded.dataset && scrollToEnd();
-  const burst = Number(detail.added.find(({ dataset }) => dataset.burst)?.dataset.burst ?? 0);
+  if (isResponse(detail)) return;
+  const burst = Number(detail.swaps.find(({ element }) => element.id === "burst")?.element.dataset.burst ?? 0);
   if (burst) redraw(isFollowing);
   if (wasFollowing) return scrollToEnd();
-  for (const row of detail.added) if (row.parentElement === trace && row.getBoundingClientRect().top > innerHeight) unseenRows.add(row.id);
+  for (const row of detail.added) {
+    if (row.parentElement === trace && row.getBoundingClientRect().top > innerHeight) unseenRows.add(row.id);
+  }
   unseenInBursts += burst;
   const count = unseenRows.size + unseenInBursts;
   Object.assign(jump, { hidden: !count, textContent: `${count.toLocaleString()} new ↓` });
@@ -47,12 +49,8 @@ document.addEventListener("threadboard:afterUpdate", ({ detail }) => {
 trace.addEventListener("skipped", ({ detail: { id, isLater } }) => isLater && unseenRows.add(id));
 addEventListener("scroll", () => isAtEnd() && forgetUnseen(), { passive: true });
 document.addEventListener("message-sent", scrollToEnd);
-document.addEventListener("click", (event) => {
-  if (!event.target.closest("#jump, #newest")) return;
-  event.preventDefault();
-  if (later.hidden) scrollToEnd();
-  else redraw(() => true);
-});
+document.addEventListener("htmx:pushedIntoHistory", forgetUnseen);
+jump.addEventListener("click", () => (later.hidden ? scrollToEnd() : redraw(() => true)));
 
 // The timeline loads late and grows, which would push the rows down.
 let deckHeight = deck.offsetHeight;

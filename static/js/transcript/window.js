@@ -7,16 +7,14 @@ import { toast } from "../toast.js";
 const MAX_ROWS = 400;
 const RETRY_MS = 3000;
 
-export const [trace, earlier, later, loaded, loader] = ["trace", "earlier", "later", "loaded", "loader"].map((id) => document.getElementById(id));
-export const rowOf = (eventId) => [...trace.children].find(({ dataset }) => dataset.eventId === eventId);
+const ids = ["trace", "earlier", "later", "loaded", "loader"];
+export const [trace, earlier, later, loaded, loader] = ids.map((id) => document.getElementById(id));
+export const rowOf = (eventId, list = trace) => [...list.children].find(({ dataset }) => dataset.eventId === eventId);
 // Whether an update is the response to a request for rows, and not a message from the socket.
 export const isResponse = ({ swaps }) => swaps.some(({ element }) => element.id === loaded.id);
 
-// The page's query, with its filter and find text and the given parameters.
-export function queryWith(parameters) {
-  const kept = [...new URLSearchParams(location.search)].filter(([name]) => ["show", "find"].includes(name));
-  return `?${new URLSearchParams([...kept, ...Object.entries(parameters)])}`;
-}
+// The page's filter and find text, with more parameters.
+export const queryWith = (more) => `?${new URLSearchParams({ ...JSON.parse(loaded.dataset.parameters), ...more })}`;
 
 // Requests for rows wait in a queue, so `address` is a function that is called when this one's turn comes.
 export const load = (address) => htmx.trigger(loader, "request", { address });
@@ -27,22 +25,25 @@ export function redraw(wantsNewest = () => false) {
   load(() => {
     const inView = [...trace.children].filter(isInView);
     const middle = wantsNewest() ? null : (inView[inView.length >> 1] ?? trace.firstElementChild);
-    return queryWith({ redraw: "", event: middle?.dataset.eventId ?? "", ...(trace.querySelector(".card") && { cards: "" }) });
+    return queryWith({ redraw: trace.querySelector(".card") ? "cards" : "", event: middle?.dataset.eventId ?? "" });
   });
 }
 
-document.addEventListener("htmx:afterRequest", ({ detail: { successful, xhr, requestConfig: { elt, triggeringEvent } } }) => {
+document.addEventListener("htmx:afterRequest", ({ detail: { successful, xhr, requestConfig } }) => {
+  const { elt, triggeringEvent: cause } = requestConfig;
   if (successful || !elt.matches("#loader, .edge *, #filters a, #find, #find a")) return;
   if (!xhr.status) toast("Those events could not be loaded. Check the connection and try again.");
-  const isAutomatic = elt === loader || elt.matches(".look-ahead");
-  if (isAutomatic && (!xhr.status || xhr.status >= 500)) setTimeout(htmx.trigger, RETRY_MS, elt, triggeringEvent.type, triggeringEvent.detail);
+  const mayRetry = elt.matches("#loader, .look-ahead") && (!xhr.status || xhr.status >= 500);
+  if (mayRetry) setTimeout(htmx.trigger, RETRY_MS, elt, cause.type, cause.detail);
 });
 
-document.addEventListener("threadboard:beforeUpdate", ({ detail }) => trace.toggleAttribute("data-own-paging", isResponse(detail)));
+document.addEventListener("threadboard:beforeUpdate", ({ detail }) => {
+  trace.toggleAttribute("data-own-paging", isResponse(detail));
+});
 
 document.addEventListener("threadboard:afterUpdate", ({ detail }) => {
   if (isResponse(detail)) {
-    resubscribe(loaded.dataset.subscription); // A row may have changed after the server drew it and before it got here.
+    resubscribe(loaded.dataset.subscription); // A row may have changed while the response travelled.
     htmx.trigger(trace, "htmx:load"); // Restores the drafts of cards that had been dropped.
   }
   queueMicrotask(trim); // After the other listeners have scrolled.

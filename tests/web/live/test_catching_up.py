@@ -1,7 +1,5 @@
 """What each live view sends to a page that is behind."""
 
-import re
-
 import pytest
 
 from dashboard.store.models import Session
@@ -87,7 +85,8 @@ def test_a_call_enters_the_errors_when_its_result_fails():
 def test_a_page_learns_which_previews_have_ended(trace):
     store("sesn_1", message(), idle(thread="sthr_a"))
     store("sesn_1", event("span.model_request_end"), log="sthr_b")
-    assert re.findall('data-stopped="([^"]*)"', "".join(Page(trace, 0).update.swaps)) == ["sthr_a", "sthr_b"]
+    store("sesn_1", event("span.model_request_end"), event("span.model_request_start"), log="sthr_writing_again")
+    assert Page(trace, 0).ids("preview-of-", removed=True) == ["preview-of-sthr_a", "preview-of-sthr_b"]
 
 
 def test_a_page_that_is_ahead_of_the_database_is_outdated(trace):

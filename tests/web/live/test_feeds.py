@@ -7,7 +7,7 @@ import pytest
 from django.utils.html import format_html
 
 from dashboard.runtime import bus
-from dashboard.web.live import feeds, previews, swaps
+from dashboard.web.live import feeds, swaps
 from dashboard.web.live.views import Update, View
 from tests.web import reading
 
@@ -95,22 +95,6 @@ def test_a_large_update_is_split_and_only_its_last_frame_moves_the_cursor(run):
             assert (earlier, last["cursor"]) == ([None] * 3, 3)
 
     run(watch())
-
-
-def test_previews_are_joined_and_bounded_while_a_socket_is_busy(run):
-    async def relay_a_flood():
-        outbox = feeds.Outbox(1)
-        relay = previews.PreviewRelay(outbox)
-        for text in ("Deploy ", "is ", "x" * previews.MAX_CHARACTERS):
-            for number in range(2 * previews.MAX_BLOCKS):
-                relay.add({"thread_id": "", "event_id": f"sevt_{number}", "index": 0, "text": text})
-        await asyncio.wait_for(outbox.get(), 10)
-        return relay.take(), relay.take()
-
-    [frame], left = run(relay_a_flood())
-    texts = re.findall("Deploy[^<]*", frame)
-    assert texts == ["Deploy is ".ljust(previews.MAX_CHARACTERS, "x")] * previews.MAX_BLOCKS
-    assert left == ()
 
 
 def test_an_update_that_fails_for_one_page_holds_up_no_other(run):
