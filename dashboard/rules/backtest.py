@@ -7,28 +7,27 @@ from dataclasses import dataclass, field
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from dashboard.rules.judging import Verdict, judge, strongest
-from dashboard.store.models import RequestState, Rule, RuleAction, ToolRequest
+from dashboard.rules.judging import Finding, Verdict, judge
+from dashboard.store.models import RequestState, Rule, ToolRequest
 from dashboard.trace.requests import Kind
 
 MAX_REQUESTS = 1_000
 _MAX_CHARACTERS = 16_000_000
-_DECIDING = (RuleAction.ALLOW, RuleAction.DENY)
 
 
 @dataclass(frozen=True)
 class Case:
     request: ToolRequest
-    verdict: Verdict
+    finding: Finding
 
 
 @dataclass
 class Backtest:
     tested: int = 0
     alone: Counter[str] = field(default_factory=Counter)
-    """What this rule alone would do, by action. `ask` counts all that is left to a person."""
+    """What this rule alone would do, by verdict."""
     together: Counter[str] = field(default_factory=Counter)
-    in_doubt: int = 0
+    uncertain: int = 0
     disagreements: list[Case] = field(default_factory=list)
     """The rule alone says one thing, and a person said the other."""
     decided_now: list[Case] = field(default_factory=list)
@@ -42,13 +41,12 @@ def backtest(rule: Rule, replacing: int | None = None) -> Backtest:
     confirmations = ToolRequest.objects.filter(kind=Kind.CONFIRMATION)
     found = Backtest()
     for request in _newest(confirmations):
-        alone = judge([rule], request)
-        together = strongest([alone, judge(others, request)])
+        alone = judge([rule], request).finding
         found.tested += 1
-        found.alone[alone.action if alone else RuleAction.ASK] += 1
-        found.together[together.action if together else RuleAction.ASK] += 1
-        found.in_doubt += bool(alone and alone.in_doubt)
-        if alone and alone.action in _DECIDING and _human_result(request) not in ("", alone.action):
+        found.alone[alone.verdict] += 1
+        found.together[judge([rule, *others], request).finding.verdict] += 1
+        found.uncertain += alone.is_uncertain
+        if alone.verdict is not Verdict.PERSON and _human_result(request) not in ("", alone.verdict):
             found.disagreements.append(Case(request, alone))
 
     pending = confirmations.filter(state=RequestState.PENDING, due_at__isnull=False)
@@ -56,8 +54,8 @@ def backtest(rule: Rule, replacing: int | None = None) -> Backtest:
     found.waiting_untested = waiting.count()
     for request in _newest(waiting):
         found.waiting_untested = max(0, found.waiting_untested - 1)
-        if (verdict := judge([rule, *others], request)) and verdict.action in _DECIDING:
-            found.decided_now.append(Case(request, verdict))
+        if (finding := judge([rule, *others], request).finding).verdict is not Verdict.PERSON:
+            found.decided_now.append(Case(request, finding))
     return found
 
 

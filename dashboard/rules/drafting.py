@@ -43,15 +43,6 @@ def warnings(rule: Rule) -> Iterator[str]:
     for name, glob in rule.input.items():
         if "*" in glob and not glob.strip("*? \t\r\n"):
             yield f"A bare * puts no real limit on {name}."
-        elif longer := _with_more_arguments(glob.strip(), name):
-            yield f"The last * also stands for more arguments, as in: {longer}"
-
-
-def _with_more_arguments(glob: str, field: str) -> str:
-    """`git status*` and `rm -rf *` look as wide as they are, but `rm -rf build*` does not."""
-    longer = f"{glob.removesuffix('*')} other"
-    looks_narrow = len(glob.split()) > 2 and not glob.endswith(" *")
-    return longer if looks_narrow and globs.is_shell(field) and globs.vouches_for(glob, longer, field) else ""
 
 
 def _survives_a_form(name: str, glob: str) -> bool:

@@ -9,12 +9,12 @@ from django.utils import timezone
 
 from dashboard.actions import decisions
 from dashboard.actions.errors import Conflict
-from dashboard.rules.judging import judge
+from dashboard.rules.judging import Verdict, judge
 from dashboard.runtime.outages import is_outage
 from dashboard.store.approvals import requests
 from dashboard.store.audit import Actor
 from dashboard.store.database.transactions import writing
-from dashboard.store.models import AuditEntry, Policy, RequestState, Rule, RuleAction, ToolRequest
+from dashboard.store.models import AuditEntry, Policy, RequestState, Rule, ToolRequest
 from dashboard.trace.requests import Kind
 
 logger = logging.getLogger(__name__)
@@ -84,17 +84,17 @@ def _versions(rules: Iterable[Rule]) -> list[tuple[int, int]]:
 
 def _apply_rules(rules: list[Rule], request: ToolRequest) -> bool:
     """Returns False if the rules leave the request to a person."""
-    verdict = judge(rules, request)
-    if verdict is None or verdict.action == RuleAction.ASK:
+    finding = judge(rules, request).finding
+    rule, verdict = finding.rule, finding.verdict
+    if rule is None or verdict is Verdict.PERSON:
         requests.admit_now(request)
         return False
-    rule = verdict.rule
     actor = Actor("rule", rule.name, f"rule {rule.pk} version {rule.version}")
-    reason = (rule.reason or f'Denied by the rule "{rule.name}".') if verdict.action == RuleAction.DENY else ""
+    reason = (rule.reason or f'Denied by the rule "{rule.name}".') if verdict is Verdict.DENY else ""
     with writing():
         # While we were judging, this rule may have been changed or paused, or one that beats it added.
         if _versions(Rule.objects.in_force(timezone.now())) == _versions(rules):
-            decisions.decide(actor, request.session_id, request.call_id, verdict.action, reason)
+            decisions.decide(actor, request.session_id, request.call_id, verdict.value, reason)
     return True
 
 

@@ -1,36 +1,32 @@
 """Globs on a tool's input. `*` stands for any text, `?` for one character, and `[*]` and `[?]` for those two signs.
 
-All else stands for itself. A glob that allows is read narrowly, and one that forbids is read widely, so that doubt
-ends with a person.
+All else stands for itself. A glob that allows is read narrowly, and one that forbids is read widely, so that an
+unclear call goes to a person. Globs on shell commands are in `shell/`.
 """
 
-import fnmatch
 import posixpath
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import zip_longest
 from urllib.parse import unquote
 
 import regex
 
-MAX_VALUE_LENGTH = 20_000
-"""Past this, a value is too long for a wildcard to vouch for."""
+from dashboard.rules import wildcards
 
-_COMMAND_FIELDS = ("command", "cmd", "script")
-_WRAPPERS = ("command", "env", "exec", "nice", "nohup", "sudo", "time", "xargs")
+MAX_VALUE_LENGTH = 20_000
+"""Past this, a value is too long for a wildcard to allow."""
+
+SHELL_FIELDS = ("command", "cmd", "script")
+_PATH_FIELDS = ("file_path", "path")
 _ADDRESS_FIELDS = ("url", "uri", "host", "hostname", "domain")
 _URL = regex.compile(r"[a-z*]+://", regex.I)
 _ADDRESS = regex.compile(rf"({_URL.pattern})?((?:(?!\[\?\])[^/?#\\])*)(.*)", regex.DOTALL | regex.I)
 # A wildcard in a host or port that no scheme announces, as in `*.example.com/` and `localhost:*`.
 _WILD_HOST = r"(?=[^/]*\*)(?:[\w*.\-]*\.[a-z]{2,}|localhost)(?:/|:(?:\*|[0-9]+)(?!\w))"
-_URL_IN_WORD = regex.compile(rf"""(.*?)((?:[a-z*]+://|(?<![^"'=]){_WILD_HOST}).*?)(["']?)""", regex.DOTALL | regex.I)
 _USUAL_PORT = regex.compile(r"(?<=://[^/\s]{1,260}):(?:80|443)\b")
 _SIGNS = regex.compile(r"(\[[*?]\]|[*?])")
-_PLAIN_BRACKET = regex.compile(r"\[(?![*?]\])")
 _SHELL_BREAKS = regex.compile(r"[;&|\n\r`(){}]")
-_SEPARATORS = regex.compile(r"([ ;&|\n\r`(]+)")
-_ASSIGNMENT = regex.compile(r"""["']?\w+\+?=""")
 # Neither `main..feature` nor `./...` climbs out of a folder.
 _PARENT_FOLDER = regex.compile(r"(?<![\w.])\.\.(?!\.)|(?<!\.)\.\.(?![\w.])")
 
@@ -40,13 +36,7 @@ _IN_HOST = r"[A-Za-z0-9.\-]"
 _IN_MAILBOX = r"[\w.+\-]"
 _IN_URL = rf"[^{_HIDDEN}\s;|<>`$\\]"
 _IN_TEXT = rf"[^{_HIDDEN};&|<>`$\\]"
-_IN_PROGRAM = r"[\p{L}\p{N}_.+\-]"
-_VERSION = r"[0-9.]*"
-# After a letter, as in `HEAD~2`, a tilde is not a home folder.
-_IN_SHELL_WORD = r"(?:[\p{L}\p{N}_./:=,+@%\-]|(?<=[\p{L}\p{N}~^])[~^])"
-_IN_SHELL_QUOTES = rf"(?:{_IN_SHELL_WORD}| )"
-# A quote left open would turn the glob's next words, such as `--dry-run`, into part of an argument.
-_QUOTED = rf"""(?:"(?:{_IN_SHELL_QUOTES}|')*"|'(?:{_IN_SHELL_QUOTES}|")*')"""
+_IN_PATH = rf"[^{_HIDDEN}]"
 _MATCH_SECONDS = 0.05
 
 
@@ -56,18 +46,14 @@ def literal(text: str) -> str:
 
 
 def has_wildcard(glob: str) -> bool:
-    return any(sign in ("*", "?") for sign in _SIGNS.findall(glob))
-
-
-def is_shell(field: str) -> bool:
-    return field in _COMMAND_FIELDS
+    return wildcards.has_wildcard(wildcards.from_glob(glob))
 
 
 def matches(glob: str, text: str) -> bool:
-    return fnmatch.fnmatchcase(text, _PLAIN_BRACKET.sub("[[]", glob))
+    return wildcards.matches(wildcards.from_glob(glob), text)
 
 
-def vouches_for(glob: str, text: str, field: str) -> bool:
+def covers(glob: str, text: str, field: str = "") -> bool:
     """Whether the text is one that a reader of the glob would expect it to match."""
     if glob == "*" or not has_wildcard(glob):
         return matches(glob, text)
@@ -82,9 +68,12 @@ def vouches_for(glob: str, text: str, field: str) -> bool:
         return False
 
 
-def may_hide(glob: str, text: str) -> bool:
+def may_match(glob: str, text: str, field: str = "") -> bool:
     """Whether a part of the text, or another spelling of it, matches the glob."""
     if len(text) > MAX_VALUE_LENGTH:
+        return True
+    is_relative = field in _PATH_FIELDS and glob.startswith("/") and not text.startswith("/")
+    if is_relative and wildcards.overlap(wildcards.from_glob(glob), f"{wildcards.ANY_TEXT}/{posixpath.basename(text)}"):
         return True
     glob, text = _plain(glob).casefold(), _plain(text).casefold()
     spellings = {(glob, text), (" ".join(glob.split()), text), (_any_scheme(glob), _any_scheme(text))}
@@ -99,10 +88,10 @@ def may_hide(glob: str, text: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _narrow(glob: str, field: str) -> "regex.Pattern[str]":
-    if is_shell(field):
-        return regex.compile("".join(_shell_words(glob)))
     is_address = field in _ADDRESS_FIELDS or _URL.match(glob) or regex.match(_WILD_HOST, glob, regex.I)
-    return regex.compile(_address(glob, _IN_URL) if is_address else _expand(glob, _IN_TEXT))
+    if is_address:
+        return regex.compile(_address(glob, _IN_URL))
+    return regex.compile(_expand(glob, _IN_PATH if field in _PATH_FIELDS else _IN_TEXT))
 
 
 def _address(glob: str, allowed: str) -> str:
@@ -113,51 +102,6 @@ def _address(glob: str, allowed: str) -> str:
     host = host if host == "*" else host.rstrip("*")
     rest = regex.sub(r"^\?", "[?]", rest)
     return _expand(scheme, "[a-z]") + _expand(host, _IN_HOST) + port + after_host + _expand(rest, allowed)
-
-
-def _shell_words(glob: str) -> Iterator[str]:
-    """A wildcard may not change which word is the program: `ls=1 rm x` runs `rm`, and so does `CI=1 rm x pytest`."""
-    quoted = "" if "'" in glob or '"' in glob else f"|{_QUOTED}"
-    parts, is_program = _SEPARATORS.split(glob), True
-    for word, separator, following in zip_longest(parts[::2], parts[1::2], parts[2::2], fillvalue=""):
-        ends_command = bool(separator.strip(" ") or not following or _SHELL_BREAKS.match(following))
-        assigns = _ASSIGNMENT.match(word)
-        # Any word with a letter in it may be a program, as in `timeout 5 ls*`.
-        if word and not assigns and (is_program or word.strip("*\"'")):
-            yield f"(?! *{_ASSIGNMENT.pattern})"
-        if is_program and assigns:
-            yield _shell_word(word, f"{_IN_SHELL_WORD}*")
-        else:
-            yield _shell_word(word, _last_star(word, quoted, is_program=is_program, ends_command=ends_command))
-        yield regex.escape(separator)
-        is_prefix = is_program and bool(assigns or not word or word in _WRAPPERS)
-        is_program = is_prefix or bool(_SHELL_BREAKS.search(word[-1:] + separator))
-
-
-def _last_star(word: str, quoted: str, *, is_program: bool, ends_command: bool) -> str:
-    """What a star at the end of this word stands for."""
-    anything = f"(?:{_IN_SHELL_QUOTES}{quoted})*"
-    arguments = f"(?:(?= ){anything})?" if ends_command else ""
-    if is_program:
-        return (f"{_IN_PROGRAM}*" if word == "*" else _VERSION) + arguments
-    if word.endswith(("'", '"')):
-        return anything
-    if word == "*":
-        return anything if ends_command else f"(?:{_IN_SHELL_WORD}{quoted})+"  # In `git -C * status`, one value.
-    rest_of_word = f"(?:{_IN_SHELL_WORD}{quoted})*"
-    # `status*` may be a whole word, but `feature-*` is not.
-    return f"(?:{rest_of_word}|{arguments})" if word.rstrip("*")[-1:].isalnum() else rest_of_word
-
-
-def _shell_word(word: str, last_star: str) -> str:
-    """In a path, a star is no more than part of that path: `cat /app/*` names one file."""
-    if found := _URL_IN_WORD.fullmatch(word):
-        before, url, quote = found.groups()
-        return _expand(before, _IN_SHELL_WORD) + _address(url, _IN_SHELL_WORD) + quote
-    stem = word.rstrip("\"'")
-    if "/" in word or not stem.endswith("*") or has_wildcard(stem.rstrip("*")):
-        return _expand(word, _IN_SHELL_WORD)
-    return _expand(stem.rstrip("*"), _IN_SHELL_WORD) + last_star + word[len(stem) :]
 
 
 def _expand(glob: str, allowed: str) -> str:

@@ -1,12 +1,17 @@
-"""What the rules say of one call. Deny beats ask, and ask beats allow."""
+"""What the rules say of one call, and of each command in it. Deny beats ask, and ask beats allow."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from enum import IntEnum
+from enum import IntEnum, StrEnum
+from functools import lru_cache
 from typing import Any
 
-from dashboard.rules import globs
+from dashboard.rules import globs, wildcards
+from dashboard.rules.shell import allowing, forbidding
+from dashboard.rules.shell.commands import Command
+from dashboard.rules.shell.parsing import parse_pattern, parse_script
 from dashboard.store.models import Rule, RuleAction, ToolRequest
 from dashboard.trace.decoding import is_deeper_than
 from dashboard.trace.fields import encode, label, mapping
@@ -19,27 +24,59 @@ MAX_INPUT_DEPTH = 100
 _BUILT_IN_TOOLS = ("bash", "edit", "glob", "grep", "read", "web_fetch", "web_search", "write")
 
 
-class Fit(IntEnum):
+class Verdict(StrEnum):
+    DENY = "deny"
+    PERSON = "person"
+    ALLOW = "allow"
+
+
+class Match(IntEnum):
     NO = 0
-    DOUBTFUL = 1
+    MAYBE = 1
     YES = 2
 
 
 @dataclass(frozen=True)
-class Verdict:
-    action: str
-    rule: Rule
-    in_doubt: bool = False
-    """The rule may or may not mean this call, so a person is asked."""
+class Finding:
+    """The verdict on a whole call or on one command, and the rule that led to it, if any."""
+
+    verdict: Verdict
+    rule: Rule | None = None
+    is_uncertain: bool = False
+    """The rule may or may not mean this, so a person is asked."""
 
 
-def judge(rules: Iterable[Rule], request: ToolRequest) -> Verdict | None:
-    """None if no rule comes near the call. It does not look at whether a rule is on, or has expired."""
-    return strongest(_verdict(rule, request) for rule in rules)
+@dataclass(frozen=True)
+class Judgement:
+    finding: Finding
+    commands: Sequence[tuple[Command, Finding]] = ()
+    """Each command of the call's script, with those in substitutions and behind wrappers. Empty if it has none."""
 
 
-def strongest(verdicts: Iterable[Verdict | None]) -> Verdict | None:
-    return min(filter(None, verdicts), key=_precedence, default=None)
+def judge(rules: Iterable[Rule], request: ToolRequest) -> Judgement:
+    """It does not look at whether a rule is on, or has expired."""
+    field = "" if request.input_omitted else shell_field(request.input)
+    script = request.input[field] if field else ""
+    try:
+        commands = [each for command in parse_script(script) for each in command.with_inner()]
+        by_command: defaultdict[Command | None, list[Finding]] = defaultdict(list)
+        for rule in rules:
+            for command, match in _matches(rule, request, field, commands):
+                by_command[command].append(_finding(rule, match))
+    except Exception:
+        # An agent writes the input, so no input may stop the rules, a backtest or a card.
+        logger.exception("The rules cannot judge the call %s, so a person decides", request.call_id)
+        return Judgement(Finding(Verdict.PERSON))
+    if not commands:
+        return Judgement(_strongest(by_command[None]))
+    judged = [(each, _strongest(by_command[each], needs_rule=not allowing.needs_no_rule(each))) for each in commands]
+    return Judgement(_of_whole_call([finding for _, finding in judged]), judged)
+
+
+def shell_field(tool_input: Any) -> str:
+    """The name of the input's field that holds a shell script, or empty."""
+    given = mapping(tool_input)
+    return next((name for name in globs.SHELL_FIELDS if isinstance(given.get(name), str)), "")
 
 
 def as_text(value: Any) -> str:
@@ -47,70 +84,114 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else encode(value)
 
 
-def _precedence(verdict: Verdict) -> int:
-    # An allow rule that only nearly fits takes nothing from one that does.
-    if verdict.in_doubt and verdict.rule.action == RuleAction.ALLOW:
-        return 3
-    return [RuleAction.DENY, RuleAction.ASK, RuleAction.ALLOW].index(RuleAction(verdict.action))
+def _finding(rule: Rule, match: Match) -> Finding:
+    if match is Match.MAYBE or rule.action == RuleAction.ASK:
+        return Finding(Verdict.PERSON, rule, is_uncertain=match is Match.MAYBE)
+    return Finding(Verdict(rule.action), rule)
 
 
-def _verdict(rule: Rule, request: ToolRequest) -> Verdict | None:
-    in_doubt = False
-    try:
-        for fit in _fits(rule, request):
-            if fit is Fit.NO:
-                return None
-            in_doubt = in_doubt or fit is Fit.DOUBTFUL
-    except Exception:
-        # An agent writes the input, so no input may stop the rules, a backtest or a card.
-        logger.exception("Rule %s cannot judge the call %s, so a person decides", rule.pk, request.call_id)
-        in_doubt = True
-    return Verdict(RuleAction.ASK if in_doubt else rule.action, rule, in_doubt)
+def _strongest(findings: Iterable[Finding], *, needs_rule: bool = True) -> Finding:
+    def rank(finding: Finding) -> tuple[int, bool]:
+        # An allow rule that only nearly fits takes nothing from one that does.
+        is_near_miss = finding.is_uncertain and finding.rule and finding.rule.action == RuleAction.ALLOW
+        return len(Verdict) if is_near_miss else list(Verdict).index(finding.verdict), finding.is_uncertain
+
+    return min(findings, key=rank, default=Finding(Verdict.PERSON if needs_rule else Verdict.ALLOW))
 
 
-def _fits(rule: Rule, request: ToolRequest) -> Iterator[Fit]:
-    yield _sure(rule.session_id in ("", request.session_id))
-    yield _sure(globs.matches(rule.tool, request.tool_name))
+def _of_whole_call(findings: Sequence[Finding]) -> Finding:
+    """The worst of its commands'. Even a call whose commands all need no rule is allowed only by one."""
+    worst = min(findings, key=lambda each: (list(Verdict).index(each.verdict), each.rule is None))
+    return worst if worst.rule else Finding(Verdict.PERSON)
+
+
+def _matches(
+    rule: Rule, request: ToolRequest, field: str, commands: Sequence[Command]
+) -> Iterator[tuple[Command | None, Match]]:
+    """The commands that the rule bears on, or None for a call that has no commands."""
+    match = Match.YES
+    for condition in _conditions(rule, request, skipped_field=field if commands else ""):
+        if (match := min(match, condition)) is Match.NO:
+            return
+    if not commands:
+        yield None, match
+        return
+    glob = rule.input.get(field, "*")
+    if rule.action == RuleAction.ALLOW and glob.strip() == "*":
+        # Another tool's `script` need not be shell at all.
+        is_bash = request.tool_name == "bash"
+        yield from ((each, match) for each in commands if not (is_bash and each.problem))
+    else:
+        yield from ((each, min(match, found)) for each, found in _in_script(rule, glob, request.input[field]).items())
+
+
+def _in_script(rule: Rule, glob: str, script: str) -> dict[Command, Match]:
+    commands, glob = parse_script(script), glob.strip()  # A stray space must not switch a rule off.
+    every = [each for command in commands for each in command.with_inner()]
+    if rule.action == RuleAction.ALLOW:
+        is_exact = glob == globs.literal(script.strip())
+        return dict.fromkeys(every if is_exact else allowing.covered(_patterns(glob), commands), Match.YES)
+    named = [*forbidding.named(_patterns(glob), commands), *(each for each in every if globs.matches(glob, each.text))]
+    if not named and globs.matches(glob, script.strip()):
+        named = every
+    suspected = forbidding.suspected(glob, _patterns(glob), commands)
+    return dict.fromkeys(suspected, Match.MAYBE) | dict.fromkeys(named, Match.YES)
+
+
+@lru_cache(maxsize=1024)
+def _patterns(glob: str) -> tuple[Command, ...]:
+    # `[ *` lacks the bracket that the grammar expects at its end.
+    return parse_pattern(wildcards.from_glob(f"\\{glob}" if glob.startswith("[ ") else glob))
+
+
+def _conditions(rule: Rule, request: ToolRequest, skipped_field: str) -> Iterator[Match]:
+    yield _certain(rule.session_id in ("", request.session_id))
+    yield _certain(globs.matches(rule.tool, request.tool_name))
     allows = rule.action == RuleAction.ALLOW
     server = label(request.call.get("mcp_server_name"))
     if rule.mcp_server:
-        yield _sure(bool(server) and globs.matches(rule.mcp_server, server))
+        yield _certain(bool(server) and globs.matches(rule.mcp_server, server))
     elif allows and server and rule.tool != "*" and request.tool_name in _BUILT_IN_TOOLS:
-        yield Fit.DOUBTFUL  # Whoever allows `read` means the built-in tool, and a server chooses its own names.
+        yield Match.MAYBE  # Whoever allows `read` means the built-in tool, and a server chooses its own names.
     if rule.agent not in ("", "*"):
         # A call can arrive before its thread's agent is known.
-        yield _sure(globs.matches(rule.agent, request.agent_name)) if request.agent_name else Fit.DOUBTFUL
+        yield _certain(globs.matches(rule.agent, request.agent_name)) if request.agent_name else Match.MAYBE
     if request.input_omitted:
-        yield Fit.DOUBTFUL if allows or rule.input else Fit.YES
+        yield Match.MAYBE if allows or rule.input else Match.YES
         return
     given = mapping(request.input)
     for field, glob in rule.input.items():
         if field not in given:
-            yield Fit.NO
-        elif is_deeper_than(MAX_INPUT_DEPTH, given[field]):
-            yield Fit.DOUBTFUL
-        else:
-            value, spellings = given[field], {glob, glob.strip()}  # A stray space must not switch a rule off.
-            yield max(
-                _allowing_fit(each, value, field) if allows else _forbidding_fit(each, value) for each in spellings
-            )
+            yield Match.NO
+        elif field != skipped_field:
+            yield max(_field_match(rule, each, field, given[field]) for each in {glob, glob.strip()})
     if allows and is_deeper_than(MAX_INPUT_DEPTH, request.input):
-        yield Fit.DOUBTFUL
+        yield Match.MAYBE
 
 
-def _allowing_fit(glob: str, value: Any, field: str) -> Fit:
-    text = as_text(value)
-    if not globs.matches(glob, text):
-        return Fit.NO
+def _field_match(rule: Rule, glob: str, field: str, value: Any) -> Match:
+    if is_deeper_than(MAX_INPUT_DEPTH, value):
+        return Match.MAYBE
+    is_match = globs.matches(glob, as_text(value))
+    if rule.action != RuleAction.ALLOW:
+        if is_match:
+            return Match.YES
+        return Match.MAYBE if any(_may_hold(rule, glob, field, text) for text in _texts(value)) else Match.NO
+    if not is_match:
+        return Match.NO
     if isinstance(value, dict | list):
-        return Fit.YES if glob == "*" or not globs.has_wildcard(glob) else Fit.DOUBTFUL
-    return Fit.YES if globs.vouches_for(glob, text, field) else Fit.DOUBTFUL
+        is_covered = glob == "*" or not globs.has_wildcard(glob)
+    elif field in globs.SHELL_FIELDS and glob != "*":  # A second script, beside the one that is judged by command.
+        script = as_text(value)
+        every = {each for command in parse_script(script) for each in command.with_inner()}
+        is_covered = every <= _in_script(rule, glob, script).keys()
+    else:
+        is_covered = globs.covers(glob, as_text(value), field)
+    return Match.YES if is_covered else Match.MAYBE
 
 
-def _forbidding_fit(glob: str, value: Any) -> Fit:
-    if globs.matches(glob, as_text(value)):
-        return Fit.YES
-    return Fit.DOUBTFUL if any(globs.may_hide(glob, text) for text in _texts(value)) else Fit.NO
+def _may_hold(rule: Rule, glob: str, field: str, text: str) -> bool:
+    return globs.may_match(glob, text, field) or (field in globs.SHELL_FIELDS and bool(_in_script(rule, glob, text)))
 
 
 def _texts(value: Any) -> Iterator[str]:
@@ -127,5 +208,5 @@ def _texts(value: Any) -> Iterator[str]:
             yield as_text(value)
 
 
-def _sure(fits: bool) -> Fit:
-    return Fit.YES if fits else Fit.NO
+def _certain(is_match: bool) -> Match:
+    return Match.YES if is_match else Match.NO

@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from dashboard.actions import decisions, people
-from dashboard.rules import clock, globs
+from dashboard.rules import clock, judging
 from dashboard.simulator import wire
 from dashboard.store.models import Event, Policy, ToolRequest
 from tests.rules.test_enforcing import S, decided, enforce, rule
@@ -69,18 +69,18 @@ def test_a_deep_call_that_an_earlier_version_stored_whole_goes_to_a_person(enfor
 
 
 def test_a_rule_that_fails_on_a_call_leaves_it_to_a_person(enforce, admin, monkeypatch):
-    def may_hide(glob, text):
-        if text == "bad":
-            raise ValueError(text)
-        return False
+    def parse(script, real=judging.parse_script):
+        if script == "bad":
+            raise ValueError(script)
+        return real(script)
 
-    monkeypatch.setattr(globs, "may_hide", may_hide)
+    monkeypatch.setattr(judging, "parse_script", parse)
     rule("allow")
     rule("deny", input={"command": "rm *"})
     store(S, bad := ask(input={"command": "bad"}), good := ask())
     enforce()
     assert [decided(bad), decided(good)] == ["asks", "allow"]
-    assert "might deny this call" in admin.get("/").text
+    assert bad["id"] in admin.get("/").text
     assert admin.post(NEW, GIT).status_code == 200
 
 

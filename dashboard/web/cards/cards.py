@@ -14,8 +14,8 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.safestring import SafeString
 
-from dashboard.rules.judging import Verdict, judge
-from dashboard.store.models import RequestState, RuleAction, Session, ToolRequest
+from dashboard.rules.judging import Finding, Verdict, judge
+from dashboard.store.models import RequestState, Session, ToolRequest
 from dashboard.trace.fields import label, text_of
 from dashboard.trace.requests import Kind
 from dashboard.web.cards.chain import Step, reason_for_asking, steps_of
@@ -172,10 +172,12 @@ class Card:
 
     @cached_property
     @_none_on_error
-    def asking_rule(self) -> Verdict | None:
+    def asking_rule(self) -> Finding | None:
         """The verdict of the rule that leaves this call to a person."""
-        verdict = judge(self.context.rules, self.request) if self.is_pending and not self.wants_result else None
-        return verdict if verdict and verdict.action == RuleAction.ASK else None
+        if not self.is_pending or self.wants_result:
+            return None
+        finding = judge(self.context.rules, self.request).finding
+        return finding if finding.rule and finding.verdict is Verdict.PERSON else None
 
     @property
     def deadline(self) -> datetime | None:

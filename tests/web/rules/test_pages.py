@@ -73,7 +73,7 @@ def test_the_backtest_counts_links_and_changes_nothing(admin):
     before = audited()
     page = admin.post(NEW, GIT).text
     assert "newest 5 stored confirmation requests (1000 at most)" in words(page)
-    assert "This rule alone 3 0 2 With the other rules 2 1 2 The rule was in doubt about 1" in words(page)
+    assert "This rule alone 3 0 2 With the other rules 2 1 2" in words(page)
     otherwise, now = page.split("A person decided otherwise")[1].split("would decide right now")
     assert re.findall(r"/requests/(\w+)/", otherwise) == [denied["id"]]
     assert "Denied by approver" in words(otherwise)
@@ -108,13 +108,6 @@ def test_a_form_sent_twice_acts_once_and_reports_success_both_times(admin):
 
 def test_an_allow_rule_with_no_input_condition_is_warned_about(admin):
     assert "no input condition" in admin.post(NEW, GIT | {"field_0": "", "glob_0": ""}).text
-
-
-@pytest.mark.parametrize(
-    ("glob", "warns"), [("rm -rf build*", True), ("rm -rf build-*", False), ("git status*", False)]
-)
-def test_a_star_that_looks_like_part_of_one_argument_but_allows_more_is_warned_about(admin, glob, warns):
-    assert ("also stands for more arguments" in admin.post(NEW, GIT | {"glob_0": glob}).text) == warns
 
 
 @pytest.mark.parametrize("action", ["allow", "deny"])
