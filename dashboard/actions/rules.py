@@ -1,4 +1,4 @@
-"""Changes the rules, the switch that pauses them, and the deadline. The follower applies what is recorded here."""
+"""Changes the rules, the deadline and the pause. The follower applies what is recorded here."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -129,7 +129,15 @@ def test_rules_leave_alone_a_session_that_we_have_not_just_read(enforce, session
     assert decided(asked) == "asks"
 
 
-def test_one_switch_pauses_every_rule(enforce):
+def test_a_pause_leaves_deny_rules_in_force(enforce):
+    rule("deny")
+    Policy.objects.create(pk=1, is_paused=True)
+    store(S, asked := ask())
+    enforce()
+    assert decided(asked) == "deny"
+
+
+def test_a_pause_stops_allow_rules(enforce):
     rule("allow")
     Policy.objects.create(pk=1, is_paused=True)
     store(S, asked := ask())

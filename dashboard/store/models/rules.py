@@ -24,8 +24,9 @@ class RuleQuerySet(models.QuerySet["Rule"]):
         return self.filter(unexpired, is_on=True, is_suspended=False).order_by("pk")
 
     def in_force(self, now: datetime) -> "RuleQuerySet":
-        """Empty while the rules are paused."""
-        return self.enabled(now).filter(~models.Exists(Policy.objects.filter(is_paused=True)))
+        """A pause leaves out the allow rules. Those that protect stay."""
+        is_paused = models.Exists(Policy.objects.filter(is_paused=True))
+        return self.enabled(now).filter(~models.Q(action=RuleAction.ALLOW) | ~is_paused)
 
 
 class Rule(models.Model):
@@ -54,7 +55,7 @@ class Rule(models.Model):
 
 
 class Policy(models.Model):
-    """One row: the deadline, and the switch that pauses all automatic decisions."""
+    """One row: the deadline, and the switch that pauses it and the allow rules."""
 
     is_paused = models.BooleanField(default=False, help_text="Stops the rules and the deadline.")
     deadline_seconds = models.IntegerField(null=True)

@@ -14,7 +14,7 @@ from django.utils.functional import SimpleLazyObject
 from dashboard.notify import destinations
 from dashboard.notify.channels import Channel
 from dashboard.runtime import bus
-from dashboard.store.models import PendingReview, RequestState, ToolRequest
+from dashboard.store.models import PendingReview, Policy, RequestState, ToolRequest
 from dashboard.store.sync.status import SyncStatus, sync_status
 from dashboard.web.live import swaps
 from dashboard.web.live.views import Update, View
@@ -30,6 +30,7 @@ class StatusBar:
     """Of the requests past the alerts' grace period. When it changes, a browser looks for some to announce."""
     failing_channels: list[Channel]
     reviews: list[PendingReview]
+    policy: Policy
 
     @classmethod
     def now(cls) -> "StatusBar":
@@ -39,7 +40,7 @@ class StatusBar:
         overdue = Sum("pk", filter=Q(state=RequestState.PENDING, due_at__lte=entered_by), default=0)
         inbox = ToolRequest.objects.inbox().aggregate(waiting=Count("pk"), overdue=overdue)
         reviews = list(PendingReview.objects.order_by("since"))
-        return cls(inbox["waiting"], sync, inbox["overdue"], destinations.failing(), reviews)
+        return cls(inbox["waiting"], sync, inbox["overdue"], destinations.failing(), reviews, Policy.get())
 
     @property
     def title_prefix(self) -> str:

@@ -87,4 +87,4 @@ def _status(rule: Rule, policy: Policy) -> str:
         return "Off"
     if rule.is_suspended:
         return "Suspended"
-    return "Paused" if policy.is_paused else "On"
+    return "Paused" if policy.is_paused and rule.action == RuleAction.ALLOW else "On"

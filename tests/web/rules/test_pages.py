@@ -212,3 +212,10 @@ def test_a_bad_deadline_is_refused_and_keeps_its_reason(admin, amount):
     page = admin.post("/rules/deadline/", {"amount": amount, "unit": "hours", "reason": "Try later"})
     assert (page.status_code, Policy.get().deadline_seconds) == (422, None)
     assert "Try later" in page.text
+
+
+def test_every_page_says_that_allow_rules_are_paused(admin):
+    for route, is_said in (("pause", True), ("resume", False)):
+        admin.post(f"/rules/{route}/")
+        for address in ("/", "/sessions/", "/rules/", "/audit/"):
+            assert ("Allow rules are paused" in admin.get(address).text) is is_said
