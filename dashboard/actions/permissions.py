@@ -20,6 +20,7 @@ class Permission(Enum):
     WITHDRAW = "withdraw decisions", _APPROVERS
     STEER = "start and steer sessions", _APPROVERS
     IMPORT = "import sessions", _APPROVERS
+    CHANGE_SESSION_RULES = "allow calls for a session", _APPROVERS
     CREATE_AGENTS = "create agents", _ADMINS
     CREATE_ENVIRONMENTS = "create an environment", _ADMINS
     CHANGE_RULES = "change rules", _ADMINS

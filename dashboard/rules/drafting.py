@@ -1,12 +1,46 @@
 """Help with writing a rule: a narrow first draft from a call, and warnings about a wide one."""
 
+import re
 from collections.abc import Iterator
 
 from dashboard.actions.rules import MAX_FIELDS, MAX_GLOB_LENGTH, MAX_NAME_LENGTH, Draft
 from dashboard.rules import globs
 from dashboard.rules.judging import as_text
+from dashboard.rules.shell.commands import Command
+from dashboard.rules.shell.effects import changes_what_runs, effects_of
 from dashboard.store.models import Rule, RuleAction, ToolRequest
 from dashboard.trace.fields import label, mapping, storable
+
+# Commands that read, test or check. A draft leaves their arguments open, and names any other command in full.
+_ROUTINE = re.compile(
+    r"(cd|pwd|ls|tree|cat|head|tail|wc|grep|rg|find|diff|cmp|stat|file|du|df|sort|uniq|cut|tr|nl|jq|echo|printf|which"
+    r"|basename|dirname|realpath|sleep|test|sed -n"
+    r"|git (status|diff|log|show|blame|grep|ls-files|rev-parse)"
+    r"|((uv|poetry) run |python3? -m |\.?venv/bin/)?(pytest|mypy|flake8|ruff check)"
+    r"|(npm|pnpm|yarn) (test|ls|run (test|lint|build))|(cargo|go) (test|build|check|clippy|vet)|pip3? (list|show|freeze)"
+    r"|docker (ps|images|logs))(?= |$)"
+)
+
+
+def glob_for(command: Command) -> str | None:
+    """A narrow glob that allows the command, such as `git status *`. None if no glob for it alone would be safe."""
+    if command.problem:
+        return None
+    if start := _routine_start(command):
+        return f"{start} *"
+    # The same text can do something else next time: `rm $name`, `xargs rm`, `python <<END`.
+    varies = any(word.has_variable for word in (*command.assignments, *command.words, *command.writes))
+    if varies or command.input_text is not None or not all(map(glob_for, command.wrapped)):
+        return None
+    glob = globs.literal(command.text)
+    return glob if len(glob) <= MAX_GLOB_LENGTH and _survives_a_form("", glob) else None
+
+
+def _routine_start(command: Command) -> str:
+    if command.writes or command.wrapped or effects_of(command) or any(map(changes_what_runs, command.assignments)):
+        return ""
+    found = _ROUTINE.match(" ".join(word.source for word in command.words))
+    return found[0] if found else ""
 
 
 def draft_from(request: ToolRequest) -> tuple[Draft, list[str]]:
