@@ -8,9 +8,12 @@ from ninja import Query, Router
 from dashboard.actions import decisions
 from dashboard.actions.permissions import Permission
 from dashboard.api.auth import Bearer, TokenRequest
+from dashboard.api.commands import JudgedCommand, commands_of
 from dashboard.api.inputs import StrictBody
 from dashboard.api.paging import Page, Paging, page_of
 from dashboard.api.responses import Problem, respond, to_json
+from dashboard.rules.ruleset import RuleSet
+from dashboard.store.approvals import precedents
 from dashboard.store.models import RequestState, ToolRequest
 
 router = Router(tags=["requests"])
@@ -37,6 +40,8 @@ class Request:
     decided_by: Decider | None
     problem: str | None
     opened_at: datetime
+    commands: list[JudgedCommand]
+    precedent: precedents.Precedent
 
 
 @dataclass
@@ -48,6 +53,8 @@ class TooLate(Problem):
 class RequestQuery(Paging):
     state: RequestState | None = None
     session_id: str = ""
+    agent: str = ""
+    tool: str = ""
 
 
 class Decision(StrictBody):
@@ -66,12 +73,10 @@ _REPLY_RESPONSES = {202: Request, 403: Problem, 404: Problem, 409: TooLate, 422:
 @router.get("/requests", response={200: Page[Request], 422: Problem})
 def list_requests(request: HttpRequest, query: Query[RequestQuery]) -> HttpResponse:
     """Tool calls that wait, or once waited, oldest first."""
-    requests = ToolRequest.objects.known()
-    if query.state:
-        requests = requests.filter(state=query.state)
-    if query.session_id:
-        requests = requests.filter(session_id=query.session_id)
-    return page_of(requests, "opened_at", query, lambda row: to_json(_shape(row)))
+    wanted = {"state": query.state, "session_id": query.session_id, "agent_name": query.agent, "tool_name": query.tool}
+    requests = ToolRequest.objects.known().filter(**{column: value for column, value in wanted.items() if value})
+    rules = RuleSet.in_force()
+    return page_of(requests, "opened_at", query, lambda row: to_json(_shape(row, rules)))
 
 
 @router.post(
@@ -110,7 +115,7 @@ def _decider(request: ToolRequest) -> Decider | None:
     return Decider(**request.decided_by) if request.decided_by else None
 
 
-def _shape(request: ToolRequest) -> Request:
+def _shape(request: ToolRequest, rules: RuleSet | None = None) -> Request:
     return Request(
         call_id=request.call_id,
         kind=request.kind,
@@ -125,4 +130,6 @@ def _shape(request: ToolRequest) -> Request:
         decided_by=_decider(request),
         problem=request.problem or None,
         opened_at=request.opened_at,
+        commands=commands_of((rules or RuleSet.in_force()).judge(request)),
+        precedent=precedents.before(request),
     )

@@ -1,6 +1,7 @@
 """Applies the rules and the deadline to the calls that are known to wait upstream."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterable
 
@@ -9,7 +10,8 @@ from django.utils import timezone
 
 from dashboard.actions import decisions
 from dashboard.actions.errors import Conflict
-from dashboard.rules.judging import Verdict, judge
+from dashboard.rules.judging import Verdict
+from dashboard.rules.ruleset import RuleSet
 from dashboard.runtime.outages import is_outage
 from dashboard.store.approvals import requests
 from dashboard.store.audit import Actor
@@ -70,11 +72,11 @@ class Enforcer:
 
 
 def decisions_by_rule() -> Counter[int]:
-    """How often each rule has decided. An entry's `actor_detail` is "rule ID version N"."""
+    """How often each rule has decided. An entry's `actor_detail` is "rule ID version N" for each of its rules."""
     entries = AuditEntry.objects.filter(action="request.decided", actor_type="rule")
     counts: Counter[int] = Counter()
     for detail, count in entries.values_list("actor_detail").annotate(Count("pk")):
-        counts[int(detail.split()[1])] += count
+        counts.update({int(pk): count for pk in re.findall(r"rule (\d+)", detail)})
     return counts
 
 
@@ -84,12 +86,16 @@ def _versions(rules: Iterable[Rule]) -> list[tuple[int, int]]:
 
 def _apply_rules(rules: list[Rule], request: ToolRequest) -> bool:
     """Returns False if the rules leave the request to a person."""
-    finding = judge(rules, request).finding
-    rule, verdict = finding.rule, finding.verdict
+    judgement = RuleSet(rules).judge(request)
+    rule, verdict = judgement.finding.rule, judgement.finding.verdict
     if rule is None or verdict is Verdict.PERSON:
         requests.admit_now(request)
         return False
-    actor = Actor("rule", rule.name, f"rule {rule.pk} version {rule.version}")
+    # One rule is enough to deny a call, but it can take several to allow one.
+    covering = [finding.rule for _, finding in judgement.commands if finding.rule and verdict is Verdict.ALLOW]
+    deciding = dict.fromkeys(covering or [rule])
+    versions = ", ".join(f"rule {each.pk} version {each.version}" for each in deciding)
+    actor = Actor("rule", ", ".join(each.name for each in deciding), versions)
     reason = (rule.reason or f'Denied by the rule "{rule.name}".') if verdict is Verdict.DENY else ""
     with writing():
         # While we were judging, this rule may have been changed or paused, or one that beats it added.

@@ -9,6 +9,7 @@ from typing import Any
 from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.functions import Length
 
+from dashboard.store.approvals.file_changes import FILE_TOOLS
 from dashboard.store.database.prepared import Prepared, slots
 from dashboard.store.models import Event, RequestState, ToolRequest
 from dashboard.trace.decoding import decode
@@ -57,7 +58,7 @@ def chains_of(numbers: Collection[int]) -> dict[int, Chain]:
 
 
 def newest_changes(numbers: Collection[int]) -> dict[int, int]:
-    """The last change to each request, to its chain, or to a denial that may be of the same call."""
+    """The last change to each request, its chain, a file since it asked, or a denial that may be of the same call."""
     rows = _CHANGES.rows(numbers=numbers)
     return {number: max(change or 0 for change in changes) for number, *changes in rows}
 
@@ -85,7 +86,10 @@ _COLUMNS = [f"link_{role}" for role in Role]
 def _changes() -> QuerySet[ToolRequest, Any]:
     denials = ToolRequest.objects.filter(_DENYING, session=OuterRef("session"), tool_name=OuterRef("tool_name"))
     requests = _with_links("change").annotate(denial=Subquery(denials.order_by("-change").values("change")[:1]))
-    return requests.values_list("pk", "change", "denial", *_COLUMNS)
+    writes = Event.objects.filter(session=OuterRef("session"), category=Category.CALL, tool_name__in=FILE_TOOLS)
+    later_writes = writes.filter(position__gt=OuterRef("called_at")).order_by("-position")
+    requests = requests.annotate(write=Subquery(later_writes.values("change")[:1]))
+    return requests.values_list("pk", "change", "denial", "write", *_COLUMNS)
 
 
 def _with_links(column: str) -> QuerySet[ToolRequest]:

@@ -1,3 +1,4 @@
+import hashlib
 import json
 from dataclasses import asdict, dataclass, fields
 from datetime import datetime
@@ -56,6 +57,14 @@ class SentDecision:
 _SENT_DECISIONS = TypeAdapter(list[SentDecision])
 
 
+def fingerprint_of(call: Json) -> str:
+    """A hash of the tool, its MCP server and the input. Empty if the input was not stored."""
+    if "input" in mapping(call.get(OMITTED)):
+        return ""
+    identity = [label(call.get("name")), label(call.get("mcp_server_name")), call.get("input")]
+    return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
+
+
 class ToolRequestQuerySet(models.QuerySet["ToolRequest"]):
     def open(self) -> "ToolRequestQuerySet":
         return self.filter(state__in=OPEN_STATES)
@@ -79,6 +88,7 @@ class ToolRequest(models.Model):
     agent_name = StorableTextField()
     tool_name = StorableTextField()
     raw_call = StorableTextField(help_text="The tool-use event, in ASCII-escaped JSON.")
+    fingerprint = StorableTextField(db_default="", default="", help_text="Equal for identical calls.")
     opened_at = models.DateTimeField()
     change = models.BigIntegerField(default=0)
 
@@ -119,9 +129,12 @@ class ToolRequest(models.Model):
             models.Index(fields=["session", "state"], name="request_of_session_by_state"),
             models.Index(fields=["session", "change"], name="request_by_change"),
             models.Index(fields=["opened_at"], name="request_by_age"),
+            models.Index(fields=["fingerprint"], name="request_by_fingerprint"),
         ]
 
     def save(self, **options: Any) -> None:
+        if self._state.adding:
+            self.fingerprint = fingerprint_of(self.call)
         self.answer_denies = json.loads(self.raw_answer).get("result") == "deny"
         self.decision_denies = self.decision.get("result") == "deny"
         super().save(**options)

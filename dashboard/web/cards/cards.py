@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, wraps
 from typing import TypeVar
@@ -13,13 +13,17 @@ from django.forms import Form
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.safestring import SafeString
+from django.utils.text import Truncator
 
-from dashboard.rules.judging import Finding, Verdict, judge
+from dashboard.rules.judging import Judgement, shell_field
+from dashboard.store.approvals.precedents import Precedent
 from dashboard.store.models import RequestState, Session, ToolRequest
 from dashboard.trace.fields import label, text_of
 from dashboard.trace.requests import Kind
 from dashboard.web.cards.chain import Step, reason_for_asking, steps_of
 from dashboard.web.cards.context import CardContext
+from dashboard.web.cards.files import NamedFile
+from dashboard.web.cards.marks import Reason, marks_of, reasons_of
 from dashboard.web.cards.outcomes import Outcome, outcome_of
 from dashboard.web.common.participants import Participants, Speaker, participants_of
 from dashboard.web.live import swaps
@@ -31,6 +35,7 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 MAX_SIZE_IN_LIST = 100_000
+MAX_RESULT_IN_LIST = 2_000
 
 # Text is escaped, so only `text.escaping` can have written these.
 _MARKED_CHARACTER = re.compile(r'<mark class="unseen">U')
@@ -142,7 +147,8 @@ class Card:
     def input_html(self) -> SafeString:
         """Empty if the call has no input."""
         given = self.request.call.get("input", {})
-        return SafeString() if given == {} else display_input(self.request.tool_name, given)
+        marks = {shell_field(given): self.marks} if self.marks else {}
+        return SafeString() if given == {} else display_input(self.request.tool_name, given, marks=marks)
 
     @property
     def hidden_text_warnings(self) -> list[str]:
@@ -172,12 +178,29 @@ class Card:
 
     @cached_property
     @_none_on_error
-    def asking_rule(self) -> Finding | None:
-        """The verdict of the rule that leaves this call to a person."""
-        if not self.is_pending or self.wants_result:
-            return None
-        finding = judge(self.context.rules, self.request).finding
-        return finding if finding.rule and finding.verdict is Verdict.PERSON else None
+    def judgement(self) -> Judgement | None:
+        """None unless the call waits for approval."""
+        return self.context.rules.judge(self.request) if self.is_pending and not self.wants_result else None
+
+    @cached_property
+    @_none_on_error
+    def marks(self) -> list[tuple[int, str]]:
+        return marks_of(self.judgement) if self.judgement else []
+
+    @property
+    @_none_on_error
+    def reasons(self) -> list[Reason]:
+        return reasons_of(self.judgement) if self.judgement else []
+
+    @property
+    @_none_on_error
+    def files(self) -> list[NamedFile]:
+        return self.context.files.get(self.key, []) if self.judgement and self.judgement.commands else []
+
+    @property
+    def precedent(self) -> Precedent | None:
+        found = self.context.precedents.get(self.request.fingerprint) if self.judgement else None
+        return found if found != Precedent() else None
 
     @property
     def deadline(self) -> datetime | None:
@@ -185,7 +208,11 @@ class Card:
 
     @cached_property
     def outcome(self) -> Outcome:
-        return outcome_of(self.request)
+        outcome = outcome_of(self.request)
+        if result := text_of(self.request.answer.get("content")):
+            shown = result if self.alone else Truncator(result).chars(MAX_RESULT_IN_LIST)
+            return replace(outcome, detail=f"{outcome.detail}\n{shown}" if outcome.detail else shown)
+        return outcome
 
     @property
     def draft(self) -> str:
@@ -199,8 +226,10 @@ class Card:
         return render_to_string(f"cards/{part}.html", {"card": self})
 
     def morph_changing_parts(self) -> list[str]:
-        """Never the input, which may be huge. A settled card keeps its chain and notes, and so its height."""
-        parts = ("header", "chain", "notes", "footer") if self.is_pending else ("header", "footer")
+        """The input only if it can have marks. A settled card keeps its chain and notes, and so its height."""
+        parts = ["header", "notes", "footer", "chain"] if self.is_pending else ["header", "footer"]
+        if self.judgement and self.judgement.commands and self.size <= MAX_SIZE_IN_LIST:
+            parts.append("input")
         return [swaps.morph(self.render(part)) for part in parts]
 
 

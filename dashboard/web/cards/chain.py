@@ -1,6 +1,6 @@
 """The steps that led to a call. Who spoke follows from an event's type and fields, never from its text."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from dashboard.store.approvals.chains import Chain, Link, Role
 from dashboard.store.models import ToolRequest
@@ -25,7 +25,7 @@ class Step:
     event_id: str = ""
     text: str = ""
     remark: str = ""
-    """Shown when there is no text, such as "Not read yet"."""
+    """Shown when there is no text, such as "Too large to show here"."""
     is_error: bool = False
 
     @property
@@ -49,14 +49,8 @@ def steps_of(request: ToolRequest, chain: Chain, participants: Participants) -> 
         _step("Last message", asker.name, chain.get(Role.MESSAGE)),
         _step("Last result", result.tool_name if result else "", result),
     ]
-    if request.thread_id == PRIMARY:
-        return [step for step in (*from_user, *own) if step.event_id]
-    # A subagent's log may be read after its call. Keep a line for each step, so that the buttons do not move then.
-    absent = "None" if Role.OWN_COPY in chain else "Not read yet"
-    reserved = [
-        step if step.event_id else replace(step, remark=absent) for step in (_instruction(chain, participants), *own)
-    ]
-    return [step for step in from_user if step.event_id] + reserved
+    instruction = [] if request.thread_id == PRIMARY else [_instruction(chain, participants)]
+    return [step for step in (*from_user, *instruction, *own) if step.event_id]
 
 
 def _instruction(chain: Chain, participants: Participants) -> Step:
@@ -81,7 +75,7 @@ def _step(title: str, who: str, link: Link | None) -> Step:
 
 
 def reason_for_asking(request: ToolRequest) -> str:
-    """Empty if the API gave none."""
+    """Empty if the API gave none, or only that the tool always asks."""
     if request.kind == Kind.RESULT:
         return ""
     evaluation = mapping(request.call.get("evaluation"))
@@ -90,6 +84,6 @@ def reason_for_asking(request: ToolRequest) -> str:
         label(mapping(evaluation.get("evaluated_permission")).get("reason_code")),
     )
     if policy == "always_ask":
-        return "This tool's policy is to always ask."
+        return ""
     given = code or policy
     return _AUTO_REASONS.get(code) or (f"The API's reason: {given}" if given else "")

@@ -1,26 +1,26 @@
 """What cards need to know beyond their own requests. Each part is read once for all of them, and only if used."""
 
-import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.utils import timezone
-
-from dashboard.store.approvals import chains
-from dashboard.store.models import Policy, Rule, Session, ToolRequest
-from dashboard.trace.fields import label
+from dashboard.rules.ruleset import RuleSet
+from dashboard.store.approvals import chains, precedents
+from dashboard.store.approvals.precedents import Precedent
+from dashboard.store.models import Policy, RequestState, Session, ToolRequest
+from dashboard.trace.requests import Kind
+from dashboard.web.cards.files import NamedFile, named_files
 
 
 @dataclass(frozen=True)
 class CardContext:
     session_ids: Collection[str]
-    requests_with_chain: Collection[int] = ()
-    """Empty in a transcript, where the rows above a card already show what led to the call."""
+    requests: Collection[ToolRequest] = ()
+    """Empty in a transcript, whose cards have no chain: the rows above them already show what led to the call."""
 
     @classmethod
     def of(cls, requests: Collection[ToolRequest]) -> "CardContext":
-        return cls({request.session_id for request in requests}, {request.pk for request in requests})
+        return cls({request.session_id for request in requests}, requests)
 
     @classmethod
     def for_transcript(cls, session: Session) -> "CardContext":
@@ -32,8 +32,16 @@ class CardContext:
         return Policy.get()
 
     @cached_property
-    def rules(self) -> list[Rule]:
-        return list(Rule.objects.in_force(timezone.now()))
+    def rules(self) -> RuleSet:
+        return RuleSet.in_force()
+
+    @cached_property
+    def precedents(self) -> dict[str, Precedent]:
+        return precedents.by_fingerprint([request.fingerprint for request in self._undecided])
+
+    @cached_property
+    def files(self) -> dict[int, list[NamedFile]]:
+        return named_files({request: self.rules.judge(request) for request in self._undecided})
 
     def chain(self, request: ToolRequest) -> chains.Chain | None:
         return self._chains.get(request.pk)
@@ -48,7 +56,12 @@ class CardContext:
 
     @cached_property
     def _chains(self) -> dict[int, chains.Chain]:
-        return chains.chains_of(self.requests_with_chain) if self.requests_with_chain else {}
+        return chains.chains_of([request.pk for request in self.requests]) if self.requests else {}
+
+    @cached_property
+    def _undecided(self) -> list[ToolRequest]:
+        requests = self.requests or ToolRequest.objects.filter(session__in=self.session_ids, state=RequestState.PENDING)
+        return [each for each in requests if each.state == RequestState.PENDING and each.kind == Kind.CONFIRMATION]
 
     @cached_property
     def _denials(self) -> dict[tuple[str, str], list[ToolRequest]]:
@@ -60,9 +73,4 @@ def _came_before(denied: ToolRequest, request: ToolRequest) -> bool:
 
 
 def _is_same_call(first: ToolRequest, second: ToolRequest) -> bool:
-    return not (first.input_omitted or second.input_omitted) and _server_and_input(first) == _server_and_input(second)
-
-
-def _server_and_input(request: ToolRequest) -> tuple[str, str]:
-    """As JSON, because Python holds `true` and `1` to be equal."""
-    return label(request.call.get("mcp_server_name")), json.dumps(request.input, sort_keys=True)
+    return bool(first.fingerprint) and first.fingerprint == second.fingerprint

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from django.template.defaultfilters import pluralize
+
 from dashboard.store.archive.parsing import WHEN_SAVED
 from dashboard.store.models import Delivery, RequestState, ToolRequest
 from dashboard.trace.fields import label
@@ -58,4 +60,6 @@ def outcome_of(request: ToolRequest) -> Outcome:
 
 
 def _by_our_decider(request: ToolRequest) -> str:
-    return f"by the rule “{request.decider_name}”" if request.decider_type == "rule" else f"by {request.decider_name}"
+    if request.decider_type != "rule":
+        return f"by {request.decider_name}"
+    return f"by the rule{pluralize(request.decider_detail.split(','))} “{request.decider_name}”"

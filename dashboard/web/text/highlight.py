@@ -1,5 +1,6 @@
 """Colours code. The lexer only says where the colours change: what is shown always comes from the text itself."""
 
+from bisect import bisect_left
 from functools import cache
 from itertools import groupby
 from pathlib import PurePosixPath
@@ -11,6 +12,9 @@ from pygments.lexers import get_lexer_by_name
 from pygments.token import Token, _TokenType
 
 from dashboard.web.text.escaping import reveal, reveal_coloured
+
+Runs = list[tuple[int, str]]
+"""Where each run of a text ends, and its CSS classes."""
 
 MAX_HIGHLIGHTED_SIZE = 20_000
 MAX_LINE_LENGTH = 1_000
@@ -81,7 +85,19 @@ def highlight(text: str, language: str) -> SafeString:
     return reveal_coloured(text, runs) if (runs := colour_runs(text, language)) else reveal(text)
 
 
-def colour_runs(text: str, language: str) -> list[tuple[int, str]]:
+def highlight_marked(text: str, language: str, marks: Runs) -> SafeString:
+    """As `highlight`, with the classes of `marks` as well as the colours."""
+    layers = colour_runs(text, language), marks
+    ends = sorted({end for runs in layers for end, _ in runs})
+    return reveal_coloured(text, ((end, " ".join(_class_at(end, runs) for runs in layers).strip()) for end in ends))
+
+
+def _class_at(end: int, runs: Runs) -> str:
+    index = bisect_left(runs, (end, ""))
+    return runs[index][1] if index < len(runs) else ""
+
+
+def colour_runs(text: str, language: str) -> Runs:
     """Where each run of one colour ends, and its CSS class. They stop short if the text takes too long."""
     if not language or len(text) > MAX_HIGHLIGHTED_SIZE or max(map(len, text.split("\n"))) > MAX_LINE_LENGTH:
         return []

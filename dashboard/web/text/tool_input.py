@@ -1,5 +1,6 @@
 """A tool's input in the form that reads best: a command, a file, a diff. Every key and every character is shown."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +10,7 @@ from django.utils.safestring import SafeString
 from dashboard.trace.fields import mapping
 from dashboard.web.text.diff import render_diff
 from dashboard.web.text.escaping import Field, as_json, fields_of
-from dashboard.web.text.highlight import highlight, language_of_file
+from dashboard.web.text.highlight import Runs, highlight, highlight_marked, language_of_file
 
 MAX_SUMMARY_LENGTH = 200
 _SUMMARY_KEYS = ("command", "pattern", "query", "url", "file_path", "path", "title")
@@ -17,12 +18,12 @@ _EDIT_KEYS = ("old_string", "new_string")
 _FILE_CONTENT_KEYS = {"write": ("content",), "edit": _EDIT_KEYS}
 
 
-def display_input(tool: str, value: Any) -> SafeString:
-    """The whole input as HTML."""
-    return render_to_string("text/fields.html", {"fields": highlight_fields(tool, fields_of(value))})
+def display_input(tool: str, value: Any, *, marks: Mapping[str, Runs] | None = None) -> SafeString:
+    """The whole input as HTML. `marks` has further CSS classes for the text of a field that holds a script."""
+    return render_to_string("text/fields.html", {"fields": highlight_fields(tool, fields_of(value), marks)})
 
 
-def highlight_fields(tool: str, fields: list[Field]) -> list[Field]:
+def highlight_fields(tool: str, fields: list[Field], marks: Mapping[str, Runs] | None = None) -> list[Field]:
     """Highlights commands and file contents, and turns an edit's two texts into one diff."""
     texts = {field.name: field.text for field in fields if not field.is_json}
     language = language_of_file(texts.get("file_path"))
@@ -33,6 +34,8 @@ def highlight_fields(tool: str, fields: list[Field]) -> list[Field]:
             return [*(field for field in fields if field.name not in _EDIT_KEYS), change]
 
     def highlighted(field: Field) -> Field:
+        if marks and field.name in marks:
+            return replace(field, markup=highlight_marked(field.text, "bash", marks[field.name]))
         if tool == "bash" and field.name == "command" and not field.is_json:
             return replace(field, markup=highlight(field.text, "bash"))
         if field.name in _FILE_CONTENT_KEYS.get(tool, ()) and not field.is_json:

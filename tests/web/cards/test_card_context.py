@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.db.models import F
 from hypothesis import given, settings
@@ -11,7 +13,20 @@ from dashboard.web.cards.views import RequestView
 from dashboard.web.inbox import views as inbox
 from dashboard.web.text.tool_input import display_input
 from dashboard.web.transcript.live import TraceView
-from tests.support.events import ask, blocks, call, confirm, event, message, own_copy, result, store, thread_created
+from tests.support.events import (
+    ask,
+    blocks,
+    call,
+    confirm,
+    custom_call,
+    event,
+    idle,
+    message,
+    own_copy,
+    result,
+    store,
+    thread_created,
+)
 from tests.web.live.test_catching_up import Page
 from tests.web.reading import link, query_count, words
 
@@ -45,8 +60,9 @@ def test_a_card_tells_what_led_to_the_call_and_nothing_from_other_threads_or_lat
     assert (
         "Task User Ship it Ship it → Follow-up User Carefully Carefully → Instruction lead Review it Review it → "
         "Last message reviewer User: approve User: approve → Last result read failed Gone Gone → "
-        "Why it asks The API judged this call high risk. command ls"
+        "Why it asks The API judged this call high risk."
     ) in words(page)
+    assert words(page).index("command ls") < words(page).index("Deny Approve") < words(page).index("Task User")
     assert link(page, "→") == f"/sessions/sesn_1/?event={task['id']}"
 
 
@@ -65,9 +81,11 @@ def test_the_chain_fills_in_when_the_subagents_log_arrives(watch):
     told, asked = event("agent.thread_message_received", content=blocks("Review it")), ask(thread="sthr_a")
     store("sesn_1", asked)
     page = watch(asked)
-    assert "Instruction Not read yet" in words("".join(page.update.swaps))
+    assert "Instruction" not in words("".join(page.update.swaps))
     store("sesn_1", told, own_copy(asked), log="sthr_a")
-    assert "Instruction lead Review it Review it → Last message None" in words(page.catch_up())
+    filled_in = words(page.catch_up())
+    assert "Instruction lead Review it Review it →" in filled_in
+    assert "Last message" not in filled_in
     store("sesn_1", message("Unrelated"))
     assert page.catch_up() == ""
 
@@ -133,13 +151,25 @@ def test_the_deadline_on_a_card_follows_the_policy(watch):
     assert policy.deadline_of(ToolRequest.objects.get()).isoformat() in page.catch_up()
 
 
-@pytest.mark.parametrize(
-    ("action", "said"), [("ask", "always sends this call to a person"), ("allow", "might allow this call, but there")]
-)
+@pytest.mark.parametrize(("action", "said"), [("ask", "always asks a person"), ("deny", "might deny this, but there")])
 def test_a_card_names_the_rule_that_left_it_to_a_person(approver, action, said):
-    store("sesn_1", ask(input={"command": "git status; rm x"}))
-    Rule.objects.create(name="Git", action=action, tool="bash", raw_input='{"command": "git status*"}')
-    assert f"The rule “ Git ” {said}" in words(approver.get("/").text)
+    store("sesn_1", ask("read", {"file_path": "/app/a" if action == "ask" else "/tmp/../app/a"}))
+    Rule.objects.create(name="App", action=action, tool="read", raw_input='{"file_path": "/app/*"}')
+    assert f"The rule “App” {said}" in words(approver.get("/").text)
+
+
+def test_a_card_does_not_say_that_its_tool_always_asks(approver):
+    store("sesn_1", ask(evaluation={"type": "always_ask"}))
+    assert "Why it asks" not in approver.get("/").text
+
+
+def test_an_answered_card_shows_the_result_that_was_typed(approver):
+    asked = custom_call()
+    store("sesn_1", asked, idle(asked))
+    address = f"/sessions/sesn_1/requests/{asked['id']}/"
+    decisions.answer(Actor("user", "approver", role="admin"), "sesn_1", asked["id"], "Shipped <today>")
+    store("sesn_1", result(asked, "Shipped <today>"))
+    assert re.search("Answered [^<]* Shipped <today>", words(approver.get(address).text))
 
 
 def test_an_outcome_names_a_rule_and_says_when_it_lost_to_an_outside_answer(approver):

@@ -5,16 +5,16 @@ from dashboard.web.inbox.views import InboxCursor, InboxView
 from tests.support.events import ask, store
 
 
-@pytest.mark.parametrize(("step", "approvable"), [("display_input", 1), ("reason_for_asking", 2), ("judge", 2)])
+@pytest.mark.parametrize(("step", "approvable"), [("display_input", 1), ("reason_for_asking", 2), ("marks_of", 2)])
 def test_a_card_that_fails_to_draw_hides_no_other_and_can_be_denied(approver, monkeypatch, caplog, step, approvable):
     store("sesn_1", ask("bash", {"command": "odd"}))
     store("sesn_2", ask("bash", {"command": "ordinary"}))
     real = getattr(cards, step)
 
-    def fail_on_the_odd_call(*args):
-        if args[-1] == {"command": "odd"} or getattr(args[-1], "session_id", "") == "sesn_1":
+    def fail_on_the_odd_call(*args, **options):
+        if "'odd'" in repr(args) or getattr(args[-1], "session_id", "") == "sesn_1":
             raise ValueError("a bug")
-        return real(*args)
+        return real(*args, **options)
 
     monkeypatch.setattr(cards, step, fail_on_the_odd_call)
     view = InboxView(can_decide=True)

@@ -1,0 +1,40 @@
+"""The rules in force, which judge each call once and remember the result until they change."""
+
+import hashlib
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Self
+
+from django.utils import timezone
+
+from dashboard.rules.judging import Judgement, judge
+from dashboard.store.models import Rule, ToolRequest
+
+MAX_REMEMBERED = 1_000
+
+
+class RuleSet:
+    def __init__(self, rules: Iterable[Rule]) -> None:
+        self.rules = list(rules)
+        self._versions = _digest([(rule.pk, rule.version, rule.changed_at) for rule in self.rules])
+
+    @classmethod
+    def in_force(cls) -> Self:
+        return cls(Rule.objects.in_force(timezone.now()))
+
+    def judge(self, request: ToolRequest) -> Judgement:
+        call = _digest((request.session_id, request.agent_name, request.raw_call))
+        remembered = _remembered(self._versions, call)
+        if not remembered:
+            remembered.append(judge(self.rules, request))
+        return remembered[0]
+
+
+@lru_cache(maxsize=MAX_REMEMBERED)
+def _remembered(rules: bytes, call: bytes) -> list[Judgement]:
+    """A list for the caller to fill. The keys are digests, so that the cache does not keep whole calls alive."""
+    return []
+
+
+def _digest(value: object) -> bytes:
+    return hashlib.sha256(ascii(value).encode()).digest()
