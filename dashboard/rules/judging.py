@@ -132,9 +132,11 @@ def _in_script(rule: Rule, glob: str, script: str) -> dict[Command, Match]:
         is_exact = glob == globs.literal(script.strip())
         return dict.fromkeys(every if is_exact else allowing.covered(_patterns(glob), commands), Match.YES)
     named = [*forbidding.named(_patterns(glob), commands), *(each for each in every if globs.matches(glob, each.text))]
-    if not named and globs.matches(glob, script.strip()):
-        named = every
     suspected = forbidding.suspected(glob, _patterns(glob), commands)
+    if not named and globs.matches(glob, script.strip()):
+        # `rm * /` is about one command, so it matches `rm a && cd /` only by chance.
+        is_by_chance = len(commands) > 1 and len(_patterns(glob)) == 1 and not glob.startswith("*")
+        (suspected if is_by_chance else named).extend(every)
     return dict.fromkeys(suspected, Match.MAYBE) | dict.fromkeys(named, Match.YES)
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from dashboard.rules.shell.parsing import MAX_COMMANDS, MAX_NESTING, MAX_SCRIPT_LENGTH
+from dashboard.rules.shell.tokens import MAX_TOKENS
 from tests.rules.judging import allowing, judgement, verdict
 
 GROUPS = json.loads(Path(__file__).with_name("cases.json").read_text())
@@ -40,6 +41,8 @@ def test_a_reported_case_gets_its_verdict(group, text, right):
         "git -C /w -c user.name=bot log --oneline",
         "grep -c é résumé.txt < in.txt",
         "cat <(ls)",
+        *("cat <<'END' 2>&1 | tail -5\nx\nEND", "cat <<END 2>/dev/null|wc\nx\nEND", "cat <<'E'\n\\a\nError\n E\nE"),
+        *('grep "a$\\|b" x', "sed -ne 1p x", "printf '%s\\n' \"$x\""),
     ],
 )
 def test_a_script_of_allowed_commands_is_allowed(script):
@@ -65,6 +68,11 @@ def test_a_script_of_allowed_commands_is_allowed(script):
         *("sh -c 'rm x'", 'sh -c "$x"', "echo rm x | sh", "sh <<END\nrm x\nEND", "sh <(echo rm x)"),
         # The grammar would end these heredocs elsewhere than bash does.
         *("cat <<END\n END\necho '\nEND\nrm x\necho '", "cat <<END\nEN\\\nD\nrm x\nEND"),
+        *("echo $(cat <<'E'\nE)\nrm x\nE\n)", "ls # <<'E'\nrm x\nE", 'echo "<<\'E\'\n"; rm x; echo "\nE\n"'),
+        *("cat <<E 2>&1 | rm x\nE", "cat <<E 2>/dev/null0 | wc\nE", 'echo "$\\\n(rm x)"'),
+        *("echo a 1<x >/dev/stdout", "sh -oc errexit 'rm x'", "echo -delete | xargs -I{} -L1 find ."),
+        *("printf %n PATH", "printf -- %n PATH", "RUFF_OUTPUT_FILE=x ls", "git ls-remote -u x .", "git config -e"),
+        "ls" + " a" * MAX_TOKENS,
         "ls;" * (MAX_COMMANDS + 1),
         "echo $(" * (MAX_NESTING + 1) + "ls" + ")" * (MAX_NESTING + 1),
         "sudo " * 5_000 + "ls",
@@ -125,6 +133,8 @@ def test_a_deny_on_any_command_denies_the_call(glob, script):
         *(("git push*", each) for each in ("git $'\\x70ush'", "echo push | xargs git", "git -c alias.p=push p")),
         *(("git push*", each) for each in ("ssh host 'git push'", "uv run git push", "alias p='git push'")),
         ("git push*", "python3 - <<'END'\nsubprocess.run(['git', 'push'])\nEND"),
+        *(("git push*", each) for each in ("git --attr-source HEAD push", "echo 'git push' | at now")),
+        *(("git push*", each) for each in ("ssh a 'g\"\"it push'", "ssh a 'git $x'", "cat <<E | ssh a\ngit push\nE")),
         ("git push*", "echo 'git push' > x.sh; bash x.sh"),
         *(("git push --force*", each) for each in ("git push -uf", "git push --forc", "git push origin +main")),
         ("git push origin main", "git push origin HEAD:refs/heads/main"),
@@ -155,6 +165,13 @@ def test_what_might_be_the_forbidden_command_is_never_allowed(glob, script):
 )
 def test_a_deny_rule_leaves_other_commands_alone(glob, script):
     assert verdict([("allow", "*"), ("deny", glob)], script) == "allow"
+
+
+@pytest.mark.parametrize(
+    ("glob", "script"), [("git * --force*", "git status; npm i --force"), ("cat /app/a/*", "(cd /app); cat a/key")]
+)
+def test_a_deny_rule_that_fits_no_one_command_for_certain_asks_a_person(glob, script):
+    assert verdict([("allow", "*"), ("deny", glob)], script) == "person"
 
 
 def test_each_command_has_its_own_verdict_and_its_place_in_the_script():

@@ -23,6 +23,8 @@ class Command:
     reads: list[Word] = field(default_factory=list)
     input_text: str | None = None
     """A heredoc's or here-string's text."""
+    piped_text: str = ""
+    """What an `echo` or a heredoc earlier in its pipeline may send it."""
     substituted: list["Command"] = field(default_factory=list)
     """The commands in its `$(…)`."""
     wrapped: list["Command"] = field(default_factory=list)

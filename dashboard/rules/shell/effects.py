@@ -20,7 +20,6 @@ OPTIONS = {
     "go": "-exec -toolexec -vettool --exec --toolexec --vettool",
     "less": "-o -O --log-file --LOG-FILE",
     "man": "-P -H --pager --html",
-    "printf": "-v",
     "pytest": "--basetemp --junitxml --junit-xml --log-file",
     "rg": "--pre --hostname-bin",
     "ruff": "-o --output-file",
@@ -42,7 +41,18 @@ _TAKES_VALUE = {
     "test": ("-e", "-f", "-d", "-s", "-x", "-n", "-z", "=", "!="),
 }
 _WRITES_SECOND_FILE = ("uniq", "xxd")
-_GIT_RUNNERS = {"bisect": "run", "submodule": "foreach", "rebase": "-x", "clone": "-u -c --config", "difftool": "-x"}
+_GIT_RUNNERS = {
+    "bisect": "run",
+    "clone": "-u -c --config --template",
+    "config": "-e --edit edit",
+    "difftool": "-x -t --tool",
+    "ls-remote": "-u",
+    "rebase": "-x",
+    "submodule": "foreach",
+}
+_GIT_OPTION_WITH_VALUE = re.compile(
+    "-[Cc]|--(git-dir|work-tree|namespace|config-env|attr-source|shallow-file|super-prefix)"
+)
 _HARMLESS_GIT_SETTING = re.compile(
     r"(user\.(name|email)|color\..*|advice\..*|core\.quotepath|init\.defaultbranch)", re.I
 )
@@ -67,7 +77,7 @@ _STEERING_VARIABLE = re.compile(
     r".*(PATH|HOME|SHELL|ENV|OPT|FLAGS|ARGS|CONF|CMD|COMMAND|EXEC|PAGER|EDITOR|BROWSER|LOAD|PLUGIN|ASKPASS|WRAPPER"
     r"|MODULE|STARTUP|PROGRAM|RANDOM|HOST|PWD|(?i:proxy)).*|.*RC|(?i:npm_|yarn_).*|IFS|VISUAL|CC|CXX|AR|LD|TMPDIR"
     r"|(LD_|DYLD_|GCONV|GLIBC|BASH|HIST|MAIL|PS[0-4]|GLOB|POSIX|SECONDS|XDG_|GIT_|SSH|SSL|CURL|LESS|MAN|MAKE|TAR_|RSYNC"
-    r"|PYTHON|PYTEST|PIP_|UV_|NODE|PERL|RUBY|BUNDLE|GEM_|JAVA|CARGO|RUST|GO|CGO_|DOCKER|KUBE|AWS_|TF_).*"
+    r"|PYTHON|PYTEST|RUFF_|PIP_|UV_|NODE|PERL|RUBY|BUNDLE|GEM_|JAVA|CARGO|RUST|GO|CGO_|DOCKER|KUBE|AWS_|TF_).*"
 )
 
 
@@ -82,6 +92,8 @@ def effects_of(command: Command) -> set[str]:
         effects.update(word.source for word in arguments if word.has_variable or _AWK_SIDE_EFFECT.search(word.text))
     elif program == "git":
         effects.update(_git_effects(arguments))
+    elif program == "printf":
+        effects.update(word.source for word in arguments[:1] if _printf_may_assign(word))
     elif program in _WRITES_SECOND_FILE:
         files = [word for word in arguments if not re.match("-.", word.shape)]
         has_output = len(files) > 1 or any(word.text == "--" or not word.is_known for word in arguments)
@@ -106,13 +118,17 @@ def git_subcommand(arguments: Sequence[Word]) -> int:
     """The index of the first word after git's own options."""
     index = 0
     while index < len(arguments) and arguments[index].shape.startswith("-"):
-        takes_value = arguments[index].text in ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
-        index += 2 if takes_value else 1
+        index += 2 if _GIT_OPTION_WITH_VALUE.fullmatch(arguments[index].text) else 1
     return index
 
 
 def _name_of(assignment: Word) -> str:
     return assignment.text.partition("=")[0].removesuffix("+")
+
+
+def _printf_may_assign(first: Word) -> bool:
+    """Both `-v` and the format `%n` set a variable."""
+    return not first.is_known or bool(re.search(r"^-|%[-+ #'*.0-9hjlLtz]*n", first.text))
 
 
 def _may_be_network(word: Word) -> bool:
@@ -144,6 +160,7 @@ def _sed_scripts(arguments: Sequence[Word]) -> Iterator[Word]:
     has_script = any(word.text == "-e" for word in arguments)
     for previous, word in zip([None, *arguments], arguments, strict=False):
         if previous and re.fullmatch("-[nErszu]*e", previous.text):
+            has_script = True
             yield word
         elif not word.shape.startswith("-"):
             if not has_script:

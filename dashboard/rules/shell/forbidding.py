@@ -97,11 +97,14 @@ def _may_be(pattern: Command, command: Command) -> bool:
 def _words_of(command: Command) -> tuple[list[Word], list[Word]]:
     """Its words, and the pieces of them and of its input that it could run as a command of its own."""
     words = [*command.assignments, *command.words, *command.reads, *command.writes]
-    is_understood = _RUN_NOTHING.fullmatch(command.program) or (command.wrapped and command.input_text is None)
+    given = f"{command.input_text or ''} {command.piped_text}".strip()
+    is_understood = _RUN_NOTHING.fullmatch(command.program) or (command.wrapped and not given)
     if is_understood and not command.writes and not effects_of(command):
         return words, []
-    text = " ".join([*(word.text for word in words), command.input_text or "", command.program.replace("-", " ")])
-    return words, [Word(piece, piece, piece) for piece in set(_PIECES.findall(text))]
+    text = " ".join([*(word.text for word in words), given, command.program.replace("-", " ")])
+    # Another shell would take off these quotes, and expand the variables.
+    pieces = {*_PIECES.findall(text), *_PIECES.findall(re.sub(r"""["'\\]""", "", text))}
+    return words, [Word(piece, piece, re.sub(r"\$[A-Za-z_]\w*", ANY_TEXT, piece)) for piece in pieces]
 
 
 @lru_cache(maxsize=512)

@@ -2,9 +2,11 @@
 
 import re
 from functools import lru_cache, partial
+from itertools import pairwise
 
 from dashboard.rules.shell import wrappers
 from dashboard.rules.shell.commands import Command
+from dashboard.rules.shell.grouping import HEREDOC_OPERATORS, Group, group_by_command
 from dashboard.rules.shell.tokens import NOT_PARSED, Kind, Token, parse_tree, tokens_of
 from dashboard.rules.shell.words import Unreadable, Word, read_heredoc, read_word
 from dashboard.rules.wildcards import has_wildcard
@@ -14,8 +16,6 @@ MAX_COMMANDS = 200
 MAX_NESTING = 10
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(\+?=|\[)", re.ASCII)
-_SIGNS = (Kind.OPERATOR, Kind.REDIRECT)
-_HARMLESS_OUTPUTS = ("/dev/null", "/dev/stdout", "/dev/stderr")
 
 
 @lru_cache(maxsize=64)
@@ -55,48 +55,32 @@ class _Reader:
     def commands(self, tokens: list[Token], depth: int) -> list[Command]:
         if depth > MAX_NESTING:
             raise Unreadable(f"Its commands are nested more than {MAX_NESTING} deep.")
-        commands: list[Command] = []
-        current: Command | None = None
-        heredoc: tuple[Command, str, Word] | None = None
-        joiner = redirect = ""
-        for previous, token in zip([None, *tokens], tokens, strict=False):
-            text = self.script[token.start : token.end]
-            _check_boundary(previous, token, self.script)
-            if "\n" in token.gap:
-                current = None
-            ends_line = "\n" in token.gap and heredoc is not None
-            if (token.kind is Kind.HEREDOC) != ends_line or (redirect and (token.kind is not Kind.WORD or not current)):
-                raise Unreadable(NOT_PARSED)
-            if token.kind is Kind.HEREDOC and heredoc:
-                self._read_heredoc(*heredoc, token, depth)
-                heredoc = None
-            elif token.kind in (Kind.OPERATOR, Kind.KEYWORD):
-                if current and (token.kind is Kind.KEYWORD or text == "("):
-                    raise Unreadable(NOT_PARSED)
-                current, joiner = None, joiner + text
-            elif token.kind is not Kind.COMMENT:
-                if current is None:
-                    current = Command(token.start, token.end, joiner=joiner or (";" if commands else ""))
-                    commands.append(current)
-                    joiner = ""
-                current.end, current.problem = token.end, current.problem or token.problem
-                if token.kind is Kind.REDIRECT:
-                    redirect = "" if text.endswith("&-") else text
-                elif token.kind is Kind.WORD:
-                    word = self._read_word(current, token, depth)
-                    if redirect in ("<<", "<<-"):
-                        if heredoc:
-                            raise Unreadable(NOT_PARSED)
-                        heredoc = current, redirect, word
-                    else:
-                        _add_word(current, word, redirect)
-                    redirect = ""
-        if heredoc or redirect:
-            raise Unreadable(NOT_PARSED)
-        for command in commands:
-            command.text = self.script[command.start : command.end]
-            _unwrap(command, depth)
+        commands = [self._read_command(group, depth) for group in group_by_command(self.script, tokens)]
+        for before, command in pairwise(commands):
+            if command.joiner.startswith("|") and not command.joiner.startswith("||"):
+                command.piped_text = _text_passed_on(before)
         return commands
+
+    def _read_command(self, group: Group, depth: int) -> Command:
+        start, end = group.tokens[0].start, group.tokens[-1].end
+        command = Command(start, end, self.script[start:end], group.joiner)
+        tokens = iter(group.tokens)
+        for token in tokens:
+            text = self.script[token.start : token.end]
+            command.problem = command.problem or token.problem
+            if token.kind is Kind.WORD:
+                _add_word(command, self._read_word(command, token, depth))
+            elif token.kind is Kind.REDIRECT and not text.endswith("&-"):
+                target = next(tokens, None)
+                if target is None or target.kind is not Kind.WORD:
+                    raise Unreadable(NOT_PARSED)
+                word = self._read_word(command, target, depth)
+                if group.heredoc and text in HEREDOC_OPERATORS:
+                    self._read_heredoc(command, text, word, group.heredoc, depth)
+                else:
+                    _add_redirect(command, text, word)
+        _unwrap(command, depth)
+        return command
 
     def _read_word(self, command: Command, token: Token, depth: int) -> Word:
         try:
@@ -126,6 +110,8 @@ class _Reader:
         *body, last = (line.lstrip("\t") if operator == "<<-" else line for line in lines)
         # The grammar also ends a heredoc at an indented delimiter, or at a line that only begins with it.
         ends_as_in_bash = last == delimiter.text and last not in body and self.script[token.end :][:1] in "\n"
+        if depth and any(line.startswith(last) and ")" in line for line in body):
+            ends_as_in_bash = False  # Within `$(…)`, bash ends it at such a line.
         if not (ends_as_in_bash and delimiter.is_known and "\n" not in delimiter.source):
             raise Unreadable(NOT_PARSED)
         command.input_text = "\n".join(body)
@@ -140,34 +126,23 @@ def _join_lines(escape: re.Match[str]) -> str:
     return "" if escape[1] == "\n" else escape[0]
 
 
-def _check_boundary(previous: Token | None, token: Token, script: str) -> None:
-    """Raises where bash would split two tokens that touch differently from the grammar."""
-    text = script[token.start : token.end]
-    is_wrong = (token.kind is Kind.WORD and text.startswith("#")) or (
-        token.kind is Kind.DESCRIPTOR and not re.match(r"[0-9]+[<>]", script[token.start : token.end + 1])
-    )
-    if previous and not token.gap:
-        before = script[previous.start : previous.end]
-        if previous.kind in _SIGNS and token.kind in _SIGNS:
-            is_wrong |= ")" not in (before, text) and (before, text) not in ((";", "("), ("&&", "("), ("||", "("))
-        elif token.kind is Kind.REDIRECT:  # Bash takes these for the redirect's descriptor.
-            is_wrong |= previous.kind is Kind.WORD and bool(re.fullmatch(r"\{.*\}|[0-9]+", before))
-        elif token.kind not in _SIGNS:
-            is_wrong |= previous.kind not in _SIGNS or before.endswith("&-")
-    if is_wrong:
-        raise Unreadable(NOT_PARSED)
+def _text_passed_on(command: Command) -> str:
+    printed = [word.text for word in command.arguments] if command.program in ("echo", "printf") else []
+    return " ".join([command.piped_text, command.input_text or "", *printed]).strip()
 
 
-def _add_word(command: Command, word: Word, redirect: str) -> None:
-    if redirect == "<<<":
-        command.input_text = word.text
-    elif redirect in (">&", "<&") and re.fullmatch(r"[0-9]+|-", word.source):
-        return
-    elif redirect:
-        if not (word.is_known and word.text in _HARMLESS_OUTPUTS):
-            (command.reads if redirect == "<" else command.writes).append(word)
-            command.overwrites |= redirect not in ("<", ">>", "&>>")
-    elif not command.words and (assignment := _ASSIGNMENT.match(word.source.replace("\\\n", ""))):
+def _add_redirect(command: Command, operator: str, target: Word) -> None:
+    is_descriptor = operator in (">&", "<&") and re.fullmatch(r"[0-9]+|-", target.source)
+    if operator == "<<<":
+        command.input_text = target.text
+    # `/dev/stdout` is not harmless: after `1<file`, it opens that file for writing.
+    elif not is_descriptor and target.shape != "/dev/null":
+        (command.reads if operator == "<" else command.writes).append(target)
+        command.overwrites |= operator not in ("<", ">>", "&>>")
+
+
+def _add_word(command: Command, word: Word) -> None:
+    if not command.words and (assignment := _ASSIGNMENT.match(word.source.replace("\\\n", ""))):
         command.assignments.append(word)
         if assignment[1] == "[":
             command.problem = "Rules cannot judge an array's index."
@@ -195,7 +170,13 @@ def _unwrap(command: Command, depth: int) -> None:
 def _follow_cd(commands: list[Command], folder: str, *, is_certain: bool) -> None:
     """The folder is certain only in a chain of `&&`: after `;`, the `cd` may have failed."""
     after_cd = False
+    outside_subshells: list[str] = []
     for index, command in enumerate(commands):
+        for sign in command.joiner:
+            if sign == "(":
+                outside_subshells.append(folder)
+            elif sign == ")" and outside_subshells:
+                folder = outside_subshells.pop()
         if index:
             is_certain &= command.joiner == "&&" or (command.joiner == "|" and not after_cd)
         command.folder, command.is_folder_certain = folder, is_certain

@@ -15,6 +15,8 @@ from tree_sitter import Language, Node, Parser
 
 from dashboard.rules.shell.words import Unreadable
 
+MAX_TOKENS = 2_000
+
 NOT_PARSED = "It does not parse as a shell script."
 
 _CONTAINERS = frozenset(
@@ -32,7 +34,14 @@ _UNSUPPORTED = {
 _OPERATORS = frozenset(("&&", "||", ";", "&", "|", "|&", "(", ")"))
 _KEYWORDS = frozenset(("if", "then", "elif", "else", "fi", "while", "until", "do", "done", "{", "}", "!"))
 _REDIRECTS = frozenset((">", ">>", ">|", "&>", "&>>", ">&", ">&-", "<", "<&", "<&-", "<<", "<<-", "<<<"))
-_BLANKS = re.compile(r"(?:[ \t\n]|\\\n)*")
+_HARMLESS_REDIRECT = r" 2>(?:&1|/dev/null)(?![^ |&])"
+_BLANKS = re.compile(rf"(?:{_HARMLESS_REDIRECT}|[ \t\n]|\\\n)*+")
+_REDIRECT_AFTER_HEREDOC = re.compile(rf"""(<<-? ?['"]?\w+['"]?)({_HARMLESS_REDIRECT})(?= *[|&])""")
+_QUOTED_HEREDOC = re.compile(
+    r"""(?P<head><<(?P<dash>-)? ?['"](?P<name>\w+)['"][^\n]*+)(?P<body>.*?)"""
+    r"(?:(?P<end>\n(?(dash)\t*)(?P=name)$)|\Z)",
+    re.DOTALL | re.MULTILINE,
+)
 
 
 class Kind(Enum):
@@ -57,11 +66,24 @@ class Token:
 
 
 def parse_tree(script: str) -> Node:
-    # One byte for each character, so that offsets agree. The grammar would also drop the `-` of `python - <<END`.
-    root = Parser(_language()).parse(re.sub(r"[^\0-\x7f]|(?<=\s)-(?=\s)", ".", script).encode()).root_node
+    root = Parser(_language()).parse(_for_grammar(script).encode()).root_node
     if root.has_error or "\0" in script:
         raise Unreadable(NOT_PARSED)
     return root
+
+
+def _for_grammar(script: str) -> str:
+    """Masks what the grammar gets wrong, keeping every offset. Words and heredocs are then read from the script."""
+    # Each character must be one byte, and the grammar drops the `-` of `python - <<END`.
+    script = re.sub(r"[^\0-\x7f]|(?<=\s)-(?=\s)", ".", script)
+    # It fails on `<<END 2>&1 | tail`.
+    script = _REDIRECT_AFTER_HEREDOC.sub(lambda found: found[1] + " " * len(found[2]), script)
+    # It ends `<<'EOF'` at a line such as `EOFError`.
+    return _QUOTED_HEREDOC.sub(_mask_body, script)
+
+
+def _mask_body(heredoc: re.Match[str]) -> str:
+    return heredoc["head"] + re.sub(".", ".", heredoc["body"]) + heredoc["end"] if heredoc["end"] else heredoc[0]
 
 
 def tokens_of(script: str, nodes: Sequence[Node], start: int, end: int) -> list[Token]:
@@ -76,6 +98,8 @@ def tokens_of(script: str, nodes: Sequence[Node], start: int, end: int) -> list[
             token_start, gap = first.start, first.gap
         start = node.end_byte
         tokens.append(Token(kind, token_start, start, gap, _UNSUPPORTED.get(node.type, "")))
+        if len(tokens) > MAX_TOKENS:
+            raise Unreadable(f"It has more than {MAX_TOKENS:,} words.")
     _gap(script, start, end)
     return tokens
 

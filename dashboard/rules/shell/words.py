@@ -14,8 +14,9 @@ _VARIABLE = (
     rf"|\{{#?{_NAME}(?:\[[0-9@*]\])?(?:(?::?-|[#%/])[\w ./*:=,%#+-]*)?\}})"
 )
 _QUOTED_PART = rf"(?P<variable>{_VARIABLE})|(?P<substitution>\$\((?!\()|`)|\\\n"
-_IN_DOUBLE_QUOTES = re.compile(rf'{_QUOTED_PART}|\\(?P<escaped>[$`"\\])|(?P<plain>[^$`"]|\$(?![({{[\\]))', re.ASCII)
-_IN_HEREDOC = re.compile(rf"{_QUOTED_PART}|\\(?P<escaped>[$`\\])|(?P<plain>[^$`]|\$(?![({{[\\]))", re.ASCII)
+_PLAIN_DOLLAR = r"\$(?![({[]|\\\n)"
+_IN_DOUBLE_QUOTES = re.compile(rf'{_QUOTED_PART}|\\(?P<escaped>[$`"\\])|(?P<plain>[^$`"]|{_PLAIN_DOLLAR})', re.ASCII)
+_IN_HEREDOC = re.compile(rf"{_QUOTED_PART}|\\(?P<escaped>[$`\\])|(?P<plain>[^$`]|{_PLAIN_DOLLAR})", re.ASCII)
 _UNQUOTED = re.compile(
     rf"{_QUOTED_PART}|(?P<process>[<>]\()|\\(?P<escaped>.)|'(?P<quoted>[^']*)'|(?P<encoded>\$'(?:[^'\\]|\\.)*')"
     r"""|(?P<bare>[^$`"'\\ \t\n;&|<>()]|\$(?![({["'\\]))""",

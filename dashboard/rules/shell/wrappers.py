@@ -79,7 +79,10 @@ def _run_by_wrapper(command: Command) -> Iterator[Command]:
     inner = _part_of(command, words, assignments)
     if command.program == "xargs":
         placeholders = [value for option, value in options if option == "-I"]
-        inner.words = _with_unknown(words, placeholders) if placeholders else [*words, Word.unknown("…")]
+        inner.words = _with_unknown(words, placeholders)
+        # These options cancel `-I`, so that the input is appended after all.
+        if not placeholders or any(option in ("-L", "-n", "--max-args") for option, _ in options):
+            inner.words.append(Word.unknown("…"))
     yield inner
 
 
@@ -113,7 +116,10 @@ def _split_options(
         elif re.fullmatch(syntax.valued, option) and words:
             options.append((option, _known(words[0])))
             words = words[1:]
-        elif syntax.valued and (attached := re.fullmatch(f"({syntax.valued})=?(.+)", option)):
+        # A shell takes the value of `-oc` from the next word, and `c` as another option.
+        elif (
+            syntax.valued and program not in _SHELLS and (attached := re.fullmatch(f"({syntax.valued})=?(.+)", option))
+        ):
             options.append((attached[1], attached[2]))
         else:
             raise Unreadable(f"Rules cannot tell what `{program} {option}` runs.")
