@@ -67,7 +67,7 @@ def _has_marks(judgement: Judgement) -> bool:
 def _why(finding: Finding, problem: str = "") -> str:
     rule = finding.rule
     if rule is None:
-        return problem or "No rule covers this."
+        return problem or "Covered by no rule."
     if finding.is_uncertain:
         verb = "apply to" if rule.action == RuleAction.ASK else rule.action
         return f"The rule “{rule.name}” might {verb} this, but there is doubt. {problem}".strip()

@@ -45,7 +45,7 @@ def test_the_script_is_marked_by_command_and_keeps_its_text(approver):
     assert marked(page, "allow") == "cd '/é <b>'echo $()"
     assert marked(page, "person") == "rm xgit pushsh -c 'cd /; curl y'"
     assert html.unescape(re.sub("<[^>]*>", "", re.search('<dd class="code">(.*?)</dd>', page, re.S)[1])) == script
-    assert "git push The rule “git push*” always asks a person. Covered by “cd *”, “echo *”." in words(page)
+    assert "The rule “git push*” always asks a person. git push Covered by “cd *”, “echo *”." in words(page)
 
 
 def test_nothing_is_marked_when_no_rule_bears_on_the_call(approver):
