@@ -56,7 +56,7 @@ def finish_review(
 ) -> None:
     """Removes what the admin rejected and resumes the rest, all or nothing. `version` is the one that they saw."""
     require(actor, Permission.REVIEW)
-    with audit.exclusively():
+    with rules.changing_rules(), audit.exclusively():
         if not version or version != review_version():
             raise Conflict("The list has changed since you opened it, so nothing was resumed. Review it again.")
         for rule in turn_off:

@@ -1,24 +1,27 @@
 """Changes the rules, the deadline and the pause. The follower applies what is recorded here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Any
 
+from django.db.models import Q
 from django.utils import timezone
 
 from dashboard.actions.decisions import MAX_REASON_LENGTH
 from dashboard.actions.errors import Conflict, Invalid, NotFound, check_length
-from dashboard.actions.permissions import Permission, require
+from dashboard.actions.permissions import Permission, may, require
 from dashboard.runtime import bus
 from dashboard.store import audit
 from dashboard.store.approvals import requests
 from dashboard.store.audit import Actor
 from dashboard.store.database.revisions import revising
 from dashboard.store.database.transactions import announce, writing
-from dashboard.store.models import PendingReview, Policy, ReviewCause, Rule, RuleAction, ToolRequest
+from dashboard.store.models import PendingReview, Policy, ReviewCause, Rule, RuleAction, Session, ToolRequest
 from dashboard.trace.fields import Json, encode, storable
+from dashboard.trace.newlines import crlf_to_lf
+from dashboard.trace.status import State, Status
 
 MAX_RULES = 200
 MAX_FIELDS = 20
@@ -41,8 +44,12 @@ class Draft:
     expires_at: datetime | None = None
     reason: str = ""
 
+    @classmethod
+    def of(cls, rule: Rule) -> "Draft":
+        return cls(**{each.name: getattr(rule, each.name) for each in fields(cls)})
+
     def checked(self) -> Rule:
-        """Validates the draft, and returns it as an unsaved rule."""
+        """Validates a rule from a form, JSON or a file, and returns it unsaved."""
         if self.action not in RuleAction.values:
             raise Invalid('The action must be "allow", "deny" or "ask".')
         if not self.name.strip():
@@ -58,22 +65,31 @@ class Draft:
         if self.expires_at and self.expires_at <= timezone.now():
             raise Invalid("The end time has passed. Choose a later one, or none.")
         conditions = {
-            _checked_text(name, "field's name").strip(): _checked_text(glob, "glob", MAX_GLOB_LENGTH)
+            _checked_text(name.strip(), "field's name"): _checked_text(glob, "glob", MAX_GLOB_LENGTH)
             for name, glob in self.input.items()
         }
         if len(conditions) < len(self.input):
             raise Invalid("Two input conditions name the same field.")
         return Rule(
-            name=_checked_text(self.name, "name").strip(),
+            name=_checked_text(self.name.strip(), "name"),
             action=self.action,
-            tool=_checked_text(self.tool, "tool").strip(),
-            agent=_checked_text(self.agent, "agent").strip(),
-            mcp_server=_checked_text(self.mcp_server, "MCP server").strip(),
+            tool=_checked_text(self.tool.strip(), "tool"),
+            agent=_checked_text(self.agent.strip(), "agent"),
+            mcp_server=_checked_text(self.mcp_server.strip(), "MCP server"),
             raw_input=encode(conditions),
-            session_id=_checked_text(self.session_id, "session id").strip(),
+            session_id=_checked_text(self.session_id.strip(), "session id"),
             expires_at=self.expires_at,
-            reason=_checked_text(self.reason, "reason", MAX_REASON_LENGTH).strip(),
+            reason=_checked_text(self.reason.strip(), "reason", MAX_REASON_LENGTH),
         )
+
+
+@dataclass(frozen=True)
+class Change:
+    """An added rule has no `before`, and a removed one no `after`."""
+
+    before: Rule | None
+    after: Draft | None
+    is_on: bool = True
 
 
 def terms(rule: Rule) -> Json:
@@ -91,33 +107,41 @@ def terms(rule: Rule) -> Json:
     }
 
 
+def permission_for(rule: Rule | Draft) -> Permission:
+    """What it takes to create or delete the rule. An approver could approve each of a session's calls anyway."""
+    allows_for_session = rule.action == RuleAction.ALLOW and rule.session_id
+    return Permission.CHANGE_SESSION_RULES if allows_for_session else Permission.CHANGE_RULES
+
+
 def create(actor: Actor, draft: Draft) -> Rule:
-    require(actor, Permission.CHANGE_RULES)
+    require(actor, permission_for(draft))
     rule = draft.checked()
-    with writing():
+    if not may(actor, Permission.CHANGE_RULES) and not Session.objects.filter(pk=rule.session_id).exists():
+        raise NotFound("There is no such session.")
+    with changing_rules():
+        _delete_rules_of_ended_sessions()
         _save(actor, "rule.created", rule)
-        # Count after saving: the audit's lock is held by then, so no other rule can be added meanwhile.
-        if Rule.objects.count() > MAX_RULES:
-            raise Conflict(f"There are already {MAX_RULES} rules, which is the limit. Delete one first.")
+        _check_count(rule)
     return rule
 
 
-def change(actor: Actor, rule_id: int, version: int, draft: Draft) -> Rule:
+def change(actor: Actor, rule_id: int, version: int | None, draft: Draft) -> Rule:
     """`version` is the one that the actor was looking at."""
     require(actor, Permission.CHANGE_RULES)
     rule = draft.checked()
-    with writing():
+    with changing_rules():
         before = _lock_rule(rule_id, version)
         if terms(rule) == terms(before):
             return before
         rule.pk, rule.version, rule.is_on = before.pk, before.version + 1, before.is_on
         _save(actor, "rule.changed", rule)
+        _check_count(rule)
     return rule
 
 
 def switch(actor: Actor, rule_id: int, version: int, is_on: bool) -> None:
     require(actor, Permission.CHANGE_RULES)
-    with writing():
+    with changing_rules():
         rule = _lock_rule(rule_id, version)
         if rule.is_on != is_on:
             rule.is_on, rule.version = is_on, rule.version + 1
@@ -125,11 +149,31 @@ def switch(actor: Actor, rule_id: int, version: int, is_on: bool) -> None:
 
 
 def delete(actor: Actor, rule_id: int, version: int | None = None) -> None:
-    require(actor, Permission.CHANGE_RULES)
-    with writing():
+    require(actor, Permission.CHANGE_SESSION_RULES)
+    with changing_rules():
         rule = _lock_rule(rule_id, version)
-        _record(actor, "rule.deleted", rule)
-        rule.delete()
+        require(actor, permission_for(rule))
+        _delete(actor, rule)
+
+
+def change_all(actor: Actor, seen: Sequence[Rule], changes: Sequence[Change]) -> None:
+    """Makes every change or none. `seen` is all the rules, as they were when the changes were worked out."""
+    require(actor, Permission.CHANGE_RULES)
+    with changing_rules():
+        locked = Rule.objects.select_for_update().in_bulk()  # Before the audit's lock, as in a single edit.
+        with audit.exclusively():
+            if dict(Rule.objects.values_list("pk", "version")) != {rule.pk: rule.version for rule in seen}:
+                raise Conflict("Someone changed the rules just now. Try again.")
+            for each in changes:
+                before = each.before and locked[each.before.pk]
+                if each.after:
+                    rule = before if before and Draft.of(before) == each.after else each.after.checked()
+                    rule.is_on = each.is_on
+                    if before:
+                        rule.pk, rule.version = before.pk, before.version + 1
+                    _save(actor, "rule.changed" if before else "rule.created", rule)
+                elif before:
+                    _delete(actor, before)
 
 
 def suspend_allow_rules(cause: ReviewCause) -> list[str]:
@@ -164,10 +208,31 @@ def set_deadline(actor: Actor, seconds: int | None, reason: str) -> None:
 
 
 def _checked_text(text: str, name: str, limit: int = MAX_NAME_LENGTH) -> str:
+    text = crlf_to_lf(text)
     check_length(text, name, limit)
     if storable(text) != text:
         raise Invalid(f"The {name} holds a NUL or half of a surrogate pair.")
     return text
+
+
+@contextmanager
+def changing_rules() -> Iterator[None]:
+    """A write transaction after which open cards show what the rules now say."""
+    with writing():
+        redraw_cards()  # Before any audit entry: locking in the other order could deadlock.
+        yield
+
+
+def _check_count(rule: Rule) -> None:
+    """Call after saving, which takes the audit's lock. Each session's rules count apart, and crowd out no others."""
+    if Rule.objects.filter(session_id=rule.session_id).count() > MAX_RULES:
+        raise Conflict(f"There are already {MAX_RULES} rules, which is the limit. Delete one first.")
+
+
+def _delete_rules_of_ended_sessions() -> None:
+    ended = Session.objects.filter(Q(status=Status.TERMINATED) | Q(state__in=(State.ARCHIVED, State.DELETED)))
+    for rule in Rule.objects.select_for_update().filter(action=RuleAction.ALLOW, session_id__in=ended.values("pk")):
+        _delete(audit.SYSTEM, rule)
 
 
 def _lock_rule(rule_id: int, version: int | None) -> Rule:
@@ -185,9 +250,13 @@ def _save(actor: Actor, action: str, rule: Rule) -> None:
     _record(actor, action, rule)
 
 
+def _delete(actor: Actor, rule: Rule) -> None:
+    _record(actor, "rule.deleted", rule)
+    rule.delete()
+
+
 def _record(actor: Actor, action: str, rule: Rule) -> None:
     audit.record(actor, action, rule={"id": rule.pk, "version": rule.version, "is_on": rule.is_on, **terms(rule)})
-    announce(bus.INBOX)
 
 
 @contextmanager
@@ -196,8 +265,8 @@ def locked_policy() -> Iterator[Policy]:
         yield Policy.objects.select_for_update().get_or_create(pk=1)[0]
 
 
-def redraw_countdowns() -> None:
-    """Marks the open requests as changed, so that their cards show the new time left."""
+def redraw_cards() -> None:
+    """Marks the open requests as changed, so that their cards show what the rules now say, and the time left."""
     waiting = ToolRequest.objects.open()
     with revising(set(waiting.values_list("session_id", flat=True))) as revisions:
         for request in waiting.filter(session_id__in=revisions).defer("raw_call"):
@@ -207,5 +276,5 @@ def redraw_countdowns() -> None:
 
 def _save_policy(actor: Actor, action: str, policy: Policy, **details: Any) -> None:
     policy.save()
-    redraw_countdowns()  # Before the audit entry: locking in the other order could deadlock.
+    redraw_cards()  # Before the audit entry: locking in the other order could deadlock.
     audit.record(actor, action, **details)

@@ -10,6 +10,8 @@ COMMANDS = {
     "add_token": "Print a new API token for a person.",
     "import_session": "Store saved sessions, and print each one's id.",
     "export_session": "Write a session to standard output, as JSON or Markdown.",
+    "export_rules": "Write the rules to standard output, as YAML.",
+    "apply_rules": "Make the rules match a YAML file, and print what is added, changed and removed.",
     "verify_audit": "Check that no audit entry was changed or removed, and print the head hash.",
     "prune": "Remove the sessions that are past THREADBOARD_RETENTION_DAYS.",
     "backup": "Copy the SQLite database, also while it is in use.",

@@ -1,14 +1,16 @@
 """What a rule would have done to the stored requests, and would do to those that wait. It changes nothing."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from dashboard.rules import drafting
 from dashboard.rules.judging import Finding, Verdict, judge
-from dashboard.store.models import RequestState, Rule, ToolRequest
+from dashboard.store.models import RequestState, Rule, Session, ToolRequest
+from dashboard.trace.fields import encode
 from dashboard.trace.requests import Kind
 
 MAX_REQUESTS = 1_000
@@ -36,40 +38,62 @@ class Backtest:
 
 
 def backtest(rule: Rule, replacing: int | None = None) -> Backtest:
-    """The other rules count if they are on, even while all are paused."""
+    """The other rules count if they are on, even during a pause."""
     others = [other for other in Rule.objects.enabled(timezone.now()) if other.pk != replacing]
+    judge_alone, judge_together = _judging_once([rule]), _judging_once([rule, *others])
     confirmations = ToolRequest.objects.filter(kind=Kind.CONFIRMATION)
     found = Backtest()
-    for request in _newest(confirmations):
-        alone = judge([rule], request).finding
+    for request in newest(confirmations):
+        alone = judge_alone(request)
         found.tested += 1
         found.alone[alone.verdict] += 1
-        found.together[judge([rule, *others], request).finding.verdict] += 1
+        found.together[(judge_together(request) if others else alone).verdict] += 1
         found.uncertain += alone.is_uncertain
-        if alone.verdict is not Verdict.PERSON and _human_result(request) not in ("", alone.verdict):
+        if alone.verdict is not Verdict.PERSON and human_result(request) not in ("", alone.verdict):
             found.disagreements.append(Case(request, alone))
 
     pending = confirmations.filter(state=RequestState.PENDING, due_at__isnull=False)
     waiting = pending.filter(decider_type="", session__imported=False)
     found.waiting_untested = waiting.count()
-    for request in _newest(waiting):
+    for request in newest(waiting):
         found.waiting_untested = max(0, found.waiting_untested - 1)
-        if (finding := judge([rule, *others], request).finding).verdict is not Verdict.PERSON:
+        if (finding := judge_together(request)).verdict is not Verdict.PERSON:
             found.decided_now.append(Case(request, finding))
     return found
 
 
-def _newest(requests: QuerySet[ToolRequest]) -> Iterator[ToolRequest]:
+def warnings(rule: Rule) -> list[str]:
+    """For whoever is about to save the rule, in a form, as JSON or from a file."""
+    is_unknown = rule.session_id and not Session.objects.filter(pk=rule.session_id).exists()
+    return [*drafting.warnings(rule), *(["No stored session has this id."] if is_unknown else [])]
+
+
+def newest(requests: QuerySet[ToolRequest], max_characters: int = _MAX_CHARACTERS) -> Iterator[ToolRequest]:
     """The newest requests, fewer if their inputs are huge."""
     read = 0
     for request in requests.order_by("-opened_at", "-pk")[:MAX_REQUESTS].iterator(chunk_size=10):
         yield request
         read += len(request.raw_call)
-        if read > _MAX_CHARACTERS:
+        if read > max_characters:
             return
 
 
-def _human_result(request: ToolRequest) -> str:
+def human_result(request: ToolRequest) -> str:
     """An answer from outside counts as a person's, since nothing says that it was not."""
     decider = request.decided_by
     return request.result if decider and decider["type"] in ("user", "outside") else ""
+
+
+def _judging_once(rules: Sequence[Rule]) -> Callable[[ToolRequest], Finding]:
+    """Agents repeat their calls, and a call gets the same verdict each time."""
+    findings: dict[tuple[object, ...], Finding] = {}
+    sessions = {rule.session_id for rule in rules}
+
+    def finding_of(request: ToolRequest) -> Finding:
+        call = encode([request.input, request.input_omitted, request.call.get("mcp_server_name")])
+        key = request.tool_name, request.agent_name, request.session_id in sessions and request.session_id, call
+        if key not in findings:
+            findings[key] = judge(rules, request).finding
+        return findings[key]
+
+    return finding_of

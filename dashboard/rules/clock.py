@@ -39,7 +39,7 @@ def tick(*, is_first: bool = False) -> None:
         now = timezone.now()
         if is_first or policy.is_clock_stopped or now - policy.counted_until > MAX_TICK_GAP:
             _add_pause(policy.counted_until, now)
-            rules.redraw_countdowns()
+            rules.redraw_cards()
         Policy.objects.update(answerable_at=now, is_clock_stopped=False)  # `save` would move `changed_at`.
 
 
@@ -47,7 +47,7 @@ def _stop_clock() -> None:
     with rules.locked_policy() as policy:
         if not policy.is_clock_stopped:
             Policy.objects.update(is_clock_stopped=True)
-            rules.redraw_countdowns()
+            rules.redraw_cards()
 
 
 def _add_pause(started_at: datetime, ended_at: datetime) -> None:

@@ -10,7 +10,7 @@ from dashboard.simulator import Simulator, SimulatorServer
 from tests.support.server import Server
 from tests.support.services import Postgres
 
-READING = ["verify_audit", "export_session sesn_1", "check_follower", "prune", "add_token anyone"]
+READING = ["verify_audit", "export_session sesn_1", "check_follower", "prune", "export_rules", "add_token anyone"]
 
 
 def assert_refused(server, command, setting, status=1):

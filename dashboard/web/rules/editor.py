@@ -13,9 +13,9 @@ from dashboard.actions import rules
 from dashboard.actions.errors import Conflict
 from dashboard.actions.permissions import Permission, require
 from dashboard.rules import drafting
-from dashboard.rules.backtest import MAX_REQUESTS, backtest
+from dashboard.rules.backtest import MAX_REQUESTS, backtest, warnings
 from dashboard.store.audit import Actor
-from dashboard.store.models import Policy, Rule, Session, ToolRequest
+from dashboard.store.models import Policy, Rule, ToolRequest
 from dashboard.trace.requests import Kind
 from dashboard.web.common.request import PageRequest
 from dashboard.web.rules.forms import RuleForm
@@ -35,7 +35,7 @@ def edit(request: PageRequest, rule_id: int | None = None) -> HttpResponse:
         draft, _ = drafting.draft_from(get_object_or_404(_source_calls(request)))
         form = RuleForm(initial=RuleForm.initial_from(draft))
     else:
-        form = RuleForm()
+        form = RuleForm(initial=request.GET.dict())  # A suggestion links here with its values.
     return _render(request, form, rule_id)
 
 
@@ -87,13 +87,10 @@ def _render(request: PageRequest, form: RuleForm, rule_id: int | None) -> HttpRe
 
 
 def _test(rule: Rule, replacing: int | None) -> dict[str, Any]:
-    warnings = list(drafting.warnings(rule))
-    if rule.session_id and not Session.objects.filter(pk=rule.session_id).exists():
-        warnings.append("No stored session has this id.")
     return {
         "rule": rule,
         "test": backtest(rule, replacing),
-        "warnings": warnings,
+        "warnings": warnings(rule),
         "max_requests": MAX_REQUESTS,
         "is_paused": Policy.get().is_paused,
     }

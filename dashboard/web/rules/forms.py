@@ -6,8 +6,11 @@ from django.db.models.functions import Lower
 
 from dashboard.actions import rules
 from dashboard.actions.errors import Invalid
+from dashboard.rules.judging import Judgement
+from dashboard.rules.trying import try_call
 from dashboard.store.models import ApiToken, Policy, Rule, RuleAction, User
 from dashboard.trace.fields import encode, moment
+from dashboard.trace.newlines import crlf_to_lf
 from dashboard.web.common.forms import ActionForm
 
 _TEXT_FIELDS = ("name", "action", "tool", "agent", "mcp_server", "session_id", "reason")
@@ -27,7 +30,7 @@ def _glob_field(label: str, placeholder: str, required: bool = False, **attrs: s
 
 
 class RuleForm(ActionForm):
-    """Turns the fields into a draft. The checks that the JSON API also needs are in `Draft.checked`."""
+    """Turns the fields into a draft. `Draft.checked` validates it, as it does for JSON and files."""
 
     name = forms.CharField(error_messages={"required": "Give the rule a name."})
     action = forms.ChoiceField(choices=RuleAction, initial=RuleAction.ASK, widget=forms.RadioSelect)
@@ -99,6 +102,21 @@ class RuleForm(ActionForm):
         except Invalid as error:
             raise forms.ValidationError(str(error)) from error
         return data
+
+
+class TryForm(forms.Form):
+    command = forms.CharField(
+        max_length=4_000,  # It travels in the address.
+        widget=forms.Textarea(_CODE | {"rows": "1", "placeholder": "cd /app && git status", "aria-label": "Command"}),
+    )
+    agent = forms.CharField(
+        required=False, widget=forms.TextInput(_CODE | {"placeholder": "agent (optional)", "aria-label": "Agent"})
+    )
+
+    def judgement(self) -> Judgement | None:
+        if not self.is_valid():
+            return None
+        return try_call("bash", {"command": crlf_to_lf(self.cleaned_data["command"])}, self.cleaned_data["agent"])
 
 
 class VersionForm(ActionForm):

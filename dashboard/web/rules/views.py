@@ -1,6 +1,7 @@
-"""The list of rules, with each rule's buttons, the pause switch and the deadline."""
+"""The list of rules, with each rule's buttons, the pause, suggestions, a box to try a command, and the deadline."""
 
 from collections.abc import Callable
+from urllib.parse import urlencode
 
 from django.contrib import messages
 from django.http import HttpResponse
@@ -12,11 +13,12 @@ from dashboard.actions import rules
 from dashboard.actions.permissions import Permission, may, require
 from dashboard.rules import drafting
 from dashboard.rules.enforcing import decisions_by_rule
+from dashboard.rules.suggesting import suggestions
 from dashboard.store.audit import Actor
 from dashboard.store.models import Policy, Rule, RuleAction
 from dashboard.web.common.forms import ActionForm
 from dashboard.web.common.request import PageRequest
-from dashboard.web.rules.forms import DeadlineForm, VersionForm
+from dashboard.web.rules.forms import DeadlineForm, RuleForm, TryForm, VersionForm
 
 _STRONGEST_FIRST = [RuleAction.DENY.value, RuleAction.ASK.value, RuleAction.ALLOW.value]
 
@@ -28,13 +30,15 @@ def show(request: PageRequest) -> HttpResponse:
 
 @require_POST
 def switch(request: PageRequest, rule_id: int, is_on: bool) -> HttpResponse:
+    require(request.user, Permission.CHANGE_RULES)
     form = VersionForm(request.POST)
     return _press(request, form, lambda actor: rules.switch(actor, rule_id, form.cleaned_data["version"], is_on))
 
 
 @require_POST
 def delete(request: PageRequest, rule_id: int) -> HttpResponse:
-    form = VersionForm(request.POST)
+    form, rule = VersionForm(request.POST), Rule.objects.filter(pk=rule_id).first()
+    require(request.user, rules.permission_for(rule) if rule else Permission.CHANGE_SESSION_RULES)
     return _press(
         request, form, lambda actor: rules.delete(actor, rule_id, form.cleaned_data["version"]), "Rule deleted."
     )
@@ -42,6 +46,7 @@ def delete(request: PageRequest, rule_id: int) -> HttpResponse:
 
 @require_POST
 def pause(request: PageRequest, is_paused: bool) -> HttpResponse:
+    require(request.user, Permission.CHANGE_RULES)
     return _press(request, ActionForm(request.POST), lambda actor: rules.pause(actor, is_paused))
 
 
@@ -57,7 +62,6 @@ def set_deadline(request: PageRequest) -> HttpResponse:
 
 def _press(request: PageRequest, form: ActionForm, action: Callable[[Actor], None], success: str = "") -> HttpResponse:
     """Handles a form that is only a button. It has nothing typed to keep, so a refusal redirects too."""
-    require(request.user, Permission.CHANGE_RULES)
     if not form.submit(request, lambda: action(Actor.person(request.user))):
         messages.error(request, form.refusal)
     elif success:
@@ -66,18 +70,32 @@ def _press(request: PageRequest, form: ActionForm, action: Callable[[Actor], Non
 
 
 def _render_list(request: PageRequest, refused: DeadlineForm | None = None) -> HttpResponse:
+    def can_delete(rule: Rule) -> bool:
+        return may(request.user, rules.permission_for(rule))
+
     policy, decided = Policy.get(), decisions_by_rule()
     ordered = sorted(Rule.objects.order_by("pk"), key=lambda rule: _STRONGEST_FIRST.index(rule.action))
     deadline = DeadlineForm.initial_from(policy)
     form = refused or DeadlineForm(initial=deadline)
+    try_form = TryForm(request.GET if "command" in request.GET else None, auto_id="try_%s")
     context = {
-        "rules": [(rule, _status(rule, policy), decided[rule.pk], list(drafting.warnings(rule))) for rule in ordered],
+        "rules": [
+            (rule, _status(rule, policy), decided[rule.pk], list(drafting.warnings(rule)), can_delete(rule))
+            for rule in ordered
+        ],
+        "try_form": try_form,
+        "tried": try_form.judgement(),
+        "suggestions": [(each, urlencode(_filled(each.draft))) for each in suggestions()],
         "policy": policy,
         "deadline": deadline,
         "deadline_form": form,
         "can_change": may(request.user, Permission.CHANGE_RULES),
     }
     return render(request, "rules/list.html", context, status=form.status)
+
+
+def _filled(draft: rules.Draft) -> dict[str, str]:
+    return {name: value for name, value in RuleForm.initial_from(draft).items() if value}
 
 
 def _status(rule: Rule, policy: Policy) -> str:

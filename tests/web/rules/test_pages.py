@@ -219,3 +219,10 @@ def test_every_page_says_that_allow_rules_are_paused(admin):
         admin.post(f"/rules/{route}/")
         for address in ("/", "/sessions/", "/rules/", "/audit/"):
             assert ("Allow rules are paused" in admin.get(address).text) is is_said
+
+
+def test_a_tried_command_shows_each_commands_verdict_and_rule(admin):
+    save(admin)
+    page = words(signed_in("viewer").get("/rules/", {"command": "git status\r\nrm x"}).text)
+    assert "would wait for a person" in page
+    assert "Allowed git status Matches Git status Needs a person rm x No rule covers it" in page

@@ -1,0 +1,11 @@
+import sys
+from typing import Any
+
+from dashboard.management.base import ThreadboardCommand
+from dashboard.rules import files
+from dashboard.store.models import Rule
+
+
+class Command(ThreadboardCommand):
+    def handle(self, **_options: Any) -> None:
+        sys.stdout.buffer.write(files.dump(Rule.objects.order_by("pk")))  # UTF-8, whatever the locale is.
