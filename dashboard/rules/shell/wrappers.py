@@ -107,6 +107,7 @@ def _split_options(
 ) -> tuple[list[tuple[str, str]], Sequence[Word]]:
     """Returns the leading options with their values, and the words after them."""
     options = []
+    takes_attached_value = syntax.valued and program not in _SHELLS  # To a shell, `-oc` is `-o` and `-c`.
     while words and words[0].shape.startswith(("-", "+")):
         option, words = _known(words[0]), words[1:]
         if option == "--":
@@ -116,10 +117,7 @@ def _split_options(
         elif re.fullmatch(syntax.valued, option) and words:
             options.append((option, _known(words[0])))
             words = words[1:]
-        # A shell takes the value of `-oc` from the next word, and `c` as another option.
-        elif (
-            syntax.valued and program not in _SHELLS and (attached := re.fullmatch(f"({syntax.valued})=?(.+)", option))
-        ):
+        elif takes_attached_value and (attached := re.fullmatch(f"({syntax.valued})=?(.+)", option)):
             options.append((attached[1], attached[2]))
         else:
             raise Unreadable(f"Rules cannot tell what `{program} {option}` runs.")
