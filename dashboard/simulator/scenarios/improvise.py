@@ -15,7 +15,11 @@ SEARCHING: list[Json] = [
     {"call": "web_fetch", "input": {"url": "https://docs.example.com/money"}, "result": "Round once, at the end."},
 ]
 ACTING: list[Json] = [
-    {"call": "bash", "input": {"command": "make test"}, "result": "48 passed in 2.31s"},
+    {
+        "call": "bash",
+        "input": {"command": "cd /workspace && git status --short && make test 2>&1 | tail -5"},
+        "result": "48 passed in 2.31s",
+    },
     {"call": "write", "input": {"file_path": NOTES, "content": "# Notes\n\nRound once.\n"}, "result": "File written."},
     {"call": "edit", "input": {"file_path": NOTES, "old_string": "TODO", "new_string": "Done"}, "result": "Edited."},
 ]
