@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import UTC, date, datetime, time
 from typing import Literal
 
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from pydantic import BaseModel, Field
 
 from dashboard.store.models import AuditEntry
@@ -12,6 +12,7 @@ from dashboard.trace.fields import label
 
 Entries = QuerySet[AuditEntry, AuditEntry]
 
+_STEPS = ("request.decided", "request.ran")
 _MAX_BATCH_BYTES = 8 * 1024 * 1024
 
 
@@ -49,6 +50,23 @@ def with_previous_hash(entries: Entries) -> Entries:
     return entries.annotate(previous_hash=Subquery(previous.values("hash")))
 
 
+def without_steps(entries: Entries) -> Entries:
+    """Leaves out a decision's first and last entry, where its outcome is among the entries too."""
+    outcomes = entries.filter(session_id=OuterRef("session_id"), call_id=OuterRef("call_id")).exclude(action__in=_STEPS)
+    return entries.filter(
+        ~Q(action__in=_STEPS)
+        | Q(~Exists(outcomes.filter(number__gt=OuterRef("number"))), action="request.decided")
+        | Q(~Exists(outcomes.filter(number__lt=OuterRef("number"))), action="request.ran")
+    )
+
+
+def of_same_calls(entries: Collection[AuditEntry]) -> Entries:
+    return AuditEntry.objects.exclude(call_id="").filter(
+        session_id__in={entry.session_id for entry in entries},
+        call_id__in={entry.call_id for entry in entries},
+    )
+
+
 def batch(entries: Entries, limit: int) -> tuple[list[AuditEntry], bool]:
     """The first entries, fewer if they are large, and whether more follow."""
     taken: list[AuditEntry] = []
@@ -67,9 +85,5 @@ def actions() -> list[str]:
 
 def runs(entries: Collection[AuditEntry]) -> dict[tuple[str, str], str]:
     """How the tool then ran, by session and call. The result mostly comes after the answer, in an entry of its own."""
-    ran = AuditEntry.objects.filter(
-        action="request.ran",
-        session_id__in={entry.session_id for entry in entries},
-        call_id__in={entry.call_id for entry in entries},
-    )
+    ran = of_same_calls(entries).filter(action="request.ran")
     return {(entry.session_id, entry.call_id): label(entry.details.get("ran")) for entry in ran}

@@ -1,5 +1,7 @@
 """An audit entry as one line: what happened, who did it, and what came of it."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -67,19 +69,22 @@ class Line:
     entry: AuditEntry
     session: Session | None
     """None if the entry is about no session, or has outlived it."""
-    later_run: str
-    """How the tool ran, if a later entry says so."""
-    is_own_page: bool
+    is_own_page: bool = False
     """On its own page, an entry of any size is shown whole."""
+    entries_of_call: Sequence[AuditEntry] = ()
+    """Oldest first, with this one."""
+
+    @property
+    def steps(self) -> list["Line"]:
+        return [Line(entry, self.session) for entry in self.entries_of_call]
+
+    @property
+    def can_make_rule(self) -> bool:
+        return self.is_request and self.session is not None and self._label("result") in ("allow", "deny")
 
     @property
     def is_request(self) -> bool:
         return self.entry.action.startswith("request.")
-
-    @property
-    def is_step(self) -> bool:
-        """Whether a list shows it short, because the request's `request.answered` entry has the same details."""
-        return not self.is_own_page and self.entry.action in ("request.decided", "request.ran")
 
     @property
     def is_too_large(self) -> bool:
@@ -126,7 +131,8 @@ class Line:
 
     @property
     def run(self) -> str:
-        ran, result = _RUNS.get(self._label("ran") or self.later_run, ""), self._label("result")
+        runs = (label(entry.details.get("ran")) for entry in self.entries_of_call)
+        ran, result = _RUNS.get(next(filter(None, runs), ""), ""), self._label("result")
         if self.entry.action == "request.ran":
             return "it failed" if self._label("ran") == "error" else ""
         if self.entry.action != "request.answered":
@@ -187,8 +193,10 @@ class Line:
 def lines_of(entries: list[AuditEntry], *, is_own_page: bool = False) -> list[Line]:
     """Makes two queries, however many entries there are."""
     sessions = Session.objects.defer("raw").in_bulk({entry.session_id for entry in entries})
-    runs = queries.runs(entries)
+    of_call: defaultdict[tuple[str, str], list[AuditEntry]] = defaultdict(list)
+    for entry in queries.of_same_calls(entries).order_by("number"):
+        of_call[entry.session_id, entry.call_id].append(entry)
     return [
-        Line(entry, sessions.get(entry.session_id), runs.get((entry.session_id, entry.call_id), ""), is_own_page)
+        Line(entry, sessions.get(entry.session_id), is_own_page, of_call[entry.session_id, entry.call_id])
         for entry in entries
     ]

@@ -30,7 +30,8 @@ def show(request: HttpRequest) -> HttpResponse:
     if not form.is_valid():
         return render(request, "audit/page.html", {"form": form}, status=400)
     before = form.cleaned_data["before"]
-    entries = form.entries().filter(number__lt=before) if before else form.entries()
+    entries = queries.without_steps(form.entries())
+    entries = entries.filter(number__lt=before) if before else entries
     shown, has_more = queries.batch(entries.order_by("-number"), PAGE_SIZE)
     filters = {name: value for name, value in form.given.items() if name != "before"}
     context = {

@@ -37,6 +37,14 @@ def outcomes(client):
     return words(client.get("/audit/?action=request.answered").text)
 
 
+def rows_of(page):
+    return [int(number) for number in re.findall(r"<span>#(\d+)", page)]
+
+
+def linked_entries(page):
+    return sorted({int(number) for number in re.findall(r'href="/audit/(\d+)/"', page)})
+
+
 def download(client, address):
     async def read(response):
         return b"".join([piece async for piece in response.streaming_content]).decode()
@@ -66,6 +74,22 @@ def test_an_approval_reads_with_its_token_note_input_wait_and_run_after_the_sess
 def test_a_denial_names_who_and_why(viewer, actor, said):
     settle(actor, "deny", "Too risky")
     assert re.search(f"{re.escape(said)}.*the tool did not run.*Too risky", outcomes(viewer))
+
+
+def test_a_decision_is_one_row_that_opens_to_its_entries(admin):
+    store(S, result(asked := settle(ONCALL, "allow")))
+    store(S, unconfirmed := ask())
+    decisions.decide(ONCALL, S, unconfirmed["id"], "deny", "")
+    page = admin.get("/audit/?actor_type=user").text
+    assert rows_of(page) == [4, 2]
+    assert re.search("3 entries #1 .*Approval by oncall recorded #2 .*Approved by oncall #3 .*Tool ran", words(page))
+    assert "threadboard verify_audit" in page
+    assert rows_of(admin.get("/audit/?before=4").text) == [2]
+    assert rows_of(admin.get("/audit/?before=2").text) == []
+    assert rows_of(admin.get("/audit/?action=request.decided").text) == [4, 1]
+    offer = link(admin.get("/audit/2/").text, "Make a rule from this")
+    assert asked["id"] in offer
+    assert admin.get(offer).status_code == 200
 
 
 def test_what_ended_elsewhere_says_so(viewer):
@@ -108,7 +132,7 @@ def test_the_page_the_export_and_the_api_filter_alike(viewer):
         "to=2020-01-01": [],
         "actor=%00": [],
     }.items():
-        assert re.findall(r"<span>#(\d+)", viewer.get(f"/audit/?{query}").text) == [str(n) for n in numbers[::-1]]
+        assert linked_entries(viewer.get(f"/audit/?{query}").text) == ([3, 4] if numbers == [4] else numbers)
         exported = [json.loads(line) for line in download(viewer, f"/audit/export.jsonl?{query}").splitlines()]
         assert [entry["number"] for entry in exported] == numbers
         assert api.client.get(f"/api/v1/audit?{query}").json()["data"] == exported
@@ -131,7 +155,8 @@ def test_pages_and_batches_miss_nothing_and_take_a_constant_number_of_queries(vi
     assert query_count(viewer, "/audit/") == few
     first = viewer.get("/audit/").text
     both = first + viewer.get("/audit/" + link(first, "Older")).text
-    assert re.findall(r"<span>#(\d+)", both) == [str(number) for number in range(62, 0, -1)]
+    assert rows_of(both) == list(range(62, 1, -1))
+    assert linked_entries(both) == list(range(1, 63))
     monkeypatch.setattr(audit_export, "_BATCH", 7)
     rows = csv.DictReader(io.StringIO(download(viewer, "/audit/export.csv")))
     assert [int(row["number"]) for row in rows] == list(range(1, 63))
