@@ -75,7 +75,9 @@ def _stopped(destination: Destination) -> Iterator[Alert]:
     for key, session in by_key.items():
         if key not in raised:
             kind = _KIND_OF_STATE[session.state]
-            yield Alert(destination=destination, key=key, kind=kind, session_id=session.pk, detail=session.name)
+            yield Alert(
+                destination=destination, key=key, kind=kind, session_id=session.pk, detail=session.name_in_alerts
+            )
 
 
 def _sync_alerts(destination: Destination, sync: SyncStatus, is_not_syncing: bool) -> Iterator[Alert]:

@@ -106,7 +106,7 @@ def _entry(alert: Alert, origin: str) -> str:
 def _request_entry(request: ToolRequest, origin: str) -> str:
     agent, tool, session = (
         escape_for_alert(name, _MAX_NAME_LENGTH)
-        for name in (request.agent_name, request.tool_name, request.session.name)
+        for name in (request.agent_name, request.tool_name, request.session.name_in_alerts)
     )
     need = "Result" if request.kind == Kind.RESULT else "Approval"
     lines = [f"{need} needed: {agent or 'an agent'} calls {tool} in “{session}”."]

@@ -7,6 +7,8 @@ from typing import Any
 
 Json = dict[str, Any]
 
+MAX_HEADLINE_LENGTH = 80
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -45,6 +47,12 @@ def text_of(content: Any) -> str:
         return content
     texts = (mapping(block).get("text") for block in sequence(content))
     return "\n\n".join(text for text in texts if isinstance(text, str))
+
+
+def headline(content: Any) -> str:
+    """The start of a message, on one line."""
+    text = storable(" ".join(text_of(content).lstrip()[:1000].split()))
+    return text if len(text) <= MAX_HEADLINE_LENGTH else text[: MAX_HEADLINE_LENGTH - 1].rstrip() + "…"
 
 
 def said(event: Json) -> Any:

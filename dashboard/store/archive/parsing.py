@@ -8,7 +8,7 @@ from typing import Any
 
 from dashboard.store.archive.json_reader import BrokenFile, JsonReader
 from dashboard.trace.events import PREVIEW_TYPES, PRIMARY, Event
-from dashboard.trace.fields import Json, encode, from_stamp, label, text_of
+from dashboard.trace.fields import Json, encode, from_stamp, headline, label
 
 FORMAT = 1
 WHEN_SAVED = "saved"
@@ -18,7 +18,6 @@ WHEN_SAVED = "saved"
 BYTES_PER_VALUE = 16
 BYTES_PER_EVENT = 128
 
-_MAX_TITLE_LENGTH = 80
 _KINDS = {"{": "an object", "[": "an array", '"': "text", "t": "true or false", "f": "true or false", "n": "null"}
 """By a value's first character."""
 _NOT_EVENTS = ("session", "session_thread", "agent", "environment", "error")
@@ -206,9 +205,8 @@ def _session_of(events: Sequence[Event]) -> Json:
 def _title(events: Sequence[Event]) -> str:
     for event_type in ("user.message", "agent.message"):
         for event in events:
-            if event.type == event_type and (words := text_of(event.data.get("content"))[:1000].split()):
-                title = " ".join(words)
-                return title if len(title) <= _MAX_TITLE_LENGTH else title[: _MAX_TITLE_LENGTH - 1].rstrip() + "…"
+            if event.type == event_type and (title := headline(event.data.get("content"))):
+                return title
     return ""
 
 

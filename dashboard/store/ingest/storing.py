@@ -16,8 +16,8 @@ from dashboard.store.database.prepared import Prepared, insert, slots
 from dashboard.store.database.revisions import Revision, revising
 from dashboard.store.ingest import failures, workflows
 from dashboard.store.models.sessions import SessionOrThread
-from dashboard.trace.events import PRIMARY, QUEUED, RUN_CREATED, RUN_ENDED, Category, Event
-from dashboard.trace.fields import Json, cents, from_stamp, label, mapping, to_stamp
+from dashboard.trace.events import OUTCOME_DEFINED, PRIMARY, QUEUED, RUN_CREATED, RUN_ENDED, Category, Event
+from dashboard.trace.fields import Json, cents, from_stamp, headline, label, mapping, said, to_stamp
 from dashboard.trace.status import GAVE_UP, Status, mentions, reported_status
 
 _STORED = Prepared(
@@ -166,6 +166,8 @@ def _apply(revision: Revision, event: Event, now: datetime) -> None:
         session.mark_deleted(happened_at)
         _report(session, Status.TERMINATED, "", stamp, now)
         revision.mark_state_stale()
+    elif event.log == PRIMARY and event.type in ("user.message", OUTCOME_DEFINED):
+        _note_message(session, event)
     elif event.log == PRIMARY and event.category in (Category.SPAN, Category.OTHER):
         _describe(session, event, stamp)
 
@@ -185,6 +187,13 @@ def _note_stop(row: SessionOrThread, stop_reason: str, stamp: int) -> None:
     """Kept apart from the status, because the session and thread lists report a status but no reason."""
     if stamp >= row.stop_stamp:
         row.stop_reason, row.stop_stamp = stop_reason, stamp
+
+
+def _note_message(session: models.Session, event: Event) -> None:
+    stamp = event.stamp or QUEUED
+    is_first = not session.first_message or stamp < session.first_message_stamp
+    if is_first and (text := headline(said(event.data))):
+        session.first_message, session.first_message_stamp = text, stamp
 
 
 def _describe(session: models.Session, event: Event, stamp: int) -> None:

@@ -79,6 +79,8 @@ class Session(SessionOrThread):
     id = StorableTextField(primary_key=True)
     title = StorableTextField(default="")
     title_stamp = models.BigIntegerField(default=0)
+    first_message = StorableTextField(db_default="", default="", help_text="Its start, which stands in for a title.")
+    first_message_stamp = models.BigIntegerField(db_default=0, default=0)
     budget_cents = models.BigIntegerField(null=True)
     budget_stamp = models.BigIntegerField(default=0)
     active_at = models.DateTimeField(help_text="The time of its newest event, or of its last update.")
@@ -142,6 +144,11 @@ class Session(SessionOrThread):
 
     @property
     def name(self) -> str:
+        return self.title or self.first_message or self.name_in_alerts
+
+    @property
+    def name_in_alerts(self) -> str:
+        """Alerts go to other services, so they quote no message."""
         return self.title or (f"Untitled {self.agent_name} session" if self.agent_name else self.id)
 
 
