@@ -141,6 +141,8 @@ def test_a_deny_on_any_command_denies_the_call(glob, script):
         *(("rm -rf*", each) for each in ("rm x -Rf", "rm --force --recursive x", "rm -vfr x", "rm -r $f x")),
         *(("cat /app/secrets/*", each) for each in ("cat secrets/key", "cat key", "cat -n a /app//secrets/key")),
         *(("cat /app/secrets/*", each) for each in ("cat /app/sec*/key", "cat < /app/secrets/key", "cat /tmp/$x")),
+        *(("git push*", each) for each in ("watch -n 5 $x", "git subtree push")),
+        ("cat /app/secrets/*", "{ cat; } < /app/secrets/key"),
         ("cat /app/secrets/*", "cd /tmp; cat key"),
         ("*secrets/*", "cd /app/secrets"),
         ("pip install*", "pip3 -q install x"),

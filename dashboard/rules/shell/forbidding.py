@@ -121,7 +121,8 @@ def _may_be_subcommand(wanted: Sequence[Word], arguments: Sequence[Word]) -> boo
         return True
     index = git_subcommand(arguments)
     could_shift = any(not word.is_known for word in arguments[:index])
-    return could_shift or any(word.may_be(wanted[0].shape) for word in arguments[index : index + 1])
+    names = (wanted[0].shape, "subtree", "lfs")  # These two have a `push` and a `pull` of their own.
+    return could_shift or any(word.may_be(name) for word in arguments[index : index + 1] for name in names)
 
 
 def _has(wanted: Word, words: Sequence[Word], command: Command, *, in_any_folder: bool) -> bool:

@@ -59,6 +59,11 @@ class _Reader:
         for before, command in pairwise(commands):
             if command.joiner.startswith("|") and not command.joiner.startswith("||"):
                 command.piped_text = _text_passed_on(before)
+        for index, command in enumerate(commands):
+            if not command.words and command.joiner.endswith((")", "}", "done", "fi")):
+                # In `{ cat; } < file`, any command before the redirect may be the one that reads the file.
+                for earlier in commands[:index]:
+                    earlier.reads += command.reads
         return commands
 
     def _read_command(self, group: Group, depth: int) -> Command:

@@ -36,6 +36,7 @@ _WRAPPERS = {
 }
 _SHELLS = ("sh", "bash", "dash", "ash", "ksh", "zsh")
 _SHELL_SYNTAX = _Syntax("-[ceuxlnv]+", "-[ceuxlnv]*o")
+_WATCH_SYNTAX = _Syntax("-[bcdegt]+", "-n|--interval")
 _FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 # These change what a name runs, keep code for later, or evaluate their arguments as code.
 _UNREADABLE = frozenset(("alias", "bind", "compgen", "complete", "coproc", "enable", "fc", "hash", "let", "mapfile"))
@@ -54,6 +55,8 @@ def run_by(command: Command) -> Iterator[Command | str]:
         yield from _run_by_find(command)
     elif program == "eval":
         yield " ".join(map(_known, arguments))
+    elif program == "watch":
+        yield " ".join(map(_known, _split_options(program, _WATCH_SYNTAX, arguments)[1]))
     elif program in _SHELLS:
         options, rest = _split_options(program, _SHELL_SYNTAX, arguments)
         if any(re.fullmatch(r"-\w*c\w*", option) for option, _ in options) and rest:

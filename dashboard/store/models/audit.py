@@ -45,6 +45,7 @@ class AuditEntry(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["session_id", "number"], name="audit_of_session"),
+            models.Index(fields=["session_id", "call_id", "number"], name="audit_of_call"),
             models.Index(fields=["action", "number"], name="audit_by_action"),
         ]
 
