@@ -63,7 +63,7 @@ def test_a_deep_call_that_an_earlier_version_stored_whole_goes_to_a_person(enfor
             model.objects.filter(pk=pk).update(**{column: re.sub(r'"nested (\d+)"', nested, raw)})
     enforce()
     assert [decided(deep), decided(good)] == ["asks", "allow"]
-    assert "might allow this call" in admin.get("/").text
+    assert "might allow this, but" in admin.get("/").text
     assert admin.get(f"/sessions/{S}/").status_code == 200
     assert decisions.decide(people.COMMAND_LINE, S, deep["id"], "deny").result == "deny"
 

@@ -57,9 +57,11 @@ def test_an_upgrade_fills_the_columns_as_storing_does_and_is_not_fooled_by_a_too
         {withdrawn["id"]: True},
     ]
     assert derived_columns() == expected
+    [fingerprint] = set(ToolRequest.objects.values_list("fingerprint", flat=True))
 
     try:
         call_command("migrate", "store", "0011", verbosity=0)
     finally:
         call_command("migrate", verbosity=0)
     assert derived_columns() == expected
+    assert ToolRequest.objects.filter(fingerprint=fingerprint).exclude(fingerprint="").count() == 3
