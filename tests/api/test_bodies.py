@@ -1,5 +1,6 @@
 """A body is refused cheaply: for the caller's role before it is parsed, and for its size before its items."""
 
+import json
 import re
 
 import pytest
@@ -26,14 +27,18 @@ def refused_for_role(caller):
 
 
 def test_the_role_is_checked_before_the_body_on_every_route():
-    assert refused_for_role(Api("viewer", "viewer")) == set(WRITES)
-    for_admins = {("POST", "/agents"), ("POST", "/environments"), ("POST", "/rules"), ("DELETE", "/rules/1")}
+    assert refused_for_role(Api("viewer", "viewer")) == set(WRITES) - {("POST", "/rules/check")}  # It only reads.
+    for_admins = {("POST", "/agents"), ("POST", "/environments"), ("PUT", "/rules/1")}
     assert refused_for_role(Api("approver", "approver")) == for_admins
 
 
 def test_every_body_is_refused_for_its_size_before_its_fields():
     admin, body = Api("admin", "admin"), {f"field{number}": 0 for number in range(1001)}
-    replies = [admin.post(path, body) for (_, path), has_body in WRITES.items() if has_body]
+    replies = [
+        admin.client.generic(method, f"/api/v1{path}", json.dumps(body), "application/json")
+        for (method, path), has_body in WRITES.items()
+        if has_body
+    ]
     assert {(reply.status_code, reply.json()["detail"]) for reply in replies} == {
         (422, "The body has 1,001 items, and a body can hold at most 1,000 values in all.")
     }
