@@ -1,4 +1,4 @@
-// Tidies cards once they are answered.
+// Tidies cards once they are answered, and counts the calls that a review still includes.
 
 import { guardingButtons } from "./steady.js";
 
@@ -10,8 +10,13 @@ document.addEventListener("form:done", ({ target: form }) => {
 });
 
 document.getElementById("clear-answered")?.addEventListener("click", () => guardingButtons(() => {
-  for (const card of document.querySelectorAll(".card:not(:has(.card-footer.open))")) {
-    document.querySelector(`#queue li:has([href="#${card.id}"])`)?.remove();
-    card.remove();
-  }
+  for (const item of document.querySelectorAll(".inbox-item:not(:has(.card-footer.open))")) item.remove();
 }));
+
+document.addEventListener("change", ({ target }) => {
+  if (!target.matches(".review-tick input")) return;
+  const count = document.querySelectorAll(".review-tick :checked").length;
+  for (const label of document.querySelectorAll(".bulk h1, #bulk-decision button")) {
+    label.textContent = label.textContent.replace(/\d+/, count).replace(/requests?/, count === 1 ? "request" : "requests");
+  }
+});

@@ -156,3 +156,16 @@ def test_a_call_can_be_approved_without_javascript(sim, new_profile, server, pag
     plain = sign_in(new_profile(base_url=server.url, java_script_enabled=False).new_page())
     button(card(plain, call_id), "Approve").click()
     assert until(lambda: sim.replies(session_id, call_id))[0]["result"] == "allow"
+
+
+def test_a_new_call_joins_its_group_in_an_open_inbox(sim, page, session_id):
+    visit(page, f"/?group=tool&session_id={session_id}")
+    expect(page.get_by_text("No call matches this filter")).to_be_visible()
+    calls = [sim.ask(session_id, name=name) for name in ("bash", "write")]
+    expect(card(page, calls[1])).to_be_visible()
+    calls.insert(1, sim.ask(session_id, name="bash"))
+    expect(card(page, calls[1])).to_be_visible()
+    assert page.locator(".card").evaluate_all("cards => cards.map(card => card.dataset.callId)") == calls
+    expect(page.locator(".inbox-group h2")).to_have_text(["bash", "write"])
+    expect(page.get_by_role("link", name="Decide 2 identical calls together")).to_have_count(2)
+    expect(page.get_by_text("No call matches this filter")).to_be_hidden()

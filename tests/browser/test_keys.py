@@ -84,3 +84,47 @@ def test_ticked_requests_are_decided_on_a_phone_without_javascript(sim, new_prof
     button(plain, "Approve 2").click()
     expect(plain.get_by_role("heading", level=1)).to_have_text("2 of 2 approvals recorded")
     until(lambda: sim.waiting(session_id) == calls[2:])
+
+
+def ask_many(sim, page, session_id, count):
+    calls = [sim.ask(session_id, input={"command": f"pytest tests/test_{number}.py"}) for number in range(count)]
+    expect(card(page, calls[-1])).to_be_visible()
+    visit(page, "/")
+    return calls
+
+
+def test_forty_calls_take_two_keys_each(sim, page, session_id, posts):
+    calls = ask_many(sim, page, session_id, 40)
+    for call_id in calls:
+        page.keyboard.press("j")
+        expect(selected(page)).to_have_attribute("data-call-id", call_id)
+        page.wait_for_timeout(250)  # The reader's look at the card. A slower machine only makes it longer.
+        page.keyboard.press("a")
+    until(lambda: sim.waiting(session_id) == [], timeout=60)
+    assert len(posts) == 40
+
+
+def test_keys_too_quick_to_see_a_card_neither_approve_nor_skip_it(sim, page, session_id, posts):
+    page.set_viewport_size({"width": 1280, "height": 500})
+    calls = ask_many(sim, page, session_id, 5)
+    page.evaluate("""() => {
+        performance.now = () => 1e9;
+        for (const key of "jjjjaj") document.body.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
+    }""")
+    expect(page.locator("#toast")).to_contain_text("still waits")
+    expect(selected(page)).to_have_attribute("data-call-id", calls[3])
+    assert posts == []
+    page.keyboard.press("j")
+    expect(selected(page)).to_have_attribute("data-call-id", calls[4])
+
+
+def test_a_leads_to_the_review_of_ticked_cards_where_one_can_be_dropped(sim, page, session_id, posts):
+    calls = ask_many(sim, page, session_id, 3)
+    page.keyboard.type("jxjxa")
+    expect(button(page, "Approve 2")).to_be_visible()
+    page.wait_for_load_state()
+    assert posts == []
+    page.get_by_role("checkbox").last.uncheck()
+    button(page, "Approve 1").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("1 of 1 approval recorded")
+    until(lambda: sim.waiting(session_id) == calls[1:])

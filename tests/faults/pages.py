@@ -31,7 +31,7 @@ class OpenPages:
         session = f"/sessions/{session_id}/"
         until(lambda: profile.request.get(session).ok, timeout=60, every=0.2)
         self._rows = {
-            "/": "#queue > li, #cards > .card",
+            "/": "#queue > li, #cards .card, #cards .identical",
             "/sessions/": "#sessions > tr",
             session: "#session-header, li[data-speaker][id^=thread-], #trace > li",
         }
@@ -57,7 +57,7 @@ class OpenPages:
         until(lambda: page.evaluate(load_earlier), timeout=60, every=0.2)
         read = [_comparable(row) for row in page.locator(rows).evaluate_all(_READ)]
         # An open inbox adds a card at its end, so that no button moves. Its queue is what keeps the order.
-        cards = [row for row in read if row.startswith("card-")]
+        cards = [row for row in read if row.startswith(("card-", "identical-"))]
         return [row for row in read if row not in cards] + sorted(cards)
 
 

@@ -16,7 +16,9 @@ from dashboard.store.models import ToolRequest
 from dashboard.web.cards.cards import Card, cards_of
 from dashboard.web.cards.outcomes import Outcome
 from dashboard.web.common.request import PageRequest
-from dashboard.web.inbox.forms import BulkDecisionForm, TickedForm
+from dashboard.web.inbox.forms import MAX_AT_ONCE, BulkDecisionForm, InboxFilterForm, TickedForm
+from dashboard.web.inbox.listing import Listing
+from dashboard.web.inbox.waiting import waiting_calls
 from dashboard.web.text.tool_input import summarize_input
 
 
@@ -38,6 +40,26 @@ def review(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.DECIDE)
     form = TickedForm(request.GET)
     return _review_page(request, form, 200 if form.is_valid() else 422)
+
+
+@require_safe
+def review_matching(request: PageRequest) -> HttpResponse:
+    """Leads to an address that names each request, so that a reload adds none."""
+    require(request.user, Permission.DECIDE)
+    form = InboxFilterForm(request.GET)
+    if not form.is_valid():
+        return render(request, "inbox/bad_address.html", {"problem": form.problem}, status=400)
+    listing = Listing(form, waiting_calls())
+    fingerprint = request.GET.get("identical")
+    pks = [call.pk for call in listing.pending if fingerprint in (None, call.fingerprint)]
+    if not pks:
+        messages.info(request, "Those calls no longer wait.")
+        return redirect(listing.url())
+    if len(pks) > MAX_AT_ONCE:
+        messages.info(
+            request, f"{len(pks):,} calls match. These are the oldest {MAX_AT_ONCE}, the limit for one review."
+        )
+    return redirect(reverse("bulk", query={"request": pks[:MAX_AT_ONCE]}))
 
 
 @require_POST

@@ -1,12 +1,37 @@
-"""The requests that someone ticked in the inbox, and the decision on all of them."""
+"""The inbox's filters, the requests that someone ticked, and the decision on all of them."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from django import forms
 
 from dashboard.web.cards.forms import DecisionForm
+from dashboard.web.common.filters import FilterForm, choice_field
 
-MAX_AT_ONCE = 50
+MAX_AT_ONCE = 200
+FILTERS = {"session": "session_id", "agent": "agent", "tool": "tool"}
+"""Each value of `group`, with the parameter that filters by the same thing."""
+
+
+class InboxFilterForm(FilterForm):
+    session_id = forms.Field(required=False)
+    agent = forms.Field(required=False)
+    tool = forms.Field(required=False)
+    group = choice_field({grouping: grouping for grouping in FILTERS})
+    start = forms.Field(required=False)
+
+    def __init__(self, query: Mapping[str, Any]) -> None:
+        super().__init__(query)
+        del self.fields["from"], self.fields["to"]
+
+    def clean_start(self) -> tuple[int, ...]:
+        """The position of the page's first call. It is empty, and so before all others, on the first page."""
+        if not (text := self.cleaned_data["start"]):
+            return ()
+        if not (found := re.fullmatch("(-?[0-9]{1,19})-([0-9]{1,19})", text)):
+            raise forms.ValidationError("must be as the link to the next page gave it")
+        return int(found[1]), int(found[2])
 
 
 class TickedForm(forms.Form):

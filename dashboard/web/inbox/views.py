@@ -1,14 +1,19 @@
 """Everything that waits for a person, across all sessions."""
 
+import zlib
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 from typing import Any, NamedTuple
+from urllib.parse import parse_qsl, urlencode
 
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.utils import timezone
+from django.utils.safestring import SafeString
 from django.views.decorators.http import require_safe
 
 from dashboard.actions.permissions import Permission, may
@@ -16,25 +21,32 @@ from dashboard.runtime import bus
 from dashboard.store.approvals import chains
 from dashboard.store.models import ToolRequest
 from dashboard.web.cards.cards import Card, cards_of
-from dashboard.web.inbox.forms import MAX_AT_ONCE
+from dashboard.web.inbox.forms import MAX_AT_ONCE, InboxFilterForm
+from dashboard.web.inbox.listing import Listing
+from dashboard.web.inbox.waiting import waiting_calls
 from dashboard.web.live import swaps
 from dashboard.web.live.views import Update, View, read_held, read_number
 
 MAX_OPEN = 100
 # An outcome can be corrected by a log that is read a little later.
 MAX_SETTLING_TIME = timedelta(minutes=1)
+_OVERVIEW_PARTS = "queue", "controls", "filters", "narrowed", "behind"
 
 
 class InboxCursor(NamedTuple):
     cards: tuple[tuple[int, int], ...]
     """Each request that may still change: its primary key, and the session change that its card shows."""
-    behind: int
-    """How many requests wait for room on the page."""
+    checksum: int
+    """Of what the queue, the filters and the counts were drawn from."""
+    identical: tuple[tuple[int, int], ...] = ()
+    """Each card that says how many calls are identical to it, with that number."""
 
 
 @dataclass(frozen=True)
-class InboxView(View[InboxCursor, list[int]]):
+class InboxView(View[InboxCursor, Listing]):
     can_decide: bool
+    address: str = ""
+    """The page's query string."""
 
     name = "inbox"
     pause = 0.02
@@ -43,41 +55,79 @@ class InboxView(View[InboxCursor, list[int]]):
     def topics(self) -> tuple[str, ...]:
         return (bus.INBOX,)
 
+    @cached_property
+    def form(self) -> InboxFilterForm:
+        form = InboxFilterForm(dict(parse_qsl(self.address)))
+        if not form.is_valid():
+            raise ValueError(form.problem)
+        return form
+
     def read_cursor(self, value: Any) -> InboxCursor:
-        cards, behind = value
-        return InboxCursor(read_held(cards, int), read_number(behind))
+        _ = self.form  # Refuses a bad address now, not in the feed.
+        cards, checksum, identical = value
+        return InboxCursor(read_held(cards, int), read_number(checksum), read_held(identical, int))
 
-    def head(self) -> list[int]:
-        return list(ToolRequest.objects.inbox().values_list("pk", flat=True))
+    def head(self) -> Listing:
+        return Listing(self.form, waiting_calls())
 
-    def since(self, cursor: InboxCursor, head: list[int]) -> Update[InboxCursor]:
+    def since(self, cursor: InboxCursor, head: Listing) -> Update[InboxCursor]:
         shown = dict(cursor.cards)
         stored = _requests().only("change", "state", "ended_at", "session__change").in_bulk(shown)
         free_places = max(0, MAX_OPEN - sum(request.is_open for request in stored.values()))
-        new = [pk for pk in head if pk not in shown]
+        new = [call.pk for call in head.matching if call.pk not in shown]
         in_changed_session = [pk for pk, request in stored.items() if request.session.change != shown[pk]]
         newest = chains.newest_changes(in_changed_session) if in_changed_session else {}
         changed = [pk for pk, change in newest.items() if change > shown[pk]]
         cards = self.cards(changed + new[:free_places])
+        current = stored | {pk: card.request for pk, card in cards.items()}
+        latest = _cursor_of(head, current.values())
 
-        html: list[str] = [swaps.remove(f"{part}-{pk}") for pk in shown.keys() - stored for part in ("card", "queued")]
-        for card in cards:
-            queued = render_to_string("inbox/queued.html", {"card": card})
-            # A waiting card is sent whole: the reader may have cleared it while it was closed.
-            if card.key in shown and not card.is_pending:
-                html += [*card.morph_changing_parts(), swaps.morph(queued)]
-            else:
-                html += [swaps.upsert(card.render(), into="cards"), swaps.upsert(queued, into="queue")]
-        behind = len(new[free_places:])
-        if behind != cursor.behind:
-            html.append(swaps.morph(render_to_string("inbox/behind.html", {"behind": behind})))
+        html: list[str] = [swaps.remove(f"item-{pk}") for pk in shown.keys() - stored]
+        # A waiting card is sent whole: the reader may have cleared it while it was closed.
+        whole = {pk: card for pk, card in cards.items() if pk not in shown or card.is_pending}
+        html += [swap for pk, card in cards.items() if pk not in whole for swap in card.morph_changing_parts()]
+        html += [swaps.upsert(item, into="cards") for item in self.items(head, whole)]
+        recounted = {pk for pk, _ in set(cursor.identical) ^ set(latest.identical)}
+        html += [swaps.morph(self._identical_link(head, pk)) for pk in recounted - whole.keys()]
+        if latest.checksum != cursor.checksum:
+            context = self.overview(head, current)
+            html += [swaps.morph(render_to_string(f"inbox/{part}.html", context)) for part in _OVERVIEW_PARTS]
+        return Update(html, latest)
 
-        current = stored | {card.key: card.request for card in cards}
-        return Update(html, _cursor_of(list(current.values()), behind))
+    def cards(self, pks: list[int]) -> dict[int, Card]:
+        requests = _requests().defer("session__raw").filter(pk__in=pks)
+        return {card.key: card for card in cards_of(list(requests), self.can_decide, in_inbox=True)}
 
-    def cards(self, pks: list[int]) -> list[Card]:
-        requests = _requests().defer("session__raw").filter(pk__in=pks).order_by("opened_at", "pk")
-        return cards_of(list(requests), self.can_decide, in_inbox=True)
+    def items(self, listing: Listing, cards: dict[int, Card]) -> Iterator[SafeString]:
+        """The cards in order, under their groups' headings. An open page adds each at the end of its group."""
+        unlisted = dict(cards)
+        for group in listing.groups(cards):
+            if listing.grouping:
+                context = {"listing": listing, "group": group, "can_decide": self.can_decide}
+                yield render_to_string("inbox/group.html", context)
+            yield from (self._item(listing, unlisted.pop(call.pk), group.order) for same in group.sets for call in same)
+        # A request can begin to wait again after the listing was read.
+        yield from (self._item(listing, card, order="") for card in unlisted.values())
+
+    def overview(self, listing: Listing, shown: Collection[int]) -> dict[str, Any]:
+        """The context of the parts around the cards."""
+        behind = [call for call in listing.matching if call.pk not in shown]
+        return {
+            "listing": listing,
+            "can_decide": self.can_decide,
+            "queue": listing.queue(shown),
+            "behind": len(behind),
+            "next_url": listing.url(start="{}-{}".format(*behind[0].position)) if behind else "",
+        }
+
+    def _item(self, listing: Listing, card: Card, order: str) -> SafeString:
+        context = {"card": card, "order": order, "identical_link": self._identical_link(listing, card.key)}
+        return render_to_string("inbox/item.html", context)
+
+    def _identical_link(self, listing: Listing, pk: int) -> SafeString:
+        same = listing.identical.get(pk, [])
+        url = listing.identical_url(same[0]) if len(same) > 1 and self.can_decide else ""
+        return render_to_string("inbox/identical.html", {"pk": pk, "count": len(same), "url": url})
 
 
 def _requests() -> QuerySet[ToolRequest]:
@@ -85,20 +135,30 @@ def _requests() -> QuerySet[ToolRequest]:
     return ToolRequest.objects.select_related("session")
 
 
-def _cursor_of(requests: list[ToolRequest], behind: int) -> InboxCursor:
+def _cursor_of(listing: Listing, requests: Iterable[ToolRequest]) -> InboxCursor:
     """Settled cards leave the cursor, so that pages that were opened at different times come to share one."""
     settled_before = timezone.now() - MAX_SETTLING_TIME
     unsettled = (
         request for request in requests if request.is_open or (request.ended_at or settled_before) > settled_before
     )
-    return InboxCursor(tuple(sorted((request.pk, request.session.change) for request in unsettled)), behind)
+    cards = sorted((request.pk, request.session.change) for request in unsettled)
+    identical = [(pk, count) for pk, _ in cards if (count := len(listing.identical.get(pk, []))) > 1]
+    shown = {pk for pk, _ in cards}
+    drawn_from = [(call.pk, call.is_pending, call.session_name, call.agent, call.pk in shown) for call in listing.calls]
+    return InboxCursor(tuple(cards), zlib.crc32(ascii(drawn_from).encode()), tuple(identical))
 
 
 @require_safe
 def show(request: HttpRequest) -> HttpResponse:
-    view = InboxView(may(request.user, Permission.DECIDE))
-    waiting = view.head()
-    cards = view.cards(waiting[:MAX_OPEN])
-    cursor = _cursor_of([card.request for card in cards], behind=len(waiting[MAX_OPEN:]))
-    context = {"cards": cards, "behind": cursor.behind, "can_decide": view.can_decide, "max_at_once": MAX_AT_ONCE}
-    return render(request, "inbox/page.html", context | {"subscription": view.subscription(cursor)})
+    form = InboxFilterForm(request.GET)
+    if not form.is_valid():
+        return render(request, "inbox/bad_address.html", {"problem": form.problem}, status=400)
+    view = InboxView(may(request.user, Permission.DECIDE), urlencode(form.given))
+    listing = view.head()
+    cards = view.cards([call.pk for call in listing.matching[:MAX_OPEN]])
+    context = view.overview(listing, cards) | {
+        "items": list(view.items(listing, cards)),
+        "max_at_once": MAX_AT_ONCE,
+        "subscription": view.subscription(_cursor_of(listing, (card.request for card in cards.values()))),
+    }
+    return render(request, "inbox/page.html", context)

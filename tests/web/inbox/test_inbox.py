@@ -79,11 +79,15 @@ def test_an_input_that_was_not_stored_can_only_be_denied(approver):
     assert buttons(approver.get(f"/sessions/sesn_1/requests/{asked['id']}/").text) == ["Deny"]
 
 
-def test_a_full_inbox_says_how_many_wait_behind(approver):
-    store("sesn_1", *(ask() for _ in range(inbox.MAX_OPEN + 3)))
+def test_a_full_inbox_leads_to_the_calls_that_wait_behind(approver):
+    calls = [ask() for _ in range(inbox.MAX_OPEN + 3)]
+    store("sesn_1", *calls)
     page = approver.get("/").text
     assert len(call_ids(page)) == inbox.MAX_OPEN
     assert "3 more wait behind these" in page
+    later = approver.get(link(page, "Next page")).text
+    assert call_ids(page) + call_ids(later) == [call["id"] for call in calls]
+    assert f"{inbox.MAX_OPEN} other calls wait" in words(later)
 
 
 def test_more_cards_take_no_more_queries(approver):

@@ -99,12 +99,12 @@ def test_an_answer_makes_room_for_the_next_card_and_leaves_its_own_input_alone(m
     first, second = ask(input={"command": "first"}), ask()
     store("sesn_1", first, second)
     page = Page(inbox.InboxView(can_decide=True), inbox.InboxCursor((), 0))
-    assert page.cursor.behind == 1
+    assert "1 more waits behind these" in words("".join(page.update.swaps))
     store("sesn_1", confirm(first))
     sent = page.catch_up()
     assert "Approved outside Threadboard" in words(sent)
     assert "first" not in words(sent)
-    assert (call_ids(sent), page.cursor.behind) == ([second["id"]], 0)
+    assert (call_ids(sent), 'id="behind" hidden' in sent) == ([second["id"]], True)
 
 
 def test_the_session_list_sends_only_the_rows_that_changed_or_left():

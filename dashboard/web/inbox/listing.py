@@ -1,0 +1,180 @@
+"""The waiting calls as one address shows them: filtered, grouped, and with identical calls together."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from operator import attrgetter
+from typing import NamedTuple
+
+from django.urls import reverse
+
+from dashboard.web.inbox.forms import FILTERS, MAX_AT_ONCE, InboxFilterForm
+from dashboard.web.inbox.waiting import WaitingCall, summaries_of
+
+MIN_CALLS_TO_FILTER = 5
+MAX_CHOICES = 30
+
+
+class Choice(NamedTuple):
+    """A link that sets one filter, or clears it if it is set."""
+
+    call: WaitingCall
+    waiting: int
+    url: str
+    is_current: bool
+
+
+class QueueRow(NamedTuple):
+    calls: list[WaitingCall]
+    """Identical ones, oldest first."""
+    summary: str
+
+    @property
+    def session_count(self) -> int:
+        return len({call.session_id for call in self.calls})
+
+
+class Group(NamedTuple):
+    order: str
+    """Sorts alike in Python and JavaScript, and stays the same as calls come and go."""
+    sets: list[list[WaitingCall]]
+    """Each holds identical calls, oldest first."""
+    review_url: str
+
+    @property
+    def first(self) -> WaitingCall:
+        return self.sets[0][0]
+
+
+@dataclass(frozen=True)
+class Listing:
+    form: InboxFilterForm
+    """Must be valid."""
+    calls: list[WaitingCall]
+    """All that wait, oldest first."""
+
+    @cached_property
+    def filters(self) -> dict[str, str]:
+        return {name: value for name, value in self.form.given.items() if name in FILTERS.values()}
+
+    @property
+    def grouping(self) -> str:
+        return self.form.cleaned_data["group"]
+
+    @property
+    def is_narrowed(self) -> bool:
+        return bool(self.form.given.keys() - {"group"})
+
+    @property
+    def offers_filters(self) -> bool:
+        return bool(self.form.given) or len(self.calls) >= MIN_CALLS_TO_FILTER
+
+    @cached_property
+    def matching(self) -> list[WaitingCall]:
+        start = self.form.cleaned_data["start"]
+        return [call for call in _matching(self.calls, self.filters) if call.position >= start]
+
+    @cached_property
+    def pending(self) -> list[WaitingCall]:
+        return [call for call in self.matching if call.is_pending]
+
+    @property
+    def others(self) -> int:
+        return len(self.calls) - len(self.matching)
+
+    @property
+    def select_all_label(self) -> str:
+        return f"Select all {len(self.pending)}" if len(self.pending) <= MAX_AT_ONCE else f"Select oldest {MAX_AT_ONCE}"
+
+    @property
+    def session_name(self) -> str:
+        """Of the session that the filter names."""
+        wanted = self.filters.get("session_id", "")
+        return next((call.session_name for call in self.calls if call.session_id == wanted), "")
+
+    def url(self, **changes: str) -> str:
+        """The first page, with some parameters changed. A blank one is left out."""
+        query = self.form.given | {"start": ""} | changes
+        return reverse("inbox", query={name: value for name, value in query.items() if value})
+
+    @property
+    def unfiltered_url(self) -> str:
+        return self.url(**dict.fromkeys(self.filters, ""))
+
+    @property
+    def grouping_urls(self) -> dict[str, str]:
+        return {grouping: self.url(group=grouping) for grouping in ("", *FILTERS)}
+
+    def review_url(self, **narrowing: str) -> str:
+        return reverse("bulk-matching", query=self.form.given | narrowing)
+
+    @property
+    def choices(self) -> dict[str, list[Choice]]:
+        return {kind: self._choices(name) for kind, name in FILTERS.items()}
+
+    def _choices(self, name: str) -> list[Choice]:
+        calls = _matching(self.calls, {other: value for other, value in self.filters.items() if other != name})
+        by_value = sorted(_split(calls, attrgetter(name)).items(), key=lambda item: -len(item[1]))
+        current = self.filters.get(name)
+        return [
+            Choice(same[0], len(same), self.url(**{name: "" if value == current else value}), value == current)
+            for value, same in by_value[:MAX_CHOICES]
+        ]
+
+    def groups(self, pks: Collection[int]) -> list[Group]:
+        """Of the matching calls that have these keys. Without a grouping, all are in one group."""
+        by_order = _split((call for call in self.matching if call.pk in pks), self._group_order)
+        return [
+            Group(
+                order,
+                list(_split(calls, attrgetter("fingerprint")).values()),
+                self.review_url(**self._group_filter(calls[0])),
+            )
+            for order, calls in sorted(by_order.items())
+        ]
+
+    def queue(self, pks: Collection[int]) -> list[tuple[Group, list[QueueRow]]]:
+        groups = self.groups({call.pk for call in self.pending if call.pk in pks})
+        summaries = summaries_of([same[0].pk for group in groups for same in group.sets])
+        return [
+            (
+                group,
+                [
+                    QueueRow(self.identical[same[0].pk], summaries.get(same[0].pk, "Too large to list"))
+                    for same in group.sets
+                ],
+            )
+            for group in groups
+        ]
+
+    @cached_property
+    def identical(self) -> dict[int, list[WaitingCall]]:
+        """For each pending call, all pending calls of its group that are identical to it, itself included."""
+        sets = _split(self.pending, lambda call: f"{self._group_order(call)} {call.fingerprint}")
+        return {call.pk: same for same in sets.values() for call in same}
+
+    def identical_url(self, call: WaitingCall) -> str:
+        return self.review_url(identical=call.fingerprint, **self._group_filter(call))
+
+    def _group_filter(self, call: WaitingCall) -> dict[str, str]:
+        name = FILTERS.get(self.grouping)
+        return {name: getattr(call, name)} if name else {}
+
+    def _group_order(self, call: WaitingCall) -> str:
+        if not self.grouping:
+            return ""
+        value = "".join(self._group_filter(call).values()).encode()
+        return f"{value[:16].lower().hex()}-{hashlib.sha256(value).hexdigest()[:16]}"
+
+
+def _matching(calls: list[WaitingCall], filters: dict[str, str]) -> list[WaitingCall]:
+    return [call for call in calls if all(getattr(call, name) == value for name, value in filters.items())]
+
+
+def _split(calls: Iterable[WaitingCall], key: Callable[[WaitingCall], str]) -> dict[str, list[WaitingCall]]:
+    parts = defaultdict(list)
+    for call in calls:
+        parts[key(call)].append(call)
+    return dict(parts)

@@ -1,0 +1,66 @@
+"""A short record of each call that waits: enough to filter, group and count them without drawing their cards."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models.functions import Length
+
+from dashboard.store.models import RequestState, Session, ToolRequest
+from dashboard.trace.fields import to_stamp
+from dashboard.trace.requests import Kind
+from dashboard.web.cards.cards import MAX_SIZE_IN_LIST
+from dashboard.web.common.participants import Speaker
+from dashboard.web.text.tool_input import summarize_input
+
+
+class WaitingCall(NamedTuple):
+    pk: int
+    opened_at: datetime
+    is_pending: bool
+    """False while a decision on it is being sent."""
+    session_id: str
+    session_name: str
+    agent: str
+    tool: str
+    fingerprint: str
+    """Equal for identical calls that can be decided together."""
+
+    @property
+    def position(self) -> tuple[int, int]:
+        """Its place in the inbox's order."""
+        return to_stamp(self.opened_at), self.pk
+
+    @property
+    def speaker(self) -> Speaker:
+        return Speaker(self.agent)
+
+
+def waiting_calls() -> list[WaitingCall]:
+    """The whole inbox, oldest first."""
+    columns = "pk", "opened_at", "state", "session_id", "thread_id", "agent_name", "tool_name", "kind", "fingerprint"
+    rows = list(ToolRequest.objects.inbox().values_list(*columns, named=True))
+    sessions = Session.objects.defer("raw").in_bulk({row.session_id for row in rows})
+    return [
+        WaitingCall(
+            pk=row.pk,
+            opened_at=row.opened_at,
+            is_pending=row.state == RequestState.PENDING,
+            session_id=row.session_id,
+            session_name=session.name,
+            agent=row.agent_name or ("Subagent" if row.thread_id else session.agent_name or "Coordinator"),
+            tool=row.tool_name,
+            fingerprint=row.fingerprint if row.fingerprint and row.kind != Kind.RESULT else str(row.pk),
+        )
+        for row in rows
+        if (session := sessions.get(row.session_id))
+    ]
+
+
+def summaries_of(pks: list[int]) -> dict[int, str]:
+    """What each call does, in one line. Leaves out those that are too large to list."""
+    requests = ToolRequest.objects.alias(size=Length("raw_call")).filter(pk__in=pks, size__lte=MAX_SIZE_IN_LIST)
+    return {
+        request.pk: summarize_input(request.input) or "No input"
+        for request in requests.only("raw_call")
+        if not request.input_omitted
+    }
