@@ -17,8 +17,8 @@ _ROUTINE = re.compile(
     r"|basename|dirname|realpath|sleep|test|sed -n"
     r"|git (status|diff|log|show|blame|grep|ls-files|rev-parse)"
     r"|((uv|poetry) run |python3? -m |\.?venv/bin/)?(pytest|mypy|flake8|ruff check)"
-    r"|(npm|pnpm|yarn) (test|ls|run (test|lint|build))|(cargo|go) (test|build|check|clippy|vet)|pip3? (list|show|freeze)"
-    r"|docker (ps|images|logs))(?= |$)"
+    r"|(npm|pnpm|yarn) (test|ls|run (test|lint|build))|(cargo|go) (test|build|check|clippy|vet)"
+    r"|pip3? (list|show|freeze)|docker (ps|images|logs))(?= |$)"
 )
 
 

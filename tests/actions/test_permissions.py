@@ -9,7 +9,18 @@ import pytest
 from django.contrib.auth.models import AnonymousUser
 
 import dashboard.actions
-from dashboard.actions import agents, decisions, imports, people, restores, rules, starting, steering, workspace
+from dashboard.actions import (
+    agents,
+    combined,
+    decisions,
+    imports,
+    people,
+    restores,
+    rules,
+    starting,
+    steering,
+    workspace,
+)
 from dashboard.actions.errors import ActionError, Forbidden
 from dashboard.actions.permissions import Permission, may
 from dashboard.rules.enforcing import DEADLINE
@@ -35,6 +46,8 @@ TABLE = [
     (decisions.decide, {"rule", "deadline", *APPROVERS}, ["sesn_1", "call_1", "deny"]),
     (decisions.answer, {"deadline", *APPROVERS}, ["sesn_1", "call_1", "Shipped"]),
     (decisions.withdraw, APPROVERS, ["sesn_1", "call_1"]),
+    (combined.approve_and_allow, APPROVERS, ["sesn_1", "call_1", []]),
+    (combined.deny_and_interrupt, APPROVERS, ["sesn_1", "call_1"]),
     (starting.start_session, APPROVERS, ["", ""]),
     (steering.send_message, APPROVERS, ["sesn_1", "Hello"]),
     (steering.interrupt, APPROVERS, ["sesn_1"]),
@@ -45,6 +58,9 @@ TABLE = [
     (starting.create_environment, ADMINS, ["", Network()]),
     (agents.create, ADMINS, [AgentSpec(name="", model="")]),
     (agents.create_team, ADMINS, [{}, "team"]),
+    (rules.create, APPROVERS, [rules.Draft(action="allow", session_id="sesn_1")]),
+    (rules.create, ADMINS, [rules.Draft(action="deny", session_id="sesn_1")]),
+    (rules.create, ADMINS, [rules.Draft(action="allow")]),
     (rules.create, ADMINS, [rules.Draft()]),
     (rules.change, ADMINS, [1, 1, rules.Draft()]),
     (rules.switch, ADMINS, [1, 1, False]),

@@ -4,18 +4,23 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
+from django.contrib import messages
 from django.http import Http404, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from dashboard.actions import decisions
+from dashboard.actions import combined, decisions
+from dashboard.actions.errors import Conflict
 from dashboard.actions.permissions import Permission, may, require
+from dashboard.rules.offers import Scope
 from dashboard.store.approvals import chains
 from dashboard.store.audit import Actor
 from dashboard.store.models import Session, ToolRequest
 from dashboard.trace.requests import Kind
+from dashboard.trace.steering import RUNS_GO_ON
 from dashboard.web.cards.cards import Card, cards_of
-from dashboard.web.cards.forms import DecisionForm, ResultForm
+from dashboard.web.cards.forms import AllowForm, DecisionForm, ReasonForm, ResultForm
+from dashboard.web.cards.offers import render_offer, scopes_for
 from dashboard.web.common.forms import ActionForm
 from dashboard.web.common.lookup import session_or_404
 from dashboard.web.common.request import PageRequest
@@ -59,6 +64,48 @@ def decide(request: PageRequest, session_id: str, call_id: str) -> HttpResponse:
 
     def act(actor: Actor) -> None:
         decisions.decide(actor, session_id, call_id, form.cleaned_data["result"], form.cleaned_data["reason"])
+
+    return _submit(request, session_id, call_id, form, act, Kind.CONFIRMATION)
+
+
+@require_safe
+def offer(request: PageRequest, session_id: str, call_id: str) -> HttpResponse:
+    require(request.user, Permission.CHANGE_SESSION_RULES)
+    call = get_object_or_404(ToolRequest, session=session_id, call_id=call_id, kind=Kind.CONFIRMATION)
+    scopes, scope = scopes_for(request.user, call), request.GET.get("scope", Scope.SESSION)
+    if scope not in scopes:
+        raise Http404
+    return HttpResponse(render_offer(request, call, scopes, Scope(scope)))
+
+
+@require_POST
+def approve_and_allow(request: PageRequest, session_id: str, call_id: str) -> HttpResponse:
+    require(request.user, Permission.CHANGE_SESSION_RULES)
+    form = AllowForm(request.POST)
+
+    def act(actor: Actor) -> None:
+        drafts = form.cleaned_data["shown"]
+        try:
+            combined.approve_and_allow(actor, session_id, call_id, drafts)
+        except decisions.AlreadyDecided as refusal:
+            raise Conflict(f"{refusal} No rule was saved.") from None
+        messages.success(request, "Rule saved." if len(drafts) == 1 else f"{len(drafts)} rules saved.")
+
+    response = _submit(request, session_id, call_id, form, act, Kind.CONFIRMATION)
+    if form.errors and request.htmx:  # The open dialog may cover the card's own notice.
+        messages.error(request, form.refusal)
+    return response
+
+
+@require_POST
+def deny_and_interrupt(request: PageRequest, session_id: str, call_id: str) -> HttpResponse:
+    require(request.user, Permission.STEER)
+    form = ReasonForm(request.POST)
+
+    def act(actor: Actor) -> None:
+        reason, key = form.cleaned_data["reason"], form.cleaned_data["key"]
+        open_runs = combined.deny_and_interrupt(actor, session_id, call_id, reason, key=key)
+        messages.success(request, f"Interrupt sent. {RUNS_GO_ON}" if open_runs else "Interrupt sent.")
 
     return _submit(request, session_id, call_id, form, act, Kind.CONFIRMATION)
 

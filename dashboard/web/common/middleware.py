@@ -84,7 +84,8 @@ class FormReplyMiddleware(MiddlewareMixin):
             response["Form-Refused"] = "true"  # Tells it from an error page, which htmx must not swap in.
         unshown: Any = messages.get_messages(request)
         if unshown and not unshown.used:
-            trigger_client_event(response, "messages", {"text": " ".join(map(str, unshown))})
+            # On the body, since an update from the socket may have removed the form by now.
+            trigger_client_event(response, "messages", {"text": " ".join(map(str, unshown)), "target": "body"})
         return response
 
 

@@ -1,6 +1,7 @@
 """A tool call, its decisions and its result as one line. The input and the result are drawn when it is opened."""
 
 from django.template.loader import render_to_string
+from django.urls import reverse
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 from django.utils.text import Truncator
@@ -9,6 +10,7 @@ from dashboard.store.models import Event
 from dashboard.store.sessions.transcript import Entry
 from dashboard.trace.events import OMITTED, Category
 from dashboard.trace.fields import label, text_of
+from dashboard.trace.requests import Kind
 from dashboard.web.cards.cards import Card
 from dashboard.web.cards.outcomes import Outcome
 from dashboard.web.templatetags.figures import span
@@ -41,8 +43,16 @@ def draw_call(entry: Entry, decisions: list[Outcome], card: Card | None) -> Safe
         "labels": _draw([*states, *_result_labels(entry), *(("call-reason", reveal(each)) for each in reasons)]),
         "input": deferred_body(event),
         "result": result,
+        "rule_url": _rule_url(entry),
     }
     return render_flat("transcript/rows/call.html", context)
+
+
+def _rule_url(entry: Entry) -> str:
+    """Empty unless the call was approved or denied."""
+    if not any(request.kind == Kind.CONFIRMATION and request.decided_by for request in entry.requests):
+        return ""
+    return reverse("new_rule", query={"session": entry.event.session_id, "call": entry.event.call_id})
 
 
 def _draw(labels: list[Label]) -> SafeString:

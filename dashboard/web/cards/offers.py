@@ -1,0 +1,46 @@
+"""The part of a card's More dialog that offers rules. It is drawn only when someone opens the dialog."""
+
+from typing import Any
+
+from django.http import HttpRequest
+from django.template.loader import render_to_string
+from django.utils import timezone
+
+from dashboard.actions.errors import Invalid
+from dashboard.actions.permissions import Permission, may
+from dashboard.rules import offers
+from dashboard.rules.offers import Scope
+from dashboard.store.models import Policy, Rule, ToolRequest, User
+from dashboard.web.cards.forms import AllowForm
+
+MAX_LISTED_CALLS = 5
+
+_SCOPE_LABELS = {Scope.SESSION: "for this session", Scope.AGENT: "for this agent", Scope.ALWAYS: "always"}
+
+
+def scopes_for(user: User, call: ToolRequest) -> dict[Scope, str]:
+    if not may(user, Permission.CHANGE_RULES):
+        return {Scope.SESSION: _SCOPE_LABELS[Scope.SESSION]}
+    return {scope: label for scope, label in _SCOPE_LABELS.items() if call.agent_name or scope is not Scope.AGENT}
+
+
+def render_offer(request: HttpRequest, call: ToolRequest, scopes: dict[Scope, str], scope: Scope) -> str:
+    context: dict[str, Any] = {"call": call, "scopes": scopes, "scope": scope, "scope_label": scopes[scope]}
+    rules = list(Rule.objects.enabled(timezone.now()))
+    try:
+        drafts = offers.drafts_for(call, rules, scope)
+    except (offers.NoRuleHelps, Invalid) as obstacle:
+        context["obstacle"] = str(obstacle)
+    else:
+        added = [draft.checked() for draft in drafts]
+        effect = offers.effect_of(added, rules, call, scope)
+        listed = {"Denied by a person": effect.denied, "Waiting now, and approved at once": effect.waiting}
+        context |= {
+            "rules": added,
+            "shown": AllowForm.sign(drafts),
+            "effect": effect,
+            "listed": [(heading, calls) for heading, calls in listed.items() if calls],
+            "is_paused": Policy.get().is_paused,
+            "max_listed": MAX_LISTED_CALLS,
+        }
+    return render_to_string("cards/offer.html", context, request)
