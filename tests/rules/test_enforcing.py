@@ -70,7 +70,7 @@ def test_every_condition_of_a_rule_must_hold(enforce, conditions, expected):
 def test_a_call_that_may_be_forbidden_goes_to_a_person_though_another_rule_allows_it(enforce):
     rule("allow")
     rule("deny", input={"command": "rm -rf*"})
-    store(S, hidden := ask(input={"command": "ls; rm -rf x"}), plain := ask(input={"command": "rm -rf x"}), ls := ask())
+    store(S, hidden := ask(input={"command": "rm $flags x"}), plain := ask(input={"command": "rm -rf x"}), ls := ask())
     enforce()
     assert [decided(each) for each in (hidden, plain, ls)] == ["asks", "deny", "allow"]
 

@@ -23,5 +23,10 @@ class Migration(migrations.Migration):
             models.TextField(db_default="", default="", help_text="Equal for identical calls."),
         ),
         migrations.AddIndex("toolrequest", models.Index(fields=["fingerprint"], name="request_by_fingerprint")),
+        migrations.AlterField(
+            "policy",
+            "is_paused",
+            models.BooleanField(default=False, help_text="Stops the allow rules and the deadline."),
+        ),
         migrations.RunPython(fill_fingerprints, migrations.RunPython.noop),
     ]

@@ -57,7 +57,7 @@ class Rule(models.Model):
 class Policy(models.Model):
     """One row: the deadline, and the switch that pauses it and the allow rules."""
 
-    is_paused = models.BooleanField(default=False, help_text="Stops the rules and the deadline.")
+    is_paused = models.BooleanField(default=False, help_text="Stops the allow rules and the deadline.")
     deadline_seconds = models.IntegerField(null=True)
     deadline_reason = StorableTextField(default="")
     changed_at = models.DateTimeField(auto_now=True)

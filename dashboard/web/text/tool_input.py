@@ -34,7 +34,7 @@ def highlight_fields(tool: str, fields: list[Field], marks: Mapping[str, Runs] |
             return [*(field for field in fields if field.name not in _EDIT_KEYS), change]
 
     def highlighted(field: Field) -> Field:
-        if marks and field.name in marks:
+        if marks and field.name and field.name in marks:
             return replace(field, markup=highlight_marked(field.text, "bash", marks[field.name]))
         if tool == "bash" and field.name == "command" and not field.is_json:
             return replace(field, markup=highlight(field.text, "bash"))
