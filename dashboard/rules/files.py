@@ -69,7 +69,7 @@ class _Loader(yaml.BaseLoader):
 
     _values = _depth = 0
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         event = self.peek_event()  # type: ignore[no-untyped-call]
         self._values += 1
         if event.anchor or event.tag:
@@ -102,7 +102,7 @@ def _parse(text: str) -> yaml.Node | None:
     except (ValueError, OverflowError):
         raise Invalid(f"Line {loader.line + 1}: This escape names no character.") from None
     except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark or loader.get_mark()  # type: ignore[no-untyped-call]
+        mark = error.problem_mark or loader.get_mark()
         if text[mark.index : mark.index + 1] == "\t":
             raise Invalid(f"Line {mark.line + 1}: YAML takes no tab here. Use spaces.") from None
         start = error.context_mark

@@ -225,4 +225,4 @@ def test_a_tried_command_shows_each_commands_verdict_and_rule(admin):
     save(admin)
     page = words(signed_in("viewer").get("/rules/", {"command": "git status\r\nrm x"}).text)
     assert "would wait for a person" in page
-    assert "Allowed git status Matches Git status Needs a person rm x No rule covers it" in page
+    assert "Allowed git status Matches Git status Needs a person rm x No rule in force covers it" in page
