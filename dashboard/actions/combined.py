@@ -8,7 +8,6 @@ from dashboard.actions import decisions, rules, steering
 from dashboard.actions.errors import ActionError, Conflict
 from dashboard.actions.permissions import Permission, require
 from dashboard.store.audit import Actor
-from dashboard.store.database.transactions import writing
 from dashboard.store.models import Delivery, RequestState, ToolRequest
 from dashboard.trace.requests import Kind
 
@@ -19,8 +18,7 @@ _NOT_RUN = "Not run, because a later call was denied and the session is being in
 def approve_and_allow(actor: Actor, session_id: str, call_id: str, drafts: Sequence[rules.Draft]) -> None:
     """Records the approval and all the rules, or nothing."""
     require(actor, Permission.CHANGE_SESSION_RULES)
-    with writing():
-        # The decision first: a session's lock is always taken before the audit's.
+    with rules.changing_rules():  # It locks the waiting sessions, which must precede the decision's audit entry.
         decisions.decide(actor, session_id, call_id, "allow")
         for draft in drafts:
             rules.create(actor, draft)

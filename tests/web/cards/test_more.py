@@ -9,7 +9,7 @@ from dashboard.actions.errors import Forbidden
 from dashboard.store.audit import SYSTEM, Actor
 from dashboard.store.models import AuditEntry, Rule, ToolRequest, User
 from tests.support.clients import signed_in
-from tests.support.events import ask, confirm, store
+from tests.support.events import ask, confirm, discover, store
 from tests.web.reading import HTMX, link, words
 
 
@@ -84,6 +84,16 @@ def test_an_approver_deletes_only_a_sessions_allow_rules():
             rules.delete(ana, kept.pk)
     rules.delete(ana, rules.create(ana, rules.Draft(name="Own", action="allow", tool="bash", session_id="sesn_1")).pk)
     assert set(Rule.objects.values_list("name", flat=True)) == {"Kept"}
+
+
+@pytest.mark.django_db
+def test_a_sessions_rules_crowd_out_no_others_and_go_once_it_has_ended(monkeypatch):
+    monkeypatch.setattr(rules, "MAX_RULES", 1)
+    discover("sesn_1", status="terminated")
+    discover("sesn_2")
+    for session_id in ("sesn_1", "sesn_2", ""):
+        rules.create(SYSTEM, rules.Draft(name="Any", action="allow", tool="bash", session_id=session_id))
+    assert set(Rule.objects.values_list("session_id", flat=True)) == {"sesn_2", ""}
 
 
 def test_no_interrupt_overtakes_a_denial_that_has_not_reached_the_api(approver, monkeypatch):
