@@ -1,6 +1,6 @@
 """The steps that led to a call. Who spoke follows from an event's type and fields, never from its text."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dashboard.store.approvals.chains import Chain, Link, Role
 from dashboard.store.models import ToolRequest
@@ -49,8 +49,13 @@ def steps_of(request: ToolRequest, chain: Chain, participants: Participants) -> 
         _step("Last message", asker.name, chain.get(Role.MESSAGE)),
         _step("Last result", result.tool_name if result else "", result),
     ]
-    instruction = [] if request.thread_id == PRIMARY else [_instruction(chain, participants)]
-    return [step for step in (*from_user, *instruction, *own) if step.event_id]
+    steps = [step for step in from_user if step.event_id]
+    if request.thread_id != PRIMARY:
+        # A subagent nearly always has one, and it can be read late. Its line is kept, so that later cards stay put.
+        instruction = _instruction(chain, participants)
+        absent = "None" if Role.OWN_COPY in chain else "Not read yet"
+        steps.append(instruction if instruction.event_id else replace(instruction, remark=absent))
+    return steps + [step for step in own if step.event_id]
 
 
 def _instruction(chain: Chain, participants: Participants) -> Step:

@@ -81,7 +81,7 @@ def test_the_chain_fills_in_when_the_subagents_log_arrives(watch):
     told, asked = event("agent.thread_message_received", content=blocks("Review it")), ask(thread="sthr_a")
     store("sesn_1", asked)
     page = watch(asked)
-    assert "Instruction" not in words("".join(page.update.swaps))
+    assert "Instruction Not read yet" in words("".join(page.update.swaps))
     store("sesn_1", told, own_copy(asked), log="sthr_a")
     filled_in = words(page.catch_up())
     assert "Instruction lead Review it Review it →" in filled_in
