@@ -11,7 +11,7 @@ const TEXT_BOXES = "input:not([type=checkbox], [type=radio]), textarea, select, 
 // The reason field that `d` led to. Only there, and only until it loses the focus, does Enter deny.
 let denialReasonField = null;
 let wasRefused = false;
-let inViewSince = new Map();
+const scrolledIntoViewAt = new WeakMap();
 
 const selected = () => document.querySelector(`.card[${SELECTED}]`);
 const isPending = (card) => card?.querySelector(".card-footer.pending");
@@ -35,8 +35,10 @@ function selectNext(direction) {
   select(next);
   next.focus({ preventScroll: true });
   // At the top of the window, it leaves room to see the following cards before their turn.
-  if (!isWhollyInView(next) || (following && !isWhollyInView(following))) next.scrollIntoView({ block: "start" });
-  noteCardsInView();
+  if (isWhollyInView(next) && (!following || isWhollyInView(following))) return;
+  const outOfView = cards.filter((card) => !showsEnd(card));
+  next.scrollIntoView({ block: "start" });
+  for (const card of outOfView.filter(showsEnd)) scrolledIntoViewAt.set(card, performance.now());
 }
 
 // The bar for ticked cards covers the bottom of the window.
@@ -48,17 +50,13 @@ function isWhollyInView(card) {
   return top >= topEdge() && bottom <= bottomEdge();
 }
 
-function showsEnd(card, top, bottom) {
-  const lastLine = card.querySelector(".card-input").getBoundingClientRect().bottom;
-  const button = card.querySelector(".answer button[value=deny]");
-  if (!button || lastLine < top || button.getBoundingClientRect().top > bottom) return false;
-  return lastLine - parseFloat(getComputedStyle(card).lineHeight) >= top;
-}
-
-function noteCardsInView(now = performance.now()) {
-  const [top, bottom] = [topEdge(), bottomEdge()];
-  const cards = [...document.querySelectorAll(".card")].filter((card) => showsEnd(card, top, bottom));
-  inViewSince = new Map(cards.map((card) => [card, inViewSince.get(card) ?? now]));
+// Whether the buttons are on screen, with the input's last line unless the notes between them fill the window.
+function showsEnd(card) {
+  const buttons = card.querySelector(".answer button[value=deny]")?.getBoundingClientRect().top;
+  if (!(buttons > topEdge() && buttons <= bottomEdge())) return false;
+  const lineHeight = parseFloat(getComputedStyle(card).lineHeight);
+  const lastLine = card.querySelector(".card-input").getBoundingClientRect().bottom - lineHeight;
+  return lastLine >= topEdge() || buttons - lastLine > bottomEdge() - topEdge();
 }
 
 function refuse(why) {
@@ -73,12 +71,11 @@ function pressableButton(result) {
   const button = card.querySelector(`.answer button[value=${result}]`);
   if (!button) return toast("That key does not apply to the selected request.");
   if (button.closest(".htmx-request")) return;
-  noteCardsInView();
-  const isUnseen = result === "allow" && performance.now() - inViewSince.get(card) < MIN_IN_VIEW_MS;
+  const isUnseen = result === "allow" && performance.now() - scrolledIntoViewAt.get(card) < MIN_IN_VIEW_MS;
   if (button.ariaDisabled || isUnseen) {
     return refuse("This card has only just appeared or moved. Look again, then press the key.");
   }
-  if (!inViewSince.has(card)) return refuse("Scroll to the last line of the selected request first.");
+  if (!showsEnd(card)) return refuse("Scroll to the last line of the selected request first.");
   wasRefused = false;
   return button;
 }
@@ -110,9 +107,6 @@ const ACTIONS = new Map([
   ["?", () => document.getElementById("keys").showPopover()],
   ["Escape", () => select(null)],
 ]);
-
-noteCardsInView(0);
-for (const type of ["scroll", "threadboard:afterUpdate"]) document.addEventListener(type, () => noteCardsInView());
 
 document.addEventListener("keydown", (event) => {
   const hasModifier = event.ctrlKey || event.metaKey || event.altKey || (event.shiftKey && event.key !== "?");

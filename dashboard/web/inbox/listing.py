@@ -86,7 +86,7 @@ class Listing:
 
     @property
     def select_all_label(self) -> str:
-        return f"Select all {len(self.pending)}" if len(self.pending) <= MAX_AT_ONCE else f"Select oldest {MAX_AT_ONCE}"
+        return f"Select all {len(self.pending)}" if len(self.pending) <= MAX_AT_ONCE else f"Select {MAX_AT_ONCE}"
 
     @property
     def session_name(self) -> str:
