@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.middleware.csrf import get_token
 from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.utils import timezone
@@ -98,16 +99,17 @@ class InboxView(View[InboxCursor, Listing]):
         requests = _requests().defer("session__raw").filter(pk__in=pks)
         return {card.key: card for card in cards_of(list(requests), self.can_decide, in_inbox=True)}
 
-    def items(self, listing: Listing, cards: dict[int, Card]) -> Iterator[SafeString]:
+    def items(self, listing: Listing, cards: dict[int, Card], csrf_token: str = "") -> Iterator[SafeString]:
         """The cards in order, under their groups' headings. An open page adds each at the end of its group."""
         unlisted = dict(cards)
         for group in listing.groups(cards):
             if listing.grouping:
                 context = {"listing": listing, "group": group, "can_decide": self.can_decide}
                 yield render_to_string("inbox/group.html", context)
-            yield from (self._item(listing, unlisted.pop(call.pk), group.order) for same in group.sets for call in same)
+            for call in (call for same in group.sets for call in same):
+                yield self._item(listing, unlisted.pop(call.pk), group.order, csrf_token)
         # A request can begin to wait again after the listing was read.
-        yield from (self._item(listing, card, order="") for card in unlisted.values())
+        yield from (self._item(listing, card, "", csrf_token) for card in unlisted.values())
 
     def overview(self, listing: Listing, shown: Collection[int]) -> dict[str, Any]:
         """The context of the parts around the cards."""
@@ -120,9 +122,9 @@ class InboxView(View[InboxCursor, Listing]):
             "next_url": listing.url(start="{}-{}".format(*behind[0].position)) if behind else "",
         }
 
-    def _item(self, listing: Listing, card: Card, order: str) -> SafeString:
+    def _item(self, listing: Listing, card: Card, order: str, csrf_token: str) -> SafeString:
         context = {"card": card, "order": order, "identical_link": self._identical_link(listing, card.key)}
-        return render_to_string("inbox/item.html", context)
+        return render_to_string("inbox/item.html", context | {"csrf_token": csrf_token})
 
     def _identical_link(self, listing: Listing, pk: int) -> SafeString:
         same = listing.identical.get(pk, [])
@@ -157,7 +159,7 @@ def show(request: HttpRequest) -> HttpResponse:
     listing = view.head()
     cards = view.cards([call.pk for call in listing.matching[:MAX_OPEN]])
     context = view.overview(listing, cards) | {
-        "items": list(view.items(listing, cards)),
+        "items": list(view.items(listing, cards, get_token(request))),
         "max_at_once": MAX_AT_ONCE,
         "subscription": view.subscription(_cursor_of(listing, (card.request for card in cards.values()))),
     }
