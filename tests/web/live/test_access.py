@@ -3,6 +3,7 @@ from asgiref.sync import async_to_sync, sync_to_async
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
+from dashboard.actions import people
 from dashboard.runtime import bus
 from tests.support.server import Server, submit
 
@@ -82,11 +83,13 @@ def test_with_a_public_address_only_that_origin_connects(tmp_path):
 
 
 @pytest.mark.django_db(transaction=True)
-@pytest.mark.parametrize("change", ["save", "delete"])
-def test_a_change_to_a_person_makes_sockets_check_again(person, change):
+@pytest.mark.parametrize("change", [people.disable, people.remove])
+def test_a_change_to_a_person_makes_sockets_check_again(change):
+    people.add_user(people.COMMAND_LINE, "leaver", "viewer", "a long enough password")
+
     async def hear():
         with bus.wakeup_on(bus.ACCESS) as wakeup:
-            await sync_to_async(getattr(person, change))()
+            await sync_to_async(change)(people.COMMAND_LINE, "leaver")
             return await wakeup.wait(5)
 
     assert async_to_sync(hear)()
