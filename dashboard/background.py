@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from django.conf import settings
 
-from dashboard.follower import following
+from dashboard.follower.service import following
 from dashboard.housekeeping import housekeeping
 from dashboard.notify.service import alerting
 from dashboard.rules.clock import count_answerable_time

@@ -2,7 +2,6 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router
-from ninja.errors import HttpError
 
 from dashboard.actions import agents
 from dashboard.actions.errors import Invalid
@@ -49,7 +48,7 @@ def list_agents(request: HttpRequest, query: Query[Paging]) -> HttpResponse:
     except ApiError as error:
         if error.status == 400 and query.page:
             raise Invalid(BAD_PAGE) from None
-        raise HttpError(502, str(error)) from None
+        raise
     return respond({"data": sequence(page.get("data")), "next_page": page.get("next_page")})
 
 

@@ -4,7 +4,6 @@ from typing import Annotated, Literal
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Router
-from ninja.errors import HttpError
 from pydantic import Field
 
 from dashboard.actions import starting, writes
@@ -14,7 +13,6 @@ from dashboard.api.auth import Bearer, TokenRequest
 from dashboard.api.inputs import IdempotencyKey, StrictBody
 from dashboard.api.paging import Page
 from dashboard.api.responses import WRITE_ERRORS, Problem, respond
-from dashboard.upstream.errors import ApiError
 from dashboard.upstream.networks import Network
 
 router = Router(tags=["environments"])
@@ -39,10 +37,7 @@ class NewEnvironment(StrictBody):
 @router.get("/environments", response={200: Page[Environment], writes.NOT_SENT: Problem})
 def list_environments(request: HttpRequest) -> HttpResponse:
     """The unarchived ones, read from the API, all on one page."""
-    try:
-        return respond({"data": starting.list_environments(), "next_page": None})
-    except ApiError as error:
-        raise HttpError(writes.NOT_SENT, str(error)) from None
+    return respond({"data": starting.list_environments(), "next_page": None})
 
 
 @router.post(

@@ -13,6 +13,7 @@ from dashboard.actions.people import TOKEN_NEEDED, SuspendedToken
 from dashboard.api.requests import already_decided
 from dashboard.api.responses import Problem, respond
 from dashboard.runtime.outages import is_outage
+from dashboard.upstream.errors import ApiError
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +30,8 @@ def error_response(request: HttpRequest, error: object) -> HttpResponse:
             return unauthorized()
         case HttpError():
             return respond(Problem(str(error)), error.status_code)
+        case ApiError():
+            return respond(Problem(str(error)), 502)
         case ValidationError():
             faults = (f"{fault['loc'][-1]}: {fault['msg']}." for fault in error.errors[:5])
             return respond(Problem(" ".join(faults)), 422)

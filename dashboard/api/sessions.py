@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 
 from django.http import HttpRequest, HttpResponse
@@ -69,21 +69,7 @@ def list_threads(request: HttpRequest, session_id: str, paging: Query[Paging]) -
 
 
 def _shape(session: models.Session) -> Session:
-    return Session(
-        id=session.id,
-        title=session.title,
-        agent_name=session.agent_name,
-        status=session.status,
-        state=session.state,
-        waiting=session.waiting,
-        open_workflow_runs=session.open_workflow_runs,
-        cost_cents=session.cost_cents,
-        created_at=session.created_at,
-        active_at=session.active_at,
-        archived_at=session.archived_at,
-        deleted_at=session.deleted_at,
-        imported=session.imported,
-    )
+    return Session(**{field.name: getattr(session, field.name) for field in fields(Session)})
 
 
 def _thread_shape(thread: models.Thread, primary_id: str | None) -> Thread:

@@ -1,5 +1,1 @@
 """Mirrors the workspace into the database and delivers decisions, whether or not a browser is open."""
-
-from dashboard.follower.service import following
-
-__all__ = ["following"]

@@ -3,9 +3,10 @@
 import asyncio
 import math
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from enum import IntEnum
 
+from dashboard.runtime.bus import Wakeup
 from dashboard.upstream.bucket import Bucket
 from dashboard.upstream.errors import ApiError
 
@@ -67,7 +68,7 @@ class ReadBudget:
         self._under_way = 0
         self._turns = Turns()
         self._queue: dict[asyncio.Future[None], Urgency] = {}
-        self._changed = asyncio.Event()
+        self._changed = Wakeup()
 
     def interval(self, reads: int, share: float, shortest: float) -> float:
         """How often `reads` can be repeated within a share of the budget."""
@@ -88,7 +89,7 @@ class ReadBudget:
             yield
         finally:
             self._under_way -= 1
-            self._changed.set()
+            self._changed.wake()
 
     async def _from_reserve(self) -> None:
         deadline = asyncio.get_running_loop().time() + _MAX_PAGE_WAIT_SECONDS
@@ -101,7 +102,7 @@ class ReadBudget:
     async def _turn(self, urgency: Urgency) -> None:
         turn = asyncio.get_running_loop().create_future()
         self._queue[turn] = urgency
-        self._changed.set()
+        self._changed.wake()
         try:
             await turn
         finally:
@@ -110,14 +111,11 @@ class ReadBudget:
     async def run(self) -> None:
         """Hands out turns until cancelled."""
         while True:
-            self._changed.clear()
             wait = await self._grant_one()
             if wait == 0:
                 await asyncio.sleep(0)  # Lets that read count itself as under way.
-                continue
-            with suppress(TimeoutError):
-                async with asyncio.timeout(wait):
-                    await self._changed.wait()
+            else:
+                await self._changed.wait(wait)
 
     async def _grant_one(self) -> float | None:
         """Returns how long to wait before trying again; None for as long as nothing changes."""

@@ -101,3 +101,11 @@ def test_what_does_not_exist_is_a_json_404(api, route):
     response = api.get(route)
     assert response.status_code == 404
     assert response.json()["detail"]
+
+
+@pytest.mark.parametrize("route", ["/agents", "/environments"])
+def test_a_list_that_cannot_be_read_upstream_says_why(api, settings, route):
+    settings.ANTHROPIC_API_KEY = settings.ANTHROPIC_AUTH_TOKEN = ""
+    response = api.get(route)
+    assert response.status_code == 502
+    assert "No API key is set" in response.json()["detail"]

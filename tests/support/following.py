@@ -5,7 +5,7 @@ import threading
 from dataclasses import replace
 
 from dashboard.actions.gateway import configured_connection
-from dashboard.follower import following
+from dashboard.follower.service import following
 from dashboard.simulator import Simulator, SimulatorServer
 from dashboard.store.models import Event, Session, ToolRequest
 from tests.support.waiting import until

@@ -73,12 +73,8 @@ def end_stalled_writes() -> None:
 
 def announce(*topics: str) -> None:
     """Publishes the topics on the bus once the transaction has committed."""
-
-    def publish() -> None:
-        for topic in topics:
-            bus.publish(topic)
-
-    transaction.on_commit(publish)
+    for topic in topics:
+        transaction.on_commit(partial(bus.publish, topic))
 
 
 class DatabaseThread:

@@ -12,7 +12,6 @@ from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_http_methods, require_safe
 
@@ -33,13 +32,11 @@ class MultipleFileInput(forms.FileInput):
     allow_multiple_selected = True
 
 
-class MultipleFileField(forms.Field):
-    widget = MultipleFileInput
-
-
 class ImportForm(ActionForm):
-    uploads = MultipleFileField(
-        label="Saved sessions, one in each file", error_messages={"required": "Choose at least one file."}
+    uploads = forms.Field(
+        label="Saved sessions, one in each file",
+        widget=MultipleFileInput,
+        error_messages={"required": "Choose at least one file."},
     )
 
 
@@ -113,11 +110,3 @@ async def _chunks(file: IO[bytes]) -> AsyncIterator[bytes]:
         file.seek(0)
         while chunk := await asyncio.to_thread(file.read, _CHUNK_BYTES):
             yield chunk
-
-
-urlpatterns = [
-    path("import/", upload, name="import"),
-    path("import/result/", show_last_import, name="import_result"),
-    path("sessions/<id:session_id>/export.json", export_json, name="export_json"),
-    path("sessions/<id:session_id>/export.md", export_markdown, name="export_markdown"),
-]

@@ -2,7 +2,6 @@
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.urls import path
 from django.views.decorators.http import require_safe
 
 from dashboard.store.search import Results
@@ -21,6 +20,3 @@ def matches(request: HttpRequest, session_id: str) -> HttpResponse:
         "sessions/search_matches.html",
         {"session": session, "results": results, "hits": results.hits[session.id]},
     )
-
-
-urlpatterns = [path("sessions/<id:session_id>/matches/", matches, name="matches")]

@@ -60,10 +60,7 @@ class SessionListView(View[SessionListCursor, Listing | None]):
 
     name = "sessions"
     pause = 0.5
-
-    @property
-    def topics(self) -> tuple[str, ...]:
-        return (bus.SESSIONS,)
+    topics = (bus.SESSIONS,)
 
     @property
     def given(self) -> dict[str, str]:

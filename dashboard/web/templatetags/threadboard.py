@@ -2,7 +2,6 @@ from datetime import datetime
 
 from django import template
 from django.conf import settings
-from django.utils import timezone
 from django.utils.safestring import SafeString, mark_safe
 
 from dashboard.actions.writes import new_key
@@ -15,6 +14,7 @@ register.filter("reveal", escaping.reveal)
 register.filter("name", escaping.reveal_name)
 register.filter("spell_out", escaping.spell_out)
 register.filter("stamp", to_stamp)
+register.filter(dollars)
 register.simple_tag(new_key)
 
 _TONES: dict[str, str] = {
@@ -40,20 +40,12 @@ def tone(state: str) -> str:
     return _TONES.get(state, "quiet")
 
 
-register.filter(dollars)
-
-
 @register.filter
 def time_as(moment: datetime, style: str) -> SafeString:
     """In UTC, until the page's script writes it in local time."""
     exact = moment.isoformat()
     shown = moment.strftime(_UTC_FORMATS[style])
     return mark_safe(f'<time datetime="{exact}" title="{exact}" data-style="{style}">{shown}</time>')
-
-
-@register.simple_tag
-def server_time() -> str:
-    return timezone.now().isoformat()
 
 
 @register.simple_tag

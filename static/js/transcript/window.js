@@ -9,7 +9,7 @@ const RETRY_MS = 3000;
 
 const ids = ["trace", "earlier", "later", "loaded", "loader"];
 export const [trace, earlier, later, loaded, loader] = ids.map((id) => document.getElementById(id));
-export const rowOf = (eventId, list = trace) => [...list.children].find(({ dataset }) => dataset.eventId === eventId);
+export const rowOf = (eventId) => [...trace.children].find(({ dataset }) => dataset.eventId === eventId);
 // Whether an update is the response to a request for rows, and not a message from the socket.
 export const isResponse = ({ swaps }) => swaps.some(({ element }) => element.id === loaded.id);
 
