@@ -117,7 +117,7 @@ def test_a_process_that_is_paused_inside_a_write_does_not_keep_its_rows(scaled, 
     script = f"""
 import os, signal
 from django.db import connection
-from dashboard.store.revisions import revising
+from dashboard.store.database.revisions import revising
 
 def stop():
     os.kill(os.getpid(), signal.SIGSTOP)
