@@ -58,7 +58,6 @@ INSTALLED_APPS = [
     "django_htmx",
     "dashboard",
     "dashboard.store",
-    "dashboard.web",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -79,19 +78,21 @@ MIDDLEWARE = [
 # A wheel carries both folders inside the package; a checkout has them beside it.
 _package = Path(__file__).resolve().parent
 _assets = _package if (_package / "templates").is_dir() else _package.parent
+_TAGS = "dashboard.web.templatetags"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "DIRS": [_assets / "templates"],
         "APP_DIRS": True,  # Django wraps these loaders in its cached one.
         "OPTIONS": {
+            "builtins": ["django.templatetags.static", f"{_TAGS}.figures", f"{_TAGS}.threadboard"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "dashboard.web.common.status_bar.context",
                 "dashboard.web.common.navigation.context",
-            ]
+            ],
         },
     }
 ]

@@ -11,7 +11,6 @@ const UNANSWERED = "You sent this, but it was not confirmed. Send it again: noth
 const on = (type, listener, options) => document.addEventListener(type, listener, options);
 const formOf = (element) => element.form ?? element.closest("form");
 const isAnswer = (xhr) => (xhr.status >= 200 && xhr.status < 300) || xhr.getResponseHeader("Form-Refused") !== null;
-const sending = new Set();
 const restored = new WeakSet();
 const [arrival] = performance.getEntriesByType("navigation");
 const isReturning = arrival?.type !== "navigate" || document.referrer.includes("/login/");
@@ -55,16 +54,15 @@ on("submit", (event) => {
 });
 
 on("htmx:confirm", (event) => {
-  if (event.detail.verb === "post" && sending.has(formOf(event.detail.elt))) event.preventDefault();
+  if (event.detail.verb === "post" && formOf(event.detail.elt).hasAttribute("data-own-sending")) event.preventDefault();
 });
 
-// Fragments from the socket are shared by all viewers, so they have neither a token nor a key.
+// Fragments from the socket are shared by all viewers, so they have no key.
 on("htmx:configRequest", ({ detail }) => {
   if (detail.verb !== "post") return;
   const form = formOf(detail.elt);
   detail.path = detail.triggeringEvent?.submitter?.getAttribute("formaction") ?? detail.path;
   detail.timeout = form.querySelector("[type=file]") ? 0 : 60_000;
-  detail.parameters.csrfmiddlewaretoken = document.querySelector("meta[name=csrf-token]").content;
   detail.parameters.key = readDraft(form)?.key ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
 });
 
@@ -81,15 +79,12 @@ on("htmx:beforeSend", ({ detail: { xhr, requestConfig: { verb, elt, parameters }
   const unconfirmedKey = readDraft(form)?.key ?? null;
   saveDraft(form, parameters.key);
   note(form, "");
-  sending.add(form);
-  document.getElementById("sending").hidden = false;
+  form.toggleAttribute("data-own-sending", true);
   xhr.addEventListener("loadend", () => finish(form, xhr, typed, unconfirmedKey));
 });
 
 function finish(form, xhr, typed, unconfirmedKey) {
-  const isLeaving = xhr.getResponseHeader("HX-Redirect") !== null;
-  if (!isLeaving) sending.delete(form);
-  document.getElementById("sending").hidden = !sending.size;
+  if (!xhr.getResponseHeader("HX-Redirect")) form.removeAttribute("data-own-sending"); // A leaving page stays locked.
   if (xhr.status === 401) return; // The draft and its key wait for the next login.
   if (!isAnswer(xhr)) note(form, explain(xhr), "error");
   else if (xhr.getResponseHeader("Form-Preview")) saveDraft(form, unconfirmedKey); // It confirms no earlier save.
@@ -107,7 +102,7 @@ function clear(form, typed) {
   for (const [field, sent] of typed) {
     if (field.value.startsWith(sent)) field.value = field.value.slice(sent.length) || field.defaultValue;
   }
-  form.dispatchEvent(new Event("form:done", { bubbles: true }));
+  htmx.trigger(form, "form:done");
 }
 
 on("messages", ({ detail }) => toast(detail.text));

@@ -47,7 +47,7 @@ function findAnchor() {
   const pointedAt = [".card-footer.pending:hover", "[data-steady]:hover"].map((part) => document.querySelector(part));
   const inUse = [...pointedAt, document.activeElement?.closest("[data-steady]")];
   // At the very top, a reader who points at nothing expects to stay there, unless they asked for earlier rows.
-  const staysAtTop = !scrollY && !document.querySelector("[data-own-paging]");
+  const staysAtTop = !scrollY && !document.querySelector(".edge .htmx-request");
   const others = staysAtTop ? [] : document.querySelectorAll("[data-steady]");
   return [...inUse, ...others].find((element) => element && isInView(element));
 }

@@ -71,7 +71,7 @@ def throughput(sim, kind, rate=3000, seconds=30, with_search=True, **settings):
             taken, cpu = under_load(sim, subject, session_ids, rate, seconds)
             return {"events a second": rate * seconds / taken, "CPU µs an event": cpu}
         until(lambda: len(subject.api.get("/requests?state=pending&limit=1000").json()["data"]) == CLICKS, 120, 0.5)
-        token = re.search(r'name="csrf-token" content="(\w+)"', subject.browser.get("/sessions/").text)[1]
+        token = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', subject.browser.get("/sessions/").text)[1]
         taken, cpu = under_load(sim, subject, session_ids, rate, seconds, click_through)
         assert subject.deployment.query("SELECT 1 FROM store_session WHERE backlog = 3"), "The backfill ended early."
         lag = {"search lag at the end, s": search_lag(sim, subject, session_ids[-1])} if with_search else {}

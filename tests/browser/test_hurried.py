@@ -239,7 +239,7 @@ class Hurried:
 
     def expect_done_once(self):
         expect(self.area).to_contain_text(re.compile(self.form.done), use_inner_text=True)
-        expect(self.page.locator("#sending")).to_have_attribute("hidden", "")
+        expect(self.page.locator("[data-own-sending]")).to_have_count(0)
         expect(self.page.locator("main [role=alert]:visible")).to_have_count(0)
         assert self.audited() - self.earlier == self.form.entries
         assert "tb_" not in self.page.evaluate("JSON.stringify(sessionStorage) + location.href")

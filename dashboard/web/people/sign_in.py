@@ -31,7 +31,7 @@ sign_in = LoginView.as_view(
 @require_POST
 def sign_out(request: HttpRequest) -> HttpResponse:
     auth.logout(request)
-    bus.publish(bus.ACCESS)  # Not from Django's signal, which fires while the session still exists.
+    bus.publish(bus.ACCESS)  # This login's open pages must close.
     return redirect("login")
 
 

@@ -17,11 +17,12 @@ from dashboard.rules.backtest import MAX_REQUESTS, backtest
 from dashboard.store.audit import Actor
 from dashboard.store.models import Policy, Rule, Session, ToolRequest
 from dashboard.trace.requests import Kind
-from dashboard.web.common.request import PageRequest
+from dashboard.web.common.request import PageRequest, in_readers_zone
 from dashboard.web.rules.forms import RuleForm
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
+@in_readers_zone
 def edit(request: PageRequest, rule_id: int | None = None) -> HttpResponse:
     """A POST tests the rule, and changes nothing."""
     require(request.user, Permission.CHANGE_RULES)
@@ -40,6 +41,7 @@ def edit(request: PageRequest, rule_id: int | None = None) -> HttpResponse:
 
 
 @require_POST
+@in_readers_zone
 def save(request: PageRequest, rule_id: int | None = None) -> HttpResponse:
     require(request.user, Permission.CHANGE_RULES)
     form, actor = RuleForm(request.POST), Actor.person(request.user)

@@ -1,4 +1,5 @@
 import hashlib
+from datetime import UTC
 from typing import Any
 
 from django import forms
@@ -7,7 +8,7 @@ from django.db.models.functions import Lower
 from dashboard.actions import rules
 from dashboard.actions.errors import Invalid
 from dashboard.store.models import ApiToken, Policy, Rule, RuleAction, User
-from dashboard.trace.fields import encode, moment
+from dashboard.trace.fields import encode
 from dashboard.web.common.forms import ActionForm
 
 _TEXT_FIELDS = ("name", "action", "tool", "agent", "mcp_server", "session_id", "reason")
@@ -40,9 +41,11 @@ class RuleForm(ActionForm):
     agent = _glob_field("Agent", "any")
     mcp_server = _glob_field("MCP server", "any or none")
     session_id = _glob_field("Only in session", "any", list="source-session")
-    until = forms.CharField(required=False, widget=forms.TextInput({"type": "datetime-local"}))
-    offset = forms.CharField(required=False, initial="+00:00", widget=forms.HiddenInput)
-    """The UTC offset of `until`. The page's script sets the browser's."""
+    until = forms.DateTimeField(
+        required=False,
+        widget=forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M"),
+        error_messages={"invalid": "The end time needs a date and a time."},
+    )
     version = forms.IntegerField(required=False, widget=forms.HiddenInput)
     tested = forms.CharField(required=False)
     """The fingerprint of the rule whose test result the page showed."""
@@ -65,7 +68,7 @@ class RuleForm(ActionForm):
         initial = {name: getattr(rule, name) for name in _TEXT_FIELDS}
         for row, (field, glob) in enumerate(rule.input.items()):
             initial |= {f"field_{row}": field, f"glob_{row}": glob}
-        return initial | {"until": rule.expires_at and rule.expires_at.strftime("%Y-%m-%dT%H:%M")}
+        return initial | {"until": rule.expires_at}
 
     @property
     def condition_rows(self) -> list[tuple[forms.BoundField, forms.BoundField]]:
@@ -87,13 +90,12 @@ class RuleForm(ActionForm):
         conditions = [row for row in rows if any(row)]
         if len(dict(conditions)) < len(conditions):
             raise forms.ValidationError("A field can have only one glob. For either of two, make two rules.")
-        expires_at = moment(data["until"] + data["offset"]) if data["until"] else None
-        if data["until"] and not expires_at:
-            raise forms.ValidationError("The end time needs a date and a time.")
         texts = {name: data[name] for name in _TEXT_FIELDS}
         if data["action"] != RuleAction.DENY:
             texts["reason"] = ""
-        self.draft = rules.Draft(**texts, input=dict(conditions), expires_at=expires_at)
+        self.draft = rules.Draft(
+            **texts, input=dict(conditions), expires_at=data["until"] and data["until"].astimezone(UTC)
+        )
         try:
             self.rule = self.draft.checked()
         except Invalid as error:

@@ -5,9 +5,13 @@ from django.conf import settings
 from django.utils.safestring import SafeString, mark_safe
 
 from dashboard.actions.writes import new_key
-from dashboard.trace.fields import dollars, to_stamp
+from dashboard.rules.judging import as_text
+from dashboard.store.models import Rule, ToolRequest
+from dashboard.trace.fields import dollars, mapping, to_stamp
 from dashboard.trace.status import State
 from dashboard.web.text import escaping
+
+MAX_SUMMARY_LENGTH = 160
 
 register = template.Library()
 register.filter("reveal", escaping.reveal)
@@ -52,3 +56,17 @@ def time_as(moment: datetime, style: str) -> SafeString:
 def is_demo() -> bool:
     """A tag and not context, because Django draws the page for a server error with no context."""
     return settings.THREADBOARD_DEMO
+
+
+@register.filter
+def conditions(rule: Rule) -> list[tuple[str, str]]:
+    """In a template, `rule.input.items` would find a field named `items` first."""
+    return list(rule.input.items())
+
+
+@register.filter
+def call_summary(request: ToolRequest) -> str:
+    """The tool's name and the start of its input, on one line."""
+    values = (as_text(value)[:MAX_SUMMARY_LENGTH] for value in mapping(request.input).values())
+    line = " ".join([request.tool_name, *values])
+    return line if len(line) <= MAX_SUMMARY_LENGTH else f"{line[:MAX_SUMMARY_LENGTH]}…"

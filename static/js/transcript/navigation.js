@@ -11,8 +11,7 @@ function select(row, eventId) {
   history.replaceState(history.state, "", queryWith({ event: eventId }));
   trace.querySelector("[data-own-target]")?.removeAttribute("data-own-target");
   row.toggleAttribute("data-own-target", true);
-  const detail = { eventId, threadId: row.dataset.threadId };
-  document.dispatchEvent(new CustomEvent("threadboard:select", { detail }));
+  htmx.trigger(row, "threadboard:select", { eventId, threadId: row.dataset.threadId });
 }
 
 function reveal(row, eventId) {

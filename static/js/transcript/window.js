@@ -37,10 +37,6 @@ document.addEventListener("htmx:afterRequest", ({ detail: { successful, xhr, req
   if (mayRetry) setTimeout(htmx.trigger, RETRY_MS, elt, cause.type, cause.detail);
 });
 
-document.addEventListener("threadboard:beforeUpdate", ({ detail }) => {
-  trace.toggleAttribute("data-own-paging", isResponse(detail));
-});
-
 document.addEventListener("threadboard:afterUpdate", ({ detail }) => {
   if (isResponse(detail)) {
     resubscribe(loaded.dataset.subscription); // A row may have changed while the response travelled.
@@ -51,7 +47,6 @@ document.addEventListener("threadboard:afterUpdate", ({ detail }) => {
 
 // Waits while a page is on its way, since that page must still adjoin the rows when it arrives.
 function trim() {
-  trace.removeAttribute("data-own-paging");
   if (trace.childElementCount <= MAX_ROWS || document.querySelector(".edge .htmx-request")) return;
   const rows = [...trace.children];
   const middle = rows.findLastIndex((row) => row.getBoundingClientRect().top < innerHeight / 2);

@@ -168,7 +168,8 @@ def test_a_bad_form_is_explained_and_keeps_what_was_typed(admin, changes, why):
 
 
 def test_the_end_time_is_in_the_viewers_zone(admin):
-    save(admin, until="2099-06-01T17:00", offset="+05:30")
+    admin.cookies["threadboard_zone"] = "Asia/Kolkata"
+    save(admin, until="2099-06-01T17:00")
     assert Rule.objects.get().expires_at == datetime(2099, 6, 1, 11, 30, tzinfo=UTC)
 
 
