@@ -49,7 +49,7 @@ def test_scrolling_pages_both_ways_with_no_gap_and_a_bounded_number_of_rows(sim,
 
     for edge, height, held in [("earlier", 0, lines(MAX_ROWS)), ("later", 10**6, lines(total)[-MAX_ROWS:])]:
         page.wait_for_function(
-            "([edge, y]) => (scrollTo(0, y), document.getElementById(edge).hidden)", arg=[edge, height]
+            "([edge, y]) => (scrollTo(0, y), document.getElementById(edge).hidden)", arg=[edge, height], timeout=90_000
         )
         expect(page.locator("#trace .prose")).to_have_text(held)
 

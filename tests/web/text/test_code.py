@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from dashboard.web.text.diff import MAX_CHARACTERS, MAX_LINES, render_diff
 from dashboard.web.text.escaping import reveal
-from dashboard.web.text.highlight import _SPELLINGS, MAX_HIGHLIGHTED_SIZE, highlight, language_of_file
+from dashboard.web.text.highlight import _ALIASES, MAX_HIGHLIGHTED_SIZE, highlight, language_of_file
 from dashboard.web.text.markdown import render_markdown
 from dashboard.web.text.tool_input import display_input
 from tests.web.reading import words
@@ -31,7 +31,7 @@ def lines_of(diff):
 
 
 @quick
-@given(code, st.sampled_from(sorted(_SPELLINGS)))
+@given(code, st.sampled_from(sorted(_ALIASES)))
 def test_highlighting_adds_colour_and_changes_nothing_else(text, language):
     assert uncoloured(highlight(text, language)) == reveal(text)
 
