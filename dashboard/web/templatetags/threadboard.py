@@ -2,19 +2,23 @@ from datetime import datetime
 
 from django import template
 from django.conf import settings
-from django.utils import timezone
 from django.utils.safestring import SafeString, mark_safe
 
 from dashboard.actions.writes import new_key
-from dashboard.trace.fields import dollars, to_stamp
+from dashboard.rules.judging import as_text
+from dashboard.store.models import Rule, ToolRequest
+from dashboard.trace.fields import dollars, mapping, to_stamp
 from dashboard.trace.status import State
 from dashboard.web.text import escaping
+
+MAX_SUMMARY_LENGTH = 160
 
 register = template.Library()
 register.filter("reveal", escaping.reveal)
 register.filter("name", escaping.reveal_name)
 register.filter("spell_out", escaping.spell_out)
 register.filter("stamp", to_stamp)
+register.filter(dollars)
 register.simple_tag(new_key)
 
 _TONES: dict[str, str] = {
@@ -40,9 +44,6 @@ def tone(state: str) -> str:
     return _TONES.get(state, "quiet")
 
 
-register.filter(dollars)
-
-
 @register.filter
 def time_as(moment: datetime, style: str) -> SafeString:
     """In UTC, until the page's script writes it in local time."""
@@ -52,11 +53,20 @@ def time_as(moment: datetime, style: str) -> SafeString:
 
 
 @register.simple_tag
-def server_time() -> str:
-    return timezone.now().isoformat()
-
-
-@register.simple_tag
 def is_demo() -> bool:
     """A tag and not context, because Django draws the page for a server error with no context."""
     return settings.THREADBOARD_DEMO
+
+
+@register.filter
+def conditions(rule: Rule) -> list[tuple[str, str]]:
+    """In a template, `rule.input.items` would find a field named `items` first."""
+    return list(rule.input.items())
+
+
+@register.filter
+def call_summary(request: ToolRequest) -> str:
+    """The tool's name and the start of its input, on one line."""
+    values = (as_text(value)[:MAX_SUMMARY_LENGTH] for value in mapping(request.input).values())
+    line = " ".join([request.tool_name, *values])
+    return line if len(line) <= MAX_SUMMARY_LENGTH else f"{line[:MAX_SUMMARY_LENGTH]}…"
