@@ -12,13 +12,13 @@ run: install
 	@$(BIN)/threadboard serve $(ARGS)
 
 test: install
-	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-fast: install
 	$(BIN)/pytest --numprocesses 2 -m "not slow" $(ARGS)
 
 test-postgres: install
-	$(BIN)/python -m tests.support.services $(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(BIN)/python -m tests.support.services $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 bench: install
 	$(BIN)/python -m tests.benchmarks.live $(ARGS)
