@@ -96,14 +96,14 @@ def test_a_page_that_is_ahead_of_the_database_is_outdated(trace):
 
 def test_an_answer_makes_room_for_the_next_card_and_leaves_its_own_input_alone(monkeypatch):
     monkeypatch.setattr(inbox, "MAX_OPEN", 1)
-    first, second = ask(input={"command": "first"}), ask()
+    first, second = ask(input={"command": "uptime"}), ask()
     store("sesn_1", first, second)
     page = Page(inbox.InboxView(can_decide=True), inbox.InboxCursor((), 0))
     assert "1 more waits behind these" in words("".join(page.update.swaps))
     store("sesn_1", confirm(first))
     sent = page.catch_up()
     assert "Approved outside Threadboard" in words(sent)
-    assert "first" not in words(sent)
+    assert "uptime" not in words(sent)
     assert (call_ids(sent), 'id="behind" hidden' in sent) == ([second["id"]], True)
 
 
