@@ -52,9 +52,10 @@ def test_a_message_shows_as_queued_at_once_and_its_stamped_copy_replaces_it(rig,
 
 def test_while_an_answer_is_owed_a_message_must_interrupt(rig, api, approver):
     session_id = rig.sim.create_session()
-    rig.sim.ask(session_id)
+    call_id = rig.sim.ask(session_id)
     mirror(rig, session_id)
-    assert offered(approver, session_id) == {"interrupt-and-send", "interrupt", "archive"}
+    denial = f"requests/{call_id}/deny-and-interrupt"
+    assert offered(approver, session_id) == {"interrupt-and-send", "interrupt", "archive", denial}
     refused = api.post(f"/sessions/{session_id}/messages", {"text": "Stop that"})
     assert (refused.status_code, "Answer it first" in refused.json()["detail"]) == (409, True)
     assert api.post(f"/sessions/{session_id}/messages", {"text": "Stop that", "interrupt": True}).status_code == 202
