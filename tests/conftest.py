@@ -21,6 +21,7 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if item.nodeid.startswith(SLOW_PACKAGES) or "rig" in item.fixturenames:
             item.add_marker("slow")
+    items.sort(key=lambda item: not item.nodeid.startswith("tests/faults/"))  # The longest, so it starts first.
     # A run on another database leaves out the tests that never touch it. Real processes bring their own.
     if os.environ.get("TEST_DATABASE_URL"):
         config.hook.pytest_deselected(items=[item for item in items if not _uses_database(item)])
