@@ -108,7 +108,7 @@ def test_a_jump_leaves_the_thread_and_stays_live_without_a_reload(sim, page, ses
     expect(page).to_have_url(f"/sessions/{session_id}/?event={deep}")
     expect(page.locator("#picker h2")).to_have_text("All threads")
     expect(page).to_have_title("Fix the build · Threadboard")
-    assert page.evaluate("window.selected") == {"eventId": deep, "threadId": ""}
+    assert page.evaluate("[selected.eventId, selected.threadId]") == [deep, ""]
 
     say(sim, session_id, "From the lead")
     button(page, "1 new ↓").click()
