@@ -64,4 +64,6 @@ class OpenPages:
 def _comparable(row):
     """An open transcript keeps an answered call as a card, where a fresh one has a line. Both say this much."""
     start = _CALL_ROW.match(row)
+    if start and "Answered " in row:
+        row = re.sub(r"on call \d+", "", row)  # A card shows the typed result, and a line only once it is opened.
     return " ".join([start[0], *_OF_A_CALL.findall(row)]) if start else row
