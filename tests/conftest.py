@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from django.db import connection
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
@@ -30,6 +31,15 @@ def pytest_collection_modifyitems(config, items):
 
 def _uses_database(item):
     return bool(item.get_closest_marker("django_db") or {"db", "transactional_db"} & set(item.fixturenames))
+
+
+@pytest.fixture(autouse=True)
+def _empty_search_queue(request):
+    """Postgres's queue is not a model, so Django leaves in it the events that earlier tests committed."""
+    if connection.vendor == "postgresql" and _uses_database(request.node):
+        request.getfixturevalue("db")
+        with connection.cursor() as cursor:
+            cursor.execute("DELETE FROM search_queue")
 
 
 @pytest.fixture
