@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from dashboard.rules import globs
 from dashboard.rules.shell.commands import Command
-from dashboard.rules.shell.effects import changes_what_runs, effects_of
+from dashboard.rules.shell.effects import changes_what_runs, effects_of, variable_name
 from dashboard.rules.shell.words import Word
 from dashboard.rules.wildcards import ANY_NAME, ANY_TEXT, has_wildcard, to_glob
 
@@ -119,8 +119,8 @@ def _all_fit(wanted: Sequence[Word], words: Sequence[Word], command: Command) ->
 
 def _assignments_fit(pattern: Command, command: Command, *, takes_more: bool) -> bool:
     """Those that the glob has are required, since it may be `DRY_RUN=1 deploy`."""
-    wanted = {word.text.partition("=")[0].removesuffix("+"): word for word in pattern.assignments}
-    given = [(word.text.partition("=")[0].removesuffix("+"), word) for word in command.assignments]
+    wanted = {variable_name(word): word for word in pattern.assignments}
+    given = [(variable_name(word), word) for word in command.assignments]
     return wanted.keys() <= dict(given).keys() and all(
         _fits(wanted[name], word, command) if name in wanted else takes_more and not changes_what_runs(word)
         for name, word in given

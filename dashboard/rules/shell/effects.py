@@ -99,17 +99,17 @@ def effects_of(command: Command) -> set[str]:
         has_output = len(files) > 1 or any(word.text == "--" or not word.is_known for word in arguments)
         effects.update(word.source for word in arguments[-1:] if has_output)
     elif program in _SETS_VARIABLES:
-        effects.update(_name_of(word) for word in arguments if word.text != "-r" and changes_what_runs(word))
+        effects.update(variable_name(word) for word in arguments if word.text != "-r" and changes_what_runs(word))
     elif program == "set":
         effects.update(word.text for word in arguments if word.text in ("allexport", "keyword", "histexpand", "posix"))
     elif program == "for":
-        effects.update(_name_of(word) for word in arguments[:1] if changes_what_runs(word))
+        effects.update(variable_name(word) for word in arguments[:1] if changes_what_runs(word))
     effects.update(f"< {word.source}" for word in command.reads if _may_be_network(word))
     return effects
 
 
 def changes_what_runs(assignment: Word) -> bool:
-    name = _name_of(assignment)
+    name = variable_name(assignment)
     is_plain = re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) and assignment.source.startswith(name)
     return not is_plain or bool(_STEERING_VARIABLE.fullmatch(name) and not _HARMLESS_VARIABLE.fullmatch(name))
 
@@ -122,7 +122,7 @@ def git_subcommand(arguments: Sequence[Word]) -> int:
     return index
 
 
-def _name_of(assignment: Word) -> str:
+def variable_name(assignment: Word) -> str:
     return assignment.text.partition("=")[0].removesuffix("+")
 
 
@@ -178,8 +178,8 @@ def _sed_only_prints(script: Word) -> bool:
 def _git_effects(arguments: Sequence[Word]) -> Iterator[str]:
     index = git_subcommand(arguments)
     for option, setting in pairwise(arguments[: index + 1]):
-        if option.text == "-c" and not _HARMLESS_GIT_SETTING.fullmatch(_name_of(setting)):
-            yield f"-c {_name_of(setting)}"
+        if option.text == "-c" and not _HARMLESS_GIT_SETTING.fullmatch(variable_name(setting)):
+            yield f"-c {variable_name(setting)}"
     subcommand, *rest = [word.text for word in arguments[index:]] or [""]
     for runner in _GIT_RUNNERS.get(subcommand, "").split():
         if any(_gives(word, runner, "git") if runner.startswith("-") else word == runner for word in rest):
