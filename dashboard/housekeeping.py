@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 
-from dashboard.actions import writes
+from dashboard.actions.remote import writes
 from dashboard.runtime.tasks import Loop, every, supervising
 from dashboard.store import search
 from dashboard.store.archive import retention

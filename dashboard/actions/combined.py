@@ -4,9 +4,10 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from dashboard.actions import decisions, rules, steering
+from dashboard.actions import decisions, rules
 from dashboard.actions.errors import ActionError, Conflict
 from dashboard.actions.permissions import Permission, require
+from dashboard.actions.remote import steering
 from dashboard.store.audit import Actor
 from dashboard.store.models import Delivery, RequestState, ToolRequest
 from dashboard.trace.requests import Kind

@@ -4,8 +4,8 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from dashboard.actions.errors import Conflict, Invalid, NotFound, check_length
-from dashboard.actions.gateway import redact_key, require_own_workspace
 from dashboard.actions.permissions import Permission, require
+from dashboard.actions.remote.gateway import redact_key, require_own_workspace
 from dashboard.runtime import bus
 from dashboard.store import audit
 from dashboard.store.approvals import deliveries

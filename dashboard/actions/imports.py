@@ -11,9 +11,9 @@ from typing import IO, TypeVar
 from django.db import DatabaseError
 from django.utils import timezone
 
-from dashboard.actions import gateway
 from dashboard.actions.errors import Conflict, Invalid
 from dashboard.actions.permissions import Permission, require
+from dashboard.actions.remote import gateway
 from dashboard.store import audit, models
 from dashboard.store.archive import imported, retention
 from dashboard.store.archive.json_reader import BrokenFile

@@ -3,13 +3,13 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router
 
-from dashboard.actions import agents
 from dashboard.actions.errors import Invalid
 from dashboard.actions.permissions import Permission
-from dashboard.api.auth import Bearer, TokenRequest
-from dashboard.api.inputs import IdempotencyKey, StrictBody
-from dashboard.api.paging import BAD_PAGE, Page, Paging
-from dashboard.api.responses import WRITE_ERRORS, Problem, respond
+from dashboard.actions.remote import agents
+from dashboard.api.common.auth import Bearer, TokenRequest
+from dashboard.api.common.inputs import IdempotencyKey, StrictBody
+from dashboard.api.common.paging import BAD_PAGE, Page, Paging
+from dashboard.api.common.responses import WRITE_ERRORS, Problem, respond
 from dashboard.trace.dialect import Pin
 from dashboard.trace.fields import sequence
 from dashboard.upstream.agent_specs import ASK, DEFAULT_TOOLS, AgentSpec, McpServer

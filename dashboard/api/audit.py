@@ -3,8 +3,8 @@ from typing import Literal
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router
 
-from dashboard.api.paging import Page, Paging, page_of
-from dashboard.api.responses import Problem
+from dashboard.api.common.paging import Page, Paging, page_of
+from dashboard.api.common.responses import Problem
 from dashboard.store.audit import export
 from dashboard.store.audit.queries import Filters, with_previous_hash
 

@@ -6,13 +6,13 @@ from django.http import HttpRequest, HttpResponse
 from ninja import Router
 from pydantic import Field
 
-from dashboard.actions import starting, writes
 from dashboard.actions.permissions import Permission
-from dashboard.actions.starting import Environment
-from dashboard.api.auth import Bearer, TokenRequest
-from dashboard.api.inputs import IdempotencyKey, StrictBody
-from dashboard.api.paging import Page
-from dashboard.api.responses import WRITE_ERRORS, Problem, respond
+from dashboard.actions.remote import starting, writes
+from dashboard.actions.remote.starting import Environment
+from dashboard.api.common.auth import Bearer, TokenRequest
+from dashboard.api.common.inputs import IdempotencyKey, StrictBody
+from dashboard.api.common.paging import Page
+from dashboard.api.common.responses import WRITE_ERRORS, Problem, respond
 from dashboard.upstream.networks import Network
 
 router = Router(tags=["environments"])

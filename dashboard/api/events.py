@@ -3,9 +3,9 @@ from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router, Schema
 from pydantic import ConfigDict
 
-from dashboard.actions.steering import find_session, find_thread
-from dashboard.api.paging import Page, Paging, page_of
-from dashboard.api.responses import Problem
+from dashboard.actions.remote.steering import find_session, find_thread
+from dashboard.api.common.paging import Page, Paging, page_of
+from dashboard.api.common.responses import Problem
 from dashboard.store import models
 from dashboard.trace.events import PRIMARY
 

@@ -7,11 +7,11 @@ from ninja import Query, Router
 
 from dashboard.actions import decisions
 from dashboard.actions.permissions import Permission
-from dashboard.api.auth import Bearer, TokenRequest
 from dashboard.api.commands import JudgedCommand, commands_of
-from dashboard.api.inputs import StrictBody
-from dashboard.api.paging import Page, Paging, page_of
-from dashboard.api.responses import Problem, respond, to_json
+from dashboard.api.common.auth import Bearer, TokenRequest
+from dashboard.api.common.inputs import StrictBody
+from dashboard.api.common.paging import Page, Paging, page_of
+from dashboard.api.common.responses import Problem, respond, to_json
 from dashboard.rules.ruleset import RuleSet
 from dashboard.store.approvals import precedents
 from dashboard.store.models import RequestState, ToolRequest

@@ -8,15 +8,15 @@ from ninja import Field, Query, Router
 from dashboard.actions import rules
 from dashboard.actions.errors import Invalid
 from dashboard.actions.permissions import Permission
-from dashboard.api.auth import Bearer, TokenRequest
 from dashboard.api.commands import JudgedCommand, commands_of
-from dashboard.api.inputs import StrictBody
-from dashboard.api.paging import BAD_PAGE, Page, Paging, page_of
-from dashboard.api.responses import Problem, respond, to_json
-from dashboard.rules import backtest, files
+from dashboard.api.common.auth import Bearer, TokenRequest
+from dashboard.api.common.inputs import StrictBody
+from dashboard.api.common.paging import BAD_PAGE, Page, Paging, page_of
+from dashboard.api.common.responses import Problem, respond, to_json
+from dashboard.rules.authoring import backtest, files
+from dashboard.rules.authoring.suggesting import MAX_SUGGESTIONS, suggestions
+from dashboard.rules.authoring.trying import try_call
 from dashboard.rules.judging import Verdict
-from dashboard.rules.suggesting import MAX_SUGGESTIONS, suggestions
-from dashboard.rules.trying import try_call
 from dashboard.store import models
 from dashboard.trace.fields import moment
 

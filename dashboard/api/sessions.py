@@ -4,9 +4,9 @@ from datetime import datetime
 from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router
 
-from dashboard.actions.steering import find_session
-from dashboard.api.paging import Page, Paging, page_of
-from dashboard.api.responses import Problem, respond, to_json
+from dashboard.actions.remote.steering import find_session
+from dashboard.api.common.paging import Page, Paging, page_of
+from dashboard.api.common.responses import Problem, respond, to_json
 from dashboard.store import models, search
 from dashboard.store.search import words
 from dashboard.trace.fields import label

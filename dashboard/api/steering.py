@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from django.http import HttpResponse
 from ninja import Router
 
-from dashboard.actions import starting, steering
 from dashboard.actions.errors import Invalid
 from dashboard.actions.permissions import Permission
+from dashboard.actions.remote import starting, steering
 from dashboard.api import sessions
-from dashboard.api.auth import Bearer, TokenRequest
-from dashboard.api.inputs import IdempotencyKey, StrictBody
-from dashboard.api.responses import WRITE_ERRORS, Problem, respond
+from dashboard.api.common.auth import Bearer, TokenRequest
+from dashboard.api.common.inputs import IdempotencyKey, StrictBody
+from dashboard.api.common.responses import WRITE_ERRORS, Problem, respond
 
 router = Router(tags=["sessions"], auth=Bearer(Permission.STEER))
 

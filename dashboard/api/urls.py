@@ -11,9 +11,10 @@ from ninja.errors import HttpError, ValidationError
 from ninja.parser import Parser
 
 from dashboard.actions.people import SuspendedToken
-from dashboard.api import agents, audit, environments, errors, events, requests, rules, sessions, steering
-from dashboard.api.auth import Bearer
-from dashboard.api.responses import Problem, respond
+from dashboard.api import agents, audit, environments, events, requests, rules, sessions, steering
+from dashboard.api.common import errors
+from dashboard.api.common.auth import Bearer
+from dashboard.api.common.responses import Problem, respond
 
 
 class _BlankIsAbsent(Parser):

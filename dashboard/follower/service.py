@@ -9,7 +9,7 @@ from functools import partial
 from django.conf import settings
 from django.db import connection as database_connection
 
-from dashboard.actions import gateway
+from dashboard.actions.remote import gateway
 from dashboard.follower.context import Context, Lease
 from dashboard.follower.heartbeat import Heartbeat
 from dashboard.follower.sender import DecisionSender

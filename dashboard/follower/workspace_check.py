@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from dashboard.actions import gateway
+from dashboard.actions.remote import gateway
 from dashboard.follower.context import Context
 from dashboard.runtime.tasks import describe_failure, keep_trying
 from dashboard.store.sync import workspace

@@ -11,7 +11,7 @@ from asgiref.sync import async_to_sync, sync_to_async
 from django.conf import settings
 from django.db import DatabaseError, connection
 
-from dashboard.actions import gateway
+from dashboard.actions.remote import gateway
 from dashboard.management.base import has_pending_migrations, missing_database
 from dashboard.notify import channels
 from dashboard.store.sync import workspace

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from dashboard.actions.gateway import has_key
+from dashboard.actions.remote.gateway import has_key
 from dashboard.store.database.transactions import writing
 from dashboard.store.database.write_check import write_problem
 from dashboard.store.models import Alert, Destination, RequestState, Session, ToolRequest

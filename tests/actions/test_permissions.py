@@ -9,20 +9,10 @@ import pytest
 from django.contrib.auth.models import AnonymousUser
 
 import dashboard.actions
-from dashboard.actions import (
-    agents,
-    combined,
-    decisions,
-    imports,
-    people,
-    restores,
-    rules,
-    starting,
-    steering,
-    workspace,
-)
+from dashboard.actions import combined, decisions, imports, people, restores, rules, workspace
 from dashboard.actions.errors import ActionError, Forbidden
 from dashboard.actions.permissions import Permission, may
+from dashboard.actions.remote import agents, starting, steering
 from dashboard.rules.enforcing import DEADLINE
 from dashboard.store.audit import OUTSIDE, Actor
 from dashboard.store.models import User
@@ -109,10 +99,11 @@ def test_a_forbidden_action_stops_before_its_first_query(django_assert_num_queri
 
 def test_every_action_has_a_row():
     # `writes` is how the actions reach the API, and `permissions` is the check itself.
-    names = {found.name for found in pkgutil.iter_modules(dashboard.actions.__path__)} - {"writes", "permissions"}
+    names = {found.name for found in pkgutil.walk_packages(dashboard.actions.__path__, "dashboard.actions.")}
+    names -= {"dashboard.actions.remote.writes", "dashboard.actions.permissions"}
     actions = {
         function
-        for module in (import_module(f"dashboard.actions.{name}") for name in names)
+        for module in map(import_module, names)
         for name, function in inspect.getmembers(module, inspect.isfunction)
         if function.__module__ == module.__name__
         and not name.startswith("_")

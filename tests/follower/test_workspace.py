@@ -5,8 +5,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from dashboard.actions import decisions, gateway, rules
+from dashboard.actions import decisions, rules
 from dashboard.actions.errors import Conflict
+from dashboard.actions.remote import gateway
 from dashboard.management.health_checks import CHECKS
 from dashboard.store.archive import retention
 from dashboard.store.audit import Actor

@@ -4,7 +4,7 @@ import asyncio
 import threading
 from dataclasses import replace
 
-from dashboard.actions.gateway import configured_connection
+from dashboard.actions.remote.gateway import configured_connection
 from dashboard.follower.service import following
 from dashboard.simulator import Simulator, SimulatorServer
 from dashboard.store.models import Event, Session, ToolRequest

@@ -2,7 +2,7 @@ import sys
 from typing import Any
 
 from dashboard.management.base import ThreadboardCommand
-from dashboard.rules import files
+from dashboard.rules.authoring import files
 from dashboard.store.models import Rule
 
 

@@ -6,7 +6,7 @@ from django.db import connections
 
 from dashboard import background
 from dashboard.actions import restores
-from dashboard.actions.gateway import has_key
+from dashboard.actions.remote.gateway import has_key
 from dashboard.management.base import Refusal, ThreadboardCommand
 from dashboard.management.open_files import fit_streams_to_open_files
 from dashboard.management.startup_locks import StartupLocks, startup_locks

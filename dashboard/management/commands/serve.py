@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management import CommandParser
 
 from dashboard.actions import people, restores
-from dashboard.actions.gateway import has_key
+from dashboard.actions.remote.gateway import has_key
 from dashboard.management import serving
 from dashboard.management.base import ThreadboardCommand
 from dashboard.management.startup_locks import startup_locks

@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from dashboard.actions.writes import new_key
+from dashboard.actions.remote.writes import new_key
 from dashboard.trace.dialect import Pin, version_of
 from dashboard.trace.fields import Json, label
 from dashboard.upstream.agent_specs import ASK, DEFAULT_TOOLS, MAX_SERVERS, POLICIES, AgentSpec, McpServer

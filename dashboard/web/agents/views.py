@@ -8,8 +8,8 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
-from dashboard.actions import agents, gateway, writes
 from dashboard.actions.permissions import Permission, may, require
+from dashboard.actions.remote import agents, gateway, writes
 from dashboard.store.audit import Actor
 from dashboard.trace.dialect import Pin, delegation_of, version_of
 from dashboard.trace.fields import Json, label

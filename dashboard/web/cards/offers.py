@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from dashboard.actions.errors import Invalid
 from dashboard.actions.permissions import Permission, may
-from dashboard.rules import offers
-from dashboard.rules.offers import Scope
+from dashboard.rules.authoring import offers
+from dashboard.rules.authoring.offers import Scope
 from dashboard.store.models import Policy, Rule, ToolRequest, User
 from dashboard.web.cards.forms import AllowForm
 

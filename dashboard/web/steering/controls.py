@@ -9,7 +9,7 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.safestring import SafeString
 
-from dashboard.actions import gateway, steering, writes
+from dashboard.actions.remote import gateway, steering, writes
 from dashboard.store.ingest import workflows
 from dashboard.store.models import Session, Thread
 from dashboard.trace.dialect import Dialect

@@ -6,7 +6,7 @@ from typing import Any
 
 from django import forms
 
-from dashboard.actions import starting
+from dashboard.actions.remote import starting
 from dashboard.trace.fields import label
 from dashboard.upstream.networks import Network
 from dashboard.web.common.forms import IdempotentActionForm

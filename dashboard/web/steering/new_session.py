@@ -4,8 +4,8 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
-from dashboard.actions import agents, starting, writes
 from dashboard.actions.permissions import Permission, may, require
+from dashboard.actions.remote import agents, starting, writes
 from dashboard.store.audit import Actor
 from dashboard.trace.fields import label
 from dashboard.trace.steering import why_no_starting_budget

@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
-from dashboard.actions import steering
+from dashboard.actions.remote import steering
 from dashboard.store.audit import Actor
 from dashboard.web.common.forms import ActionForm, IdempotentActionForm
 from dashboard.web.common.request import PageRequest

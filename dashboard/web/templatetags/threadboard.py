@@ -4,7 +4,7 @@ from django import template
 from django.conf import settings
 from django.utils.safestring import SafeString, mark_safe
 
-from dashboard.actions.writes import new_key
+from dashboard.actions.remote.writes import new_key
 from dashboard.rules.judging import as_text
 from dashboard.store.models import Rule, ToolRequest
 from dashboard.trace.fields import dollars, mapping, to_stamp

@@ -9,7 +9,7 @@ from django.shortcuts import aget_object_or_404, render
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_GET, require_safe
 
-from dashboard.actions import gateway
+from dashboard.actions.remote import gateway
 from dashboard.store.models import Session
 from dashboard.store.statistics.spending import CostSample, cost_history
 from dashboard.store.statistics.tokens import Tokens, reported_tokens

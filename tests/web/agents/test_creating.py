@@ -1,6 +1,6 @@
 import pytest
 
-from dashboard.actions import writes
+from dashboard.actions.remote import writes
 from dashboard.simulator.transport import views
 from dashboard.store.models import AuditEntry, Workspace
 from dashboard.trace.dialect import Delegation, Pin, delegation_of

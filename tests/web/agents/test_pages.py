@@ -2,7 +2,7 @@ from html.parser import HTMLParser
 
 from django.utils.html import strip_tags
 
-from dashboard.actions import agents
+from dashboard.actions.remote import agents
 from dashboard.trace.dialect import delegation_of
 from tests.support.clients import signed_in
 from tests.web.agents.conftest import both_dialects, create, sent

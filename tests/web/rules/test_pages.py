@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from dashboard.actions import decisions, rules
-from dashboard.rules import backtest
+from dashboard.rules.authoring import backtest
 from dashboard.rules.enforcing import Enforcer
 from dashboard.store.audit import Actor
 from dashboard.store.models import AuditEntry, Policy, Rule, Session, ToolRequest

@@ -1,7 +1,7 @@
 import httpx
 import pytest
 
-from dashboard.actions.gateway import configured_connection
+from dashboard.actions.remote.gateway import configured_connection
 from tests.support.clients import Api, signed_in
 
 

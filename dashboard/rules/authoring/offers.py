@@ -10,8 +10,8 @@ from django.utils.text import Truncator
 
 from dashboard.actions.rules import MAX_NAME_LENGTH, Draft
 from dashboard.rules import globs
-from dashboard.rules.backtest import human_result, newest
-from dashboard.rules.drafting import draft_from, glob_for
+from dashboard.rules.authoring.backtest import human_result, newest
+from dashboard.rules.authoring.drafting import draft_from, glob_for
 from dashboard.rules.judging import Judgement, Verdict, judge, shell_field
 from dashboard.store.models import RequestState, Rule, RuleAction, ToolRequest
 from dashboard.trace.fields import mapping, storable

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from django.conf import settings
 
-from dashboard.actions import agents, gateway, steering, writes
 from dashboard.actions.errors import ActionError, Invalid
 from dashboard.actions.permissions import Permission, require
+from dashboard.actions.remote import agents, gateway, steering, writes
 from dashboard.store.audit import Actor
 from dashboard.trace.dialect import Dialect, Pin, dialect_of
 from dashboard.trace.fields import Json, label

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from dashboard.rules import drafting
+from dashboard.rules.authoring import drafting
 from dashboard.rules.indexing import RuleIndex
 from dashboard.rules.judging import Finding, Verdict, judge
 from dashboard.store.models import RequestState, Rule, Session, ToolRequest

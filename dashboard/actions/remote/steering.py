@@ -7,9 +7,9 @@ from typing import Any
 
 from django.utils import timezone
 
-from dashboard.actions import writes
 from dashboard.actions.errors import Conflict, Invalid, NotFound
 from dashboard.actions.permissions import Permission, require
+from dashboard.actions.remote import writes
 from dashboard.store import audit
 from dashboard.store.audit import Actor
 from dashboard.store.database.revisions import revising

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from dashboard.actions import people, rules
 from dashboard.actions.errors import Conflict
 from dashboard.management.base import Refusal, ThreadboardCommand
-from dashboard.rules import files
+from dashboard.rules.authoring import files
 from dashboard.store.models import AuditEntry, Rule
 
 pytestmark = pytest.mark.django_db

@@ -19,8 +19,8 @@ from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from dashboard.actions import gateway
 from dashboard.actions.errors import ActionError
+from dashboard.actions.remote import gateway
 from dashboard.store import audit
 from dashboard.store.audit import Actor
 from dashboard.store.database.transactions import writing

@@ -10,8 +10,8 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 from dashboard.actions.decisions import AlreadyDecided
 from dashboard.actions.errors import ActionError
 from dashboard.actions.people import TOKEN_NEEDED, SuspendedToken
+from dashboard.api.common.responses import Problem, respond
 from dashboard.api.requests import already_decided
-from dashboard.api.responses import Problem, respond
 from dashboard.runtime.outages import is_outage
 from dashboard.upstream.errors import ApiError
 

@@ -9,7 +9,7 @@ from asgiref.sync import async_to_sync, sync_to_async
 from django.conf import settings
 
 from dashboard.actions.errors import Conflict
-from dashboard.actions.shared_bucket import SharedBucket
+from dashboard.actions.remote.shared_bucket import SharedBucket
 from dashboard.store.sync import workspace
 from dashboard.trace.workspace import Mismatch, StoredWorkspace
 from dashboard.upstream.bucket import Bucket

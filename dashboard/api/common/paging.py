@@ -9,7 +9,7 @@ from django.http import HttpResponse
 from ninja import Field, Schema
 
 from dashboard.actions.errors import Invalid
-from dashboard.api.responses import to_json
+from dashboard.api.common.responses import to_json
 
 M = TypeVar("M", bound=Model)
 T = TypeVar("T")

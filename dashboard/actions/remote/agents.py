@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from django.conf import settings
 
-from dashboard.actions import gateway, writes
 from dashboard.actions.errors import ActionError, Invalid
 from dashboard.actions.permissions import Permission, require
+from dashboard.actions.remote import gateway, writes
 from dashboard.store.audit import Actor
 from dashboard.store.sync import status as sync
 from dashboard.trace.dialect import Dialect, Pin, delegation_of, dialect_of, version_of

@@ -10,7 +10,7 @@ from django.db import connection
 from django.db.models import F
 from django.utils import timezone
 
-from dashboard.actions import steering, writes
+from dashboard.actions.remote import steering, writes
 from dashboard.store import audit
 from dashboard.store.audit import Actor
 from dashboard.store.models import AuditEntry, Submission

@@ -1,0 +1,1 @@
+"""What all resources share: tokens, inputs, pages, responses and errors."""
