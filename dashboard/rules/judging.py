@@ -1,6 +1,7 @@
 """What the rules say of one call, and of each command in it. Deny beats ask, and ask beats allow."""
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,8 @@ MAX_INPUT_DEPTH = 100
 """No rule allows an input that is nested deeper. It is well below the depth at which parsing leaves values as text."""
 
 _BUILT_IN_TOOLS = ("bash", "edit", "glob", "grep", "read", "web_fetch", "web_search", "write")
+_PROGRAM = re.compile(r"[a-z][a-z0-9]*(?=[ *]|$)")
+_QUOTING = re.compile(r"""\\\n|["'\\]""")
 
 
 class Verdict(StrEnum):
@@ -60,7 +63,7 @@ def judge(rules: Iterable[Rule], request: ToolRequest) -> Judgement:
     try:
         commands = [each for command in parse_script(script) for each in command.with_inner()]
         by_command: defaultdict[Command | None, list[Finding]] = defaultdict(list)
-        for rule in rules:
+        for rule in _relevant(rules, field, script, commands) if commands else rules:
             for command, match in _matches(rule, request, field, commands):
                 by_command[command].append(_finding(rule, match))
     except Exception:
@@ -103,6 +106,26 @@ def _of_whole_call(findings: Sequence[Finding]) -> Finding:
     """The worst of its commands'. Even a call whose commands all need no rule is allowed only by one."""
     worst = min(findings, key=lambda each: (list(Verdict).index(each.verdict), each.rule is None))
     return worst if worst.rule else Finding(Verdict.PERSON)
+
+
+def _relevant(rules: Iterable[Rule], field: str, script: str, commands: Sequence[Command]) -> Iterator[Rule]:
+    """Skips the rules about a program that the script does not mention, which are most of them."""
+    texts = [script]
+    for each in commands:  # Escapes such as `$'\\x67it'` can spell a name that the script's own text lacks.
+        words = (*each.assignments, *each.words, *each.reads, *each.writes)
+        texts += [each.text, each.input_text or "", each.piped_text, *(word.text for word in words)]
+    mentioned = _QUOTING.sub("", " ".join(dict.fromkeys(texts))).casefold()
+    may_be_anything = any(each.problem for each in commands)
+    for rule in rules:
+        if (may_be_anything and rule.action != RuleAction.ALLOW) or _program_of(rule.input.get(field, "")) in mentioned:
+            yield rule
+
+
+@lru_cache(maxsize=1024)
+def _program_of(glob: str) -> str:
+    """The program that the glob starts with, or empty if it could be about any."""
+    found, patterns = _PROGRAM.match(glob.strip()), _patterns(glob.strip())
+    return found[0] if found and patterns and patterns[0].program.rstrip(wildcards.ANY_TEXT) == found[0] else ""
 
 
 def _matches(

@@ -8,7 +8,6 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from dashboard.rules.authoring import drafting
-from dashboard.rules.indexing import RuleIndex
 from dashboard.rules.judging import Finding, Verdict, judge
 from dashboard.store.models import RequestState, Rule, Session, ToolRequest
 from dashboard.trace.fields import encode
@@ -88,14 +87,13 @@ def human_result(request: ToolRequest) -> str:
 def _judging_once(rules: Sequence[Rule]) -> Callable[[ToolRequest], Finding]:
     """Agents repeat their calls, and a call gets the same verdict each time."""
     findings: dict[tuple[object, ...], Finding] = {}
-    index = RuleIndex(rules)
     sessions = {rule.session_id for rule in rules}
 
     def finding_of(request: ToolRequest) -> Finding:
         call = encode([request.input, request.input_omitted, request.call.get("mcp_server_name")])
         key = request.tool_name, request.agent_name, request.session_id in sessions and request.session_id, call
         if key not in findings:
-            findings[key] = judge(index.rules_for(request), request).finding
+            findings[key] = judge(rules, request).finding
         return findings[key]
 
     return finding_of
