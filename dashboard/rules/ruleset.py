@@ -8,9 +8,12 @@ from typing import Self
 from django.utils import timezone
 
 from dashboard.rules.judging import Judgement, judge
+from dashboard.store.database.prepared import Prepared, slot
 from dashboard.store.models import Rule, ToolRequest
 
 MAX_REMEMBERED = 1_000
+
+_IN_FORCE = Prepared(lambda: Rule.objects.in_force(slot("now")))
 
 
 class RuleSet:
@@ -20,7 +23,7 @@ class RuleSet:
 
     @classmethod
     def in_force(cls) -> Self:
-        return cls(Rule.objects.in_force(timezone.now()))
+        return cls(_IN_FORCE.models(now=timezone.now()))
 
     def judge(self, request: ToolRequest) -> Judgement:
         call = _digest((request.session_id, request.agent_name, request.raw_call))

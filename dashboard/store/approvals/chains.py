@@ -72,15 +72,19 @@ def warned_between(session_id: str, after: int, head: int) -> list[str]:
 
 def denials_in(session_ids: Collection[str]) -> dict[tuple[str, str], list[ToolRequest]]:
     """By session and tool, oldest first. A denial that is still on its way counts."""
-    decided = ToolRequest.objects.filter(state__in=(RequestState.SENDING, RequestState.ANSWERED))
     denials = defaultdict(list)
-    for request in decided.filter(_DENYING, session_id__in=session_ids).order_by("opened_at", "pk"):
+    for request in _DENIALS.models(session_ids=session_ids):
         if request.result == "deny":
             denials[request.session_id, request.tool_name].append(request)
     return dict(denials)
 
 
 _COLUMNS = [f"link_{role}" for role in Role]
+
+
+def _denials() -> QuerySet[ToolRequest]:
+    decided = ToolRequest.objects.filter(state__in=(RequestState.SENDING, RequestState.ANSWERED))
+    return decided.filter(_DENYING, session_id__in=slots("session_ids")).order_by("opened_at", "pk")
 
 
 def _changes() -> QuerySet[ToolRequest, Any]:
@@ -138,5 +142,6 @@ def _links(numbers: Collection[int]) -> dict[int, Link]:
 
 
 _CHAINS = Prepared(lambda: _with_links("pk").values_list("pk", *_COLUMNS))
+_DENIALS = Prepared(_denials)
 _CHANGES = Prepared(_changes)
 _LINKED_EVENTS = Prepared(_linked_events)

@@ -5,6 +5,7 @@ from functools import cached_property
 from django.db import models
 from django.utils import timezone
 
+from dashboard.store.database.prepared import Prepared
 from dashboard.store.models.fields import StorableTextField
 from dashboard.store.models.requests import ToolRequest
 
@@ -66,7 +67,7 @@ class Policy(models.Model):
 
     @classmethod
     def get(cls) -> "Policy":
-        return cls.objects.filter(pk=1).first() or cls(pk=1)
+        return next(iter(_POLICY.models()), None) or cls(pk=1)
 
     @property
     def has_deadline(self) -> bool:
@@ -103,3 +104,6 @@ class DeadlinePause(models.Model):
 
     started_at = models.DateTimeField()
     ended_at = models.DateTimeField()
+
+
+_POLICY = Prepared(lambda: Policy.objects.filter(pk=1))

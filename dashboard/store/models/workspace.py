@@ -1,5 +1,6 @@
 from django.db import models
 
+from dashboard.store.database.prepared import Prepared
 from dashboard.store.models.fields import StorableTextField
 from dashboard.trace.workspace import KeyCheck
 
@@ -19,7 +20,7 @@ class Workspace(models.Model):
 
     @classmethod
     def get(cls) -> "Workspace":
-        return cls.objects.filter(pk=1).first() or cls(pk=1)
+        return next(iter(_WORKSPACE.models()), None) or cls(pk=1)
 
 
 class Follower(models.Model):
@@ -39,3 +40,6 @@ class ReadTokens(models.Model):
     filled_at = models.FloatField(default=0)
     paused_until = models.FloatField(default=0)
     pause_cause = StorableTextField(default="")
+
+
+_WORKSPACE = Prepared(lambda: Workspace.objects.filter(pk=1))

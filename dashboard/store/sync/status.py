@@ -25,6 +25,7 @@ _FAILING = Prepared(lambda: Session.objects.filter(_IS_BEHIND).exclude(problem="
 _HISTORY_LEFT = counting(
     lambda: Session.objects.filter(backlog__gt=Backlog.NOTHING).exclude(Session.is_live(slot("now"), slot("recently")))
 )
+_SESSIONS = counting(Session.objects.all)
 _ALIVE = counting(lambda: Follower.objects.filter(alive_until__gt=slot("now")))
 
 
@@ -62,7 +63,7 @@ def sync_status() -> SyncStatus:
         unchecked=unchecked,
         failing=tuple(_FAILING.models()) if unchecked else (),
         history_left=history_left,
-        sessions=Session.objects.count(),
+        sessions=_SESSIONS.rows()[0][0],
     )
 
 

@@ -5,10 +5,15 @@ from collections.abc import Collection
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from dashboard.store.database.prepared import Prepared, slot
 from dashboard.store.ingest import snapshots
 from dashboard.store.models import Backlog, Follower, PrunedSession, Session, Workspace
 from dashboard.trace.status import State, Status
 from dashboard.trace.workspace import MISMATCHES, KeyCheck, KeyWorkspace, Mismatch, StoredWorkspace, check_key
+
+_MISMATCHED = Prepared(
+    lambda: Follower.objects.filter(alive_until__gt=slot("now"), key_check__in=MISMATCHES).order_by("pk")
+)
 
 
 def stored() -> StoredWorkspace:
@@ -27,8 +32,7 @@ def is_any_stored(session_ids: Collection[str]) -> bool:
 
 def mismatch() -> Mismatch | None:
     """What a running follower found wrong with its key. While there is one, nothing may be changed or decided."""
-    followers = Follower.objects.filter(alive_until__gt=timezone.now(), key_check__in=MISMATCHES).order_by("pk")
-    if follower := followers.first():
+    for follower in _MISMATCHED.models(now=timezone.now()):
         return Mismatch(KeyCheck(follower.key_check), Workspace.get().upstream_id, follower.key_workspace_id)
     return None
 

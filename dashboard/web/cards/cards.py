@@ -106,6 +106,15 @@ class Card:
         return self.request.pk
 
     @cached_property
+    def id(self) -> str:
+        """Of its element. The ids of its parts begin with it."""
+        return f"card-{self.key}"
+
+    @cached_property
+    def session_url(self) -> str:
+        return reverse("session", args=[self.session.id])
+
+    @cached_property
     def url(self) -> str:
         return reverse("request", args=[self.session.id, self.request.call_id])
 
@@ -121,7 +130,7 @@ class Card:
     def wants_result(self) -> bool:
         return self.request.kind == Kind.RESULT
 
-    @property
+    @cached_property
     def is_pending(self) -> bool:
         return self.request.state == RequestState.PENDING
 
@@ -133,7 +142,7 @@ class Card:
     def is_too_large(self) -> bool:
         return not self.alone and self.size > MAX_SIZE_IN_LIST
 
-    @property
+    @cached_property
     def shows_input(self) -> bool:
         """Nobody may approve what the card does not show."""
         return not self.request.input_omitted and not self.is_too_large and self.input_html is not None
@@ -163,7 +172,7 @@ class Card:
         chain = self.context.chain(self.request)
         return [] if chain is None else steps_of(self.request, chain, self.participants)
 
-    @property
+    @cached_property
     @_none_on_error
     def reason_for_asking(self) -> str:
         return reason_for_asking(self.request)

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Count, Q, Sum
+from django.db.models import Case, Func, Value, When
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils import timezone
@@ -14,12 +14,22 @@ from django.utils.functional import SimpleLazyObject
 from dashboard.notify import destinations
 from dashboard.notify.channels import Channel
 from dashboard.runtime import bus
+from dashboard.store.database.prepared import Prepared, slot
 from dashboard.store.models import PendingReview, Policy, RequestState, ToolRequest
 from dashboard.store.sync.status import SyncStatus, sync_status
 from dashboard.web.live import swaps
 from dashboard.web.live.views import Update, View
 
 _PARTS = "common/count.html", "common/spoken_count.html", "common/sync.html", "common/banner.html", "inbox/empty.html"
+_OVERDUE_PK = Case(When(state=RequestState.PENDING, due_at__lte=slot("entered_by"), then="pk"))
+_INBOX = Prepared(
+    lambda: (
+        ToolRequest.objects.inbox()
+        .order_by()
+        .values_list(Func(Value(1), function="COUNT"), Func(_OVERDUE_PK, function="SUM"))
+    )
+)
+_REVIEWS = Prepared(lambda: PendingReview.objects.order_by("since"))
 
 
 @dataclass(frozen=True)
@@ -37,10 +47,8 @@ class StatusBar:
         # In this order, a request that the sync has just found is counted before the sync is trusted.
         sync = sync_status()
         entered_by = timezone.now() - timedelta(seconds=settings.THREADBOARD_NOTIFY_AFTER)
-        overdue = Sum("pk", filter=Q(state=RequestState.PENDING, due_at__lte=entered_by), default=0)
-        inbox = ToolRequest.objects.inbox().aggregate(waiting=Count("pk"), overdue=overdue)
-        reviews = list(PendingReview.objects.order_by("since"))
-        return cls(inbox["waiting"], sync, inbox["overdue"], destinations.failing(), reviews, Policy.get())
+        [(waiting, overdue)] = _INBOX.rows(entered_by=entered_by)
+        return cls(waiting, sync, int(overdue or 0), destinations.failing(), _REVIEWS.models(), Policy.get())
 
     @property
     def title_prefix(self) -> str:
