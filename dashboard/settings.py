@@ -113,6 +113,7 @@ _cookie = "threadboard_demo" if THREADBOARD_DEMO else "threadboard"
 SESSION_COOKIE_NAME = f"{_cookie}_session"
 CSRF_COOKIE_NAME = f"{_cookie}_csrf"
 CSRF_COOKIE_HTTPONLY = True
+CSRF_FAILURE_VIEW = "dashboard.web.people.sign_in.csrf_failure"
 SECURE_REFERRER_POLICY = "same-origin"
 
 AUTH_USER_MODEL = "store.User"

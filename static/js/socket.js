@@ -46,6 +46,10 @@ function restartWatchdog() {
 
 async function goOffline(code) {
   document.documentElement.dataset.connection = "offline";
+  // A reload would lose the reply, which after a change of password carries the new login.
+  if (document.querySelector("[data-own-sending]") && RELOAD_CODES.includes(code)) {
+    return setTimeout(goOffline, FIRST_RETRY_MS, code);
+  }
   if (RELOAD_CODES.includes(code)) return location.reload();
   reconnect();
   if (!unheard.size || !navigator.onLine) return;

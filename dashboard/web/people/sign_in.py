@@ -10,6 +10,7 @@ from django.core import signing
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.views import csrf
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from dashboard.actions import people
@@ -35,6 +36,13 @@ def sign_out(request: HttpRequest) -> HttpResponse:
     return redirect("login")
 
 
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    """Signing in renews the CSRF token, so a second click, or a second tab, sends one that has just ended."""
+    if request.path in (reverse("login"), reverse("setup")) and request.user.is_authenticated:
+        return redirect(reverse("login", query=request.GET))
+    return csrf.csrf_failure(request, reason)
+
+
 def setup_path() -> str:
     return _signed_path("setup")
 
@@ -56,6 +64,8 @@ def setup(request: HttpRequest) -> HttpResponse:
         # A repeat of the form must not sign anyone in with a password that has been changed since.
         admin = auth.authenticate(request, username=form.outcome, password=form.data["password1"])
         return _enter(request, admin) if admin else redirect("login")
+    if is_signed and request.method == "GET" and request.user.is_authenticated and people.admin_exists():
+        return redirect("inbox")  # Back, after the set-up.
     if people.admin_exists():
         return _dead_link("An admin already exists. Sign in, or ask them to add you.")
     if not is_signed:
