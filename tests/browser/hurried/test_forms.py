@@ -26,6 +26,7 @@ def receiver():
 
 @pytest.fixture(scope="module")
 def server(browser, sim, receiver, tmp_path_factory):
+    sim.workspace_id = "wrkspc_first"
     with SimulatorServer(sim) as api:
         settings = {"ANTHROPIC_BASE_URL": api.url, "ANTHROPIC_API_KEY": "sim-key", "THREADBOARD_READS_PER_MINUTE": 6000}
         with Server(tmp_path_factory.mktemp("hurried"), THREADBOARD_NOTIFY_URLS=receiver.url, **settings) as server:
