@@ -17,6 +17,7 @@ from django.utils.text import Truncator
 
 from dashboard.rules.judging import Judgement, shell_field
 from dashboard.store.approvals.precedents import Precedent
+from dashboard.store.database.prepared import Prepared, slots
 from dashboard.store.models import RequestState, Session, ToolRequest
 from dashboard.trace.fields import label, text_of
 from dashboard.trace.requests import Kind
@@ -36,6 +37,8 @@ T = TypeVar("T")
 
 MAX_SIZE_IN_LIST = 100_000
 MAX_RESULT_IN_LIST = 2_000
+
+_SESSIONS = Prepared(lambda: Session.objects.filter(pk__in=slots("ids")).defer("raw"))
 
 # Text is escaped, so only `text.escaping` can have written these.
 _MARKED_CHARACTER = re.compile(r'<mark class="unseen">U')
@@ -247,7 +250,7 @@ def cards_of(
 ) -> list[Card]:
     """Cards for requests of any sessions. The number of queries does not grow with the number of cards."""
     context = CardContext.of(requests)
-    participants = participants_of(Session.objects.filter(pk__in=context.session_ids).defer("raw"))
+    participants = participants_of(_SESSIONS.models(ids=context.session_ids))
     return [
         Card(request, participants[request.session_id], context, can_decide, alone, in_inbox) for request in requests
     ]

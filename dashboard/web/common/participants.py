@@ -8,12 +8,13 @@ from functools import cached_property
 
 from django.urls import reverse
 
-from dashboard.store.database.prepared import Prepared, slot
+from dashboard.store.database.prepared import Prepared, slot, slots
 from dashboard.store.models import Session, Thread
 from dashboard.trace.events import PRIMARY
 
 ADVISOR = "anthropic.advisor"
 _COLOURS = 10
+_THREADS = Prepared(lambda: Thread.objects.filter(session_id__in=slots("ids")).defer("raw").order_by("pk"))
 _CHANGED_THREADS = Prepared(
     lambda: Thread.objects.filter(session_id=slot("session_id"), change__gt=slot("after")).defer("raw").order_by("pk")
 )
@@ -95,6 +96,6 @@ class ParticipantsCache:
 def participants_of(sessions: Iterable[Session]) -> dict[str, Participants]:
     by_id = {session.id: session for session in sessions}
     threads = defaultdict(list)
-    for thread in Thread.objects.filter(session_id__in=by_id).defer("raw").order_by("pk"):
+    for thread in _THREADS.models(ids=by_id):
         threads[thread.session_id].append(thread)
     return {session_id: Participants(session, threads[session_id]) for session_id, session in by_id.items()}
