@@ -15,6 +15,7 @@ from dashboard import asgi
 from dashboard.management.base import Refusal
 from dashboard.management.open_files import fit_streams_to_open_files, raise_open_file_limit
 from dashboard.management.startup_locks import StartupLocks
+from dashboard.management.tuning import tune_interpreter
 from dashboard.runtime.environment import bracketed
 from dashboard.web.live.consumer import MAX_SUBSCRIPTION_LENGTH
 
@@ -94,6 +95,7 @@ def serve(listener: socket.socket, locks: StartupLocks, *, follow: bool, on_read
         fit_streams_to_open_files()
     else:
         raise_open_file_limit()
+    tune_interpreter()
     server.run([listener])
     if not server.started:
         raise Refusal("The server could not start; the log above says why.")

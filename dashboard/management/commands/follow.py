@@ -10,6 +10,7 @@ from dashboard.actions.remote.gateway import has_key
 from dashboard.management.base import Refusal, ThreadboardCommand
 from dashboard.management.open_files import fit_streams_to_open_files
 from dashboard.management.startup_locks import StartupLocks, startup_locks
+from dashboard.management.tuning import tune_interpreter
 
 
 class Command(ThreadboardCommand):
@@ -22,6 +23,7 @@ class Command(ThreadboardCommand):
             restores.notice_restore()
             connections.close_all()
             fit_streams_to_open_files()
+            tune_interpreter()
             asyncio.run(self._follow_until_stopped(locks))
 
     async def _follow_until_stopped(self, locks: StartupLocks) -> None:

@@ -1,13 +1,22 @@
-"""Django's request handler, changed so that a write finishes even if its caller leaves."""
+"""Django's request handler, changed for a busy event loop, and so that a write finishes even if its caller leaves."""
 
 import asyncio
 from typing import Any
 
+from asgiref.sync import sync_to_async
 from django.core.handlers.asgi import ASGIHandler
+from django.http import HttpRequest, HttpResponseBase
 from starlette.types import Message, Receive
 
 
 class Handler(ASGIHandler):
+    def load_middleware(self, is_async: bool = False) -> None:
+        """Asynchronous middleware would return to the event loop some twenty times, and wait behind the streams."""
+        super().load_middleware(is_async=False)
+
+    async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:
+        return await sync_to_async(self.get_response)(request)
+
     async def handle(self, scope: Any, receive: Any, send: Any) -> None:
         await super().handle(scope, receive if scope["method"] in ("GET", "HEAD") else _body_only(receive), send)
 
