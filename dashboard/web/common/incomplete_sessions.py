@@ -10,9 +10,6 @@ _MESSAGE = "Retention has removed this session, or its import has not finished."
 
 
 class IncompleteSessionMiddleware(MiddlewareMixin):
-    # Django then runs the middleware above this one in one go, and not with a switch of threads for each hook.
-    async_capable = False
-
     def process_response(self, request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:
         """Asks after the view has read, since a removal may begin while it reads."""
         route = request.resolver_match
