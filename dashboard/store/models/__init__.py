@@ -1,4 +1,5 @@
 from dashboard.store.models.alerts import Alert, Destination
+from dashboard.store.models.attention import AttentionItem, AttentionKind, AttentionSettings
 from dashboard.store.models.audit import AuditEntry, AuditHead
 from dashboard.store.models.people import ApiToken, Role, User
 from dashboard.store.models.requests import Delivery, RequestState, ToolRequest
@@ -11,6 +12,9 @@ from dashboard.store.models.workspace import Follower, ReadTokens, Workspace
 __all__ = [
     "Alert",
     "ApiToken",
+    "AttentionItem",
+    "AttentionKind",
+    "AttentionSettings",
     "AuditEntry",
     "AuditHead",
     "Backlog",
