@@ -66,3 +66,24 @@ def test_a_restart_keeps_everything_and_a_waiting_call_can_be_answered(serve, tm
     assert second.sim.log(sid)[: len(log)] == log
     assert stop_reason(second.sim, sid) == {"type": "end_turn"}
     assert len(second.rows("/files", scope_id=sid)) == 1
+
+
+def test_a_subagent_repeats_one_failing_command(sim):
+    sid = sim.play("repeating")
+    log = sim.log(sid, sim.threads(sid)[1]["id"])
+    assert len({call["input"]["command"] for call in of_type(log, "agent.tool_use")[1:]}) == 1
+    assert [result["is_error"] for result in of_type(log, "agent.tool_result")[1:]] == [True] * 120
+    assert "{now}" not in json.dumps(log)
+
+
+def test_a_stalled_session_runs_until_it_is_interrupted(api, sim):
+    sid = sim.play("stalled")
+    assert (sim.session(sid)["status"], sim.waiting(sid)) == ("running", [])
+    api.post_events(sid, {"type": "user.interrupt"})
+    assert sim.session(sid)["status"] == "idle"
+
+
+def test_a_coordinator_finishes_although_its_subagent_failed(sim):
+    sid = sim.play("failed_subagent")
+    assert sim.log(sid, sim.threads(sid)[1]["id"])[-1]["stop_reason"] == {"type": "retries_exhausted"}
+    assert stop_reason(sim, sid) == {"type": "end_turn"}

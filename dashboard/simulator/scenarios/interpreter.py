@@ -86,7 +86,10 @@ class Player:
             return self._output(thread.steps.pop(0))
         if usage.over_budget(session):
             return self._stop("budget_reached")
-        return self._begin_request(self._fill(thread.steps.pop(0)))
+        step = thread.steps.pop(0)
+        if step.get("times", 1) > 1:
+            thread.steps.insert(0, {**step, "times": step["times"] - 1})
+        return self._begin_request(self._fill(step))
 
     def _stop(self, reason: str = "end_turn") -> float | None:
         turns.stop(self.world, self.session, self.thread, reason)
@@ -175,13 +178,17 @@ class Player:
         self._write({"id": event_id, "type": "agent.thinking"})
         return self._end_request(step)
 
-    def _call(self, step: Json, _: str) -> float:
+    def _call(self, step: Json, _: str) -> float | None:
+        if "result" in step:
+            step = {**step, "result": step["result"].replace("{now}", format_stamp(self.world.clock.now)[:19] + "Z")}
         kind, verdict = evaluate(self.thread.agent, step["call"], step.get("server"))
         asks = verdict.get("evaluated_permission") == "ask"
         needs = "confirmation" if asks else "result" if kind == "custom" else None
         calls.open_call(self.world, self.session, self.thread, step, kind, verdict, needs)
         self._end_request(step.get("input", {}))
-        return 0 if needs else float(step.get("runs", TOOL_SECONDS))
+        if needs:
+            return 0
+        return None if step.get("hangs") else float(step.get("runs", TOOL_SECONDS))
 
     def _delegate(self, step: Json, _: str) -> float:
         agent = next(member for member in self.session.roster if step["delegate"] in (member["id"], member["name"]))
