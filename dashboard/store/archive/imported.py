@@ -5,6 +5,7 @@ from typing import Any
 from dashboard.store.approvals import requests
 from dashboard.store.archive.parsing import WHEN_SAVED, Saved
 from dashboard.store.database.revisions import Revision
+from dashboard.store.ingest import context
 from dashboard.store.models import RequestState, Session, Thread, ToolRequest
 from dashboard.store.models.sessions import SessionOrThread
 from dashboard.trace import dialect
@@ -17,7 +18,9 @@ def describe(revision: Revision, saved: Saved) -> None:
     """Call it once the events are stored."""
     session = revision.session
     session.agent_name = label(mapping(saved.session.get("agent")).get("name"))
-    session.active_at = max(session.active_at, moment(saved.session.get("updated_at")) or session.created_at)
+    updated_at = moment(saved.session.get("updated_at")) or session.created_at
+    session.active_at = max(session.active_at, updated_at)
+    context.describe(session, saved.session, to_stamp(updated_at))
     observed = mapping(saved.observed.get("session"))
     _describe_row(session, saved.session, observed)
     if observed:

@@ -4,6 +4,7 @@ from django.db.models import Max
 
 from dashboard.store.archive import retention
 from dashboard.store.database.transactions import writing
+from dashboard.store.ingest.context import index_metadata
 from dashboard.store.models import Event, Session
 from dashboard.trace.events import QUEUED
 
@@ -27,3 +28,4 @@ class ImportUndo:
                 session.requests.exclude(pk__in=[request.pk for request in self._requests]).delete()
                 for row in (session, *self._threads, *self._requests, *self._queued):
                     row.save()
+                index_metadata(session, replacing=True)

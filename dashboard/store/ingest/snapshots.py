@@ -11,6 +11,7 @@ from dashboard.store.archive import retention
 from dashboard.store.database.prepared import Prepared, slots
 from dashboard.store.database.revisions import Revision, revising, revising_one
 from dashboard.store.database.transactions import writing
+from dashboard.store.ingest import context
 from dashboard.store.models import Backlog, Session
 from dashboard.store.models.sessions import SessionOrThread
 from dashboard.trace import dialect
@@ -66,6 +67,7 @@ def describe_session(revision: Revision, data: Json, asked_at: datetime) -> None
     was = (session.reported_status, session.archived_at, session.deleted_at, session.agent_name)
     _observe(session, data, asked_at)
     session.agent_name = label(mapping(data.get("agent")).get("name"))
+    context.describe(session, data, to_stamp(updated_at))
     session.active_at = max(session.active_at, updated_at)
     session.title = label(data.get("title"))
     session.budget_cents = cents(mapping(data.get("budget")).get("max_list_cost"))

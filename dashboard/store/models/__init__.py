@@ -1,6 +1,7 @@
 from dashboard.store.models.alerts import Alert, Destination
 from dashboard.store.models.attention import AttentionItem, AttentionKind, AttentionSettings
 from dashboard.store.models.audit import AuditEntry, AuditHead
+from dashboard.store.models.context import Environment, MetadataPair, ResourceName
 from dashboard.store.models.people import ApiToken, Role, User
 from dashboard.store.models.requests import Delivery, RequestState, ToolRequest
 from dashboard.store.models.restores import DatabaseIdentity, PendingReview, ReviewCause
@@ -22,13 +23,16 @@ __all__ = [
     "DeadlinePause",
     "Delivery",
     "Destination",
+    "Environment",
     "Event",
     "Follower",
+    "MetadataPair",
     "PendingReview",
     "Policy",
     "PrunedSession",
     "ReadTokens",
     "RequestState",
+    "ResourceName",
     "ReviewCause",
     "Role",
     "Rule",

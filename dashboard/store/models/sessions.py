@@ -10,6 +10,7 @@ from django.db import models
 
 from dashboard.store.models.fields import StorableTextField
 from dashboard.trace import events
+from dashboard.trace.context import Context
 from dashboard.trace.decoding import decode
 from dashboard.trace.fields import Json, from_stamp, label
 from dashboard.trace.status import State, Status
@@ -94,6 +95,13 @@ class Session(SessionOrThread):
     open_runs = models.IntegerField(default=0, help_text="Workflow runs that the log shows created and not ended.")
     needs_rebuild = models.BooleanField(default=False, help_text="Its requests are derived again after its next read.")
 
+    environment_id = StorableTextField(db_default="", default="")
+    agent_id = StorableTextField(db_default="", default="")
+    agent_version = models.IntegerField(null=True)
+    deployment_id = StorableTextField(db_default="", default="")
+    raw_context = StorableTextField(db_default="{}", default="{}", help_text="Small, unlike `raw`. See `context`.")
+    metadata_stamp = models.BigIntegerField(db_default=0, default=0)
+
     fingerprint = StorableTextField(default="", help_text="Changes whenever the session list shows activity.")
     backlog = models.SmallIntegerField(choices=Backlog, default=Backlog.OPEN_LOG)
     read_stamp = models.BigIntegerField(default=0, help_text="The primary log is complete up to here.")
@@ -112,6 +120,7 @@ class Session(SessionOrThread):
             models.Index(fields=["-cost_cents", "-id"], name="session_by_cost"),
             models.Index(fields=["-duration_seconds", "-id"], name="session_by_duration"),
             models.Index(fields=["agent_name"], name="session_by_agent"),
+            models.Index(fields=["environment_id"], name="session_by_environment"),
             models.Index(fields=["state"], name="session_by_state"),
             models.Index(fields=["-backlog", "-active_at"], name="session_by_backlog"),
             models.Index(fields=["follower"], name="session_by_follower"),
@@ -136,6 +145,10 @@ class Session(SessionOrThread):
         """Its logs are gone upstream, so nothing is left to read."""
         self.deleted_at = at
         self.backlog, self.behind_since, self.problem = Backlog.NOTHING, None, ""
+
+    @property
+    def context(self) -> Context:
+        return Context.from_stored(decode(self.raw_context))
 
     @property
     def open_workflow_runs(self) -> int:

@@ -15,9 +15,10 @@ class FilterForm(forms.Form):
         self.fields |= {"from": _day_field("From (UTC)"), "to": _day_field("To (UTC)")}
 
     @property
-    def given(self) -> dict[str, str]:
+    def given(self) -> dict[str, Any]:
         """The parameters that are not blank, for links that repeat them."""
-        return {name: self.data[name] for name in self.fields if self.data.get(name, "").strip()}
+        values = {name: self.data.get(name, "") for name in self.fields}
+        return {name: value for name, value in values.items() if "".join(value).strip()}
 
     @property
     def problem(self) -> str:
