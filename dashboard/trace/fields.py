@@ -13,6 +13,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _MAX_LABEL_LENGTH = 500
+_MAIN_KEYS = ("command", "pattern", "query", "url", "file_path", "path", "title")
 _ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 
@@ -53,6 +54,12 @@ def headline(content: Any) -> str:
     """The start of a message, on one line."""
     text = storable(" ".join(text_of(content).lstrip()[:1000].split()))
     return text if len(text) <= MAX_HEADLINE_LENGTH else text[: MAX_HEADLINE_LENGTH - 1].rstrip() + "…"
+
+
+def main_text(tool_input: Any) -> str:
+    """The command, path or query, or else the first text in a tool's input."""
+    named = mapping(tool_input)
+    return next((text for text in (*map(named.get, _MAIN_KEYS), *named.values()) if isinstance(text, str)), "")
 
 
 def said(event: Json) -> Any:

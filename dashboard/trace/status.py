@@ -37,6 +37,24 @@ class State(StrEnum):
     def words(self) -> str:
         return _WORDS.get(self, self.replace("_", " ").capitalize())
 
+    @property
+    def group(self) -> str:
+        return next(name for name, states in STATE_GROUPS.items() if self in states)
+
+    @property
+    def detail(self) -> str:
+        """What its words add to its group's name."""
+        return self.words.removeprefix(self.group).strip().lower()
+
+
+STATE_GROUPS = {
+    "Waiting": (State.WAITING, State.BLOCKED),
+    "Running": (State.RUNNING, State.RETRYING),
+    "Failed": (State.FAILED, State.OUT_OF_BUDGET, State.REFUSED),
+    "Idle": (State.IDLE, State.FINISHED),
+    "Ended": (State.ENDED, State.ARCHIVED, State.DELETED),
+}
+"""The plain states that the list of sessions offers."""
 
 AT_WORK = (State.WAITING, State.RUNNING, State.RETRYING, State.BLOCKED)
 GAVE_UP = "retries_exhausted"

@@ -23,8 +23,8 @@ def test_rows_update_under_the_pointer_but_move_only_once_it_has_left(sim, page,
 
 def test_a_chosen_filter_goes_into_the_address_and_rows_enter_it_live(sim, page, session_id):
     visit(page, "/sessions/")
-    page.get_by_label("State").select_option("waiting")
-    expect(page).to_have_url(re.compile(r"/sessions/\?state=waiting$"))
+    page.get_by_label("State").select_option("Waiting")
+    expect(page).to_have_url(re.compile(r"/sessions/\?state=waiting%2Cblocked$"))
     expect(page.get_by_text("No sessions match")).to_be_visible()
     sim.ask(session_id)
     expect(page.locator("#sessions tr")).to_contain_text(["Fix the build"])

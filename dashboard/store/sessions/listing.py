@@ -35,7 +35,7 @@ class ListCursor(NamedTuple):
 @dataclass(frozen=True)
 class Selection:
     query: Query
-    state: str
+    states: tuple[str, ...]
     agent: str
     first_day: date | None
     last_day: date | None
@@ -47,7 +47,7 @@ class Selection:
     def filters(self) -> Q:
         """A session is within the days if it had begun by their end and was still active at their start."""
         conditions = {
-            "state": self.state or None,
+            "state__in": self.states or None,
             "agent_name": self.agent or None,
             "active_at__gte": self.first_day and datetime.combine(self.first_day, time.min, UTC),
             "created_at__lte": self.last_day and datetime.combine(self.last_day, time.max, UTC),

@@ -47,6 +47,11 @@ class SyncStatus:
     def is_trusted(self) -> bool:
         return not self.problem and self.swept_at is not None and not self.unchecked
 
+    @property
+    def checked_at(self) -> datetime | None:
+        """When every session had last been checked. A poll alone can miss an old session that woke."""
+        return min(self.synced_at, self.swept_at) if self.synced_at and self.swept_at else None
+
 
 def sync_status() -> SyncStatus:
     now = timezone.now()

@@ -8,7 +8,7 @@ from django import forms
 
 from dashboard.store.search.words import MAX_QUERY_LENGTH, Query
 from dashboard.store.sessions.listing import ListCursor, Selection, Sort
-from dashboard.trace.status import State
+from dashboard.trace.status import STATE_GROUPS, State
 from dashboard.web.common.filters import FilterForm, choice_field
 
 _HAS_ERRORS = {"1": True, "yes": True, "true": True, "0": False, "no": False, "false": False}
@@ -20,7 +20,7 @@ class SessionFilterForm(FilterForm):
     # Not CharFields, which refuse NUL: any text can be searched for.
     q = forms.Field(required=False)
     agent = forms.Field(required=False)
-    state = choice_field({state: state for state in State})
+    state = forms.Field(required=False)
     sort = choice_field({sort: sort for sort in Sort})
     before = forms.Field(required=False)
 
@@ -28,6 +28,20 @@ class SessionFilterForm(FilterForm):
         # Cut, so that links stay short. The extra character lets the search see that the query was too long.
         super().__init__({name: value[: MAX_QUERY_LENGTH + 1] for name, value in query.items() if value.strip()})
         self.fields["errors"] = choice_field({word: word for word in _HAS_ERRORS})  # `Form.errors` is taken.
+
+    def clean_state(self) -> tuple[str, ...]:
+        text = self.cleaned_data["state"]
+        states = tuple(dict.fromkeys(text.split(","))) if text else ()
+        if not set(states) <= set(State):
+            raise forms.ValidationError(f"must be one of {', '.join(State)}, or several joined by commas")
+        return states
+
+    def state_options(self) -> dict[str, str]:
+        """The plain states, and the finer choice that the address makes, if any."""
+        options = {",".join(states): name for name, states in STATE_GROUPS.items()}
+        if "state" not in self.errors and (states := self.cleaned_data["state"]):
+            options.setdefault(self.data["state"], "Only " + ", ".join(State(each).words.lower() for each in states))
+        return options
 
     def clean_before(self) -> ListCursor | None:
         if not (text := self.cleaned_data["before"]):
@@ -43,7 +57,7 @@ class SessionFilterForm(FilterForm):
         data = self.cleaned_data
         return Selection(
             query=Query(data["q"] or ""),
-            state=data["state"],
+            states=data["state"],
             agent=data["agent"] or "",
             first_day=data["from"],
             last_day=data["to"],

@@ -19,6 +19,8 @@ from dashboard.runtime import bus
 from dashboard.store import search
 from dashboard.store.models import Session
 from dashboard.store.sessions import listing
+from dashboard.store.sessions.latest import latest_of
+from dashboard.trace.activity import Latest, activity
 from dashboard.trace.status import State
 from dashboard.web.common.participants import Speaker
 from dashboard.web.common.request import PageRequest
@@ -81,7 +83,7 @@ class SessionListView(View[SessionListCursor, Listing | None]):
         if head is None:
             found = Session.objects.defer("raw").in_bulk(held)
             head = Listing([found[key] for key in cursor.order if key in found], cursor.next_page)
-        rows = [_row(session) for session in head.sessions if held.get(session.id) != session.change]
+        rows = _rows([session for session in head.sessions if held.get(session.id) != session.change])
         changes = [swaps.upsert(row, into="arrivals") for row in rows]
         latest = head.cursor
         if (cursor.order, cursor.next_page) != (latest.order, latest.next_page):
@@ -103,8 +105,20 @@ def _row_id(session_id: str) -> str:
     return f"session-{quote(session_id)}"
 
 
-def _row(session: Session) -> str:
-    context = {"id": _row_id(session.id), "session": session, "speaker": Speaker(session.agent_name)}
+def _rows(sessions: list[Session]) -> list[str]:
+    latest = latest_of([session.id for session in sessions]) if sessions else {}
+    return [_row(session, latest.get(session.id, Latest())) for session in sessions]
+
+
+def _row(session: Session, latest: Latest) -> str:
+    state = State(session.state)
+    context = {
+        "id": _row_id(session.id),
+        "session": session,
+        "state": state,
+        "speaker": Speaker(session.agent_name),
+        "activity": activity(state, latest, session.agent_name),
+    }
     return render_to_string("sessions/row.html", context)
 
 
@@ -117,7 +131,7 @@ def show(request: PageRequest) -> HttpResponse:
     context: dict[str, Any] = {
         "given": given,
         "is_narrowed": bool(given.keys() - {"sort"}),
-        "states": list(State),
+        "states": form.state_options(),
         "agents": listing.agent_names(),
         "can_import": may(request.user, Permission.IMPORT),
     }
@@ -130,7 +144,10 @@ def show(request: PageRequest) -> HttpResponse:
     context |= {
         "selection": selection,
         "results": results,
-        "rows": [(_row(session), session, results and results.hits[session.id]) for session in shown.sessions],
+        "rows": [
+            (row, session, results and results.hits[session.id])
+            for row, session in zip(_rows(shown.sessions), shown.sessions, strict=True)
+        ],
         "pager": view.pager(shown),
         "subscription": view.subscription(shown.cursor),
     }

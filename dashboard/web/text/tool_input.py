@@ -7,13 +7,12 @@ from typing import Any
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
-from dashboard.trace.fields import mapping
+from dashboard.trace.fields import main_text, mapping
 from dashboard.web.text.diff import render_diff
 from dashboard.web.text.escaping import Field, as_json, fields_of
 from dashboard.web.text.highlight import Runs, highlight, highlight_marked, language_of_file
 
 MAX_SUMMARY_LENGTH = 200
-_SUMMARY_KEYS = ("command", "pattern", "query", "url", "file_path", "path", "title")
 _EDIT_KEYS = ("old_string", "new_string")
 _FILE_CONTENT_KEYS = {"write": ("content",), "edit": _EDIT_KEYS}
 
@@ -52,7 +51,5 @@ def result_language(tool: str, value: Any) -> str:
 
 def summarize_input(value: Any) -> str:
     """One line for a list: the command, path or query, or else the first text in the input."""
-    named = mapping(value)
-    texts = (text for text in (*map(named.get, _SUMMARY_KEYS), *named.values()) if isinstance(text, str))
-    summary = next(texts, None) or (as_json(value) if value else "")
+    summary = main_text(value) or (as_json(value) if value else "")
     return " ".join(summary[:MAX_SUMMARY_LENGTH].split())

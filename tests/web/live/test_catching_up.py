@@ -114,6 +114,6 @@ def test_the_session_list_sends_only_the_rows_that_changed_or_left():
     store("sesn_2", ask())
     Session.objects.filter(pk="sesn_3").delete()
     sent = page.catch_up()
-    assert "Waiting for approval" in sent
+    assert "waits for approval of" in sent
     assert 'data-rows="session-sesn_2 session-sesn_1"' in sent
     assert page.ids("session-") == ["session-sesn_2"]

@@ -34,7 +34,9 @@ def test_an_empty_list_says_what_to_do(viewer):
 
 def test_a_row_says_what_its_session_waits_for(viewer):
     store("sesn_1", ask())
-    assert "Fix the build Waiting for approval lead" in words(viewer.get("/sessions/").text)
+    assert "Fix the build lead waits for approval of bash : ls Waiting for approval lead" in words(
+        viewer.get("/sessions/").text
+    )
 
 
 def test_an_imported_session_is_marked(viewer):
@@ -50,6 +52,8 @@ def test_an_imported_session_is_marked(viewer):
         ("sort=cost", "acb"),
         ("sort=duration", "bac"),
         ("state=waiting", "a"),
+        ("state=blocked,waiting", "a"),
+        ("state=idle,waiting", "cba"),
         ("agent=scribe", "c"),
         ("errors=1", "b"),
         ("errors=0", "ca"),
@@ -142,4 +146,4 @@ def test_the_rows_of_a_search_update_but_gain_no_others(viewer):
     discover("sesn_2")
     store("sesn_1", ask())
     [row] = swaps("".join(view.since(view.read_cursor(wanted["cursor"]), view.head()).swaps))
-    assert (row.id, "Waiting for approval" in row.html) == ("session-sesn_1", True)
+    assert (row.id, "waits for approval of" in row.html) == ("session-sesn_1", True)

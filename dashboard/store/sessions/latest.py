@@ -1,0 +1,107 @@
+"""The few events that tell what each session of a page is doing, in three queries whatever the logs' length."""
+
+from collections.abc import Collection
+from typing import Any
+
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models.functions import Coalesce, Greatest, Left
+from pydantic_core import from_json
+
+from dashboard.store.database.prepared import Prepared, slots
+from dashboard.store.models import Event, RequestState, Session, Thread, ToolRequest
+from dashboard.trace.activity import Latest, Step
+from dashboard.trace.decoding import decode
+from dashboard.trace.events import PRIMARY, QUEUED, Category
+from dashboard.trace.fields import Json, mapping
+from dashboard.trace.status import BUSY, State
+
+MAX_READ_LENGTH = 8000
+"""How much of an event's JSON is loaded."""
+MAX_RECENT_CALLS = 25
+"""How far back to look for a call without a result."""
+
+
+def _newest_first(category: Category, session: OuterRef) -> QuerySet[Event]:
+    events = Event.objects.filter(session_id=session, category=category.value, position__lt=QUEUED)
+    return events.order_by("-position", "-id")
+
+
+def _its_thread() -> QuerySet[Thread]:
+    return Thread.objects.filter(session_id=OuterRef("session_id"), thread_id=OuterRef("thread_id"))
+
+
+def _open_calls() -> QuerySet[Event]:
+    """Those of this turn that may run and have no result, in threads that are still at work."""
+    recent = _newest_first(Category.CALL, OuterRef(OuterRef("pk"))).values("position")
+    oldest_recent = Subquery(recent[MAX_RECENT_CALLS - 1 : MAX_RECENT_CALLS])
+    same_call = {"session_id": OuterRef("session_id"), "call_id": OuterRef("call_id")}
+    # Not by category, or SQLite may take that index and read all of the session's results.
+    results = Event.objects.filter(**same_call, type__endswith="tool_result")
+    not_allowed = ToolRequest.objects.filter(~Q(state=RequestState.ANSWERED) | Q(answer_denies=True), **same_call)
+    return _newest_first(Category.CALL, OuterRef("pk")).filter(
+        Q(thread_id=PRIMARY) | Exists(_its_thread().filter(Q(status__in=BUSY) | Q(state=State.BLOCKED))),
+        ~Exists(results),
+        ~Exists(not_allowed),
+        position__gte=Greatest(Coalesce(oldest_recent, 0), OuterRef("rested_stamp")),
+        is_denied_by_policy=False,
+    )
+
+
+def _first(rows: QuerySet[Any]) -> Subquery:
+    return Subquery(rows.values("pk")[:1])
+
+
+def _keys() -> QuerySet[Session, Any]:
+    # "pending" sorts before "sending", so a call that nobody has decided comes first.
+    requests = ToolRequest.objects.inbox().filter(session_id=OuterRef("pk")).order_by("state", "pk")
+    return Session.objects.filter(pk__in=slots("ids")).values_list(
+        "pk",
+        Case(When(state=State.WAITING, then=_first(requests))),
+        Case(When(state__in=(State.RUNNING, State.BLOCKED), then=_first(_open_calls()))),
+        _first(_newest_first(Category.ERROR, OuterRef("pk"))),
+        _first(_newest_first(Category.MESSAGE, OuterRef("pk")).exclude(type="system.message")),
+    )
+
+
+_KEYS = Prepared(_keys)
+_EVENTS = Prepared(
+    lambda: Event.objects.filter(pk__in=slots("keys", "bigint")).values_list(
+        "pk",
+        "type",
+        "tool_name",
+        "position",
+        Subquery(_its_thread().filter(is_child=True).values("agent_name")),
+        Left("raw", MAX_READ_LENGTH),
+    )
+)
+_REQUESTS = Prepared(
+    lambda: ToolRequest.objects.filter(pk__in=slots("keys", "bigint")).values_list(
+        "pk", "kind", "state", "tool_name", "agent_name", Left("raw_call", MAX_READ_LENGTH)
+    )
+)
+
+
+def latest_of(session_ids: Collection[str]) -> dict[str, Latest]:
+    keys = _KEYS.rows(ids=session_ids)
+    events = {
+        pk: Step(event_type, _read_start(raw), agent or "", tool, position)
+        for pk, event_type, tool, position, agent, raw in _EVENTS.rows(
+            keys=[pk for row in keys for pk in row[2:] if pk]
+        )
+    }
+    requests = {
+        pk: Step(kind if state == RequestState.PENDING else state, _read_start(raw), agent, tool)
+        for pk, kind, state, tool, agent, raw in _REQUESTS.rows(keys=[row[1] for row in keys if row[1]])
+    }
+    return {
+        session_id: Latest(requests.get(request), events.get(call), events.get(error), events.get(message))
+        for session_id, request, call, error, message in keys
+    }
+
+
+def _read_start(raw: str) -> Json:
+    """The fields that begin within `raw`, which may be cut off."""
+    try:
+        return mapping(decode(raw) if len(raw) < MAX_READ_LENGTH else from_json(raw, allow_partial="trailing-strings"))
+    except ValueError:  # The partial parser refuses lone surrogates and deep nesting.
+        return {}

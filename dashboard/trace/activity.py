@@ -1,0 +1,76 @@
+"""One line on what a session, or one of its threads, is doing now."""
+
+from dataclasses import dataclass
+
+from dashboard.trace.fields import Json, label, main_text, mapping, said, text_of
+from dashboard.trace.status import State
+
+MAX_QUOTE_LENGTH = 200
+
+_WAITS = {"confirmation": "waits for approval of", "sending": "waits for delivery of the decision on"}
+_WAITS_FOR_RESULT = "waits for the result of"
+
+
+@dataclass(frozen=True)
+class Step:
+    kind: str
+    """An event's type. For a request, its kind, or `sending` once it is decided."""
+    data: Json
+    agent_name: str = ""
+    tool_name: str = ""
+    position: int = 0
+
+
+@dataclass(frozen=True)
+class Latest:
+    """Of a whole session, or of one thread."""
+
+    request: Step | None = None
+    open_call: Step | None = None
+    error: Step | None = None
+    message: Step | None = None
+
+
+@dataclass(frozen=True)
+class Activity:
+    lead: str
+    """Who does what. It holds names, and no other text from an agent."""
+    quote: str
+    """The start of the command, error or message."""
+    is_error: bool = False
+
+
+def activity(state: State, latest: Latest, agent_name: str) -> Activity | None:
+    """`agent_name` stands in where a step names no agent."""
+    error, message = latest.error, latest.message
+    is_error_last = error and (not message or error.position > message.position)
+    if state is State.WAITING and (step := latest.request):
+        lead, text = _call(step, _WAITS.get(step.kind, _WAITS_FOR_RESULT), agent_name)
+    elif state in (State.RUNNING, State.BLOCKED) and (step := latest.open_call):
+        lead, text = _call(step, "is running" if state is State.RUNNING else _WAITS_FOR_RESULT, agent_name)
+    elif error and (state in (State.FAILED, State.RETRYING) or (is_error_last and state is not State.RUNNING)):
+        return Activity(error.agent_name, _quote(_error_text(error.data)), is_error=True)
+    elif message and (text := text_of(said(message.data))).strip():
+        lead = "User" if message.kind.startswith("user.") else message.agent_name or agent_name
+    else:
+        return None
+    return Activity(lead, _quote(text))
+
+
+def _call(step: Step, verb: str, agent_name: str) -> tuple[str, str]:
+    lead = f"{step.agent_name or agent_name or 'The agent'} {verb} {step.tool_name or 'a tool'}"
+    return lead, main_text(step.data.get("input"))
+
+
+def _error_text(data: Json) -> str:
+    error = data.get("error")
+    text = error if isinstance(error, str) else mapping(error).get("message")
+    if isinstance(text, str) and text.strip():
+        return text
+    return label(mapping(error).get("type")).replace("_", " ").capitalize() or "An error with no message"
+
+
+def _quote(text: str) -> str:
+    """All agent text in an `Activity` passes through here, before it is cut."""
+    line = " ".join(text.split())
+    return line if len(line) <= MAX_QUOTE_LENGTH else line[: MAX_QUOTE_LENGTH - 1] + "…"
