@@ -20,7 +20,7 @@ def approve_and_allow(actor: Actor, session_id: str, call_id: str, drafts: Seque
     """Records the approval and all the rules, or nothing."""
     require(actor, Permission.CHANGE_SESSION_RULES)
     with rules.changing_rules():  # It locks the waiting sessions, which must precede the decision's audit entry.
-        decisions.decide(actor, session_id, call_id, "allow")
+        decisions.decide(actor, session_id, call_id, "allow", is_single=False)
         for draft in drafts:
             rules.create(actor, draft)
 
@@ -50,8 +50,8 @@ def _deny_earlier_calls(actor: Actor, denied: ToolRequest) -> None:
     waiting = ToolRequest.objects.open().filter(session_id=denied.session_id, thread_id=denied.thread_id)
     earlier = waiting.filter(kind=Kind.CONFIRMATION, opened_at__lte=denied.opened_at, pk__lt=denied.pk)
     for call_id in earlier.order_by("opened_at", "pk").values_list("call_id", flat=True):
-        with suppress(Conflict):  # It has a decision already.
-            decisions.decide(actor, denied.session_id, call_id, "deny", _NOT_RUN)
+        with suppress(Conflict):  # It has a decision already, or is held.
+            decisions.decide(actor, denied.session_id, call_id, "deny", _NOT_RUN, is_single=False)
 
 
 def _wait_for_delivery(request: ToolRequest) -> None:

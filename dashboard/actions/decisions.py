@@ -1,4 +1,7 @@
-"""Approves, denies and answers tool requests. The follower delivers what is recorded here."""
+"""Approves, denies, answers and holds tool requests. The follower delivers what is recorded here."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -8,9 +11,9 @@ from dashboard.actions.permissions import Permission, require
 from dashboard.actions.remote.gateway import redact_key, require_own_workspace
 from dashboard.runtime import bus
 from dashboard.store import audit
-from dashboard.store.approvals import deliveries
+from dashboard.store.approvals import deliveries, requests
 from dashboard.store.audit import Actor
-from dashboard.store.database.revisions import revising_one
+from dashboard.store.database.revisions import Revision, revising_one
 from dashboard.store.database.transactions import announce
 from dashboard.store.models import Delivery, RequestState, ToolRequest
 from dashboard.trace.fields import Json, encode, storable
@@ -19,6 +22,7 @@ from dashboard.trace.requests import Kind
 
 MAX_REASON_LENGTH = 4_000
 MAX_RESULT_LENGTH = 100_000
+MAX_HOLD_NOTE_LENGTH = 500
 
 _PAST_TENSE = {"allow": "approved", "deny": "denied"}
 
@@ -35,8 +39,18 @@ class AlreadyDecided(Conflict):
             super().__init__("This call no longer waits for an answer.")
 
 
-def decide(actor: Actor, session_id: str, call_id: str, result: str, reason: str = "") -> ToolRequest:
-    """Allows or denies a call. Only a denial can tell the agent its reason; an approval's stays in the audit."""
+class Held(Conflict):
+    def __init__(self, request: ToolRequest) -> None:
+        super().__init__(f"{request.held_by} holds this call: “{request.hold_note}”. Release it first.")
+
+
+def decide(
+    actor: Actor, session_id: str, call_id: str, result: str, reason: str = "", *, is_single: bool = True
+) -> ToolRequest:
+    """Allows or denies a call. Only a denial can tell the agent its reason; an approval's stays in the audit.
+
+    Without `is_single`, the decision is part of a wider one, which not even the holder may apply to a held call.
+    """
     require(actor, Permission.DECIDE)
     if result not in _PAST_TENSE:
         raise Invalid('The result must be "allow" or "deny".')
@@ -47,7 +61,7 @@ def decide(actor: Actor, session_id: str, call_id: str, result: str, reason: str
     reply: Json = {"type": "user.tool_confirmation", "tool_use_id": call_id, "result": result}
     if result == "deny" and reason:
         reply["deny_message"] = reason
-    return _claim(actor, request, reply, result=result, reason=reason)
+    return _claim(actor, request, reply, is_single=is_single, result=result, reason=reason)
 
 
 def answer(actor: Actor, session_id: str, call_id: str, text: str, is_error: bool = False) -> ToolRequest:
@@ -63,16 +77,16 @@ def answer(actor: Actor, session_id: str, call_id: str, text: str, is_error: boo
         "is_error": is_error,
     }
     request = _find(session_id, call_id, Kind.RESULT)
-    return _claim(actor, request, reply, result="error" if is_error else "ok", text=text)
+    return _claim(actor, request, reply, is_single=True, result="error" if is_error else "ok", text=text)
 
 
 def withdraw(actor: Actor, session_id: str, call_id: str) -> ToolRequest:
     """Takes back a decision or a result that has not reached the API. The call then waits for a person again."""
     require(actor, Permission.WITHDRAW)
-    requests = _requests_of(session_id, call_id)
+    of_call = _requests_of(session_id, call_id)
     # The sender takes the same lock to mark a decision as in flight, so only one of the two can succeed.
     with revising_one(session_id) as revision:
-        newest = requests.all().latest("kind")  # A custom tool's result comes after its confirmation.
+        newest = of_call.all().latest("kind")  # A custom tool's result comes after its confirmation.
         if newest.state == RequestState.PENDING:
             raise Conflict("This call has no decision to withdraw.")
         if newest.state != RequestState.SENDING:
@@ -86,6 +100,47 @@ def withdraw(actor: Actor, session_id: str, call_id: str) -> ToolRequest:
     return newest
 
 
+def hold(actor: Actor, session_id: str, call_id: str, note: str) -> ToolRequest:
+    """Keeps a waiting call for the actor to decide. Holding it again replaces the note."""
+    require(actor, Permission.HOLD)
+    note = _clean_text(note, "note", MAX_HOLD_NOTE_LENGTH).strip()
+    if not note:
+        raise Invalid("Write a note that says why you hold this call.")
+    with _locked_while_pending(session_id, call_id) as (revision, request):
+        if request.held_by not in ("", actor.name):
+            raise Held(request)
+        if request.hold_note != note:
+            request.held_by, request.hold_note, request.in_inbox = actor.name, note, True
+            requests.save(revision, request)
+            audit.record_request(actor, "request.held", request, note=note)
+    return request
+
+
+def release(actor: Actor, session_id: str, call_id: str, holder: str = "") -> ToolRequest:
+    """Ends a hold, whoever made it. With `holder`, only that person's: the one whose note the actor has seen."""
+    require(actor, Permission.HOLD)
+    with _locked_while_pending(session_id, call_id) as (revision, request):
+        if request.held_by:
+            if holder not in ("", request.held_by):
+                raise Held(request)
+            audit.record_request(actor, "request.released", request, held_by=request.held_by, note=request.hold_note)
+            request.held_by = request.hold_note = ""
+            request.due_at = timezone.now()  # The deadline starts again, or it would deny the call at once.
+            requests.save(revision, request)
+    return request
+
+
+@contextmanager
+def _locked_while_pending(session_id: str, call_id: str) -> Iterator[tuple[Revision, ToolRequest]]:
+    """The call's newest request, under the lock that a decision's claim takes too."""
+    request = _find(session_id, call_id, Kind(max(each.kind for each in _requests_of(session_id, call_id))))
+    with revising_one(session_id) as revision:
+        request.refresh_from_db()
+        if request.state != RequestState.PENDING:
+            raise AlreadyDecided(request)
+        yield revision, request
+
+
 def _clean_text(text: str, name: str, limit: int) -> str:
     text = crlf_to_lf(text)
     check_length(text, name, limit)
@@ -93,8 +148,8 @@ def _clean_text(text: str, name: str, limit: int) -> str:
 
 
 def _requests_of(session_id: str, call_id: str) -> QuerySet[ToolRequest]:
-    requests = ToolRequest.objects.filter(session_id=session_id, call_id=call_id)
-    if not (found := requests.select_related("session")):
+    found = ToolRequest.objects.filter(session_id=session_id, call_id=call_id).select_related("session")
+    if not found:
         raise NotFound("This session has no such request.")
     return found
 
@@ -112,10 +167,12 @@ def _find(session_id: str, call_id: str, kind: Kind) -> ToolRequest:
     return request
 
 
-def _claim(actor: Actor, request: ToolRequest, reply: Json, **details: str) -> ToolRequest:
+def _claim(actor: Actor, request: ToolRequest, reply: Json, *, is_single: bool, **details: str) -> ToolRequest:
     require_own_workspace()
     with revising_one(request.session_id) as revision:
         request.refresh_from_db()
+        if request.is_held and not (is_single and actor.is_person(request.held_by)):
+            raise Held(request)
         request.set_decision_aside()
         won = ToolRequest.objects.filter(pk=request.pk, state=RequestState.PENDING).update(
             raw_replaced=request.raw_replaced,

@@ -26,6 +26,12 @@ class Decider:
 
 
 @dataclass
+class Hold:
+    by: str
+    note: str
+
+
+@dataclass
 class Request:
     call_id: str
     kind: str
@@ -38,6 +44,7 @@ class Request:
     result: str | None
     reason: str | None
     decided_by: Decider | None
+    hold: Hold | None
     problem: str | None
     opened_at: datetime
     commands: list[JudgedCommand]
@@ -67,6 +74,11 @@ class Result(StrictBody):
     is_error: bool | None = None
 
 
+class HoldNote(StrictBody):
+    note: str
+
+
+_HOLD_RESPONSES = {200: Request, 403: Problem, 404: Problem, 409: TooLate, 422: Problem}
 _REPLY_RESPONSES = {202: Request, 403: Problem, 404: Problem, 409: TooLate, 422: Problem}
 
 
@@ -107,6 +119,18 @@ def answer(request: TokenRequest, session_id: str, call_id: str, body: Result) -
     return respond(_shape(answered), 202)
 
 
+@router.put("/sessions/{session_id}/requests/{call_id}/hold", auth=Bearer(Permission.HOLD), response=_HOLD_RESPONSES)
+def hold(request: TokenRequest, session_id: str, call_id: str, body: HoldNote) -> HttpResponse:
+    """Until the call is released, only the token's owner can decide it."""
+    return respond(_shape(decisions.hold(request.auth, session_id, call_id, body.note)))
+
+
+@router.delete("/sessions/{session_id}/requests/{call_id}/hold", auth=Bearer(Permission.HOLD), response=_HOLD_RESPONSES)
+def release(request: TokenRequest, session_id: str, call_id: str) -> HttpResponse:
+    """Ends the hold, whoever made it. The call's deadline starts again."""
+    return respond(_shape(decisions.release(request.auth, session_id, call_id)))
+
+
 def already_decided(error: decisions.AlreadyDecided) -> TooLate:
     return TooLate(str(error), error.request.result or None, _decider(error.request))
 
@@ -128,6 +152,7 @@ def _shape(request: ToolRequest, rules: RuleSet | None = None) -> Request:
         result=request.result or None,
         reason=request.reason or None,
         decided_by=_decider(request),
+        hold=Hold(request.held_by, request.hold_note) if request.is_held else None,
         problem=request.problem or None,
         opened_at=request.opened_at,
         commands=commands_of((rules or RuleSet.in_force()).judge(request)),

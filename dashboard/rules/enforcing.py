@@ -55,7 +55,7 @@ class Enforcer:
                     self._left_to_people.add(seen)
                     _apply_deadline(policy, request)
             except Conflict:
-                continue  # A person decided it first.
+                continue  # A person decided or held it first.
             except Exception as error:
                 if is_outage(error):
                     raise
@@ -65,8 +65,8 @@ class Enforcer:
                     logger.exception("Cannot decide the call %s, so it waits for a person", request.call_id)
 
     def _waiting(self) -> QuerySet[ToolRequest]:
-        """This follower's pending requests, except in sessions whose stored log is incomplete or behind."""
-        pending = ToolRequest.objects.filter(state=RequestState.PENDING, due_at__isnull=False)
+        """This follower's pending requests that nobody holds, in sessions whose stored log is complete and current."""
+        pending = ToolRequest.objects.filter(state=RequestState.PENDING, due_at__isnull=False, held_by="")
         current = pending.filter(session__follower=self._follower, session__behind_since=None, session__imported=False)
         return current.defer("raw_call").order_by("opened_at")
 

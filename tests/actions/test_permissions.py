@@ -36,6 +36,8 @@ TABLE = [
     (decisions.decide, {"rule", "deadline", *APPROVERS}, ["sesn_1", "call_1", "deny"]),
     (decisions.answer, {"deadline", *APPROVERS}, ["sesn_1", "call_1", "Shipped"]),
     (decisions.withdraw, APPROVERS, ["sesn_1", "call_1"]),
+    (decisions.hold, APPROVERS, ["sesn_1", "call_1", "Asking"]),
+    (decisions.release, APPROVERS, ["sesn_1", "call_1"]),
     (combined.approve_and_allow, APPROVERS, ["sesn_1", "call_1", []]),
     (combined.deny_and_interrupt, APPROVERS, ["sesn_1", "call_1"]),
     (starting.start_session, APPROVERS, ["", ""]),

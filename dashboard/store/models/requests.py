@@ -98,6 +98,10 @@ class ToolRequest(models.Model):
     )
     due_at = models.DateTimeField(null=True, help_text="When it enters the inbox, once it is known to wait.")
 
+    # A hold outlasts its holder's decision, in case that is withdrawn or cannot be delivered.
+    held_by = StorableTextField(db_default="", default="", help_text="The only person who may decide it, if any.")
+    hold_note = StorableTextField(db_default="", default="")
+
     # The outcome, as the API's log has it.
     ended_at = models.DateTimeField(null=True)
     closure = StorableTextField(default="", help_text="A `trace.requests.Closure`, if closed.")
@@ -155,6 +159,10 @@ class ToolRequest(models.Model):
     @property
     def is_open(self) -> bool:
         return self.state in OPEN_STATES
+
+    @property
+    def is_held(self) -> bool:
+        return bool(self.held_by) and self.state == RequestState.PENDING
 
     @property
     def decision(self) -> Json:

@@ -33,6 +33,8 @@ _TITLES = {
     "request.undelivered": "Decision not delivered",
     "request.reopened": "Still waiting after all",
     "request.withdrawn": "Decision withdrawn",
+    "request.held": "Call held",
+    "request.released": "Hold released",
     "backup.restored": "Restored backup detected",
     "review.finished": "Rules, tokens and people reviewed",
     "person.role_changed": "Role changed",
@@ -99,6 +101,8 @@ class Line:
             return f"{_INTENTS.get(result, 'Decision')} {self._by} recorded"
         if entry.action == "request.withdrawn":
             return f"{_INTENTS.get(result, 'Decision')} withdrawn {self._by}"
+        if entry.action in ("request.held", "request.released"):
+            return f"{title_of(entry.action)} {self._by}"
         if entry.action in _ATTEMPTS:
             return f"{entry.actor_name} asked to {_ATTEMPTS[entry.action]}"
         if entry.action in ("action.done", "action.failed"):

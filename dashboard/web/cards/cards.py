@@ -152,7 +152,7 @@ class Card:
 
     @property
     def can_decide_in_bulk(self) -> bool:
-        return self.is_pending and self.shows_input and not self.wants_result
+        return self.is_pending and self.shows_input and not self.wants_result and not self.request.is_held
 
     @cached_property
     @_none_on_error
@@ -216,7 +216,8 @@ class Card:
 
     @property
     def deadline(self) -> datetime | None:
-        return self.context.policy.deadline_of(self.request) if self.is_pending and not self.session.imported else None
+        is_counting = self.is_pending and not self.request.is_held and not self.session.imported
+        return self.context.policy.deadline_of(self.request) if is_counting else None
 
     @cached_property
     def outcome(self) -> Outcome:

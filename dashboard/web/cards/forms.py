@@ -29,6 +29,14 @@ class DecisionForm(ReasonForm):
     )
 
 
+class HoldForm(IdempotentActionForm):
+    note = forms.CharField(required=False)  # The action says what is wrong with it.
+
+
+class ReleaseForm(ActionForm):
+    holder = forms.CharField(required=False)
+
+
 class AllowForm(ActionForm):
     """Approves a call and saves rules. It carries them signed, so that what is saved is what was shown."""
 

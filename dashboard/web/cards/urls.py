@@ -12,4 +12,6 @@ urlpatterns = [
     path(_REQUEST + "deny-and-interrupt/", views.deny_and_interrupt, name="deny_and_interrupt"),
     path(_REQUEST + "result/", views.answer, name="answer"),
     path(_REQUEST + "withdrawal/", views.withdraw, name="withdraw"),
+    path(_REQUEST + "hold/", views.hold, name="hold"),
+    path(_REQUEST + "release/", views.release, name="release"),
 ]

@@ -19,7 +19,7 @@ from dashboard.store.models import Session, ToolRequest
 from dashboard.trace.requests import Kind
 from dashboard.trace.steering import RUNS_GO_ON
 from dashboard.web.cards.cards import Card, cards_of
-from dashboard.web.cards.forms import AllowForm, DecisionForm, ReasonForm, ResultForm
+from dashboard.web.cards.forms import AllowForm, DecisionForm, HoldForm, ReasonForm, ReleaseForm, ResultForm
 from dashboard.web.cards.offers import render_offer, scopes_for
 from dashboard.web.common.forms import ActionForm
 from dashboard.web.common.lookup import session_or_404
@@ -126,6 +126,31 @@ def withdraw(request: PageRequest, session_id: str, call_id: str) -> HttpRespons
     require(request.user, Permission.WITHDRAW)
     act = partial(decisions.withdraw, session_id=session_id, call_id=call_id)
     return _submit(request, session_id, call_id, ActionForm(request.POST), act)
+
+
+@require_POST
+def hold(request: PageRequest, session_id: str, call_id: str) -> HttpResponse:
+    require(request.user, Permission.HOLD)
+    form = HoldForm(request.POST)
+
+    def act(actor: Actor) -> None:
+        decisions.hold(actor, session_id, call_id, form.cleaned_data["note"])
+
+    response = _submit(request, session_id, call_id, form, act)
+    if form.errors and request.htmx:  # The open dialog may cover the card's own notice.
+        messages.error(request, form.refusal)
+    return response
+
+
+@require_POST
+def release(request: PageRequest, session_id: str, call_id: str) -> HttpResponse:
+    require(request.user, Permission.HOLD)
+    form = ReleaseForm(request.POST)
+
+    def act(actor: Actor) -> None:
+        decisions.release(actor, session_id, call_id, form.cleaned_data["holder"])
+
+    return _submit(request, session_id, call_id, form, act)
 
 
 def _submit(

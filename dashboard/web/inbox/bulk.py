@@ -110,8 +110,8 @@ def _decide_each(actor: Actor, form: BulkDecisionForm) -> list[str]:
     for card in _ticked_cards(form):
         if card and card.can_decide_in_bulk:
             try:
-                decisions.decide(actor, card.session.id, card.request.call_id, result, reason)
-            except decisions.AlreadyDecided:
+                decisions.decide(actor, card.session.id, card.request.call_id, result, reason, is_single=False)
+            except (decisions.AlreadyDecided, decisions.Held):
                 continue
             except ActionError as refusal:
                 refusals.add(str(refusal))
@@ -129,6 +129,8 @@ def _report(card: Card | None, username: str, result: str) -> Report:
 def _why_left_out(card: Card | None, username: str) -> Outcome:
     if card is None:
         return Outcome("Left out: this request is no longer stored", "quiet")
+    if card.request.is_held:
+        return Outcome(f"Left out: {card.request.held_by} holds it", "waiting", card.request.hold_note)
     if card.is_pending:
         why = "it needs a typed result" if card.wants_result else "its input is too large to show in a list"
         return Outcome(f"Left out: {why}", "waiting")

@@ -72,6 +72,19 @@ def withdraw(world):
     return Form(address, "Withdraw", "request.withdrawn", "Deny", call_id=call_id, can_resend=False)
 
 
+@form("hold")
+def hold_a_call(world):
+    card = {"call_id": waiting_call(world), "typed": {"Why you hold it": "Asking the DBA"}, "opened_by": ("More",)}
+    return Form("/", "Hold", "request.held", "Held by admin: Asking the DBA", can_resend=False, **card)
+
+
+@form("release")
+def release_a_call(world):
+    call_id = waiting_call(world)
+    post(world, f"/sessions/{world.session_id}/requests/{call_id}/hold/", {"note": "Asking the DBA"})
+    return Form("/", "Release", "request.released", "More", call_id=call_id, can_resend=False)
+
+
 @form("bulk-decide")
 def deny_in_bulk(world):
     calls = [waiting_call(world), waiting_call(world)]
