@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from dashboard.actions.errors import Conflict, Invalid, NotFound, check_length
+from dashboard.actions.errors import Conflict, Invalid, NotFound
 from dashboard.actions.permissions import Permission, require
-from dashboard.actions.remote.gateway import redact_key, require_own_workspace
+from dashboard.actions.remote.gateway import require_own_workspace
+from dashboard.actions.texts import clean_text
 from dashboard.runtime import bus
 from dashboard.store import audit
 from dashboard.store.approvals import deliveries, requests
@@ -16,8 +17,7 @@ from dashboard.store.audit import Actor
 from dashboard.store.database.revisions import Revision, revising_one
 from dashboard.store.database.transactions import announce
 from dashboard.store.models import Delivery, RequestState, ToolRequest
-from dashboard.trace.fields import Json, encode, storable
-from dashboard.trace.newlines import crlf_to_lf
+from dashboard.trace.fields import Json, encode
 from dashboard.trace.requests import Kind
 
 MAX_REASON_LENGTH = 4_000
@@ -54,7 +54,7 @@ def decide(
     require(actor, Permission.DECIDE)
     if result not in _PAST_TENSE:
         raise Invalid('The result must be "allow" or "deny".')
-    reason = _clean_text(reason, "reason", MAX_REASON_LENGTH).strip()
+    reason = clean_text(reason, "reason", MAX_REASON_LENGTH).strip()
     request = _find(session_id, call_id, Kind.CONFIRMATION)
     if result == "allow" and request.input_omitted:
         raise Invalid("This call's input is past the size limit and cannot be shown, so it can only be denied.")
@@ -67,7 +67,7 @@ def decide(
 def answer(actor: Actor, session_id: str, call_id: str, text: str, is_error: bool = False) -> ToolRequest:
     """Gives a custom tool's call its result."""
     require(actor, Permission.ANSWER)
-    text = _clean_text(text, "result", MAX_RESULT_LENGTH)
+    text = clean_text(text, "result", MAX_RESULT_LENGTH)
     if not text.strip():
         raise Invalid("The result is empty. Type what the tool should return.")
     reply = {
@@ -103,7 +103,7 @@ def withdraw(actor: Actor, session_id: str, call_id: str) -> ToolRequest:
 def hold(actor: Actor, session_id: str, call_id: str, note: str) -> ToolRequest:
     """Keeps a waiting call for the actor to decide. Holding it again replaces the note."""
     require(actor, Permission.HOLD)
-    note = _clean_text(note, "note", MAX_HOLD_NOTE_LENGTH).strip()
+    note = clean_text(note, "note", MAX_HOLD_NOTE_LENGTH).strip()
     if not note:
         raise Invalid("Write a note that says why you hold this call.")
     with _locked_while_pending(session_id, call_id) as (revision, request):
@@ -139,12 +139,6 @@ def _locked_while_pending(session_id: str, call_id: str) -> Iterator[tuple[Revis
         if request.state != RequestState.PENDING:
             raise AlreadyDecided(request)
         yield revision, request
-
-
-def _clean_text(text: str, name: str, limit: int) -> str:
-    text = crlf_to_lf(text)
-    check_length(text, name, limit)
-    return redact_key(storable(text))  # The text is sent to the API as JSON, and not only stored.
 
 
 def _requests_of(session_id: str, call_id: str) -> QuerySet[ToolRequest]:

@@ -82,6 +82,7 @@ def _store(actor: Actor, saved: Saved, **source: str) -> Imported:
     new_events = _new_events(saved)
     if (
         not new_events
+        and not imported.new_notes(saved)
         and Session.objects.filter(pk=saved.id, retry_at=None).exists()
         and not retention.is_incomplete(saved.id)
     ):
@@ -99,6 +100,7 @@ def _store(actor: Actor, saved: Saved, **source: str) -> Imported:
         with writing():
             with _revising(saved.id) as revision:
                 imported.close_open_requests(revision)
+                imported.add_notes(revision, saved)
             imported.show_as_idle(saved.id)
             # Retention counts from `woke_at`, or it would remove an old session as soon as it came in.
             Session.objects.filter(pk=saved.id).update(retry_at=None, woke_at=timezone.now())

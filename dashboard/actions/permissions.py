@@ -19,6 +19,7 @@ class Permission(Enum):
     ANSWER = "give a custom tool its result", _APPROVERS, ("deadline",)
     WITHDRAW = "withdraw decisions", _APPROVERS
     HOLD = "hold and release calls", _APPROVERS
+    ADD_NOTES = "add notes", _APPROVERS
     STEER = "start and steer sessions", _APPROVERS
     IMPORT = "import sessions", _APPROVERS
     CHANGE_SESSION_RULES = "allow calls for a session", _APPROVERS

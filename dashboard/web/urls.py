@@ -5,7 +5,19 @@ from dashboard.web.common.ids import OpaqueId
 register_converter(OpaqueId, "id")
 
 # `steering` comes before `transcript`, which would take `sessions/new/` for a session's id.
-_PACKAGES = ("inbox", "cards", "sessions", "steering", "transcript", "reports", "agents", "rules", "audit", "people")
+_PACKAGES = (
+    "inbox",
+    "cards",
+    "sessions",
+    "steering",
+    "transcript",
+    "reports",
+    "agents",
+    "rules",
+    "audit",
+    "handover",
+    "people",
+)
 
 urlpatterns = [
     *(path("", include(f"dashboard.web.{package}.urls")) for package in _PACKAGES),

@@ -9,7 +9,7 @@ import pytest
 from django.contrib.auth.models import AnonymousUser
 
 import dashboard.actions
-from dashboard.actions import combined, decisions, imports, people, restores, rules, workspace
+from dashboard.actions import combined, decisions, imports, notes, people, restores, rules, workspace
 from dashboard.actions.errors import ActionError, Forbidden
 from dashboard.actions.permissions import Permission, may
 from dashboard.actions.remote import agents, starting, steering
@@ -38,6 +38,7 @@ TABLE = [
     (decisions.withdraw, APPROVERS, ["sesn_1", "call_1"]),
     (decisions.hold, APPROVERS, ["sesn_1", "call_1", "Asking"]),
     (decisions.release, APPROVERS, ["sesn_1", "call_1"]),
+    (notes.add, APPROVERS, ["sesn_1", "Mine"]),
     (combined.approve_and_allow, APPROVERS, ["sesn_1", "call_1", []]),
     (combined.deny_and_interrupt, APPROVERS, ["sesn_1", "call_1"]),
     (starting.start_session, APPROVERS, ["", ""]),

@@ -7,7 +7,7 @@ from datetime import datetime
 from django.db import connection, transaction
 
 from dashboard.store.archive.parsing import FORMAT, WHEN_SAVED
-from dashboard.store.models import RequestState, Session, ToolRequest
+from dashboard.store.models import RequestState, Session, SessionNote, ToolRequest
 from dashboard.store.models.sessions import SessionOrThread
 from dashboard.trace.events import PRIMARY
 from dashboard.trace.fields import Json, encode
@@ -47,6 +47,9 @@ def as_json(session: Session) -> Iterator[str]:
     yield '],\n"requests":'
     requests = session.requests.order_by("opened_at", "call_id", "kind").iterator(ROWS_PER_BATCH)
     yield from _array(encode(_request(request)) for request in requests)
+    if notes := SessionNote.of(session.pk):
+        yield ',\n"notes":'
+        yield from _array(encode(_note(note)) for note in notes)
     whole = {"title": session.title, "budget_cents": session.budget_cents, "deleted_at": _time(session.deleted_at)}
     observed = {
         "session": _observed(session) | whole,
@@ -97,6 +100,15 @@ def _request(request: ToolRequest) -> Json:
         "decided_by": decider if is_ours else request.decided_by,
         "decided_at": _time(request.decided_at) if is_ours else None,
         "decision": request.decision if is_ours else None,
+    }
+
+
+def _note(note: SessionNote) -> Json:
+    return {
+        "by": note.author,
+        "text": note.text,
+        "event_id": note.event_id or None,
+        "created_at": _time(note.created_at),
     }
 
 

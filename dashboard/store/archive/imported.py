@@ -6,10 +6,10 @@ from dashboard.store.approvals import requests
 from dashboard.store.archive.parsing import WHEN_SAVED, Saved
 from dashboard.store.database.revisions import Revision
 from dashboard.store.ingest import context
-from dashboard.store.models import RequestState, Session, Thread, ToolRequest
+from dashboard.store.models import RequestState, Session, SessionNote, Thread, ToolRequest
 from dashboard.store.models.sessions import SessionOrThread
 from dashboard.trace import dialect
-from dashboard.trace.fields import Json, cents, encode, label, mapping, moment, to_stamp
+from dashboard.trace.fields import Json, cents, encode, label, mapping, moment, storable, to_stamp
 from dashboard.trace.requests import Closure
 from dashboard.trace.status import AT_WORK, State, Status
 
@@ -48,6 +48,28 @@ def credit(revision: Revision, listed: list[Json]) -> None:
             _credit(request, data)
             request.change = revision.change
             request.save()
+
+
+def new_notes(saved: Saved) -> list[SessionNote]:
+    """The file's notes that are not stored yet."""
+    stored = {(note.created_at, note.text) for note in SessionNote.of(saved.id)}
+    listed = (
+        SessionNote(
+            session_id=saved.id,
+            event_id=label(data.get("event_id")),
+            author=label(data.get("by")),
+            text=storable(data["text"]),
+            created_at=moment(data["created_at"]),
+        )
+        for data in saved.notes
+    )
+    return [note for note in listed if (note.created_at, note.text) not in stored]
+
+
+def add_notes(revision: Revision, saved: Saved) -> None:
+    for note in new_notes(saved):
+        note.change = revision.change
+        note.save()
 
 
 def close_open_requests(revision: Revision) -> None:

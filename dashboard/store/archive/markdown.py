@@ -10,7 +10,7 @@ from typing import Any
 
 from dashboard.store.archive.export import ROWS_PER_BATCH
 from dashboard.store.archive.parsing import WHEN_SAVED
-from dashboard.store.models import Event, RequestState, Session, ToolRequest
+from dashboard.store.models import Event, RequestState, Session, SessionNote, ToolRequest
 from dashboard.trace import dialect
 from dashboard.trace.events import OMITTED, PRIMARY, ROUTINE_STOP_REASONS, Category
 from dashboard.trace.fields import label, mapping, said, sequence, storable
@@ -38,6 +38,8 @@ def as_markdown(session: Session) -> Iterator[str]:
         "Cost": f"{session.cost_cents / 100:,.2f} USD",
     }
     yield "".join(f"- **{name}:** {_inline(value)}\n" for name, value in facts.items())
+    for note in SessionNote.of(session.pk):
+        yield f"\n## Note by {_inline(note.author)} · {_time(note.created_at)}\n{_fenced(note.text)}"
     tools: dict[str, str] = {}
     for row in session.events.filter(is_copy=False).order_by("position", "id").iterator(ROWS_PER_BATCH):
         if row.category == Category.CALL:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dashboard.store.archive.json_reader import BrokenFile, JsonReader
+from dashboard.store.models.notes import MAX_NOTES
 from dashboard.trace.events import PREVIEW_TYPES, PRIMARY, Event
-from dashboard.trace.fields import Json, encode, from_stamp, headline, label
+from dashboard.trace.fields import Json, encode, from_stamp, headline, label, moment
 
 FORMAT = 1
 WHEN_SAVED = "saved"
@@ -32,6 +33,7 @@ class Saved:
     requests: list[Json] = field(default_factory=list)
     observed: Json = field(default_factory=dict)
     """What the exporter knew of the session and its threads, beyond what their objects and logs say."""
+    notes: list[Json] = field(default_factory=list)
     is_bare: bool = False
     """The file had events only, and `session` is made up from them."""
 
@@ -118,6 +120,8 @@ class _Parser:
                     fields[name] = [self._thread(number) for number in self._items('"threads"')]
                 case "requests":
                     fields[name] = [self._object(f"Request {number}") for number in self._items('"requests"')]
+                case "notes":
+                    fields[name] = [self._note(number) for number in self._items('"notes"')]
                 case _:
                     self._json.read()
         _check_format(fields.get("format"))
@@ -130,7 +134,16 @@ class _Parser:
             is_coordinator = "parent_thread_id" in thread and not thread["parent_thread_id"]
             log = PRIMARY if is_coordinator else label(thread["id"])
             logs.append([Event.read(log, data) for data in thread.pop("events", [])])
-        return Saved(session, _in_time_order(logs), threads, fields.get("requests", []), fields.get("observed", {}))
+        additions = {name: fields[name] for name in ("requests", "observed", "notes") if name in fields}
+        return Saved(session, _in_time_order(logs), threads, **additions)
+
+    def _note(self, number: int) -> Json:
+        if number > MAX_NOTES:
+            raise BrokenFile(f"The file is over the limit of {MAX_NOTES} notes.")
+        note = self._object(f"Note {number}")
+        if not (isinstance(note.get("text"), str) and moment(note.get("created_at"))):
+            raise BrokenFile(f'Note {number} needs a "text" and a "created_at".')
+        return note
 
     def _thread(self, number: int) -> Json:
         self._expect_object(f"Thread {number}")

@@ -14,7 +14,7 @@ from django.utils import timezone
 from dashboard.runtime import bus
 from dashboard.store import search
 from dashboard.store.database.transactions import announce, writing
-from dashboard.store.models import Backlog, Event, Follower, PrunedSession, Session, ToolRequest
+from dashboard.store.models import Backlog, Event, Follower, PrunedSession, Session, SessionNote, ToolRequest
 from dashboard.trace.requests import Closure
 from dashboard.trace.status import AT_WORK, BUSY, Status
 from dashboard.trace.workspace import KeyCheck
@@ -45,6 +45,7 @@ def prune_batch() -> tuple[int, int] | None:
             # Keep no record of an imported session, nor of a deleted one, which must be fetched if it reappears.
             if not session.fingerprint or session.deleted_at:
                 PrunedSession.objects.filter(pk=session_id).delete()
+            SessionNote.objects.filter(session_id=session_id).delete()
             session.delete()
             announce(bus.SESSIONS, bus.session_topic(session_id))
             return 1, removed

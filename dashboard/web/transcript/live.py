@@ -13,6 +13,7 @@ from dashboard.trace.events import PRIMARY
 from dashboard.trace.previews import Preview
 from dashboard.trace.status import State
 from dashboard.web.common.participants import Participants, ParticipantsCache, Speaker
+from dashboard.web.handover.notes import note_swaps
 from dashboard.web.live import swaps
 from dashboard.web.live.views import Outdated, SessionView, Update
 from dashboard.web.steering.controls import Controls
@@ -109,6 +110,8 @@ class TraceView(SessionView):
         cache.headers = {session.change: header}
         if header != shown:
             update.append(swaps.morph(header.draw()))
+        if any(note.change > after for note in rows.notes):
+            update += note_swaps(rows.notes)
         if self.can_decide:
             update += self._controls(participants, after)
         if changes.burst:

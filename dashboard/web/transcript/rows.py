@@ -2,13 +2,13 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
-from dashboard.store.models import Event
+from dashboard.store.models import Event, SessionNote
 from dashboard.store.sessions.transcript import Entry
 from dashboard.trace import dialect
 from dashboard.trace.events import CATEGORIES, OUTCOME_DEFINED, Category
@@ -42,7 +42,14 @@ class Rows:
         except Exception:
             logger.exception("Event number %d could not be drawn", event.pk)
             row = _plain(event, None)
+        event_ids = [each.event_id for each in (event, *entry.replies)]
+        if notes := [note for note in self.notes if note.event_id in event_ids]:
+            row = replace(row, content=row.content + render_to_string("handover/row_notes.html", {"notes": notes}))
         return draw_row(event, row, row.speaker or self.participants.speaker(event.thread_id))
+
+    @cached_property
+    def notes(self) -> list[SessionNote]:
+        return SessionNote.of(self.participants.session.pk)
 
     @cached_property
     def workflow_names(self) -> Names:

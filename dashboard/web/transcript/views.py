@@ -133,6 +133,7 @@ def show(request: PageRequest, session_id: str, thread_id: str = "") -> HttpResp
     context |= {
         "header": Header.of(participants).draw(),
         "steering": composer.context_of(request, participants) if view.can_decide else None,
+        "can_add_notes": may(request.user, Permission.ADD_NOTES),
         "tabs": inspector.TABS,
         "max_find_length": matching.MAX_FIND_LENGTH,
     }
@@ -147,6 +148,7 @@ def _rows_context(selection: Selection, window: Window, *, keep_cards: bool = Fa
     rows = Rows(selection.participants, selection.view.can_decide, keep_cards=keep_cards)
     return {
         "rows": [rows.draw(entry) for entry in window.entries],
+        "notes": rows.notes,
         "window": window,
         "rows_url": selection.query(),
         "earlier_url": selection.query(before=window.earlier),

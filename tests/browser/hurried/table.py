@@ -98,6 +98,12 @@ def deny_in_bulk(world):
     return Form(page.url, "Deny 2", "request.decided", done, typed, refused=refused, entries=2, can_resend=False)
 
 
+@form("add_note")
+def add_a_note(world):
+    address, typed, refused = f"/sessions/{world.session_id}/", {"Note": "Ben takes over"}, {"Note": "x" * 2001}
+    return Form(address, "Add note", "note.added", "admin: Ben takes over", typed, refused=refused, opened_by=("Note",))
+
+
 @form("send_message")
 def send_a_message(world):
     typed = {"Follow-up message": "Try the other branch"}

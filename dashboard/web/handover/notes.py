@@ -1,0 +1,49 @@
+"""The notes on a session's page, and the form that adds one."""
+
+from collections.abc import Sequence
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.template.loader import render_to_string
+from django.views.decorators.http import require_POST
+
+from dashboard.actions import notes
+from dashboard.actions.permissions import Permission, require
+from dashboard.store.audit import Actor
+from dashboard.store.models import SessionNote
+from dashboard.web.common.forms import ActionForm
+from dashboard.web.common.request import PageRequest
+from dashboard.web.live import swaps
+
+
+class NoteForm(ActionForm):
+    text = forms.CharField(required=False)  # The action says what is wrong with it.
+    at_event = forms.BooleanField(required=False)
+    event = forms.CharField(required=False)
+    """The transcript's selected row."""
+
+
+def note_swaps(shown: Sequence[SessionNote]) -> list[str]:
+    parts = "latest_note", "note_list"
+    return [swaps.morph(render_to_string(f"handover/{part}.html", {"notes": shown})) for part in parts]
+
+
+@require_POST
+def add(request: PageRequest, session_id: str) -> HttpResponse:
+    require(request.user, Permission.ADD_NOTES)
+    form = NoteForm(request.POST)
+
+    def act() -> None:
+        event_id = form.cleaned_data["event"] if form.cleaned_data["at_event"] else ""
+        notes.add(Actor.person(request.user), session_id, form.cleaned_data["text"], event_id)
+
+    is_done = form.submit(request, act)
+    if not request.htmx:
+        if not is_done:
+            messages.error(request, form.refusal)
+        return redirect("session", session_id)
+    context = {"note_form": None if is_done else form, "session_id": session_id}
+    html = render_to_string("handover/note_form.html", context, request)
+    return HttpResponse([html, *note_swaps(SessionNote.of(session_id))], status=form.status)
