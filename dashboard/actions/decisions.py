@@ -17,6 +17,7 @@ from dashboard.store.audit import Actor
 from dashboard.store.database.revisions import Revision, revising_one
 from dashboard.store.database.transactions import announce
 from dashboard.store.models import Delivery, RequestState, ToolRequest
+from dashboard.store.sessions.freezes import Freezes
 from dashboard.trace.fields import Json, encode
 from dashboard.trace.requests import Kind
 
@@ -167,6 +168,8 @@ def _claim(actor: Actor, request: ToolRequest, reply: Json, *, is_single: bool, 
         request.refresh_from_db()
         if request.is_held and not (is_single and actor.is_person(request.held_by)):
             raise Held(request)
+        if actor.type == "rule" and reply.get("result") == "allow" and Freezes().cover(request):
+            raise Conflict("This session is frozen, so no rule can allow its calls.")
         request.set_decision_aside()
         won = ToolRequest.objects.filter(pk=request.pk, state=RequestState.PENDING).update(
             raw_replaced=request.raw_replaced,

@@ -20,6 +20,7 @@ class Permission(Enum):
     WITHDRAW = "withdraw decisions", _APPROVERS
     HOLD = "hold and release calls", _APPROVERS
     ADD_NOTES = "add notes", _APPROVERS
+    FREEZE = "freeze agents, or lift a freeze", _APPROVERS
     STEER = "start and steer sessions", _APPROVERS
     IMPORT = "import sessions", _APPROVERS
     CHANGE_SESSION_RULES = "allow calls for a session", _APPROVERS

@@ -11,6 +11,7 @@ from django.db import connection as database_connection
 
 from dashboard.actions.remote import gateway
 from dashboard.follower.context import Context, Lease
+from dashboard.follower.freezing import interrupt_frozen_sessions
 from dashboard.follower.heartbeat import Heartbeat
 from dashboard.follower.sender import DecisionSender
 from dashboard.follower.supervisor import Supervisor
@@ -54,6 +55,7 @@ async def following(connection: Connection | None = None) -> AsyncIterator[None]
             "Following sessions": Supervisor(context, settings.THREADBOARD_MAX_STREAMS).run,
             "Delivering decisions": sender.run,
             "Applying the rules": partial(_enforce_rules, context),
+            "Interrupting frozen sessions": partial(interrupt_frozen_sessions, database),
         }
         await stack.enter_async_context(supervising(loops))
         yield

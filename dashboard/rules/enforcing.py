@@ -17,6 +17,7 @@ from dashboard.store.approvals import requests
 from dashboard.store.audit import Actor
 from dashboard.store.database.transactions import writing
 from dashboard.store.models import AuditEntry, Policy, RequestState, Rule, ToolRequest
+from dashboard.store.sessions.freezes import Freezes
 from dashboard.trace.requests import Kind
 
 logger = logging.getLogger(__name__)
@@ -25,11 +26,12 @@ DEADLINE = Actor("deadline", "the deadline")
 
 
 class Enforcer:
-    """Remembers which requests it has left to people, until they or the rules change."""
+    """Remembers which requests it has left to people, until they, the rules or the freezes change."""
 
     def __init__(self, follower: str) -> None:
         self._follower = follower
         self._versions: list[tuple[int, int]] = []
+        self._freeze_ids: list[int] = []
         self._left_to_people: set[tuple[int, str]] = set()
         self._logged: set[int] = set()
 
@@ -38,9 +40,9 @@ class Enforcer:
         rules, policy = list(Rule.objects.in_force(now)), Policy.get()
         if not rules and not policy.deadline_seconds:
             return
-        versions = _versions(rules)
-        left_to_people = self._left_to_people if versions == self._versions else set()
-        self._versions, self._left_to_people = versions, set()
+        versions, freeze_ids = _versions(rules), [freeze.pk for freeze in Freezes().all]
+        left_to_people = self._left_to_people if (versions, freeze_ids) == (self._versions, self._freeze_ids) else set()
+        self._versions, self._freeze_ids, self._left_to_people = versions, freeze_ids, set()
         waiting = self._waiting()
         if not policy.deadline_seconds:  # With no deadline, only new requests need to be loaded.
             listed = set(waiting.values_list("pk", "agent_name"))
@@ -55,7 +57,7 @@ class Enforcer:
                     self._left_to_people.add(seen)
                     _apply_deadline(policy, request)
             except Conflict:
-                continue  # A person decided or held it first.
+                continue  # A person decided, held or froze it first.
             except Exception as error:
                 if is_outage(error):
                     raise

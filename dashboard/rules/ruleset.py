@@ -2,14 +2,15 @@
 
 import hashlib
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Self
 
 from django.utils import timezone
 
 from dashboard.rules.judging import Judgement, judge
 from dashboard.store.database.prepared import Prepared, slot
-from dashboard.store.models import Rule, ToolRequest
+from dashboard.store.models import Rule, RuleAction, ToolRequest
+from dashboard.store.sessions.freezes import Freezes
 
 MAX_REMEMBERED = 1_000
 
@@ -19,13 +20,24 @@ _IN_FORCE = Prepared(lambda: Rule.objects.in_force(slot("now")))
 class RuleSet:
     def __init__(self, rules: Iterable[Rule]) -> None:
         self.rules = list(rules)
+        self._freezes = Freezes()
         self._versions = _digest([(rule.pk, rule.version, rule.changed_at) for rule in self.rules])
 
     @classmethod
     def in_force(cls) -> Self:
         return cls(_IN_FORCE.models(now=timezone.now()))
 
+    def is_frozen(self, request: ToolRequest) -> bool:
+        """Whether a freeze keeps any of these rules from the call."""
+        return any(rule.action == RuleAction.ALLOW for rule in self.rules) and self._freezes.cover(request)
+
+    @cached_property
+    def _without_allow_rules(self) -> "RuleSet":
+        return RuleSet(rule for rule in self.rules if rule.action != RuleAction.ALLOW)
+
     def judge(self, request: ToolRequest) -> Judgement:
+        if self.is_frozen(request):
+            return self._without_allow_rules.judge(request)
         call = _digest((request.session_id, request.agent_name, request.raw_call))
         remembered = _remembered(self._versions, call)
         if not remembered:

@@ -9,7 +9,7 @@ import pytest
 from django.contrib.auth.models import AnonymousUser
 
 import dashboard.actions
-from dashboard.actions import combined, decisions, imports, notes, people, restores, rules, workspace
+from dashboard.actions import combined, decisions, freezes, imports, notes, people, restores, rules, workspace
 from dashboard.actions.errors import ActionError, Forbidden
 from dashboard.actions.permissions import Permission, may
 from dashboard.actions.remote import agents, starting, steering
@@ -39,6 +39,8 @@ TABLE = [
     (decisions.hold, APPROVERS, ["sesn_1", "call_1", "Asking"]),
     (decisions.release, APPROVERS, ["sesn_1", "call_1"]),
     (notes.add, APPROVERS, ["sesn_1", "Mine"]),
+    (freezes.create, APPROVERS, [""]),
+    (freezes.lift, APPROVERS, [1]),
     (combined.approve_and_allow, APPROVERS, ["sesn_1", "call_1", []]),
     (combined.deny_and_interrupt, APPROVERS, ["sesn_1", "call_1"]),
     (starting.start_session, APPROVERS, ["", ""]),

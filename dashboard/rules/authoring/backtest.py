@@ -10,6 +10,7 @@ from django.utils import timezone
 from dashboard.rules.authoring import drafting
 from dashboard.rules.judging import Finding, Verdict, judge
 from dashboard.store.models import RequestState, Rule, Session, ToolRequest
+from dashboard.store.sessions.freezes import Freezes
 from dashboard.trace.fields import encode
 from dashboard.trace.requests import Kind
 
@@ -53,11 +54,13 @@ def backtest(rule: Rule, replacing: int | None = None) -> Backtest:
             found.disagreements.append(Case(request, alone))
 
     pending = confirmations.filter(state=RequestState.PENDING, due_at__isnull=False)
-    waiting = pending.filter(decider_type="", session__imported=False)
+    waiting = pending.filter(decider_type="", held_by="", session__imported=False)
+    freezes = Freezes()
     found.waiting_untested = waiting.count()
     for request in newest(waiting):
         found.waiting_untested = max(0, found.waiting_untested - 1)
-        if (finding := judge_together(request)).verdict is not Verdict.PERSON:
+        finding = judge_together(request)
+        if finding.verdict is Verdict.DENY or (finding.verdict is Verdict.ALLOW and not freezes.cover(request)):
             found.decided_now.append(Case(request, finding))
     return found
 

@@ -14,6 +14,7 @@ from dashboard.rules.authoring.backtest import human_result, newest
 from dashboard.rules.authoring.drafting import draft_from, glob_for
 from dashboard.rules.judging import Judgement, Verdict, judge, shell_field
 from dashboard.store.models import RequestState, Rule, RuleAction, ToolRequest
+from dashboard.store.sessions.freezes import Freezes
 from dashboard.trace.fields import mapping, storable
 from dashboard.trace.requests import Kind
 
@@ -94,8 +95,9 @@ def effect_of(added: Sequence[Rule], rules: Sequence[Rule], source: ToolRequest,
             effect.allowed += 1
             if human_result(request) == "deny":
                 effect.denied.append(request)
-    waiting = others.filter(state=RequestState.PENDING, decider_type="", session__imported=False)
-    effect.waiting = list(filter(is_newly_allowed, newest(waiting)))
+    waiting = others.filter(state=RequestState.PENDING, decider_type="", held_by="", session__imported=False)
+    freezes = Freezes()
+    effect.waiting = [each for each in newest(waiting) if is_newly_allowed(each) and not freezes.cover(each)]
     return effect
 
 

@@ -2,6 +2,7 @@ from dashboard.store.models.alerts import Alert, Destination
 from dashboard.store.models.attention import AttentionItem, AttentionKind, AttentionSettings
 from dashboard.store.models.audit import AuditEntry, AuditHead
 from dashboard.store.models.context import Environment, MetadataPair, ResourceName
+from dashboard.store.models.freezes import Freeze, FreezeInterrupt
 from dashboard.store.models.notes import SessionNote
 from dashboard.store.models.people import ApiToken, Role, User
 from dashboard.store.models.requests import Delivery, RequestState, ToolRequest
@@ -27,6 +28,8 @@ __all__ = [
     "Environment",
     "Event",
     "Follower",
+    "Freeze",
+    "FreezeInterrupt",
     "MetadataPair",
     "PendingReview",
     "Policy",

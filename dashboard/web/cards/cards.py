@@ -15,7 +15,7 @@ from django.urls import reverse
 from django.utils.safestring import SafeString
 from django.utils.text import Truncator
 
-from dashboard.rules.judging import Judgement, shell_field
+from dashboard.rules.judging import Judgement, Verdict, shell_field
 from dashboard.store.approvals.precedents import Precedent
 from dashboard.store.database.prepared import Prepared, slots
 from dashboard.store.models import RequestState, Session, ToolRequest
@@ -39,6 +39,8 @@ MAX_SIZE_IN_LIST = 100_000
 MAX_RESULT_IN_LIST = 2_000
 
 _SESSIONS = Prepared(lambda: Session.objects.filter(pk__in=slots("ids")).defer("raw"))
+
+_FROZEN = Reason(Verdict.PERSON, "A freeze suspends the allow rules for this session.", [])
 
 # Text is escaped, so only `text.escaping` can have written these.
 _MARKED_CHARACTER = re.compile(r'<mark class="unseen">U')
@@ -202,7 +204,9 @@ class Card:
     @property
     @_none_on_error
     def reasons(self) -> list[Reason]:
-        return reasons_of(self.judgement) if self.judgement else []
+        if not self.judgement:
+            return []
+        return [*reasons_of(self.judgement), *([_FROZEN] if self.context.rules.is_frozen(self.request) else [])]
 
     @property
     @_none_on_error

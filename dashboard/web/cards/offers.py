@@ -11,6 +11,7 @@ from dashboard.actions.permissions import Permission, may
 from dashboard.rules.authoring import offers
 from dashboard.rules.authoring.offers import Scope
 from dashboard.store.models import Policy, Rule, ToolRequest, User
+from dashboard.store.sessions.freezes import Freezes
 from dashboard.web.cards.forms import AllowForm
 
 MAX_LISTED_CALLS = 5
@@ -41,6 +42,7 @@ def render_offer(request: HttpRequest, call: ToolRequest, scopes: dict[Scope, st
             "effect": effect,
             "listed": [(heading, calls) for heading, calls in listed.items() if calls],
             "is_paused": Policy.get().is_paused,
+            "is_frozen": Freezes().cover(call),
             "max_listed": MAX_LISTED_CALLS,
         }
     return render_to_string("cards/offer.html", context, request)

@@ -37,4 +37,8 @@ def context(request: HttpRequest) -> dict[str, object]:
     def account_pages() -> list[Link]:
         return links(_OWN_PAGES | (_ADMIN_PAGES if may(request.user, Permission.MANAGE_PEOPLE) else {}))
 
-    return {"sections": lambda: links(_SECTIONS), "account_pages": account_pages}
+    return {
+        "sections": lambda: links(_SECTIONS),
+        "account_pages": account_pages,
+        "can_freeze": lambda: may(request.user, Permission.FREEZE),
+    }

@@ -1,6 +1,6 @@
 """What every page shows around its content: how much waits, and whether that number can be trusted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
@@ -16,6 +16,7 @@ from dashboard.notify.channels import Channel
 from dashboard.runtime import bus
 from dashboard.store.database.prepared import Prepared, slot
 from dashboard.store.models import PendingReview, Policy, RequestState, ToolRequest
+from dashboard.store.sessions.freezes import Freezes
 from dashboard.store.sync.status import SyncStatus, sync_status
 from dashboard.web.live import swaps
 from dashboard.web.live.views import Update, View
@@ -41,6 +42,7 @@ class StatusBar:
     failing_channels: list[Channel]
     reviews: list[PendingReview]
     policy: Policy
+    freezes: Freezes = field(default_factory=Freezes)
 
     @classmethod
     def now(cls) -> "StatusBar":

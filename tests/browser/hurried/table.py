@@ -104,6 +104,23 @@ def add_a_note(world):
     return Form(address, "Add note", "note.added", "admin: Ben takes over", typed, refused=refused, opened_by=("Note",))
 
 
+@form("freeze")
+def freeze_an_agent(world):
+    agent = unique("deployer")
+    world.session_id = world.sim.create_session(agent_name=agent)  # A freeze of anything else would stop later rows.
+    typed, refused = {"What to freeze": f"agent:{agent}", "Reason": "Bad rollout"}, {"Reason": "x" * 501}
+    address = once_it_says(world, "/freezes/", agent)
+    return Form(address, "Freeze now", "freeze.created", f"admin froze the agent {agent}", typed, refused=refused)
+
+
+@form("lift_freeze")
+def lift_a_freeze(world):
+    for freeze in world.api.get("/freezes").json()["data"]:
+        world.api.delete(f"/freezes/{freeze['id']}").raise_for_status()
+    world.api.post("/freezes", json={"reason": "Bad rollout", "agent": "unused"}).raise_for_status()
+    return Form("/freezes/", "Lift", "freeze.lifted", "Nothing is frozen", can_resend=False)
+
+
 @form("send_message")
 def send_a_message(world):
     typed = {"Follow-up message": "Try the other branch"}

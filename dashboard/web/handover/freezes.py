@@ -1,0 +1,78 @@
+"""The page that freezes, shows what each freeze could not stop, and lifts one."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.vary import vary_on_headers
+
+from dashboard.actions import freezes
+from dashboard.actions.permissions import Permission, require
+from dashboard.store.audit import Actor
+from dashboard.store.models import Environment, Session, Thread
+from dashboard.store.sessions.freezes import Freezes, Progress
+from dashboard.web.common.forms import ActionForm
+from dashboard.web.common.request import PageRequest
+from dashboard.web.text.escaping import spell_out
+
+_EVERYTHING = "everything"
+
+
+def _subjects() -> list[tuple[str, Any]]:
+    """Each value is an argument of `freezes.create`, a colon and its value."""
+    sessions = Session.objects.filter(imported=False)
+    agents = sessions.values_list("agent_name", flat=True).union(Thread.objects.values_list("agent_name", flat=True))
+    used = sessions.exclude(environment_id="").values_list("environment_id", flat=True).distinct()
+    names = {pk: pk for pk in used} | dict(Environment.objects.exclude(name="").values_list("pk", "name"))
+    groups = {
+        "One agent": [(f"agent:{name}", spell_out(name)) for name in sorted(agents) if name],
+        "One environment": [
+            (f"environment_id:{pk}", spell_out(names[pk])) for pk in sorted(names, key=names.__getitem__)
+        ],
+    }
+    return [(_EVERYTHING, "Everything"), *((label, choices) for label, choices in groups.items() if choices)]
+
+
+class FreezeForm(ActionForm):
+    subject = forms.ChoiceField(label="What to freeze", choices=_subjects)
+    reason = forms.CharField(
+        help_text="Everyone sees it on every page.", widget=forms.TextInput({"autocomplete": "off"})
+    )
+
+    def act(self, actor: Actor) -> None:
+        kind, _, value = self.cleaned_data["subject"].partition(":")
+        freezes.create(actor, self.cleaned_data["reason"], **({} if kind == _EVERYTHING else {kind: value}))
+
+
+@require_safe
+@vary_on_headers("HX-Request")
+def show(request: PageRequest) -> HttpResponse:
+    return _render(request, FreezeForm(), "freeze_list" if request.htmx else "freezes")
+
+
+@require_POST
+def create(request: PageRequest) -> HttpResponse:
+    require(request.user, Permission.FREEZE)
+    form = FreezeForm(request.POST)
+    if form.submit(request, lambda: form.act(Actor.person(request.user))):
+        return redirect("freezes")
+    return _render(request, form, "freezes")
+
+
+@require_POST
+def lift(request: PageRequest, freeze_id: int) -> HttpResponse:
+    require(request.user, Permission.FREEZE)
+    form = ActionForm(request.POST)
+    if form.submit(request, lambda: freezes.lift(Actor.person(request.user), freeze_id)):
+        messages.success(request, "The freeze is lifted. An interrupted session goes on when it gets a message.")
+    else:
+        messages.error(request, form.refusal)
+    return redirect("freezes")
+
+
+def _render(request: PageRequest, form: FreezeForm, template: str) -> HttpResponse:
+    context = {"form": form, "in_force": [Progress.of(freeze) for freeze in Freezes().all]}
+    return render(request, f"handover/{template}.html", context, status=form.status)
