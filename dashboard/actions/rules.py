@@ -25,6 +25,7 @@ from dashboard.trace.status import State, Status
 
 MAX_RULES = 200
 MAX_FIELDS = 20
+MAX_METADATA_KEYS = 16
 MAX_NAME_LENGTH = 200
 MAX_GLOB_LENGTH = 2_000
 MAX_DEADLINE_SECONDS = 30 * 24 * 3600
@@ -43,6 +44,8 @@ class Draft:
     session_id: str = ""
     expires_at: datetime | None = None
     reason: str = ""
+    environment: str = ""
+    metadata: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, rule: Rule) -> "Draft":
@@ -56,8 +59,8 @@ class Draft:
             raise Invalid("Give the rule a name. The audit credits its decisions to that name.")
         if not self.tool.strip():
             raise Invalid("Name a tool, or write * for any tool.")
-        if any(condition.isspace() for condition in (self.agent, self.mcp_server, self.session_id)):
-            raise Invalid("The agent, MCP server or session is only spaces. Leave it empty to mean any.")
+        if any(condition.isspace() for condition in (self.agent, self.mcp_server, self.environment, self.session_id)):
+            raise Invalid("The agent, MCP server, environment or session is only spaces. Leave it empty to mean any.")
         if len(self.input) > MAX_FIELDS:
             raise Invalid(f"The rule has {len(self.input):,} input conditions; the limit is {MAX_FIELDS}.")
         if not all(map(str.strip, self.input)):
@@ -80,7 +83,23 @@ class Draft:
             session_id=_checked_text(self.session_id.strip(), "session id"),
             expires_at=self.expires_at,
             reason=_checked_text(self.reason.strip(), "reason", MAX_REASON_LENGTH),
+            environment=_checked_text(self.environment.strip(), "environment", MAX_GLOB_LENGTH),
+            raw_metadata=encode(self._checked_metadata()),
         )
+
+    def _checked_metadata(self) -> dict[str, str]:
+        """Stripped, since a stray space would switch a deny rule off."""
+        if (count := len(self.metadata)) > MAX_METADATA_KEYS:
+            raise Invalid(f"The rule has {count:,} metadata conditions; the limit is {MAX_METADATA_KEYS}.")
+        conditions = {
+            _checked_text(key.strip(), "metadata key"): _checked_text(glob.strip(), "glob", MAX_GLOB_LENGTH)
+            for key, glob in self.metadata.items()
+        }
+        if not all(key and glob for key, glob in conditions.items()):
+            raise Invalid("Each metadata condition needs a key and a glob. Write * for any value.")
+        if len(conditions) < count:
+            raise Invalid("Two metadata conditions name the same key.")
+        return conditions
 
 
 @dataclass(frozen=True)
@@ -104,6 +123,8 @@ def terms(rule: Rule) -> Json:
         "session_id": rule.session_id,
         "expires_at": rule.expires_at and rule.expires_at.isoformat(),
         "reason": rule.reason,
+        "environment": rule.environment,
+        "metadata": rule.metadata,
     }
 
 

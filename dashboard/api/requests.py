@@ -12,6 +12,7 @@ from dashboard.api.common.auth import Bearer, TokenRequest
 from dashboard.api.common.inputs import StrictBody
 from dashboard.api.common.paging import Page, Paging, page_of
 from dashboard.api.common.responses import Problem, respond, to_json
+from dashboard.api.common.scope import ScopeQuery
 from dashboard.rules.ruleset import RuleSet
 from dashboard.store.approvals import precedents
 from dashboard.store.models import RequestState, ToolRequest
@@ -57,7 +58,7 @@ class TooLate(Problem):
     decided_by: Decider | None = None
 
 
-class RequestQuery(Paging):
+class RequestQuery(Paging, ScopeQuery):
     state: RequestState | None = None
     session_id: str = ""
     agent: str = ""
@@ -87,7 +88,7 @@ def list_requests(request: HttpRequest, query: Query[RequestQuery]) -> HttpRespo
     """Tool calls that wait, or once waited, oldest first."""
     wanted = {"state": query.state, "session_id": query.session_id, "agent_name": query.agent, "tool_name": query.tool}
     requests = ToolRequest.objects.known().filter(**{column: value for column, value in wanted.items() if value})
-    rules = RuleSet.in_force()
+    requests, rules = requests.filter(query.scope().condition("session")), RuleSet.in_force()
     return page_of(requests, "opened_at", query, lambda row: to_json(_shape(row, rules)))
 
 

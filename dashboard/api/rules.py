@@ -32,6 +32,8 @@ class Rule:
     agent: str | None
     mcp_server: str | None
     input: dict[str, str]
+    environment: str | None
+    metadata: dict[str, str]
     session_id: str | None
     expires_at: datetime | None
     reason: str | None
@@ -75,6 +77,8 @@ class NewRule(StrictBody):
     agent: str | None = None
     mcp_server: str | None = None
     input: dict[str, str] | None = None
+    environment: str | None = None
+    metadata: dict[str, str] | None = None
     session_id: str | None = None
     expires_at: str | None = None
     reason: str | None = None
@@ -186,6 +190,8 @@ def _shape(rule: models.Rule) -> Rule:
         agent=rule.agent or None,
         mcp_server=rule.mcp_server or None,
         input=rule.input,
+        environment=rule.environment or None,
+        metadata=rule.metadata,
         session_id=rule.session_id or None,
         expires_at=rule.expires_at,
         reason=rule.reason or None,

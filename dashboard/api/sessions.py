@@ -1,17 +1,24 @@
 from dataclasses import dataclass, fields
-from datetime import datetime
+from datetime import date, datetime
+from typing import Annotated
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router
+from pydantic import BeforeValidator
 
+from dashboard.actions.errors import Invalid
 from dashboard.actions.remote.steering import find_session
 from dashboard.api.common.paging import Page, Paging, page_of
 from dashboard.api.common.responses import Problem, respond, to_json
+from dashboard.api.common.scope import ScopeQuery
 from dashboard.store import models, search
 from dashboard.store.search import words
+from dashboard.store.sessions.listing import Selection, Sort, read_states
 from dashboard.trace.fields import label
 
 router = Router(tags=["sessions"])
+
+_BLANK_IS_NONE = BeforeValidator(lambda value: value or None)
 
 
 @dataclass
@@ -29,6 +36,11 @@ class Session:
     archived_at: datetime | None
     deleted_at: datetime | None
     imported: bool
+    environment_id: str | None
+    agent_id: str | None
+    agent_version: int | None
+    deployment_id: str | None
+    metadata: dict[str, str]
 
 
 @dataclass
@@ -42,15 +54,42 @@ class Thread:
     created_at: datetime
 
 
-class SessionQuery(Paging):
+class SessionQuery(Paging, ScopeQuery):
     q: str = Field("", description="Part of a title, an agent's name or an id, or words that one event has.")
+    state: str = Field("", description="One, or several joined by commas.")
+    agent: str = ""
+    errors: Annotated[bool | None, _BLANK_IS_NONE] = None
+    first_day: Annotated[date | None, _BLANK_IS_NONE] = Field(None, alias="from", description="Active on or after it.")
+    last_day: Annotated[date | None, _BLANK_IS_NONE] = Field(None, alias="to", description="Started on or before it.")
+    sort: Annotated[Sort | None, _BLANK_IS_NONE] = None
+
+    def selection(self) -> Selection:
+        if self.first_day and self.last_day and self.first_day > self.last_day:
+            raise Invalid("from: must be no later than `to`.")
+        try:
+            states = read_states(self.state)
+        except ValueError as error:
+            raise Invalid(f"state: {error}.") from None
+        return Selection(
+            query=words.Query(self.q),
+            states=states,
+            agent=self.agent,
+            first_day=self.first_day,
+            last_day=self.last_day,
+            has_errors=self.errors,
+            sort=self.sort or Sort.ACTIVITY,
+            before=None,
+            scope=self.scope(),
+        )
 
 
 @router.get("/sessions", response={200: Page[Session], 422: Problem})
 def list_sessions(request: HttpRequest, query: Query[SessionQuery]) -> HttpResponse:
-    """Newest first."""
-    sessions = models.Session.objects.defer("raw").filter(search.matching(words.Query(query.q)))
-    return page_of(sessions, "-created_at", query, lambda session: to_json(_shape(session)))
+    """Newest first, or with `sort`, the highest first."""
+    selection = query.selection()
+    conditions = selection.filters, selection.scope.condition(), search.matching(selection.query)
+    sessions, column = models.Session.objects.defer("raw").filter(*conditions), query.sort and query.sort.column
+    return page_of(sessions, f"-{column or 'created_at'}", query, lambda session: to_json(_shape(session)))
 
 
 @router.get("/sessions/{session_id}", response={200: Session, 404: Problem})
@@ -69,7 +108,9 @@ def list_threads(request: HttpRequest, session_id: str, paging: Query[Paging]) -
 
 
 def _shape(session: models.Session) -> Session:
-    return Session(**{field.name: getattr(session, field.name) for field in fields(Session)})
+    values = {field.name: getattr(session, field.name) for field in fields(Session) if field.name != "metadata"}
+    values |= {name: values[name] or None for name in ("environment_id", "agent_id", "deployment_id")}
+    return Session(**values, metadata=session.context.metadata)
 
 
 def _thread_shape(thread: models.Thread, primary_id: str | None) -> Thread:

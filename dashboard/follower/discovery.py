@@ -9,6 +9,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from dashboard.follower.catalog import Catalog
 from dashboard.follower.context import Context
 from dashboard.follower.workspace_check import WorkspaceCheck
 from dashboard.runtime.bus import Wakeup
@@ -33,6 +34,7 @@ class Discovery:
     def __init__(self, context: Context, check: WorkspaceCheck) -> None:
         self._context = context
         self._check = check
+        self._catalog = Catalog(context)
         self._problems: dict[str, str] = {}
         self._unlisted: set[str] = set()
         self._found_unlisted = Wakeup()
@@ -43,6 +45,7 @@ class Discovery:
             jobs.ensure("sweep", partial(self._repeat, self._sweep, "Sweeping sessions"))
             jobs.ensure("archive", partial(self._repeat, self._sweep_archive, "Listing archived sessions"))
             jobs.ensure("unlisted", partial(self._repeat, self._look_for_unlisted, "Looking for a session"))
+            jobs.ensure("catalog", self._catalog.run)
             await self._report_problems()
 
     async def _poll(self) -> float:
@@ -91,6 +94,7 @@ class Discovery:
             sessions = [mapping(item) for item in page]
             changed = list((await self._context.database.run(snapshots.changed_sessions, sessions)).items())
             listed.update(label(session.get("id")) for session in sessions)
+            self._catalog.notice(sessions)
             if changed and not count:
                 await self._check.require_same_workspace(listed)
             for start in range(0, len(changed), MAX_SESSIONS_PER_COMMIT):

@@ -26,13 +26,13 @@ DEADLINE = Actor("deadline", "the deadline")
 
 
 class Enforcer:
-    """Remembers which requests it has left to people, until they, the rules or the freezes change."""
+    """Remembers which requests it has left to people, until they, their context, a rule or a freeze changes."""
 
     def __init__(self, follower: str) -> None:
         self._follower = follower
         self._versions: list[tuple[int, int]] = []
         self._freeze_ids: list[int] = []
-        self._left_to_people: set[tuple[int, str]] = set()
+        self._left_to_people: set[tuple[int, str, object]] = set()
         self._logged: set[int] = set()
 
     def enforce(self) -> None:
@@ -43,13 +43,16 @@ class Enforcer:
         versions, freeze_ids = _versions(rules), [freeze.pk for freeze in Freezes().all]
         left_to_people = self._left_to_people if (versions, freeze_ids) == (self._versions, self._freeze_ids) else set()
         self._versions, self._freeze_ids, self._left_to_people = versions, freeze_ids, set()
-        waiting = self._waiting()
+        waiting, rule_set = self._waiting(), RuleSet(rules)
         if not policy.deadline_seconds:  # With no deadline, only new requests need to be loaded.
-            listed = set(waiting.values_list("pk", "agent_name"))
+            rows = list(waiting.values_list("pk", "agent_name", "session_id"))
+            rule_set.for_sessions({session_id for _, _, session_id in rows})
+            listed = {(pk, agent, rule_set.context(session_id).for_rules) for pk, agent, session_id in rows}
             self._left_to_people = left_to_people & listed
-            waiting = waiting.filter(pk__in=[pk for pk, _ in listed - left_to_people])
+            waiting = waiting.filter(pk__in=[pk for pk, _, _ in listed - left_to_people])
+        rule_set.for_sessions({request.session_id for request in waiting})
         for request in waiting:
-            seen = request.pk, request.agent_name
+            seen = request.pk, request.agent_name, rule_set.context(request.session_id).for_rules
             # A decision that could not be delivered is for a person to look at, not for a rule to repeat.
             is_new = seen not in left_to_people and request.kind == Kind.CONFIRMATION and not request.decider_type
             try:

@@ -14,6 +14,7 @@ from dashboard.rules.shell import allowing, forbidding
 from dashboard.rules.shell.commands import Command
 from dashboard.rules.shell.parsing import parse_pattern, parse_script
 from dashboard.store.models import Rule, RuleAction, ToolRequest
+from dashboard.store.sessions.context import SessionContext, context_of
 from dashboard.trace.decoding import is_deeper_than
 from dashboard.trace.fields import encode, label, mapping
 
@@ -24,6 +25,7 @@ MAX_INPUT_DEPTH = 100
 
 _BUILT_IN_TOOLS = ("bash", "edit", "glob", "grep", "read", "web_fetch", "web_search", "write")
 _PROGRAM = re.compile(r"[a-z][a-z0-9]*(?=[ *]|$)")
+_ENVIRONMENT_ID = re.compile(r"env_[0-9A-Za-z]{20,}")
 _QUOTING = re.compile(r"""\\\n|["'\\]""")
 
 
@@ -56,15 +58,18 @@ class Judgement:
     """Each command of the call's script, with those in substitutions and behind wrappers. Empty if it has none."""
 
 
-def judge(rules: Iterable[Rule], request: ToolRequest) -> Judgement:
-    """It does not look at whether a rule is on, or has expired."""
+def judge(rules: Iterable[Rule], request: ToolRequest, context: SessionContext | None = None) -> Judgement:
+    """It does not look at whether a rule is on, or has expired. Without `context`, it reads that if a rule needs it."""
+    rules = list(rules)
+    if context is None:
+        context = context_of(request.session_id) if any(rule.needs_context for rule in rules) else SessionContext()
     field = "" if request.input_omitted else shell_field(request.input)
     script = request.input[field] if field else ""
     try:
         commands = [each for command in parse_script(script) for each in command.with_inner()]
         by_command: defaultdict[Command | None, list[Finding]] = defaultdict(list)
         for rule in _relevant(rules, field, script, commands) if commands else rules:
-            for command, match in _matches(rule, request, field, commands):
+            for command, match in _matches(rule, request, context, field, commands):
                 by_command[command].append(_finding(rule, match))
     except Exception:
         # An agent writes the input, so no input may stop the rules, a backtest or a card.
@@ -129,10 +134,10 @@ def _program_of(glob: str) -> str:
 
 
 def _matches(
-    rule: Rule, request: ToolRequest, field: str, commands: Sequence[Command]
+    rule: Rule, request: ToolRequest, context: SessionContext, field: str, commands: Sequence[Command]
 ) -> Iterator[tuple[Command | None, Match]]:
     """The commands that the rule bears on, or None for a call that has no commands."""
-    match = Match.YES
+    match = _context_match(rule, context) if rule.needs_context else Match.YES
     for condition in _conditions(rule, request, skipped_field=field if commands else ""):
         if (match := min(match, condition)) is Match.NO:
             return
@@ -167,6 +172,17 @@ def _in_script(rule: Rule, glob: str, script: str) -> dict[Command, Match]:
 def _patterns(glob: str) -> tuple[Command, ...]:
     # `[ *` lacks the bracket that the grammar expects at its end.
     return parse_pattern(wildcards.from_glob(f"\\{glob}" if glob.startswith("[ ") else glob))
+
+
+def _context_match(rule: Rule, context: SessionContext) -> Match:
+    given = context.metadata
+    if not all(key in given and globs.matches(glob, given[key]) for key, glob in rule.metadata.items()):
+        return Match.NO
+    names = filter(None, (context.environment_id, context.environment_name))
+    if not rule.environment or any(globs.matches(rule.environment, name) for name in names):
+        return Match.YES
+    may_be_its_name = context.environment_name is None and not _ENVIRONMENT_ID.fullmatch(rule.environment)
+    return Match.MAYBE if may_be_its_name else Match.NO
 
 
 def _conditions(rule: Rule, request: ToolRequest, skipped_field: str) -> Iterator[Match]:

@@ -1,7 +1,7 @@
 """The rules in force, which judge each call once and remember the result until they change."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property, lru_cache
 from typing import Self
 
@@ -10,10 +10,12 @@ from django.utils import timezone
 from dashboard.rules.judging import Judgement, judge
 from dashboard.store.database.prepared import Prepared, slot
 from dashboard.store.models import Rule, RuleAction, ToolRequest
+from dashboard.store.sessions.context import SessionContext, contexts_of
 from dashboard.store.sessions.freezes import Freezes
 
 MAX_REMEMBERED = 1_000
 
+_NO_CONTEXT = SessionContext()
 _IN_FORCE = Prepared(lambda: Rule.objects.in_force(slot("now")))
 
 
@@ -22,6 +24,8 @@ class RuleSet:
         self.rules = list(rules)
         self._freezes = Freezes()
         self._versions = _digest([(rule.pk, rule.version, rule.changed_at) for rule in self.rules])
+        self._needs_context = any(rule.needs_context for rule in self.rules)
+        self._contexts: dict[str, SessionContext] = {}
 
     @classmethod
     def in_force(cls) -> Self:
@@ -35,13 +39,24 @@ class RuleSet:
     def _without_allow_rules(self) -> "RuleSet":
         return RuleSet(rule for rule in self.rules if rule.action != RuleAction.ALLOW)
 
+    def for_sessions(self, session_ids: Collection[str]) -> Self:
+        """Reads in one go what the rules need to know of these sessions, if anything."""
+        if self._needs_context and (unread := set(session_ids) - self._contexts.keys()):
+            self._contexts |= contexts_of(unread)
+        return self
+
+    def context(self, session_id: str) -> SessionContext:
+        """Empty if no rule depends on it."""
+        return self.for_sessions([session_id])._contexts.get(session_id, _NO_CONTEXT)
+
     def judge(self, request: ToolRequest) -> Judgement:
         if self.is_frozen(request):
             return self._without_allow_rules.judge(request)
-        call = _digest((request.session_id, request.agent_name, request.raw_call))
+        context = self.context(request.session_id)
+        call = _digest((request.session_id, request.agent_name, request.raw_call, context.for_rules))
         remembered = _remembered(self._versions, call)
         if not remembered:
-            remembered.append(judge(self.rules, request))
+            remembered.append(judge(self.rules, request, context))
         return remembered[0]
 
 

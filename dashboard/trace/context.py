@@ -9,6 +9,9 @@ MAX_KEY_LENGTH = 64
 MAX_VALUE_LENGTH = 512
 MAX_PAIRS = 100
 """The API allows 16, but an imported file can hold anything."""
+OPEN_NETWORK = "open network"
+
+_NETWORK_FLAGS = {"allow_package_managers": "package registries", "allow_mcp_servers": "MCP servers"}
 
 
 @dataclass(frozen=True)
@@ -66,3 +69,19 @@ def columns_of(session: Json) -> dict[str, Any]:
 def _repository(resource: Json) -> Repository:
     checkout = mapping(resource.get("checkout"))
     return Repository(label(resource.get("url")), label(checkout.get("name")) or label(checkout.get("sha"))[:12])
+
+
+def networking_of(environment: Json) -> Json:
+    config = mapping(environment.get("config"))
+    return {"type": "self_hosted"} if config.get("type") == "self_hosted" else mapping(config.get("networking"))
+
+
+def describe_network(networking: Json) -> tuple[str, tuple[str, ...]]:
+    """A few words, and the hosts that they count."""
+    if networking.get("type") != "limited":
+        words = {"unrestricted": OPEN_NETWORK, "self_hosted": "self-hosted network"}
+        return words.get(label(networking.get("type")), "network unknown"), ()
+    hosts = tuple(map(label, sequence(networking.get("allowed_hosts"))))
+    reached = [f"{len(hosts)} hosts"] if len(hosts) > 1 else list(hosts)
+    reached += [words for flag, words in _NETWORK_FLAGS.items() if networking.get(flag)]
+    return f"network: {', '.join(reached)}" if reached else "no network", hosts

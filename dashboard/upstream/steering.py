@@ -1,7 +1,6 @@
 """The API's routes that start and steer sessions. None of these writes is safe to repeat."""
 
-from dashboard.trace.fields import Json, mapping
-from dashboard.upstream.budget import Urgency
+from dashboard.trace.fields import Json
 from dashboard.upstream.client import Client, route
 
 
@@ -11,11 +10,6 @@ def message(text: str) -> Json:
 
 def interrupt(thread_id: str = "") -> Json:
     return {"type": "user.interrupt"} | ({"session_thread_id": thread_id} if thread_id else {})
-
-
-async def environments(client: Client, urgency: Urgency) -> list[Json]:
-    pages = client.pages(route("environments"), urgency, {"limit": 100})
-    return [mapping(environment) async for page in pages for environment in page]
 
 
 async def create_environment(client: Client, name: str, networking: Json) -> Json:

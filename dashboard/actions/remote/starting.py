@@ -11,6 +11,7 @@ from dashboard.store.audit import Actor
 from dashboard.trace.dialect import Dialect, Pin, dialect_of
 from dashboard.trace.fields import Json, label
 from dashboard.trace.steering import starts_with_message, why_no_starting_budget
+from dashboard.upstream import catalog
 from dashboard.upstream import steering as api
 from dashboard.upstream.client import Client
 from dashboard.upstream.errors import ApiError
@@ -43,7 +44,7 @@ class StartedWithoutMessage(ActionError):
 
 def list_environments() -> list[Environment]:
     """The unarchived environments. Raises `ApiError`."""
-    listed = gateway.call(lambda client: api.environments(client, gateway.person_priority))
+    listed = gateway.call(lambda client: catalog.environments(client, gateway.person_priority))
     return [Environment.read(data) for data in listed if not data.get("archived_at")]
 
 

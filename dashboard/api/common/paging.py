@@ -32,7 +32,7 @@ def page_of(rows: QuerySet[M, M], order: str, paging: Paging, as_json: Callable[
     """Orders by one field, descending if it starts with a minus, and then by the primary key."""
     field = order.removeprefix("-")
     tie_break, beyond = ("pk", "gt") if order == field else ("-pk", "lt")
-    signer = signing.Signer(salt=f"page:{rows.model.__name__}", sep=".")
+    signer = signing.Signer(salt=f"page:{rows.model.__name__}:{order}", sep=".")
     if paging.page:
         value, key = _read_cursor(signer, paging.page)
         # The first condition is implied by the second, but only it lets the database seek in the index.

@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from dashboard.rules import globs
 from dashboard.rules.authoring import drafting
 from dashboard.rules.judging import Finding, Verdict, judge
-from dashboard.store.models import RequestState, Rule, Session, ToolRequest
+from dashboard.rules.ruleset import RuleSet
+from dashboard.store.models import Environment, RequestState, Rule, Session, ToolRequest
 from dashboard.store.sessions.freezes import Freezes
 from dashboard.trace.fields import encode
 from dashboard.trace.requests import Kind
@@ -67,8 +69,14 @@ def backtest(rule: Rule, replacing: int | None = None) -> Backtest:
 
 def warnings(rule: Rule) -> list[str]:
     """For whoever is about to save the rule, in a form, as JSON or from a file."""
-    is_unknown = rule.session_id and not Session.objects.filter(pk=rule.session_id).exists()
-    return [*drafting.warnings(rule), *(["No stored session has this id."] if is_unknown else [])]
+    found = list(drafting.warnings(rule))
+    if rule.session_id and not Session.objects.filter(pk=rule.session_id).exists():
+        found.append("No stored session has this id.")
+    if rule.environment:
+        known = (text for row in Environment.objects.values_list("pk", "name") for text in row)
+        if not any(globs.matches(rule.environment, text) for text in known):
+            found.append("No known environment has such a name or id.")
+    return found
 
 
 def newest(requests: QuerySet[ToolRequest], max_characters: int = _MAX_CHARACTERS) -> Iterator[ToolRequest]:
@@ -90,13 +98,14 @@ def human_result(request: ToolRequest) -> str:
 def _judging_once(rules: Sequence[Rule]) -> Callable[[ToolRequest], Finding]:
     """Agents repeat their calls, and a call gets the same verdict each time."""
     findings: dict[tuple[object, ...], Finding] = {}
-    sessions = {rule.session_id for rule in rules}
+    sessions, rule_set = {rule.session_id for rule in rules}, RuleSet(rules)
 
     def finding_of(request: ToolRequest) -> Finding:
         call = encode([request.input, request.input_omitted, request.call.get("mcp_server_name")])
-        key = request.tool_name, request.agent_name, request.session_id in sessions and request.session_id, call
+        context, session = rule_set.context(request.session_id), request.session_id in sessions and request.session_id
+        key = request.tool_name, request.agent_name, session, context.for_rules, call
         if key not in findings:
-            findings[key] = judge(rules, request).finding
+            findings[key] = judge(rules, request, context).finding
         return findings[key]
 
     return finding_of

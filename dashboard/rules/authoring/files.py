@@ -19,6 +19,7 @@ _MAX_DEPTH = 10
 
 _KEYS = [*(each.name for each in fields(Draft)), "is_on"]
 _REQUIRED = ("name", "action", "tool")
+_EXAMPLE_LINES = {"input": "command: ls *", "metadata": "team: payments"}
 _NULLS = ("", "~", "null", "Null", "NULL")
 _CURLY_QUOTES = ("“", "”", "„", "‘", "’")
 _QUOTE_IT = "Put a value in single quotes if it starts with a sign such as *, or holds a colon and a space."
@@ -117,8 +118,8 @@ def _entry(node: yaml.Node) -> Entry:
         raise _refusal(node, f'The rule has no "{missing[0]}".')
     values: dict[str, Any] = {}
     for key, value in given.items():
-        if key == "input":
-            conditions = _mapping(value, 'Under "input:", indent lines such as "command: ls *".')
+        if key in _EXAMPLE_LINES:
+            conditions = _mapping(value, f'Under "{key}:", indent lines such as "{_EXAMPLE_LINES[key]}".')
             values[key] = {name: _glob(name, glob) for name, glob in conditions.items()}
         elif key == "is_on":
             values[key] = yaml.SafeLoader.bool_values.get(_text(key, value).lower())

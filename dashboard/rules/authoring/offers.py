@@ -14,6 +14,7 @@ from dashboard.rules.authoring.backtest import human_result, newest
 from dashboard.rules.authoring.drafting import draft_from, glob_for
 from dashboard.rules.judging import Judgement, Verdict, judge, shell_field
 from dashboard.store.models import RequestState, Rule, RuleAction, ToolRequest
+from dashboard.store.sessions.context import context_of
 from dashboard.store.sessions.freezes import Freezes
 from dashboard.trace.fields import mapping, storable
 from dashboard.trace.requests import Kind
@@ -36,6 +37,7 @@ _SITE = re.compile(r"https?://[\w.:-]+/")
 class Scope(StrEnum):
     SESSION = "session"
     AGENT = "agent"
+    ENVIRONMENT = "environment"
     ALWAYS = "always"
 
 
@@ -64,6 +66,7 @@ def drafts_for(request: ToolRequest, rules: Sequence[Rule], scope: Scope) -> lis
         action=RuleAction.ALLOW.value,
         agent=exact.agent if scope is Scope.AGENT else "",
         session_id=request.session_id if scope is Scope.SESSION else "",
+        environment=globs.literal(context_of(request.session_id).environment) if scope is Scope.ENVIRONMENT else "",
         reason="",
     )
     is_built_in = not exact.mcp_server
@@ -82,7 +85,11 @@ def drafts_for(request: ToolRequest, rules: Sequence[Rule], scope: Scope) -> lis
 
 def effect_of(added: Sequence[Rule], rules: Sequence[Rule], source: ToolRequest, scope: Scope) -> Effect:
     """Tests the newest other calls of the same tool, within the scope."""
-    within = {Scope.SESSION: {"session_id": source.session_id}, Scope.AGENT: {"agent_name": source.agent_name}}
+    within = {
+        Scope.SESSION: {"session_id": source.session_id},
+        Scope.AGENT: {"agent_name": source.agent_name},
+        Scope.ENVIRONMENT: {"session__environment_id": context_of(source.session_id).environment_id},
+    }
     calls = ToolRequest.objects.filter(kind=Kind.CONFIRMATION, tool_name=source.tool_name, **within.get(scope, {}))
     others, effect = calls.exclude(pk=source.pk), Effect()
 

@@ -4,6 +4,7 @@ import functools
 import tomllib
 from pathlib import Path
 
+from dashboard.simulator.scenarios.contexts import OURS, add_context
 from dashboard.simulator.scenarios.interpreter import VERBS, Player
 from dashboard.simulator.state import catalog, sessions
 from dashboard.simulator.state.model import Session
@@ -13,8 +14,7 @@ from dashboard.simulator.wire import ApiError, Json, text_blocks
 
 FOLDER = Path(__file__).parent
 TEAM_FILE = FOLDER.parent / "team.toml"
-# Marks what the scenarios created, so that a user's own agent of the same name is left alone.
-OURS = {"source": "simulator"}
+CONTEXTS_FILE = FOLDER.parent / "contexts.toml"
 
 
 def scenario_names() -> list[str]:
@@ -32,8 +32,9 @@ def play(world: World, name: str, title: str | None = None) -> Session:
     scenario = read_toml(FOLDER / f"{name}.toml")
     steps = _link(scenario["scripts"], "main")
     agent = _team_agent(world, scenario["agent"])
-    session = sessions.open_session(world, agent, _environment(world)["id"], title or scenario["title"])
+    session = sessions.open_session(world, agent, "", title or scenario["title"])
     session.metadata, session.budget_cents = {"scenario": name}, scenario.get("budget_cents")
+    add_context(world, session, read_toml(CONTEXTS_FILE), name)
     session.primary.steps, session.from_scenario = steps, True
     Player(world, session, session.primary).wake()
     world.write(session, session.primary, {"type": "user.message", "content": text_blocks(scenario["prompt"])})
@@ -49,11 +50,6 @@ def _link(scripts: Json, name: str) -> list[Json]:
         {key: _link(scripts, value) if key in ("script", "on_deny") else value for key, value in step.items()}
         for step in scripts[name]
     ]
-
-
-def _environment(world: World) -> Json:
-    ours = (each for each in world.environments.values() if each["metadata"] == OURS)
-    return next(ours, None) or catalog.create_environment(world, {"name": "shop-sandbox", "metadata": OURS})
 
 
 def _team_agent(world: World, name: str) -> Json:

@@ -103,6 +103,7 @@ class Session:
     announced: str = "idle"  # the last session-level status event, which can lag `status`
     archived_at: int | None = None
     metadata: Json = field(default_factory=dict)
+    resources: list[Json] = field(default_factory=list)
     vault_ids: list[str] = field(default_factory=list)
     async_tools: bool = False
     from_scenario: bool = False

@@ -1,7 +1,7 @@
 """Creating, updating, archiving and deleting sessions, and archiving threads."""
 
 from dashboard.simulator.scenarios.interpreter import Player
-from dashboard.simulator.state import calls, catalog, inbound, turns, usage
+from dashboard.simulator.state import calls, catalog, inbound, resources, turns, usage
 from dashboard.simulator.state.admission import check_shape
 from dashboard.simulator.state.model import Session, Thread
 from dashboard.simulator.state.toolsets import resolve_servers, resolve_tools
@@ -41,6 +41,7 @@ def create(world: World, body: object) -> Session:
     catalog.find_environment(world, fields["environment_id"])
     metadata, budget = checked_metadata(fields.get("metadata")), _budget_cents(fields.get("budget"))
     async_tools = type_of(fields.get("async_tools") or {"type": "disabled"}, "async_tools", "enabled", "disabled")
+    mounted = resources.mounted(world, fields.get("resources") or [])
     events = fields.get("initial_events") or []
     if len(events) > MAX_INITIAL_EVENTS:
         raise ApiError(400, f"initial_events: at most {MAX_INITIAL_EVENTS} are allowed")
@@ -50,7 +51,7 @@ def create(world: World, body: object) -> Session:
 
     session = open_session(world, agent, fields["environment_id"], fields.get("title"))
     session.metadata, session.budget_cents, session.async_tools = metadata, budget, async_tools == "enabled"
-    session.vault_ids = fields.get("vault_ids") or []
+    session.resources, session.vault_ids = mounted, fields.get("vault_ids") or []
     for event in events:
         inbound.accept(world, session, event)
     if events:

@@ -54,6 +54,7 @@ class World:
         self.agents: dict[str, Json] = self._workspace["agents"]
         self.earlier_agents: dict[str, list[Json]] = self._workspace["earlier_agents"]
         self.environments: dict[str, Json] = self._workspace["environments"]
+        self.vaults: dict[str, Json] = self._workspace.setdefault("vaults", {})
         self.demo: Json = self._workspace["demo"]
         self.sessions = {session.id: session for session in sessions}
         self.by_creation = sorted(sessions, key=creation_order)

@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from dashboard.simulator.state import catalog, inbound, sessions
+from dashboard.simulator.state import catalog, inbound, resources, sessions
 from dashboard.simulator.state.model import Entry, Session
 from dashboard.simulator.state.world import World, creation_order
 from dashboard.simulator.transport.gate import Received, json_response
@@ -48,6 +48,8 @@ def api_routes(world: World) -> list[Route]:
         ("GET", "/environments", list_environments),
         ("POST", "/environments", create_environment),
         ("GET", "/environments/{environment_id}", get_environment),
+        ("POST", "/vaults", create_vault),
+        ("GET", "/vaults/{vault_id}", get_vault),
         ("GET", "/files", list_files),
         ("GET", "/files/{file_id}", get_file),
         ("GET", "/files/{file_id}/content", download_file),
@@ -219,6 +221,14 @@ def create_environment(world: World, request: Received) -> Json:
 
 def get_environment(world: World, request: Received, environment_id: str) -> Json:
     return catalog.find_environment(world, environment_id)
+
+
+def create_vault(world: World, request: Received) -> Json:
+    return resources.create_vault(world, request.body)
+
+
+def get_vault(world: World, request: Received, vault_id: str) -> Json:
+    return resources.find_vault(world, vault_id)
 
 
 def list_files(world: World, request: Received) -> bytes:

@@ -25,7 +25,7 @@ def session_view(world: World, session: Session) -> bytes:
                 "agent": agent_view(world, session.agent),
                 "environment_id": session.environment_id,
                 "metadata": session.metadata,
-                "resources": [],
+                "resources": session.resources,
                 "vault_ids": session.vault_ids,
                 "usage": usage.session_usage(session),
                 "stats": _stats(session, active),

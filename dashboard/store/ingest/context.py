@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
+from dashboard.runtime import bus
 from dashboard.store.database.prepared import insert
+from dashboard.store.database.transactions import announce
 from dashboard.store.models import MetadataPair, Session
 from dashboard.trace.context import Context, columns_of, metadata_of
 from dashboard.trace.fields import Json
@@ -25,6 +27,8 @@ def update_metadata(session: Session, data: Json, stamp: int) -> None:
     if metadata != before.metadata:
         session.raw_context = replace(before, metadata=metadata).stored()
         index_metadata(session, replacing=bool(before.metadata))
+        if session.waiting:  # Filters and rules may now take its calls.
+            announce(bus.INBOX)
 
 
 def index_metadata(session: Session, *, replacing: bool) -> None:

@@ -14,7 +14,7 @@ from dashboard.store import models
 from dashboard.store.approvals import requests
 from dashboard.store.database.prepared import Prepared, insert, slots
 from dashboard.store.database.revisions import Revision, revising
-from dashboard.store.ingest import failures, workflows
+from dashboard.store.ingest import context, failures, workflows
 from dashboard.store.models.sessions import SessionOrThread
 from dashboard.trace.events import OUTCOME_DEFINED, PRIMARY, QUEUED, RUN_CREATED, RUN_ENDED, Category, Event
 from dashboard.trace.fields import Json, cents, from_stamp, headline, label, mapping, said, to_stamp
@@ -205,5 +205,7 @@ def _describe(session: models.Session, event: Event, stamp: int) -> None:
         return
     if "title" in data and stamp >= session.title_stamp:
         session.title, session.title_stamp = label(data["title"]), stamp
+    if event.type == "session.updated" and mapping(data.get("metadata")):  # Clearing it shows only in the object.
+        context.update_metadata(session, data, stamp)
     if "budget" in data and stamp >= session.budget_stamp:
         session.budget_cents, session.budget_stamp = cents(mapping(data["budget"]).get("max_list_cost")), stamp

@@ -31,7 +31,10 @@ class RuleQuerySet(models.QuerySet["Rule"]):
 
 
 class Rule(models.Model):
-    """`tool`, `agent`, `mcp_server` and each value of `input` are globs. An empty condition always holds."""
+    """`tool`, `agent`, `mcp_server`, `environment`, and the values of `input` and `metadata` are globs.
+
+    An empty condition always holds.
+    """
 
     name = StorableTextField()
     action = StorableTextField(choices=RuleAction)
@@ -40,6 +43,8 @@ class Rule(models.Model):
     mcp_server = StorableTextField(default="")
     raw_input = StorableTextField(default="{}", help_text="Field names and their globs, in ASCII-escaped JSON.")
     session_id = StorableTextField(default="")
+    environment = StorableTextField(db_default="", default="", help_text="Matches its name or its id.")
+    raw_metadata = StorableTextField(db_default="{}", default="{}", help_text="Keys and their globs, like `raw_input`.")
     expires_at = models.DateTimeField(null=True)
     reason = StorableTextField(default="", help_text="What a denial tells the agent.")
     is_on = models.BooleanField(default=True)
@@ -53,6 +58,15 @@ class Rule(models.Model):
     @property
     def input(self) -> dict[str, str]:
         return json.loads(self.raw_input)
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        return json.loads(self.raw_metadata)
+
+    @property
+    def needs_context(self) -> bool:
+        """Whether it depends on the session's environment or metadata."""
+        return bool(self.environment) or self.raw_metadata != "{}"
 
 
 class Policy(models.Model):

@@ -133,9 +133,13 @@ class Session(SessionOrThread):
     def is_live(now: datetime, recently: datetime | None = None) -> models.Q:
         """The sessions to keep a stream on. One that was active a moment ago may wake and ask between two polls."""
         recently = recently or now - RECENT
-        may_act = _after("active_at", recently) | _after("woke_at", recently) | _after("watched_until", now)
+        may_act = _after("active_at", recently) | _after("woke_at", recently) | Session.is_watched(now)
         at_work = models.Q(state__in=(State.WAITING, State.RUNNING, State.RETRYING))
         return (at_work | may_act) & ~models.Q(status=Status.TERMINATED) & models.Q(imported=False)
+
+    @staticmethod
+    def is_watched(now: datetime) -> models.Q:
+        return _after("watched_until", now)
 
     def mark_behind(self, since: datetime) -> None:
         """Notes that its log may hold unread events, and schedules the read that clears this."""

@@ -10,7 +10,9 @@ from django.db.models import Case, Q, When
 from dashboard.store import search
 from dashboard.store.models import Session
 from dashboard.store.search.words import Query
+from dashboard.store.sessions.scope import Scope
 from dashboard.trace.fields import from_stamp, to_stamp
+from dashboard.trace.status import State
 
 
 class Sort(StrEnum):
@@ -42,6 +44,7 @@ class Selection:
     has_errors: bool | None
     sort: Sort
     before: ListCursor | None
+    scope: Scope
 
     @property
     def filters(self) -> Q:
@@ -60,6 +63,14 @@ class Selection:
         return ListCursor(to_stamp(value) if self.sort is Sort.ACTIVITY else value, session.id)
 
 
+def read_states(text: str) -> tuple[str, ...]:
+    """The message of its ValueError continues the parameter's name."""
+    states = tuple(dict.fromkeys(text.split(","))) if text else ()
+    if not set(states) <= set(State):
+        raise ValueError(f"must be one of {', '.join(State)}, or several joined by commas")
+    return states
+
+
 def page(selection: Selection, size: int) -> tuple[list[Session], ListCursor | None]:
     """Returns the sessions, and the cursor of the next page if there is one."""
     column = selection.sort.column
@@ -68,6 +79,7 @@ def page(selection: Selection, size: int) -> tuple[list[Session], ListCursor | N
         # CASE hides the filters' own indexes. Through those, SQLite would search and sort every session that passes,
         # where the order's index lets it stop at the end of the page.
         sessions = sessions.filter(Case(When(filters, then=True), default=False))
+    sessions = sessions.filter(selection.scope.condition())
     if selection.query.parts:
         sessions = sessions.filter(search.matching(selection.query))
     if place := selection.before:

@@ -12,6 +12,7 @@ from itertools import pairwise
 from django.db.models import Case, Q, When
 
 from dashboard.store.models import RequestState, ToolRequest
+from dashboard.store.sessions.scope import EVERYWHERE, Scope
 from dashboard.store.statistics.period import Period
 from dashboard.trace.requests import Kind
 
@@ -46,11 +47,14 @@ class DecisionTimes:
     """Most decisions first."""
 
 
-def decision_times(period: Period) -> DecisionTimes:
+def decision_times(period: Period, scope: Scope = EVERYWHERE) -> DecisionTimes:
     """Of the requests that opened in the period. A custom tool's result from outside is a program's, not a decision."""
     by_a_person = Q(answered_here=True, decider_type="user") | Q(answered_here=False, kind=Kind.CONFIRMATION)
     requests = ToolRequest.objects.filter(
-        by_a_person, state=RequestState.ANSWERED, opened_at__range=(period.start, period.end)
+        by_a_person,
+        scope.condition("session"),
+        state=RequestState.ANSWERED,
+        opened_at__range=(period.start, period.end),
     ).annotate(decided=Case(When(answered_here=True, then="decided_at"), default="ended_at"))
     overall, by_day, by_tool = [], defaultdict(list), defaultdict(list)
     for tool, opened, decided in requests.values_list("tool_name", "opened_at", "decided"):

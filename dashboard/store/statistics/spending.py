@@ -9,6 +9,7 @@ from datetime import date, datetime
 from django.db.models import QuerySet
 
 from dashboard.store.models import Event, Session
+from dashboard.store.sessions.scope import EVERYWHERE, Scope
 from dashboard.store.statistics.period import Period
 from dashboard.trace.events import PRIMARY, Category
 from dashboard.trace.fields import cents, from_stamp, mapping, to_stamp
@@ -33,9 +34,9 @@ class CostSample:
     cents: int
 
 
-def spending_by_agent(period: Period) -> list[AgentSpending]:
+def spending_by_agent(period: Period, scope: Scope = EVERYWHERE) -> list[AgentSpending]:
     """The agents whose sessions were open in the period, most expensive first."""
-    overlapping = Session.objects.filter(active_at__gte=period.start, created_at__lte=period.end)
+    overlapping = Session.objects.filter(scope.condition(), active_at__gte=period.start, created_at__lte=period.end)
     sessions = list(overlapping.values_list("pk", "agent_name", "created_at", "active_at", "cost_cents"))
     # A session that began and ended on one day spent everything on it, and most do.
     longer = {pk: created for pk, _, created, active, cost in sessions if cost and created.date() != active.date()}

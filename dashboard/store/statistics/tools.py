@@ -9,6 +9,7 @@ from django.db.models import BooleanField, Count, Exists, OuterRef, QuerySet, Su
 from django.db.models.expressions import RawSQL
 
 from dashboard.store.models import Event, RequestState, Session, ToolRequest
+from dashboard.store.sessions.scope import EVERYWHERE, Scope
 from dashboard.store.statistics.period import Period
 from dashboard.trace.events import QUEUED, Category
 from dashboard.trace.fields import to_stamp
@@ -49,13 +50,14 @@ class ToolUse:
         return median(self.seconds) if self.seconds else None
 
 
-def tools_in_period(period: Period) -> list[ToolUse]:
+def tools_in_period(period: Period, scope: Scope = EVERYWHERE) -> list[ToolUse]:
     """Each tool's use, without durations, most failures first. A failure belongs to the day of its call."""
     start, end = to_stamp(period.start), to_stamp(period.end)
-    calls = Event.objects.filter(_IS_CALL, is_copy=False, position__range=(start, end))
+    events = Event.objects.filter(scope.condition("session"))
+    calls = events.filter(_IS_CALL, is_copy=False, position__range=(start, end))
     counts = calls.values_list("tool_name").annotate(count=Count("*"))
     tools = {name: ToolUse(name, count) for name, count in counts}
-    errors = _error_results(Event.objects.filter(position__range=(start, QUEUED)))
+    errors = _error_results(events.filter(position__range=(start, QUEUED)))
     _count_errors(tools, (error for error in errors if start <= error.called <= end))
     return sorted(tools.values(), key=lambda tool: (-len(tool.failures), -tool.failure_rate, tool.name))
 

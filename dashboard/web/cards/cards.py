@@ -19,6 +19,7 @@ from dashboard.rules.judging import Judgement, Verdict, shell_field
 from dashboard.store.approvals.precedents import Precedent
 from dashboard.store.database.prepared import Prepared, slots
 from dashboard.store.models import RequestState, Session, ToolRequest
+from dashboard.store.sessions.context import SessionContext
 from dashboard.trace.fields import label, text_of
 from dashboard.trace.requests import Kind
 from dashboard.web.cards.chain import Step, reason_for_asking, steps_of
@@ -97,6 +98,10 @@ class Card:
     @property
     def session(self) -> Session:
         return self.participants.session
+
+    @property
+    def reach(self) -> SessionContext | None:
+        return self.context.reaches.get(self.session.id)
 
     @property
     def speaker(self) -> Speaker:

@@ -8,6 +8,7 @@ from dashboard.rules.ruleset import RuleSet
 from dashboard.store.approvals import chains, precedents
 from dashboard.store.approvals.precedents import Precedent
 from dashboard.store.models import Policy, RequestState, Session, ToolRequest
+from dashboard.store.sessions.context import SessionContext, contexts_of
 from dashboard.trace.requests import Kind
 from dashboard.web.cards.files import NamedFile, named_files
 
@@ -33,7 +34,12 @@ class CardContext:
 
     @cached_property
     def rules(self) -> RuleSet:
-        return RuleSet.in_force()
+        return RuleSet.in_force().for_sessions(self.session_ids)
+
+    @cached_property
+    def reaches(self) -> dict[str, SessionContext]:
+        """Empty in a transcript, whose header says the same."""
+        return contexts_of(self.session_ids) if self.requests else {}
 
     @cached_property
     def precedents(self) -> dict[str, Precedent]:

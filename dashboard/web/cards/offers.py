@@ -11,18 +11,29 @@ from dashboard.actions.permissions import Permission, may
 from dashboard.rules.authoring import offers
 from dashboard.rules.authoring.offers import Scope
 from dashboard.store.models import Policy, Rule, ToolRequest, User
+from dashboard.store.sessions.context import context_of
 from dashboard.store.sessions.freezes import Freezes
+from dashboard.store.sessions.scope import environments_in_use
 from dashboard.web.cards.forms import AllowForm
 
 MAX_LISTED_CALLS = 5
 
-_SCOPE_LABELS = {Scope.SESSION: "for this session", Scope.AGENT: "for this agent", Scope.ALWAYS: "always"}
+_SCOPE_LABELS = {
+    Scope.SESSION: "for this session",
+    Scope.AGENT: "for this agent",
+    Scope.ENVIRONMENT: "in this environment",
+    Scope.ALWAYS: "always",
+}
 
 
 def scopes_for(user: User, call: ToolRequest) -> dict[Scope, str]:
     if not may(user, Permission.CHANGE_RULES):
         return {Scope.SESSION: _SCOPE_LABELS[Scope.SESSION]}
-    return {scope: label for scope, label in _SCOPE_LABELS.items() if call.agent_name or scope is not Scope.AGENT}
+    applies = {
+        Scope.AGENT: bool(call.agent_name),
+        Scope.ENVIRONMENT: bool(context_of(call.session_id).environment_id) and len(environments_in_use()) > 1,
+    }
+    return {scope: label for scope, label in _SCOPE_LABELS.items() if applies.get(scope, True)}
 
 
 def render_offer(request: HttpRequest, call: ToolRequest, scopes: dict[Scope, str], scope: Scope) -> str:

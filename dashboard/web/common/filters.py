@@ -1,9 +1,11 @@
 """The base of the forms that read a page's query string."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
+from urllib.parse import parse_qs, urlencode
 
 from django import forms
+from django.utils.datastructures import MultiValueDict
 
 
 class FilterForm(forms.Form):
@@ -13,6 +15,15 @@ class FilterForm(forms.Form):
         super().__init__(dict(query.items()), label_suffix="")
         # These cannot be declared on the class, because `from` is a keyword.
         self.fields |= {"from": _day_field("From (UTC)"), "to": _day_field("To (UTC)")}
+
+    @classmethod
+    def at(cls, address: str) -> Self:
+        return cls(MultiValueDict(parse_qs(address)))
+
+    @property
+    def address(self) -> str:
+        """The query string of `given`."""
+        return urlencode(self.given, doseq=True)
 
     @property
     def given(self) -> dict[str, Any]:

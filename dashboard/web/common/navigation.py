@@ -6,6 +6,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from dashboard.actions.permissions import Permission, may
+from dashboard.web.common.scope import SCOPE_FILTERS, ScopedFilterForm
 
 _SECTIONS = {
     "Inbox": "inbox",
@@ -15,6 +16,7 @@ _SECTIONS = {
     "Rules": "rules",
     "Audit": "audit",
 }
+_SCOPED = ("inbox", "sessions", "overview")
 _OWN_PAGES = {"Password and tokens": "account", "Alerts": "alerts"}
 _ADMIN_PAGES = {"People": "people"}
 
@@ -31,8 +33,15 @@ def context(request: HttpRequest) -> dict[str, object]:
 
     def links(url_names: dict[str, str]) -> list[Link]:
         section = request.path.split("/")[1]
-        paths = {name: reverse(url_name) for name, url_name in url_names.items()}
-        return [Link(name, path, path.strip("/") == section) for name, path in paths.items()]
+        paths = {name: (reverse(page), scope() if page in _SCOPED else "") for name, page in url_names.items()}
+        return [Link(name, path + query, path.strip("/") == section) for name, (path, query) in paths.items()]
+
+    def scope() -> str:
+        """A filter by environment or metadata goes along to the other pages that have it."""
+        if request.GET.keys().isdisjoint(SCOPE_FILTERS):
+            return ""
+        form = ScopedFilterForm(request.GET)
+        return f"?{form.scope_address}" if form.is_valid() and form.scope else ""
 
     def account_pages() -> list[Link]:
         return links(_OWN_PAGES | (_ADMIN_PAGES if may(request.user, Permission.MANAGE_PEOPLE) else {}))

@@ -7,14 +7,15 @@ from typing import Any
 from django import forms
 
 from dashboard.web.cards.forms import DecisionForm
-from dashboard.web.common.filters import FilterForm, choice_field
+from dashboard.web.common.filters import choice_field
+from dashboard.web.common.scope import ScopedFilterForm
 
 MAX_AT_ONCE = 200
 FILTERS = {"session": "session_id", "agent": "agent", "tool": "tool"}
 """Each value of `group`, with the parameter that filters by the same thing."""
 
 
-class InboxFilterForm(FilterForm):
+class InboxFilterForm(ScopedFilterForm):
     session_id = forms.Field(required=False)
     agent = forms.Field(required=False)
     tool = forms.Field(required=False)

@@ -1,15 +1,17 @@
 """The waiting calls as one address shows them: filtered, grouped, and with identical calls together."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
 from django.urls import reverse
 
+from dashboard.store.sessions.scope import environment_names
+from dashboard.web.common.scope import SCOPE_FILTERS
 from dashboard.web.inbox.forms import FILTERS, MAX_AT_ONCE, InboxFilterForm
 from dashboard.web.inbox.waiting import WaitingCall, summaries_of
 
@@ -21,6 +23,15 @@ class Choice(NamedTuple):
     """A link that sets one filter, or clears it if it is set."""
 
     call: WaitingCall
+    waiting: int
+    url: str
+    is_current: bool
+
+
+class ScopeChoice(NamedTuple):
+    """The same, for an environment or a pair of metadata."""
+
+    name: str
     waiting: int
     url: str
     is_current: bool
@@ -72,9 +83,14 @@ class Listing:
         return bool(self.form.given) or len(self.calls) >= MIN_CALLS_TO_FILTER
 
     @cached_property
+    def in_scope(self) -> list[WaitingCall]:
+        scope = self.form.scope
+        return [call for call in self.calls if scope.includes(call.context.environment_id, call.context.metadata)]
+
+    @cached_property
     def matching(self) -> list[WaitingCall]:
         start = self.form.cleaned_data["start"]
-        return [call for call in _matching(self.calls, self.filters) if call.position >= start]
+        return [call for call in _matching(self.in_scope, self.filters) if call.position >= start]
 
     @cached_property
     def pending(self) -> list[WaitingCall]:
@@ -94,14 +110,19 @@ class Listing:
         wanted = self.filters.get("session_id", "")
         return next((call.session_name for call in self.calls if call.session_id == wanted), "")
 
-    def url(self, **changes: str) -> str:
+    @property
+    def environment(self) -> str:
+        """The name of the one that the filter names."""
+        return "".join(environment_names([self.form.scope.environment_id]).values())
+
+    def url(self, **changes: str | list[str]) -> str:
         """The first page, with some parameters changed. A blank one is left out."""
         query = self.form.given | {"start": ""} | changes
         return reverse("inbox", query={name: value for name, value in query.items() if value})
 
     @property
     def unfiltered_url(self) -> str:
-        return self.url(**dict.fromkeys(self.filters, ""))
+        return self.url(**dict.fromkeys([*self.filters, *SCOPE_FILTERS], ""))
 
     @property
     def grouping_urls(self) -> dict[str, str]:
@@ -115,12 +136,36 @@ class Listing:
         return {kind: self._choices(name) for kind, name in FILTERS.items()}
 
     def _choices(self, name: str) -> list[Choice]:
-        calls = _matching(self.calls, {other: value for other, value in self.filters.items() if other != name})
+        calls = _matching(self.in_scope, {other: value for other, value in self.filters.items() if other != name})
         by_value = sorted(_split(calls, attrgetter(name)).items(), key=lambda item: -len(item[1]))
         current = self.filters.get(name)
         return [
             Choice(same[0], len(same), self.url(**{name: "" if value == current else value}), value == current)
             for value, same in by_value[:MAX_CHOICES]
+        ]
+
+    @property
+    def scope_choices(self) -> dict[str, list[ScopeChoice]]:
+        """Only those that would leave out a call, or are set."""
+        return {"environment": self._environment_choices(), "metadata": self._metadata_choices()}
+
+    def _environment_choices(self) -> list[ScopeChoice]:
+        current, anywhere = self.form.scope.environment_id, replace(self.form.scope, environment_id="")
+        calls = [call for call in _matching(self.calls, self.filters) if anywhere.includes("", call.context.metadata)]
+        counts = Counter((call.context.environment_id, call.context.environment) for call in calls)
+        return [
+            ScopeChoice(name, count, self.url(environment_id="" if key == current else key), key == current)
+            for (key, name), count in counts.most_common(MAX_CHOICES)
+            if key and (count < len(calls) or key == current)
+        ]
+
+    def _metadata_choices(self) -> list[ScopeChoice]:
+        current, calls = set(self.form.given.get("metadata", ())), _matching(self.in_scope, self.filters)
+        counts = Counter(f"{key}:{value}" for call in calls for key, value in call.context.pairs if ":" not in key)
+        useful = [pair for pair, count in counts.most_common() if count < len(calls) or pair in current]
+        return [
+            ScopeChoice(pair, counts[pair], self.url(metadata=sorted(current ^ {pair})), pair in current)
+            for pair in sorted(useful[:MAX_CHOICES])
         ]
 
     def groups(self, pks: Collection[int]) -> list[Group]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
-from urllib.parse import parse_qsl, urlencode
 
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -58,7 +57,7 @@ class InboxView(View[InboxCursor, Listing]):
 
     @cached_property
     def form(self) -> InboxFilterForm:
-        form = InboxFilterForm(dict(parse_qsl(self.address)))
+        form = InboxFilterForm.at(self.address)
         if not form.is_valid():
             raise ValueError(form.problem)
         return form
@@ -146,7 +145,7 @@ def _cursor_of(listing: Listing, requests: Iterable[ToolRequest]) -> InboxCursor
     cards = sorted((request.pk, request.session.change) for request in unsettled)
     identical = [(pk, count) for pk, _ in cards if (count := len(listing.identical.get(pk, []))) > 1]
     shown = {pk for pk, _ in cards}
-    drawn_from = [(call.pk, call.is_pending, call.session_name, call.agent, call.pk in shown) for call in listing.calls]
+    drawn_from = [(call, call.pk in shown) for call in listing.calls]
     return InboxCursor(tuple(cards), zlib.crc32(ascii(drawn_from).encode()), tuple(identical))
 
 
@@ -155,7 +154,7 @@ def show(request: HttpRequest) -> HttpResponse:
     form = InboxFilterForm(request.GET)
     if not form.is_valid():
         return render(request, "inbox/bad_address.html", {"problem": form.problem}, status=400)
-    view = InboxView(may(request.user, Permission.DECIDE), urlencode(form.given))
+    view = InboxView(may(request.user, Permission.DECIDE), form.address)
     listing = view.head()
     cards = view.cards([call.pk for call in listing.matching[:MAX_OPEN]])
     context = view.overview(listing, cards) | {

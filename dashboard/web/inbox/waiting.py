@@ -6,6 +6,7 @@ from typing import NamedTuple
 from django.db.models.functions import Length
 
 from dashboard.store.models import RequestState, Session, ToolRequest
+from dashboard.store.sessions.context import SessionContext, contexts_of
 from dashboard.trace.fields import to_stamp
 from dashboard.trace.requests import Kind
 from dashboard.web.cards.cards import MAX_SIZE_IN_LIST
@@ -24,6 +25,7 @@ class WaitingCall(NamedTuple):
     tool: str
     fingerprint: str
     """Equal for identical calls that can be decided together."""
+    context: SessionContext
 
     @property
     def position(self) -> tuple[int, int]:
@@ -40,6 +42,7 @@ def waiting_calls() -> list[WaitingCall]:
     columns = "pk", "opened_at", "state", "session_id", "thread_id", "agent_name", "tool_name", "kind", "fingerprint"
     rows = list(ToolRequest.objects.inbox().values_list(*columns, named=True))
     sessions = Session.objects.defer("raw").in_bulk({row.session_id for row in rows})
+    contexts = contexts_of(sessions) if sessions else {}
     return [
         WaitingCall(
             pk=row.pk,
@@ -50,6 +53,7 @@ def waiting_calls() -> list[WaitingCall]:
             agent=row.agent_name or ("Subagent" if row.thread_id else session.agent_name or "Coordinator"),
             tool=row.tool_name,
             fingerprint=row.fingerprint if row.fingerprint and row.kind != Kind.RESULT else str(row.pk),
+            context=contexts[row.session_id],
         )
         for row in rows
         if (session := sessions.get(row.session_id))

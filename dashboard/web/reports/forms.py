@@ -3,13 +3,14 @@ from datetime import date
 from django.utils import timezone
 
 from dashboard.store.statistics.period import Period
-from dashboard.web.common.filters import FilterForm, number_field
+from dashboard.web.common.filters import number_field
+from dashboard.web.common.scope import ScopedFilterForm
 
 DEFAULT_DAYS = 30
 MAX_DAYS = 366
 
 
-class PeriodForm(FilterForm):
+class PeriodForm(ScopedFilterForm):
     """The period ends at `to`, or today. It starts at `from`, or is `days` long."""
 
     days = number_field(MAX_DAYS)

@@ -8,6 +8,7 @@ from django.shortcuts import render
 from django.utils import dateformat, timezone
 from django.views.decorators.http import require_safe
 
+from dashboard.store.sessions.scope import Scope
 from dashboard.store.statistics.decisions import Waits, decision_times
 from dashboard.store.statistics.period import Period
 from dashboard.store.statistics.spending import AgentSpending, spending_by_agent
@@ -36,16 +37,21 @@ class Series(NamedTuple):
 @require_safe
 def show(request: HttpRequest) -> HttpResponse:
     form = PeriodForm(request.GET)
-    context: dict[str, Any] = {"form": form, "presets": PRESETS}
+    context: dict[str, Any] = {
+        "form": form,
+        "presets": PRESETS,
+        "and_scope": form.scope_address and f"&{form.scope_address}",
+    }
     if not form.is_valid():
         return render(request, "reports/overview.html", context, status=400)
     period = form.period
     context |= {"period": period, "preset": period.length if period.last == timezone.now().date() else None}
-    return render(request, "reports/overview.html", context | _figures(period))
+    return render(request, "reports/overview.html", context | _figures(period, form.scope))
 
 
-def _figures(period: Period) -> dict[str, Any]:
-    agents, tools, decisions = spending_by_agent(period), tools_in_period(period), decision_times(period)
+def _figures(period: Period, scope: Scope) -> dict[str, Any]:
+    agents, tools = spending_by_agent(period, scope), tools_in_period(period, scope)
+    decisions = decision_times(period, scope)
     series = _series(agents)
     failing = [tool for tool in tools if tool.failures]
     days = [

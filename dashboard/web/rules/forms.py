@@ -14,7 +14,7 @@ from dashboard.trace.fields import encode
 from dashboard.trace.newlines import crlf_to_lf
 from dashboard.web.common.forms import ActionForm
 
-_TEXT_FIELDS = ("name", "action", "tool", "agent", "mcp_server", "session_id", "reason")
+_TEXT_FIELDS = ("name", "action", "tool", "agent", "mcp_server", "environment", "session_id", "reason")
 _CODE = {"class": "glob", "autocapitalize": "none", "spellcheck": "false"}
 _UNIT_SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600}
 _CHECKBOXES: dict[str, Any] = {
@@ -43,6 +43,7 @@ class RuleForm(ActionForm):
     tool = _glob_field("Tool", "such as bash", required=True)
     agent = _glob_field("Agent", "any")
     mcp_server = _glob_field("MCP server", "any or none")
+    environment = _glob_field("Only in environment", "any, or a name or id")
     session_id = _glob_field("Only in session", "any", list="source-session")
     until = forms.DateTimeField(
         required=False,
@@ -65,17 +66,28 @@ class RuleForm(ActionForm):
         for row in range(rules.MAX_FIELDS):
             self.fields[f"field_{row}"] = forms.CharField(required=False, strip=False, widget=field)
             self.fields[f"glob_{row}"] = forms.CharField(required=False, strip=False, widget=glob)
+        key = forms.TextInput(_CODE | {"placeholder": "key", "aria-label": "Metadata key"})
+        value = forms.Textarea(_CODE | {"placeholder": "glob", "aria-label": "Metadata value", "rows": "1"})
+        for row in range(rules.MAX_METADATA_KEYS):
+            self.fields[f"metadata_key_{row}"] = forms.CharField(required=False, widget=key)
+            self.fields[f"metadata_glob_{row}"] = forms.CharField(required=False, widget=value)
 
     @staticmethod
     def initial_from(rule: Rule | rules.Draft) -> dict[str, Any]:
         initial = {name: getattr(rule, name) for name in _TEXT_FIELDS}
         for row, (field, glob) in enumerate(rule.input.items()):
             initial |= {f"field_{row}": field, f"glob_{row}": glob}
+        for row, (key, glob) in enumerate(rule.metadata.items()):
+            initial |= {f"metadata_key_{row}": key, f"metadata_glob_{row}": glob}
         return initial | {"until": rule.expires_at}
 
     @property
     def condition_rows(self) -> list[tuple[forms.BoundField, forms.BoundField]]:
         return [(self[f"field_{row}"], self[f"glob_{row}"]) for row in range(rules.MAX_FIELDS)]
+
+    @property
+    def metadata_rows(self) -> list[tuple[forms.BoundField, forms.BoundField]]:
+        return [(self[f"metadata_key_{row}"], self[f"metadata_glob_{row}"]) for row in range(rules.MAX_METADATA_KEYS)]
 
     @property
     def fingerprint(self) -> str:
@@ -89,21 +101,25 @@ class RuleForm(ActionForm):
         data = super().clean()
         if self.errors:
             return data
-        rows = [(data[field.name], data[glob.name]) for field, glob in self.condition_rows]
-        conditions = [row for row in rows if any(row)]
-        if len(dict(conditions)) < len(conditions):
-            raise forms.ValidationError("A field can have only one glob. For either of two, make two rules.")
+        conditions, metadata = self._globs(self.condition_rows, "field"), self._globs(self.metadata_rows, "key")
         texts = {name: data[name] for name in _TEXT_FIELDS}
         if data["action"] != RuleAction.DENY:
             texts["reason"] = ""
         self.draft = rules.Draft(
-            **texts, input=dict(conditions), expires_at=data["until"] and data["until"].astimezone(UTC)
+            **texts, input=conditions, metadata=metadata, expires_at=data["until"] and data["until"].astimezone(UTC)
         )
         try:
             self.rule = self.draft.checked()
         except Invalid as error:
             raise forms.ValidationError(str(error)) from error
         return data
+
+    def _globs(self, rows: list[tuple[forms.BoundField, forms.BoundField]], noun: str) -> dict[str, str]:
+        typed = [(self.cleaned_data[name.name], self.cleaned_data[glob.name]) for name, glob in rows]
+        filled = [row for row in typed if any(row)]
+        if len(dict(filled)) < len(filled):
+            raise forms.ValidationError(f"A {noun} can have only one glob. For either of two, make two rules.")
+        return dict(filled)
 
 
 class TryForm(forms.Form):

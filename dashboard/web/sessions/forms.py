@@ -7,16 +7,17 @@ from typing import Any
 from django import forms
 
 from dashboard.store.search.words import MAX_QUERY_LENGTH, Query
-from dashboard.store.sessions.listing import ListCursor, Selection, Sort
+from dashboard.store.sessions.listing import ListCursor, Selection, Sort, read_states
 from dashboard.trace.status import STATE_GROUPS, State
-from dashboard.web.common.filters import FilterForm, choice_field
+from dashboard.web.common.filters import choice_field
+from dashboard.web.common.scope import ScopedFilterForm
 
 _HAS_ERRORS = {"1": True, "yes": True, "true": True, "0": False, "no": False, "false": False}
 # The number is limited to timestamps that a datetime can hold.
 _CURSOR = re.compile("(-?[0-9]{1,16}|(?:[01]?[0-9]|2[0-4])[0-9]{16})-(.*)", re.DOTALL)
 
 
-class SessionFilterForm(FilterForm):
+class SessionFilterForm(ScopedFilterForm):
     # Not CharFields, which refuse NUL: any text can be searched for.
     q = forms.Field(required=False)
     agent = forms.Field(required=False)
@@ -25,16 +26,17 @@ class SessionFilterForm(FilterForm):
     before = forms.Field(required=False)
 
     def __init__(self, query: Mapping[str, Any]) -> None:
+        super().__init__(query)
         # Cut, so that links stay short. The extra character lets the search see that the query was too long.
-        super().__init__({name: value[: MAX_QUERY_LENGTH + 1] for name, value in query.items() if value.strip()})
+        cut = {name: value[: MAX_QUERY_LENGTH + 1] for name, value in query.items() if value.strip()}
+        self.data = cut | {"metadata": self.data["metadata"]}
         self.fields["errors"] = choice_field({word: word for word in _HAS_ERRORS})  # `Form.errors` is taken.
 
     def clean_state(self) -> tuple[str, ...]:
-        text = self.cleaned_data["state"]
-        states = tuple(dict.fromkeys(text.split(","))) if text else ()
-        if not set(states) <= set(State):
-            raise forms.ValidationError(f"must be one of {', '.join(State)}, or several joined by commas")
-        return states
+        try:
+            return read_states(self.cleaned_data["state"] or "")
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from error
 
     def state_options(self) -> dict[str, str]:
         """The plain states, and the finer choice that the address makes, if any."""
@@ -64,6 +66,7 @@ class SessionFilterForm(FilterForm):
             has_errors=_HAS_ERRORS.get(data["errors"]),
             sort=Sort(data["sort"] or Sort.ACTIVITY),
             before=data["before"],
+            scope=self.scope,
         )
 
 

@@ -5,7 +5,7 @@ The socket brings rows and their order apart, so that the page can put off a new
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
-from urllib.parse import parse_qsl, quote, urlencode
+from urllib.parse import quote, urlencode
 
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -65,17 +65,17 @@ class SessionListView(View[SessionListCursor, Listing | None]):
     topics = (bus.SESSIONS,)
 
     @property
-    def given(self) -> dict[str, str]:
-        return dict(parse_qsl(self.address))
+    def form(self) -> SessionFilterForm:
+        return SessionFilterForm.at(self.address)
 
     def read_cursor(self, value: Any) -> SessionListCursor:
-        SessionFilterForm(self.given).selection()  # Refuses a bad address now, not in the feed.
+        self.form.selection()  # Refuses a bad address now, not in the feed.
         rows, order, next_page = value
         return SessionListCursor(read_held(rows, str), tuple(map(read_text, order)), read_text(next_page))
 
     def head(self) -> Listing | None:
         """A search is not run again at each change: its rows stay, and only they update."""
-        selection = SessionFilterForm(self.given).selection()
+        selection = self.form.selection()
         return None if selection.query.parts else Listing.of(selection)
 
     def since(self, cursor: SessionListCursor, head: Listing | None) -> Update[SessionListCursor]:
@@ -92,11 +92,11 @@ class SessionListView(View[SessionListCursor, Listing | None]):
 
     def pager(self, shown: Listing) -> str:
         """Also carries the order of the rows."""
-        first = {name: value for name, value in self.given.items() if name != "before"}
+        first = {name: value for name, value in self.form.given.items() if name != "before"}
         context = {
             "order": " ".join(_row_id(session.id) for session in shown.sessions),
-            "first": f"?{urlencode(first)}" if "before" in self.given else "",
-            "next": f"?{urlencode(first | {'before': shown.next_page})}" if shown.next_page else "",
+            "first": f"?{urlencode(first, doseq=True)}" if "before" in self.form.given else "",
+            "next": f"?{urlencode(first | {'before': shown.next_page}, doseq=True)}" if shown.next_page else "",
         }
         return render_to_string("sessions/pager.html", context)
 
@@ -129,6 +129,7 @@ def show(request: PageRequest) -> HttpResponse:
     if request.htmx:  # The filters were sent. Go to an address without the blank ones, short enough to share.
         return HttpResponseClientRedirect(reverse("sessions", query=given))
     context: dict[str, Any] = {
+        "form": form,
         "given": given,
         "is_narrowed": bool(given.keys() - {"sort"}),
         "states": form.state_options(),
@@ -138,7 +139,7 @@ def show(request: PageRequest) -> HttpResponse:
     if not form.is_valid():
         return render(request, "sessions/page.html", context | {"problem": form.problem}, status=400)
     selection = form.selection()
-    view = SessionListView(urlencode(given))
+    view = SessionListView(form.address)
     shown = Listing.of(selection)
     results = search.Results.of(selection.query, shown.sessions, MAX_SNIPPETS) if selection.query.parts else None
     context |= {

@@ -6,7 +6,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from dashboard.actions.remote.writes import new_key
 from dashboard.rules.judging import as_text
-from dashboard.store.models import Rule, ToolRequest
+from dashboard.store.models import ToolRequest
 from dashboard.trace.fields import dollars, mapping, to_stamp
 from dashboard.trace.status import State
 from dashboard.web.text import escaping
@@ -59,9 +59,9 @@ def is_demo() -> bool:
 
 
 @register.filter
-def conditions(rule: Rule) -> list[tuple[str, str]]:
-    """In a template, `rule.input.items` would find a field named `items` first."""
-    return list(rule.input.items())
+def pairs(globs: dict[str, str]) -> list[tuple[str, str]]:
+    """In a template, `globs.items` would find a field named `items` first."""
+    return list(globs.items())
 
 
 @register.filter

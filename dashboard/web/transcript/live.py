@@ -8,6 +8,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from dashboard.store.models import Session, Thread
+from dashboard.store.sessions.context import SessionContext, context_of
 from dashboard.store.sessions.transcript import Transcript, TranscriptFilter
 from dashboard.trace.events import PRIMARY
 from dashboard.trace.previews import Preview
@@ -31,6 +32,7 @@ class Header:
     first_waiting: str | None
     duration: str
     facts: tuple[object, ...]
+    context: SessionContext
 
     @classmethod
     def of(cls, participants: Participants) -> "Header":
@@ -39,11 +41,11 @@ class Header:
         names = session.name, participants.speaker(PRIMARY).name
         counts = session.waiting, session.open_workflow_runs
         facts = (*names, *counts, session.state, session.cost_cents, session.budget_cents, session.imported)
-        return cls(participants, first_waiting, span(session.duration_seconds), facts)
+        return cls(participants, first_waiting, span(session.duration_seconds), facts, context_of(session.id))
 
     def draw(self) -> SafeString:
         session, coordinator = self.participants.session, self.participants.speaker(PRIMARY)
-        context = {"header": self, "session": session, "coordinator": coordinator}
+        context = {"header": self, "session": session, "coordinator": coordinator, "reach": self.context}
         return render_to_string("transcript/header.html", context)
 
 
