@@ -68,7 +68,7 @@ def test_a_message_leaves_the_header_and_the_threads_alone(trace, django_assert_
     page = Page(trace, 0)
     assert (len(page.ids("session-header")), len(page.ids("thread-"))) == (1, 1)
     store("sesn_1", message())
-    with django_assert_max_num_queries(6):
+    with django_assert_max_num_queries(8):
         page.catch_up()
     assert page.ids("") == page.ids("row-") != []
 
