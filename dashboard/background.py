@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from django.conf import settings
 
+from dashboard.attention.service import watch_deliveries
 from dashboard.follower.service import following
 from dashboard.housekeeping import housekeeping
 from dashboard.notify.service import alerting
@@ -26,6 +27,7 @@ async def running(*, follow: bool, serves: bool = True) -> AsyncIterator[None]:
             await stack.enter_async_context(supervising({"Counting time for the deadline": count_answerable_time}))
         if follow:
             await stack.enter_async_context(following())
+        await stack.enter_async_context(supervising({"Finding undelivered decisions": watch_deliveries}))
         await stack.enter_async_context(housekeeping())
         await stack.enter_async_context(alerting())
         yield

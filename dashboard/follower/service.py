@@ -10,6 +10,7 @@ from django.conf import settings
 from django.db import connection as database_connection
 
 from dashboard.actions.remote import gateway
+from dashboard.attention.service import detect, run_guard
 from dashboard.follower.context import Context, Lease
 from dashboard.follower.freezing import interrupt_frozen_sessions
 from dashboard.follower.heartbeat import Heartbeat
@@ -56,6 +57,8 @@ async def following(connection: Connection | None = None) -> AsyncIterator[None]
             "Delivering decisions": sender.run,
             "Applying the rules": partial(_enforce_rules, context),
             "Interrupting frozen sessions": partial(interrupt_frozen_sessions, database),
+            "Finding what needs attention": partial(detect, follower_id),
+            "Running the guard": run_guard,
         }
         await stack.enter_async_context(supervising(loops))
         yield

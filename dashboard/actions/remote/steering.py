@@ -75,17 +75,17 @@ def send_message(actor: Actor, session_id: str, text: str, *, key: str, interrup
     return state.open_runs
 
 
-def interrupt(actor: Actor, session_id: str, thread_id: str = "", *, key: str) -> int:
+def interrupt(actor: Actor, session_id: str, thread_id: str = "", *, key: str, reason: str = "") -> int:
     """Stops one thread, or all but those of workflow runs. Returns how many workflow runs keep running."""
     require(actor, Permission.STEER)
     session = find_session(session_id)
     state = steering_state(session)
-    refusal, about = state.why_no_interrupt, {}
+    refusal, about = state.why_no_interrupt, {"reason": reason} if reason else {}
     if thread_id:
         thread = find_thread(session, thread_id)
         in_open_run = thread.thread_id in workflows.threads_of_open_runs(session)
         refusal = state.why_no_thread_interrupt(thread.status, writes.dialect(), in_open_run=in_open_run)
-        about = {"thread": thread.thread_id}
+        about["thread"] = thread.thread_id
     _send(actor, "session.interrupted", session, [api.interrupt(thread_id)], refusal, key=key, **about)
     return state.open_runs
 

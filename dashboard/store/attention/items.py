@@ -32,3 +32,8 @@ def raise_item(
 def clear_items(*keys: str) -> None:
     if AttentionItem.objects.uncleared().filter(key__in=keys).update(cleared_at=timezone.now()):
         announce(bus.ATTENTION)
+
+
+def reopen_item(key: str) -> None:
+    AttentionItem.objects.filter(key=key).update(cleared_at=None)
+    announce(bus.ATTENTION)

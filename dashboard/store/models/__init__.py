@@ -1,5 +1,5 @@
 from dashboard.store.models.alerts import Alert, Destination
-from dashboard.store.models.attention import AttentionItem, AttentionKind, AttentionSettings
+from dashboard.store.models.attention import AttentionItem, AttentionKind, AttentionProgress, AttentionSettings
 from dashboard.store.models.audit import AuditEntry, AuditHead
 from dashboard.store.models.context import Environment, MetadataPair, ResourceName
 from dashboard.store.models.freezes import Freeze, FreezeInterrupt
@@ -17,6 +17,7 @@ __all__ = [
     "ApiToken",
     "AttentionItem",
     "AttentionKind",
+    "AttentionProgress",
     "AttentionSettings",
     "AuditEntry",
     "AuditHead",

@@ -1,6 +1,8 @@
 from datetime import datetime
 
 from django.db import models
+from django.db.models.functions import Now
+from django.utils import timezone
 
 from dashboard.store.database.prepared import Prepared
 from dashboard.store.models.fields import StorableTextField
@@ -50,6 +52,7 @@ class AttentionItem(models.Model):
     note = StorableTextField(default="")
     snoozed_until = models.DateTimeField(null=True)
     guarded_at = models.DateTimeField(null=True, help_text="When the guard interrupted it.")
+    guard_tries = models.IntegerField(db_default=0, default=0, help_text="Interrupts that failed.")
 
     objects = AttentionQuerySet.as_manager()
 
@@ -68,10 +71,19 @@ class AttentionSettings(models.Model):
     guards_repeating = models.BooleanField(default=False, help_text="Interrupts a thread that repeats itself.")
     guards_unasked = models.BooleanField(default=False, help_text="Interrupts the session of an unasked call.")
     changed_at = models.DateTimeField(auto_now=True)
+    watching_since = models.DateTimeField(db_default=Now(), default=timezone.now, help_text="When detection first ran.")
 
     @classmethod
     def get(cls) -> "AttentionSettings":
         return next(iter(_SETTINGS.models()), None) or cls(pk=1)
+
+
+class AttentionProgress(models.Model):
+    """How far detection has examined a session. It is a table of its own, so that saving it locks no session."""
+
+    session = models.OneToOneField(Session, models.CASCADE, primary_key=True, related_name="attention_progress")
+    change = models.BigIntegerField()
+    raw_costs = StorableTextField(help_text="Stamps of the last hour, each with the cost by then, in JSON.")
 
 
 _SETTINGS = Prepared(lambda: AttentionSettings.objects.filter(pk=1))

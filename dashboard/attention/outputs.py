@@ -1,0 +1,56 @@
+"""Reads a tool's output: whether it reports a failure, and what is left without the parts that always differ."""
+
+import re
+
+MAX_COMPARED_LENGTH = 100_000
+"""Of a longer output, only the end is read."""
+
+_COLOUR = re.compile(r"\x1b\[[0-9;?]{0,30}[A-Za-z]")
+_NUMBER = r"\d{1,12}(?:\.\d{1,9})?"
+_UNIT = r"(?:[nµμum]?s|m|h|secs?|mins?|(?:milli)?seconds?|minutes?|hours?)"
+_CLOCK = r"\d\d?:\d\d:\d\d(?:[.,]\d{1,9})?"
+_ALWAYS_DIFFERS = re.compile(
+    rf"""
+    \b(?:
+        \d{{4}}[-/]\d\d[-/]\d\d (?:[T\ _] \d\d[:_-]\d\d (?:[:_-]\d\d (?:[.,_]\d{{1,9}})?)? Z?)?
+      | (?<![:.]) {_CLOCK}                                          # but not file.py:12:34:56
+      | 1[6-9]\d{{8}} (?:\d{{3}}|\.\d{{1,9}})? \b                   # Unix time
+      | (?:{_NUMBER} \ ? {_UNIT} \ ?){{0,3}} {_NUMBER} \ ? {_UNIT} \b  # 0.31s, 1m 5s
+      | [0-9a-fA-F]{{8}} (?:-[0-9a-fA-F]{{4}}){{3}} -[0-9a-fA-F]{{12}} \b
+      | 0x[0-9a-fA-F]{{6,16}} \b
+      | (?=\d{{0,63}}[a-f]) [0-9a-f]{{16,64}} \b
+      | (?:req|sesn|sthr|sevt|msg|toolu)_\w{{1,64}}
+      | (?i: (?:request|trace|correlation|span)[-_\ ]?id | cf-ray ) ["':=\ ]{{1,4}} [\w:.=/+-]{{1,100}}
+      | (?i: pid | process | attempt | retry | seed
+           | (?:duration|elapsed|latency|took|time)(?:_?m?s|_seconds)? ) ["':=\#\ ]{{1,4}} {_NUMBER} \b
+      | tmp[./]?(?:tmp)?\w{{8,10}} \b | pytest-\d{{1,6}} \b           # temporary folders
+    )
+    | (?<=[a-z]\[) \d{{2,7}} (?=\]:) | (?<=\(node:) \d{{1,7}}       # sshd[4711]: and (node:4711)
+    """,
+    re.VERBOSE,
+)
+_FAILURE = re.compile(
+    r"""
+      \b[1-9]\d{0,6}\ (?:failed|failing|failures?|errors?)\b
+    | ^[\ \t-]{0,8} (?: FAIL(?:ED|URE)?\b | (?i:error|fatal|panic)[:\[] | ERROR\b | npm\ (?:ERR!|error) )
+    | ^Traceback\ \(most | ^[\w.]{1,80}(?:Error|Exception): | ^make(?:\[\d\])?:\ \*\*\* | ^curl:\ \(\d
+    | :\ (?:fatal\ )?error\b[:\ ] | \bBUILD\ FAIL
+    | (?i: \bexit(?:ed\ with)?\ (?:code|status):?\ [1-9] )
+    | command\ not\ found | No\ such\ file\ or\ directory | Permission\ denied | Connection\ refused
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
+
+
+def normalised(text: str) -> str:
+    """Without times, durations, request ids and process ids. Other numbers stay: they may show progress."""
+    return " ".join(_ALWAYS_DIFFERS.sub("#", _plain(text)).split())
+
+
+def reports_failure(text: str) -> bool:
+    """For a shell command, whose exit status is lost in a pipe such as `pytest | tail`."""
+    return bool(_FAILURE.search(_plain(text)))
+
+
+def _plain(text: str) -> str:
+    return _COLOUR.sub("", text[-MAX_COMPARED_LENGTH:])
