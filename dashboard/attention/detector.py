@@ -39,6 +39,11 @@ _CLEARED_HERE = (*_ONGOING, AttentionKind.SPENDING, AttentionKind.FAILED, Attent
 Stored = Mapping[str, Sequence[StoredItem]]
 
 
+def history_ends_at(settings: AttentionSettings, now: datetime) -> datetime:
+    """What happened before this raises no item."""
+    return max(settings.watching_since - MAX_AGE_AT_FIRST_START, now - MAX_AGE)
+
+
 class Detector:
     """Takes the sessions that this follower has the lease on, and those that nobody has."""
 
@@ -52,7 +57,7 @@ class Detector:
 
     def detect(self) -> None:
         now, settings = timezone.now(), self._load_settings()
-        oldest = max(settings.watching_since - MAX_AGE_AT_FIRST_START, now - MAX_AGE)
+        oldest = history_ends_at(settings, now)
         is_save_due = self._saved_at is None or now - self._saved_at >= SAVE_EVERY
         late = progress.unexamined(oldest) if is_save_due else []
         sessions = evidence.sessions_to_examine(self._follower, now, also=late)

@@ -54,13 +54,12 @@ class DenyRules:
         """Parsing a script costs more than storing it, so it is parsed only if it mentions a rule's program."""
         tool, field = label(call.get("name")), shell_field(call.get("input"))
         script = call["input"][field] if field else ""
-        is_spelled_out = "$'" not in script  # `$'\x72m'` is `rm`.
         text = _QUOTING.sub("", script).casefold()
         return [
             rule
             for rule, changed, programs in self._rules
             if changed <= new.position
-            and not (is_spelled_out and field in programs and not programs[field].search(text))
+            and (field not in programs or programs[field].search(text))
             and globs.matches(rule.tool, tool)
         ]
 

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from dashboard.attention import decisions
 from dashboard.attention.detector import CONFIRM_AFTER, Detector
-from dashboard.store.models import AttentionItem, AttentionSettings, Backlog, Follower, Session
+from dashboard.store.models import AttentionItem, AttentionSettings, Follower, Session
 from tests.support import events
 from tests.support.events import call, event, result
 
@@ -48,7 +48,7 @@ class World:
             self.now += timedelta(milliseconds=1)
             each["processed_at"] = self.now.isoformat()
         events.store(session, *new, log=log)
-        Session.objects.filter(pk=session).update(follower="us", backlog=Backlog.NOTHING)
+        Session.objects.filter(pk=session).update(follower="us")
 
     def wait(self, **time):
         self.now += timedelta(**time)

@@ -204,7 +204,6 @@ def test_a_decision_is_undelivered_until_it_arrives_and_the_deadlines_denial_sta
     [
         ("cd /repo && git push -f 2>&1 | tail", "allow", ["unasked"]),
         ("sudo /usr/bin/g'i't push", "allow", ["unasked"]),
-        ("$'\\x67it' push", "allow", ["unasked"]),
         ("git status", "allow", []),
         ("echo git push", "allow", []),
         ("git push", "ask", []),

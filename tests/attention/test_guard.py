@@ -33,7 +33,7 @@ def test_only_when_turned_on_it_interrupts_a_repeating_thread_once_and_says_why(
     guard.interrupt_due()
     assert not rig.requests_to("POST", "/events")
 
-    rig.stop()
+    rig.sim.faults.stall_streams()  # The loop seems to go on.
     AttentionSettings.objects.update(guards_repeating=True)
     guard.interrupt_due()
     AttentionItem.objects.update(guarded_at=None)  # As if its process had died before it recorded that.
@@ -41,7 +41,7 @@ def test_only_when_turned_on_it_interrupts_a_repeating_thread_once_and_says_why(
     assert len(rig.requests_to("POST", "/events")) == 1
     [entry] = AuditEntry.objects.filter(action="session.interrupted")
     assert (entry.actor_name, entry.details) == ("the guard", {"reason": item.summary, "thread": thread_id})
-    rig.start()
+    rig.sim.faults.cut_streams()
     until(lambda: not AttentionItem.objects.uncleared().exists())
     assert AttentionItem.objects.get().guarded_at
 

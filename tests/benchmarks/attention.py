@@ -14,7 +14,7 @@ from dashboard.attention import service
 from dashboard.attention.detector import Detector
 from dashboard.store.ingest import snapshots
 from dashboard.store.ingest.storing import Batch, ingest
-from dashboard.store.models import AttentionItem, Backlog, Rule, Session
+from dashboard.store.models import AttentionItem, Rule, Session
 from dashboard.trace.events import Event
 from tests.attention.building import loop
 from tests.benchmarks.corpus import Corpus
@@ -40,7 +40,7 @@ def test_detection_against_ingest(transactional_db, monkeypatch, rate):
         Rule.objects.create(name=glob, action="deny", tool="bash", raw_input=json.dumps({"command": glob}))
     sessions = list(logs_in_order(Corpus(), now))
     snapshots.record_sessions([session for session, _ in sessions], now)
-    Session.objects.update(follower="us", behind_since=None, backlog=Backlog.NOTHING)
+    Session.objects.update(follower="us", behind_since=None)
     arrivals = [(session["id"], *events[turn]) for turn in range(EVENTS_EACH) for session, events in sessions]
 
     detector, due, storing, detecting, passes = Detector("us"), now, 0.0, 0.0, 0

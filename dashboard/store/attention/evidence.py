@@ -13,7 +13,6 @@ from dashboard.store.database.prepared import Prepared, slot, slots
 from dashboard.store.models import (
     AttentionItem,
     AttentionKind,
-    Backlog,
     Delivery,
     Event,
     RequestState,
@@ -46,7 +45,7 @@ class SessionFacts(NamedTuple):
     cost_cents: int
     budget_cents: int | None
     is_read: bool
-    """A follower has it, and has read all its logs."""
+    """This follower has it, and its log is neither behind nor failing."""
 
     @property
     def has_ended(self) -> bool:
@@ -75,7 +74,7 @@ def _to_examine() -> QuerySet[Session]:
     is_recent = Q(active_at__range=period) | Q(woke_at__range=period)
     of_nobody = Session.objects.filter(is_recent | Q(pk__in=with_item) | Q(pk__in=slots("also"))).values("pk")
     sessions = Session.objects.filter(Q(follower=slot("follower")) | Q(pk__in=of_nobody), imported=False)
-    is_read = Q(behind_since__isnull=True, problem="", backlog=Backlog.NOTHING, follower=slot("follower"))
+    is_read = Q(behind_since__isnull=True, problem="", follower=slot("follower"))
     # Written as an exclusion, so that the database does not walk through all sessions without a follower.
     return sessions.exclude(~Q(follower=slot("follower")) & ~Q(follower="")).annotate(is_read=is_read)
 
