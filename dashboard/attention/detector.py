@@ -112,7 +112,8 @@ class Detector:
 
         failed_threads = evidence.failed_threads(changes)
         for session in sessions:
-            watch, findings = self._watches[session.id], []
+            watch = self._watches[session.id]
+            findings: list[Finding] = []
             try:
                 findings += _failures(session, failed_threads.get(session.id, ()))
                 for thread_id, new in calls.get(session.id, {}).items():

@@ -8,7 +8,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("store", "0021_session_notes"),
+        ("store", "0023_rule_context"),
     ]
 
     operations = [
