@@ -21,7 +21,8 @@ def record_environments(listed: Iterable[Json]) -> None:
     if changed := {pk for pk, values in read.items() if pk and stored.get(pk) != values}:
         with writing():
             for pk in changed:
-                Environment(pk, *read[pk]).save()
+                name, raw = read[pk]
+                Environment(id=pk, name=name, raw_networking=raw).save()
             _redraw([session.pk for session in _shown() if session.environment_id in changed])
 
 
