@@ -10,7 +10,6 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from dashboard.store.database.prepared import Prepared
 from dashboard.store.models import Freeze, FreezeInterrupt, Session, Thread, ToolRequest
 from dashboard.trace.status import AT_WORK, BUSY, State, Status
-from dashboard.trace.steering import RUNS_GO_ON
 
 MAX_LISTED = 50
 
@@ -87,7 +86,7 @@ def _why_unstopped(session: Session) -> str:
     if interrupt and interrupt.problem and not interrupt.has_stopped:
         return f"The interrupt failed, and is tried again: {interrupt.problem}"
     if session.open_workflow_runs:
-        return RUNS_GO_ON
+        return "An interrupt does not stop a workflow run. Archive the session to end it."
     if interrupt and interrupt.is_sent and not interrupt.has_stopped:
         return "Interrupted, and still at work. A tool that is running may finish first."
     return "Not interrupted yet."
