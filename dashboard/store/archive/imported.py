@@ -59,9 +59,10 @@ def new_notes(saved: Saved) -> list[SessionNote]:
             event_id=label(data.get("event_id")),
             author=label(data.get("by")),
             text=storable(data["text"]),
-            created_at=moment(data["created_at"]),
+            created_at=created_at,
         )
         for data in saved.notes
+        if (created_at := moment(data["created_at"]))
     )
     return [note for note in listed if (note.created_at, note.text) not in stored]
 

@@ -24,7 +24,7 @@ class Freeze(models.Model):
             condition &= models.Q(environment_id=self.environment_id)
         if self.agent:
             threads = Thread.objects.filter(session=models.OuterRef("pk"), agent_name=self.agent)
-            is_subagent = models.Exists(threads.exclude(status=Status.TERMINATED))
+            is_subagent = models.Q(models.Exists(threads.exclude(status=Status.TERMINATED)))
             condition &= models.Q(agent_name=self.agent) | models.Q(agent_id=self.agent) | is_subagent
         return condition
 

@@ -7,6 +7,7 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
 from django.views.decorators.http import require_POST
 
 from dashboard.actions import notes
@@ -25,7 +26,7 @@ class NoteForm(ActionForm):
     """The transcript's selected row."""
 
 
-def note_swaps(shown: Sequence[SessionNote]) -> list[str]:
+def note_swaps(shown: Sequence[SessionNote]) -> list[SafeString]:
     parts = "latest_note", "note_list"
     return [swaps.morph(render_to_string(f"handover/{part}.html", {"notes": shown})) for part in parts]
 
