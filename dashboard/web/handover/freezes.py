@@ -12,8 +12,9 @@ from django.views.decorators.vary import vary_on_headers
 from dashboard.actions import freezes
 from dashboard.actions.permissions import Permission, require
 from dashboard.store.audit import Actor
-from dashboard.store.models import Environment, Session, Thread
+from dashboard.store.models import Session, Thread
 from dashboard.store.sessions.freezes import Freezes, Progress
+from dashboard.store.sessions.scope import environment_names, environments_in_use
 from dashboard.web.common.forms import ActionForm
 from dashboard.web.common.request import PageRequest
 from dashboard.web.text.escaping import spell_out
@@ -25,13 +26,10 @@ def _subjects() -> list[tuple[str, Any]]:
     """Each value is an argument of `freezes.create`, a colon and its value."""
     sessions = Session.objects.filter(imported=False)
     agents = sessions.values_list("agent_name", flat=True).union(Thread.objects.values_list("agent_name", flat=True))
-    used = sessions.exclude(environment_id="").values_list("environment_id", flat=True).distinct()
-    names = {pk: pk for pk in used} | dict(Environment.objects.exclude(name="").values_list("pk", "name"))
+    environments = environment_names(environments_in_use())
     groups = {
         "One agent": [(f"agent:{name}", spell_out(name)) for name in sorted(agents) if name],
-        "One environment": [
-            (f"environment_id:{pk}", spell_out(names[pk])) for pk in sorted(names, key=names.__getitem__)
-        ],
+        "One environment": [(f"environment_id:{pk}", spell_out(name)) for pk, name in environments.items()],
     }
     return [(_EVERYTHING, "Everything"), *((label, choices) for label, choices in groups.items() if choices)]
 
