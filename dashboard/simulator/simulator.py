@@ -9,7 +9,7 @@ from starlette.types import Receive, Scope, Send
 
 from dashboard.simulator.scenarios import demo, loading
 from dashboard.simulator.scenarios.steady_load import Load
-from dashboard.simulator.state import calls, catalog, inbound, sessions, turns, workflows
+from dashboard.simulator.state import calls, catalog, deployments, inbound, sessions, turns, workflows
 from dashboard.simulator.state.world import World
 from dashboard.simulator.transport.dialect import DIALECTS
 from dashboard.simulator.transport.faults import Faults
@@ -22,7 +22,7 @@ from dashboard.simulator.wire import ApiError, Json, encode, new_id, one_of, to_
 REMOTE_CONTROLS = (
     "start_demo play create_session spawn_thread emit ask answer log session threads session_ids waiting replies "
     "open_streams delete_session archive_session record_requests start_load load_progress start_workflow_run "
-    "end_workflow_run"
+    "end_workflow_run create_deployment run_deployment archive_deployment"
 )
 REMOTE_FAULTS = (
     "refuse drop_reply delay delay_reply hold release cut_streams stall_streams send_raw refuse_repeats "
@@ -181,6 +181,29 @@ class Simulator:
     def end_workflow_run(self, sid: str, run_id: str, result: str = "completed") -> None:
         with self._world.change():
             workflows.end_run(self._world, self._world.session(sid), run_id, result)
+
+    def create_deployment(self, name: str = "Nightly job", agent_name: str = "lead") -> str:
+        with self._world.change():
+            agent = catalog.register_agent(self._world, self._bare_agent(agent_name))
+            return str(deployments.create(self._world, name, agent, self._bare_environment_id)["id"])
+
+    def run_deployment(
+        self,
+        deployment_id: str,
+        error: str | None = None,
+        message: str = "The session could not be created.",
+        trigger: str = "schedule",
+        created_at: datetime | None = None,
+    ) -> str:
+        """Make a run, which starts a bare session or fails with this type of error. Returns the run's id."""
+        world, failure = self._world, {"type": error, "message": message} if error else None
+        with world.change():
+            micros = world.clock.now if created_at is None else to_micros(created_at)
+            return str(deployments.run(world, deployments.find(world, deployment_id), failure, trigger, micros)["id"])
+
+    def archive_deployment(self, deployment_id: str) -> None:
+        with self._world.change():
+            deployments.archive(self._world, deployments.find(self._world, deployment_id))
 
     def delete_session(self, sid: str) -> None:
         """Delete a session, even one that runs."""

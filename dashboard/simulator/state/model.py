@@ -107,6 +107,7 @@ class Session:
     vault_ids: list[str] = field(default_factory=list)
     async_tools: bool = False
     from_scenario: bool = False
+    deployment_id: str | None = None
     budget_cents: int | None = None
     active: Stopwatch = field(default_factory=Stopwatch)
     calls: dict[str, Call] = field(default_factory=dict)

@@ -56,6 +56,8 @@ class World:
         self.environments: dict[str, Json] = self._workspace["environments"]
         self.vaults: dict[str, Json] = self._workspace.setdefault("vaults", {})
         self.demo: Json = self._workspace["demo"]
+        self.deployments: dict[str, Json] = self._workspace.setdefault("deployments", {})
+        self.deployment_runs: list[Json] = self._workspace.setdefault("deployment_runs", [])
         self.sessions = {session.id: session for session in sessions}
         self.by_creation = sorted(sessions, key=creation_order)
         self.workspace_changed = False

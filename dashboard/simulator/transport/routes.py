@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from dashboard.simulator.state import catalog, inbound, resources, sessions
+from dashboard.simulator.state import catalog, deployments, inbound, resources, sessions
 from dashboard.simulator.state.model import Entry, Session
 from dashboard.simulator.state.world import World, creation_order
 from dashboard.simulator.transport.gate import Received, json_response
@@ -45,6 +45,9 @@ def api_routes(world: World) -> list[Route]:
         ("POST", "/agents/{agent_id}", update_agent),
         ("POST", "/agents/{agent_id}/archive", archive_agent),
         ("GET", "/agents/{agent_id}/versions", list_agent_versions),
+        ("GET", "/deployments", list_deployments),
+        ("GET", "/deployments/{deployment_id}", get_deployment),
+        ("GET", "/deployment_runs", list_deployment_runs),
         ("GET", "/environments", list_environments),
         ("POST", "/environments", create_environment),
         ("GET", "/environments/{environment_id}", get_environment),
@@ -100,13 +103,14 @@ def _session_filter(query: Query) -> Callable[[Session], bool]:
     agent_id, version = query.get("agent_id"), query.number("agent_version")
     if version and not agent_id:
         raise ApiError(400, "agent_version: needs agent_id")
-    if query.get("deployment_id") or query.get("memory_store_id"):
-        return lambda _: False  # No simulated session has either.
+    if query.get("memory_store_id"):
+        return lambda _: False  # No simulated session has one.
     return lambda session: (
         session.status in statuses
         and (archived_too or session.archived_at is None)
         and agent_id in (None, session.agent["id"])
         and version in (None, session.agent["version"])
+        and query.get("deployment_id") in (None, session.deployment_id)
         and query.in_period(session.created_at)
     )
 
@@ -209,6 +213,29 @@ def update_agent(world: World, request: Received, agent_id: str) -> Json:
 
 def archive_agent(world: World, request: Received, agent_id: str) -> Json:
     return agent_view(world, catalog.archive_agent(world, agent_id))
+
+
+def list_deployments(world: World, request: Received) -> bytes:
+    query = Query(request.query, *PAGING, "include_archived", "created_at[gte]", "created_at[lte]")
+    listed = [each for each in world.deployments.values() if query.flag("include_archived") or not each["archived_at"]]
+    return _catalog_page(listed, query)
+
+
+def get_deployment(world: World, request: Received, deployment_id: str) -> Json:
+    return deployments.find(world, deployment_id)
+
+
+def list_deployment_runs(world: World, request: Received) -> bytes:
+    query = Query(request.query, *PAGING, "deployment_id", "has_error", "trigger_type", *TIME_FILTERS)
+    triggers = query.many("trigger_type", "schedule", "manual")
+    runs = [
+        run
+        for run in world.deployment_runs
+        if query.get("deployment_id") in (None, run["deployment_id"])
+        and (query.get("has_error") is None or query.flag("has_error") == bool(run["error"]))
+        and (not triggers or run["trigger_context"]["type"] in triggers)
+    ]
+    return _catalog_page(runs, query, max_limit=1000)
 
 
 def list_environments(world: World, request: Received) -> bytes:

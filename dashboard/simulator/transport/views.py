@@ -32,7 +32,7 @@ def session_view(world: World, session: Session) -> bytes:
                 "budget": usage.budget_of(session),
                 "async_tools": {"type": "enabled" if session.async_tools else "disabled"},
                 "outcome_evaluations": [],
-                "deployment_id": None,
+                "deployment_id": session.deployment_id,
                 **_stamps(session),
             }
         )
