@@ -6,11 +6,12 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from django.conf import settings
 
+from dashboard.notify import plugins
 from dashboard.notify.messages import Message
 
 if TYPE_CHECKING:
@@ -40,6 +41,14 @@ class Channel:
     def digest(self) -> str:
         return _slow_hash(self.url)
 
+    @cached_property
+    def is_pager(self) -> bool:
+        return any(map(plugins.is_pager, self._client() or ()))
+
+    @cached_property
+    def is_read_by_program(self) -> bool:
+        return self.is_pager or any(map(plugins.is_webhook, self._client() or ()))
+
     def check(self) -> Future[str]:
         """Sends nothing. The result is the problem with the URL, or empty."""
         return _in_background(lambda: "" if self._client() else _UNUSABLE)
@@ -51,7 +60,7 @@ class Channel:
     def _send(self, message: Message) -> str:
         if not (client := self._client()):
             return _UNUSABLE
-        result = client.notify(message.body, message.title, message.tone, body_format="text")
+        result = client.notify(**plugins.prepare(client[0], message, self.url))
         return "" if result else _cause(" ".join(entry.message for entry in result.logs()))
 
     def _client(self) -> "Apprise | None":

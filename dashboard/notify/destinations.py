@@ -6,7 +6,7 @@ from concurrent.futures import wait
 from django.conf import settings
 from django.utils import timezone
 
-from dashboard.notify import messages
+from dashboard.notify import wording
 from dashboard.notify.channels import NO_ANSWER, SEND_SECONDS, Channel, configured
 from dashboard.runtime import bus
 from dashboard.store.database.transactions import announce, writing
@@ -52,7 +52,7 @@ def failing() -> list[Channel]:
 def send_test(sender: str) -> dict[Channel, str]:
     """Sends to all at once, and gives each one's problem, or empty text where the message was taken."""
     register(channels := configured())
-    sending = {channel: channel.send(messages.test_message(sender, origin(channel))) for channel in channels}
+    sending = {channel: channel.send(wording.test_message(sender, origin(channel))) for channel in channels}
     wait(sending.values(), SEND_SECONDS)
     problems = {channel: outcome.result() if outcome.done() else NO_ANSWER for channel, outcome in sending.items()}
     for channel, problem in problems.items():

@@ -5,23 +5,23 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from django.conf import settings
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from dashboard.actions.remote.gateway import has_key
+from dashboard.notify.messages import incident_key
 from dashboard.store.database.transactions import writing
 from dashboard.store.database.write_check import write_problem
-from dashboard.store.models import Alert, Destination, RequestState, Session, ToolRequest
-from dashboard.store.models.alerts import AlertKind
+from dashboard.store.models import Alert, AttentionItem, Destination, RequestState, ToolRequest
+from dashboard.store.models.alerts import AlertKind, AlertStage
+from dashboard.store.models.attention import AttentionKind
 from dashboard.store.models.requests import ToolRequestQuerySet
 from dashboard.store.sync.status import SyncStatus, sync_status
-from dashboard.trace.fields import to_stamp
-from dashboard.trace.status import State
 
-_MAX_STOP_AGE = timedelta(hours=1)
-"""A session that stopped longer ago than this raises no alert."""
+_MAX_ITEM_AGE = timedelta(hours=1)
+"""An attention item that is older than this raises no alert."""
 _MAX_ALERT_AGE = timedelta(days=7)
-_KIND_OF_STATE: dict[str, AlertKind] = {State.FAILED: AlertKind.FAILED, State.OUT_OF_BUDGET: AlertKind.OUT_OF_BUDGET}
+_STOP_KINDS = (AttentionKind.FAILED, AttentionKind.OUT_OF_BUDGET, AttentionKind.NOT_STARTED)
 _SYNC_KINDS = (AlertKind.BLIND, AlertKind.RECOVERED)
 
 
@@ -47,7 +47,8 @@ class AlertDetector:
         )
         alerts: list[Alert] = []
         for destination in Destination.objects.filter(pk__in=self._digests):
-            alerts += [*_sync_alerts(destination, sync, is_not_syncing), *_stopped(destination), *_waiting(destination)]
+            alerts += _sync_alerts(destination, sync, is_not_syncing)
+            alerts += [*_needing_attention(destination), *_waiting(destination), *_reminders(destination)]
         if alerts:
             with writing():
                 Alert.objects.bulk_create(alerts, ignore_conflicts=True)
@@ -57,27 +58,54 @@ def forget_old() -> None:
     """Removes the alerts that could not be raised again. Sync alerts stay, since each one's key names the last."""
     old = Alert.objects.filter(raised_at__lt=timezone.now() - _MAX_ALERT_AGE).exclude(kind__in=_SYNC_KINDS)
     with writing():
-        old.exclude(request_id__in=ToolRequest.objects.open().values("pk")).delete()
+        old.filter(Q(has_ended=True) | Q(request_id=None, item_id=None)).delete()
 
 
 def _waiting(destination: Destination) -> Iterator[Alert]:
     entered_by = timezone.now() - timedelta(seconds=settings.THREADBOARD_NOTIFY_AFTER)
-    raised = destination.alerts.filter(request_id=OuterRef("pk"))
-    for pk in needing_a_person().filter(~Exists(raised), due_at__lte=entered_by).values_list("pk", flat=True):
-        yield Alert(destination=destination, key=f"request:{pk}", kind=AlertKind.WAITING, request_id=pk)
+    raised = destination.alerts.filter(request_id=OuterRef("pk"), has_ended=False)
+    requests = needing_a_person().filter(~Exists(raised), due_at__lte=entered_by)
+    for request in requests.select_related("session").defer("raw_call", "session__raw"):
+        yield Alert(
+            destination=destination,
+            key=f"request:{request.pk}",
+            incident=incident_key(AlertKind.WAITING, request.session_id, request.call_id, request.kind),
+            kind=AlertKind.WAITING,
+            request_id=request.pk,
+            session_id=request.session_id,
+            detail=request.session.name_in_alerts,
+        )
 
 
-def _stopped(destination: Destination) -> Iterator[Alert]:
-    since = to_stamp(max(destination.added_at, timezone.now() - _MAX_STOP_AGE))
-    sessions = Session.objects.filter(state__in=_KIND_OF_STATE, stop_stamp__gte=since, imported=False).defer("raw")
-    by_key = {f"session:{session.pk}:{session.stop_stamp}": session for session in sessions}
-    raised = set(destination.alerts.filter(key__in=by_key).values_list("key", flat=True))
-    for key, session in by_key.items():
-        if key not in raised:
-            kind = _KIND_OF_STATE[session.state]
-            yield Alert(
-                destination=destination, key=key, kind=kind, session_id=session.pk, detail=session.name_in_alerts
-            )
+def _reminders(destination: Destination) -> Iterator[Alert]:
+    if not (seconds := settings.THREADBOARD_NOTIFY_REMIND_AFTER):
+        return
+    current = destination.alerts.filter(has_ended=False)
+    reminded = current.filter(request_id=OuterRef("request_id"), stage=AlertStage.REMINDER)
+    overdue = current.filter(~Exists(reminded), raised_at__lte=timezone.now() - timedelta(seconds=seconds))
+    for alert in overdue.filter(request_id__in=needing_a_person().values("pk")):
+        same = {name: getattr(alert, name) for name in ("incident", "kind", "request_id", "session_id", "detail")}
+        yield Alert(destination=destination, key=f"reminder:{alert.request_id}", stage=AlertStage.REMINDER, **same)
+
+
+def _needing_attention(destination: Destination) -> Iterator[Alert]:
+    now = timezone.now()
+    earliest = max(destination.added_at, now - _MAX_ITEM_AGE)
+    # A stop can be found long after it happened. Other items describe the time at which they are raised.
+    is_new = Q(since__gte=earliest) | Q(~Q(kind__in=_STOP_KINDS), raised_at__gte=earliest)
+    raised = destination.alerts.filter(item_id=OuterRef("pk"), has_ended=False)
+    items = AttentionItem.objects.open(now).filter(is_new | Q(snoozed_until__gte=earliest), ~Exists(raised))
+    for item in items.exclude(session__imported=True).select_related("session").defer("session__raw"):
+        kind = AlertKind.SUBAGENT_FAILED if item.kind == AttentionKind.FAILED and item.thread_id else item.kind
+        yield Alert(
+            destination=destination,
+            key=f"item:{item.pk}",
+            incident=incident_key(kind, item.cause),
+            kind=kind,
+            item_id=item.pk,
+            session_id=item.session_id or "",
+            detail=item.session.name_in_alerts if item.session else item.summary,
+        )
 
 
 def _sync_alerts(destination: Destination, sync: SyncStatus, is_not_syncing: bool) -> Iterator[Alert]:
@@ -86,6 +114,7 @@ def _sync_alerts(destination: Destination, sync: SyncStatus, is_not_syncing: boo
     if last and last.kind == AlertKind.BLIND:
         # A follower that has just started reports no problem, so wait for a successful poll.
         if not sync.problem and sync.synced_at and sync.synced_at > last.raised_at:
-            yield Alert(destination=destination, key=key, kind=AlertKind.RECOVERED)
+            yield Alert(destination=destination, key=key, incident=last.incident, kind=AlertKind.RECOVERED)
     elif is_not_syncing:
-        yield Alert(destination=destination, key=key, kind=AlertKind.BLIND, detail=sync.problem)
+        incident = incident_key("not_syncing")
+        yield Alert(destination=destination, key=key, incident=incident, kind=AlertKind.BLIND, detail=sync.problem)

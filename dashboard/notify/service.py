@@ -10,7 +10,7 @@ from functools import partial
 from django.conf import settings
 from django.utils import timezone
 
-from dashboard.notify import destinations, detection, messages, outbox
+from dashboard.notify import destinations, detection, messages, outbox, wording
 from dashboard.notify.channels import NO_ANSWER, SEND_SECONDS, Channel, configured
 from dashboard.runtime.retry import ExpectedError
 from dashboard.runtime.tasks import every, keep_trying, supervising
@@ -70,10 +70,10 @@ async def _report_outages(channel: Channel) -> None:
     """Uses no database, so it cannot share the work with other processes: each one reports its own outage."""
     while True:
         problem = await _lasting_write_problem()
-        await _send_until_taken(channel, messages.database_failed(problem))
+        await _send_until_taken(channel, wording.database_failed(problem))
         while write_problem():
             await asyncio.sleep(_TICK)
-        await _send_until_taken(channel, messages.database_recovered())
+        await _send_until_taken(channel, wording.database_recovered())
 
 
 async def _lasting_write_problem() -> str:

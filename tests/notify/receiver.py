@@ -3,6 +3,7 @@
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl
 
 SECRET = "s3cret-hook"
 
@@ -13,6 +14,7 @@ class Receiver(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.status = status
         self.received = []
+        self.paths = []
         self.closing = threading.Event()
         self.url = f"json://127.0.0.1:{self.server_port}/{SECRET}?rto=600"
 
@@ -31,12 +33,15 @@ class Receiver(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        self.server.received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        body = self.rfile.read(int(self.headers["Content-Length"])).decode()
+        self.server.paths.append(self.path)
+        self.server.received.append(json.loads(body) if body.startswith("{") else dict(parse_qsl(body)))
         if not self.server.status:
             self.server.closing.wait()
             return
         self.send_response(self.server.status)
         self.end_headers()
+        self.wfile.write(b"ok" if "/services/" in self.path else b'{"requestId": "1"}')  # As Slack and Opsgenie do.
 
     def log_message(self, *_):
         pass

@@ -7,44 +7,15 @@ from django.db.models import F
 from django.utils import timezone
 
 from dashboard.actions import decisions
-from dashboard.notify import channels, destinations, detection, messages, outbox, service
+from dashboard.notify import destinations, detection, messages, outbox, service
 from dashboard.runtime.environment import Environment
 from dashboard.store.audit import Actor
-from dashboard.store.models import Alert, Destination, Follower, Session, ToolRequest, Workspace
+from dashboard.store.models import Alert, Destination, Follower, ToolRequest, Workspace
 from tests.notify.receiver import SECRET, Receiver
 from tests.support.clients import signed_in
-from tests.support.events import ask, confirm, discover, idle, store
+from tests.support.events import ask, confirm, discover, store
 from tests.support.outages import fail_once
 from tests.support.waiting import until
-
-
-class Desk:
-    """The loop's steps, taken one at a time."""
-
-    def __init__(self, receiver):
-        self.receiver = receiver
-        [self.channel] = channels.configured()
-        destinations.register([self.channel])
-        self.detector = detection.AlertDetector([self.channel.digest])
-
-    def deliver(self):
-        """Returns what arrived, if anything did, and ends the pause that follows."""
-        self.detector.detect()
-        if not (batch := outbox.claim(self.channel)):
-            return None
-        outbox.settle(self.channel, batch, self.channel.send(batch.message).result(30))
-        assert outbox.claim(self.channel) is None
-        Destination.objects.update(quiet_until=None)
-        return self.receiver.received[-1]
-
-
-@pytest.fixture
-def desk(db, settings, receiver, monkeypatch):
-    settings.THREADBOARD_NOTIFY_URLS = [receiver.url]
-    settings.THREADBOARD_NOTIFY_AFTER = 0
-    settings.THREADBOARD_URL = "https://board.example"
-    monkeypatch.setattr(outbox, "BURST_GAP", timedelta())
-    return Desk(receiver)
 
 
 def test_a_request_is_announced_once_after_its_grace_with_a_link_and_no_input(desk, settings):
@@ -58,6 +29,7 @@ def test_a_request_is_announced_once_after_its_grace_with_a_link_and_no_input(de
         "Approval needed: lead calls bash in “Fix the build”.",
         f"https://board.example/sessions/sesn_1/requests/{asked['id']}/",
     ]
+    settings.THREADBOARD_NOTIFY_REMIND_AFTER = 0
     Alert.objects.update(raised_at=timezone.now() - timedelta(days=30))
     detection.forget_old()
     assert desk.deliver() is None
@@ -115,19 +87,6 @@ def test_a_claim_keeps_other_processes_off_until_it_lapses(desk):
     assert outbox.claim(desk.channel) is None
     Destination.objects.update(claimed_until=timezone.now())
     assert outbox.claim(desk.channel) == batch
-
-
-@pytest.mark.parametrize(
-    ("reason", "words"), [("retries_exhausted", "failed"), ("budget_reached", "ran out of budget")]
-)
-def test_a_session_that_stops_now_is_announced_but_history_is_not(desk, reason, words):
-    earlier = (timezone.now() - timedelta(minutes=1)).isoformat()
-    store("sesn_old", idle(reason=reason, processed_at=earlier), live=False)
-    for session_id in ("sesn_imported", "sesn_new"):
-        store(session_id, idle(reason=reason, processed_at=timezone.now().isoformat()))
-    Session.objects.filter(pk="sesn_imported").update(imported=True)
-    assert desk.deliver()["message"] == f"Session “Fix the build” {words}.\nhttps://board.example/sessions/sesn_new/"
-    assert desk.deliver() is None
 
 
 def test_each_episode_of_blindness_is_announced_once_and_so_is_its_end(desk, settings):

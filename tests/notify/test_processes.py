@@ -3,6 +3,7 @@ import pytest
 from dashboard.simulator import Simulator, SimulatorServer
 from tests.notify.receiver import SECRET, Receiver
 from tests.support.deployment import Deployment
+from tests.support.server import Server
 from tests.support.waiting import until
 
 
@@ -43,3 +44,18 @@ def test_a_web_process_says_that_the_follower_is_dead_and_that_it_is_back(tmp_pa
         until(lambda: receiver.naming("syncing again"), 90)
         titles = [got["title"] for got in receiver.received]
     assert titles == ["Threadboard: not syncing", "Threadboard: syncing again"]
+
+
+@pytest.mark.slow
+def test_a_session_that_fails_alerts_and_is_resolved_when_it_runs_again(tmp_path, receiver):
+    sim = Simulator(pace=0)
+    with (
+        SimulatorServer(sim) as api,
+        Server(
+            tmp_path, ANTHROPIC_BASE_URL=api.url, ANTHROPIC_API_KEY="sim-key", THREADBOARD_NOTIFY_URLS=receiver.url
+        ),
+    ):
+        session_id = sim.play("failed_upgrade")
+        until(lambda: receiver.naming(f"/sessions/{session_id}/"), 60)
+        sim.emit(session_id, {"type": "session.status_running"})
+        until(lambda: receiver.naming("Resolved: Session “Assess the database driver upgrade” failed."), 60)

@@ -17,33 +17,50 @@ class Destination(models.Model):
 
 
 class AlertKind(models.TextChoices):
+    """Besides these, each `AttentionKind` is a kind of alert."""
+
     WAITING = "waiting"
-    FAILED = "failed"
-    OUT_OF_BUDGET = "out_of_budget"
+    SUBAGENT_FAILED = "subagent_failed"
     BLIND = "blind"
     RECOVERED = "recovered"
 
 
+class AlertStage(models.TextChoices):
+    RAISED = "raised"
+    REMINDER = "reminder"
+    RESOLVED = "resolved"
+
+
 class Alert(models.Model):
-    """One alert for one destination, sent or not. Its unique key keeps it from being raised twice.
+    """One alert for one destination, sent or not. Its unique key keeps it from being raised again until it ends.
 
     It names its subject without a foreign key, so that it never blocks retention.
     """
 
     destination = models.ForeignKey(Destination, models.CASCADE, related_name="alerts", db_index=False)
     key = StorableTextField()
-    kind = StorableTextField(choices=AlertKind)
+    incident = StorableTextField(db_default="", help_text="The key that destinations see. Items of one cause share it.")
+    kind = StorableTextField()
+    stage = StorableTextField(choices=AlertStage, default=AlertStage.RAISED.value, db_default=AlertStage.RAISED.value)
     request_id = models.BigIntegerField(null=True)
+    item_id = models.BigIntegerField(null=True)
     session_id = StorableTextField(default="")
-    detail = StorableTextField(default="", help_text="The session's name, or why Threadboard is blind.")
+    detail = StorableTextField(default="", help_text="The session's name, or what is wrong if it has no session.")
     raised_at = models.DateTimeField(auto_now_add=True)
     tries = models.IntegerField(default=0)
     is_done = models.BooleanField(default=False, help_text="Sent, given up, or no longer needed.")
+    was_sent = models.BooleanField(default=False, db_default=False, help_text="Its end must be announced too.")
+    has_ended = models.BooleanField(default=False, db_default=False)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["destination", "key"], name="alert_once")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["destination", "key"], condition=models.Q(has_ended=False), name="alert_once"
+            )
+        ]
         indexes = [
             models.Index(fields=["destination", "request_id"], name="alert_of_request"),
+            models.Index(fields=["destination", "item_id"], name="alert_of_item"),
             models.Index(fields=["destination", "kind"], name="alert_of_kind"),
             models.Index(fields=["destination"], name="alert_unsent", condition=models.Q(is_done=False)),
         ]

@@ -48,6 +48,7 @@ def _page(request: HttpRequest, form: ActionForm) -> HttpResponse:
         "destinations": destinations.delivery_states(),
         "can_test": may(request.user, Permission.TEST_ALERTS),
         "after": settings.THREADBOARD_NOTIFY_AFTER,
+        "remind_after": settings.THREADBOARD_NOTIFY_REMIND_AFTER,
         "stale_after": settings.THREADBOARD_NOTIFY_BLIND_AFTER,
         "with_input": settings.THREADBOARD_NOTIFY_INPUT,
     }

@@ -1,0 +1,38 @@
+"""Ends the alerts whose request or attention item no longer needs a person."""
+
+from collections import defaultdict
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from dashboard.store.models import Alert, AttentionItem, ToolRequest
+from dashboard.store.models.alerts import AlertStage
+
+
+def outdated(digest: str) -> QuerySet[Alert]:
+    # A decision on its way can fail and bring the card back, so its request still counts as open.
+    request = ToolRequest.objects.inbox().filter(pk=OuterRef("request_id"))
+    item = AttentionItem.objects.open(timezone.now()).filter(pk=OuterRef("item_id"))
+    is_over = Q(~Exists(request), request_id__isnull=False) | Q(~Exists(item), item_id__isnull=False)
+    return Alert.objects.filter(is_over, destination=digest, has_ended=False)
+
+
+def end_outdated(digest: str) -> None:
+    """Call it with the destination's claim, so that none of them is being sent."""
+    incidents = defaultdict(list)
+    for alert in outdated(digest).order_by("pk"):
+        incidents[alert.incident].append(alert)
+    for incident, ended in incidents.items():
+        Alert.objects.filter(pk__in=[alert.pk for alert in ended]).update(has_ended=True, is_done=True)
+        if not any(alert.was_sent for alert in ended):
+            continue
+        # While other items of the same cause are open, it falls to the last of them to resolve the incident.
+        if not Alert.objects.filter(destination=digest, incident=incident, has_ended=False).update(was_sent=True):
+            Alert.objects.bulk_create(_resolution(alert) for alert in ended if alert.stage == AlertStage.RAISED)
+
+
+def _resolution(alert: Alert) -> Alert:
+    same = {
+        name: getattr(alert, name) for name in ("destination_id", "key", "incident", "kind", "session_id", "detail")
+    }
+    return Alert(**same, stage=AlertStage.RESOLVED, has_ended=True)
