@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from dashboard.follower.catalog import Catalog
 from dashboard.follower.context import Context
+from dashboard.follower.deployments import FailedRunReader
 from dashboard.follower.workspace_check import WorkspaceCheck
 from dashboard.runtime.bus import Wakeup
 from dashboard.runtime.tasks import Jobs, describe_failure, keep_trying
@@ -46,6 +47,7 @@ class Discovery:
             jobs.ensure("archive", partial(self._repeat, self._sweep_archive, "Listing archived sessions"))
             jobs.ensure("unlisted", partial(self._repeat, self._look_for_unlisted, "Looking for a session"))
             jobs.ensure("catalog", self._catalog.run)
+            jobs.ensure("runs", FailedRunReader(self._context).run)
             await self._report_problems()
 
     async def _poll(self) -> float:

@@ -51,9 +51,7 @@ def test_a_session_that_fails_alerts_and_is_resolved_when_it_runs_again(tmp_path
     sim = Simulator(pace=0)
     with (
         SimulatorServer(sim) as api,
-        Server(
-            tmp_path, ANTHROPIC_BASE_URL=api.url, ANTHROPIC_API_KEY="sim-key", THREADBOARD_NOTIFY_URLS=receiver.url
-        ),
+        Server(tmp_path, ANTHROPIC_BASE_URL=api.url, ANTHROPIC_API_KEY="sim-key", THREADBOARD_NOTIFY_URLS=receiver.url),
     ):
         session_id = sim.play("failed_upgrade")
         until(lambda: receiver.naming(f"/sessions/{session_id}/"), 60)

@@ -12,7 +12,7 @@ def name_incidents(apps: Apps, _editor: object) -> None:
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("store", "0021_session_notes"),
+        ("store", "0024_attention_progress"),
     ]
 
     operations = [
