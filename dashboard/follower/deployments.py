@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections import defaultdict
 from datetime import datetime, timedelta
+from functools import partial
 
 from django.utils import timezone
 
@@ -54,7 +55,7 @@ class FailedRunReader:
         for key, first_failure in failing.items():
             deployment = await deployments.deployment(client, key)
             last_start = await deployments.last_start(client, key, first_failure)
-            found = key, deployment, failed[key], last_start
-            await context.database.run(leases.as_discoverer, context.id, failed_runs.record, *found)
+            record = partial(failed_runs.record, key, deployment, failed[key], last_start)
+            await context.database.run(leases.as_discoverer, context.id, record)
         self._since = began - _OVERLAP
         return context.budget.interval(1 + 2 * len(failing), *PACE)

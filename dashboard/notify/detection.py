@@ -93,8 +93,9 @@ def _needing_attention(destination: Destination) -> Iterator[Alert]:
     earliest = max(destination.added_at, now - _MAX_ITEM_AGE)
     # A stop can be found long after it happened. Other items describe the time at which they are raised.
     is_new = Q(since__gte=earliest) | Q(~Q(kind__in=_STOP_KINDS), raised_at__gte=earliest)
-    raised = destination.alerts.filter(item_id=OuterRef("pk"), has_ended=False)
-    items = AttentionItem.objects.open(now).filter(is_new | Q(snoozed_until__gte=earliest), ~Exists(raised))
+    raised = destination.alerts.filter(item_id=OuterRef("pk"))
+    is_back = Q(Exists(raised)) | Q(snoozed_until__gte=earliest)
+    items = AttentionItem.objects.open(now).filter(is_new | is_back, ~Exists(raised.filter(has_ended=False)))
     for item in items.exclude(session__imported=True).select_related("session").defer("session__raw"):
         kind = AlertKind.SUBAGENT_FAILED if item.kind == AttentionKind.FAILED and item.thread_id else item.kind
         yield Alert(

@@ -107,6 +107,15 @@ def test_a_snoozed_item_alerts_again_when_it_wakes(desk):
     assert [(each["key"], each["status"]) for each in desk.deliver()["alerts"]] == [(key, "firing")]
 
 
+def test_an_old_item_that_reopens_alerts_again(desk):
+    item = needs_attention("sesn_1")
+    desk.deliver()
+    clear_items(item.key)
+    assert desk.deliver()["status"] == "resolved"
+    AttentionItem.objects.update(cleared_at=None, since=timezone.now() - timedelta(days=1))
+    assert desk.deliver()["status"] == "firing"
+
+
 def test_no_kind_of_item_quotes_its_summary_or_its_cause(desk):
     kinds = set(AttentionKind.values) - {"not_started"}
     for kind in kinds:
