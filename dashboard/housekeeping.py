@@ -12,6 +12,9 @@ from dashboard.store import search
 from dashboard.store.archive import retention
 from dashboard.store.database.transactions import DatabaseThread, checkpoint_log, end_stalled_writes
 
+_BUSY_SHARE = 0.6
+"""Of one core. While the rest of the process uses more, a batch runs only now and then."""
+
 
 @asynccontextmanager
 async def housekeeping() -> AsyncIterator[None]:
@@ -32,6 +35,12 @@ async def _in_batches(database: DatabaseThread, batch: Callable[[], bool], rest:
     """`batch` returns whether more is left. `rest` is the seconds to wait once nothing is."""
     while True:
         began = time.monotonic()
-        has_more = await database.run(batch)
-        # Sleep as long as the batch took, so that live writes get the write lock at least half of the time.
-        await asyncio.sleep(time.monotonic() - began if has_more else rest)
+        if not await database.run(batch) or await _is_busy_during(time.monotonic() - began):
+            await asyncio.sleep(rest)
+
+
+async def _is_busy_during(seconds: float) -> bool:
+    """Sleeping as long as a batch took also leaves the write lock to live writes at least half of the time."""
+    began, used = time.monotonic(), time.process_time()
+    await asyncio.sleep(seconds)
+    return time.process_time() - used > _BUSY_SHARE * (time.monotonic() - began)

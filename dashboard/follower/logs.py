@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import random
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -12,15 +13,16 @@ from dashboard.runtime import bus
 from dashboard.runtime.retry import Backoff
 from dashboard.runtime.tasks import Jobs, keep_trying, log_failure
 from dashboard.trace.events import PREVIEW_TYPES, Event
-from dashboard.trace.fields import Json
 from dashboard.trace.previews import preview_of
 from dashboard.upstream.budget import Urgency
+from dashboard.upstream.client import Frame
 
 logger = logging.getLogger(__name__)
 
 _STABLE_STREAM_SECONDS = 60
 MAX_STREAM_LAG_SECONDS = 1
 MAX_CATCH_UP_WAIT_SECONDS = 1
+MAX_DRAIN_WAIT_SECONDS = 30
 _EMPTY_SOCKET_SECONDS = 0.003
 _GATHER_SECONDS = 0.4
 """Under heavy load, an unwatched stream is left to buffer for this long: events are far cheaper to read in bulk."""
@@ -61,14 +63,25 @@ class LogFollower:
         self._has_caught_up = asyncio.Event()
         self.rank = rank
         self.has_slot = False
-        self.last_event_at = 0.0
+        self._last_event_at = 0.0
+        self._is_waiting_for_writer = False
         self.last_read_at: float | None = time.monotonic()
-        """When its last read ended; None while one is under way."""
+        """When its last read ended; None while one is due or under way."""
         self._stale_marks: list[float] = []
 
     @property
     def is_streaming(self) -> bool:
         return self._opened_at is not None
+
+    @property
+    def last_event_at(self) -> float:
+        """A stream that waits for the writer is not silent."""
+        return time.monotonic() if self._is_waiting_for_writer else self._last_event_at
+
+    @property
+    def _is_backed_up(self) -> bool:
+        is_delivering = self._has_caught_up.is_set() and time.monotonic() - self.last_event_at < MAX_STREAM_LAG_SECONDS
+        return is_delivering and self.is_streaming and self._context.writer.is_behind
 
     @property
     def stale_for(self) -> float:
@@ -97,12 +110,19 @@ class LogFollower:
     async def run(self) -> None:
         async with self._stream:
             while await self._due.wait():
+                self.last_read_at = None
+                await self._let_stream_drain()
                 await keep_trying(self._reconcile, f"Reading {self._name}", max_pause=30)
+
+    async def _let_stream_drain(self) -> None:
+        """A list would bring again the events that wait in the socket, and so add to the backlog."""
+        deadline = time.monotonic() + MAX_DRAIN_WAIT_SECONDS
+        while self._is_backed_up and time.monotonic() < deadline:
+            await asyncio.sleep(_GATHER_SECONDS)
 
     async def _reconcile(self) -> None:
         began = time.monotonic()
         streamed_throughout = self._opened_at is not None and self._opened_at < self._caught_up_from
-        self.last_read_at = None
         new_count = await self._read()
         self.last_read_at, self._caught_up_from = time.monotonic(), began
         self._stale_marks = [at for at in self._stale_marks if at > began]
@@ -138,22 +158,25 @@ class LogFollower:
                     had_to_wait = time.monotonic() - asked_at > _EMPTY_SOCKET_SECONDS
                     await self._take(frame)
                     if had_to_wait and self._context.writer.is_under_load and not self._is_watched():
-                        await asyncio.sleep(_GATHER_SECONDS)
+                        await asyncio.sleep(_GATHER_SECONDS * random.uniform(0.7, 1))  # Not all at once.
                     asked_at = time.monotonic()
             finally:
                 if self._opened_at == opened_at:
                     self._opened_at = None
                     self.mark_stale()
 
-    async def _take(self, frame: Json | None) -> None:
-        if frame is None:
+    async def _take(self, frame: Frame) -> None:
+        if frame.data is None:
             logger.warning("A frame of %s cannot be read; listing the log instead", self._name)
             self.resync()
-        elif frame.get("type") not in PREVIEW_TYPES:
-            self.last_event_at = time.monotonic()
-            event = Event.read(self._log, frame)
-            await self._context.writer.put(self._session_id, event, is_watched=self._is_watched(), on_lost=self.resync)
-        elif preview := preview_of(self._log, frame):
+        elif frame.data.get("type") not in PREVIEW_TYPES:
+            event, put = Event.read(self._log, frame.data), self._context.writer.put
+            self._is_waiting_for_writer = True
+            try:
+                await put(self._session_id, event, frame.size, is_watched=self._is_watched(), on_lost=self.resync)
+            finally:
+                self._is_waiting_for_writer, self._last_event_at = False, time.monotonic()
+        elif preview := preview_of(self._log, frame.data):
             bus.publish(bus.preview_topic(self._session_id), preview)
 
     async def _catch_up(self) -> None:

@@ -50,7 +50,7 @@ async def following(connection: Connection | None = None) -> AsyncIterator[None]
         stack.push_async_callback(database.run, leases.remove_followers, [follower_id])
         await database.run(leases.renew, follower_id)  # Retention waits from now on, until the key has been checked.
         loops: dict[str, Loop] = {
-            "Sharing the read budget": client.budget.run,
+            "Sharing the read budget": partial(client.budget.run, lambda: context.writer.is_behind),
             "Storing events": context.writer.run,
             "Keeping the lease": Heartbeat(context, sender).run,
             "Following sessions": Supervisor(context, settings.THREADBOARD_MAX_STREAMS).run,

@@ -6,7 +6,7 @@ import sys
 
 def tune_interpreter() -> None:
     # Each query and each socket call gives up the interpreter lock. By default, getting it back can take 5 ms.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.0001)
     # What start-up has loaded stays for good, so full collections need not walk it again and again.
     gc.collect()
     gc.freeze()

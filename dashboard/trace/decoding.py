@@ -28,7 +28,8 @@ def decode_at(text: str, start: int) -> tuple[Any, int]:
     """As `decode`, for the value that begins at `start`. Also gives its end. Raises `json.JSONDecodeError`."""
     with suppress(RecursionError):
         value, end = _DECODER.raw_decode(text, start)
-        if end - start <= 2 * MAX_DEPTH or not is_deeper_than(MAX_DEPTH, value):
+        brackets = text.count("[", start, end) + text.count("{", start, end)
+        if brackets <= MAX_DEPTH or not is_deeper_than(MAX_DEPTH, value):
             return value, end
     quoted, end = _quote_deep_values(text, start)
     try:

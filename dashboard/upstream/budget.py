@@ -42,6 +42,7 @@ _RESERVE_SHARE = 0.15
 _HISTORY_RESERVE_SHARE = 0.5
 """Shares of the bucket that stay full, so that a page, or a session that wakes, is read at once."""
 _MAX_PAGE_WAIT_SECONDS = 5
+_OVERLOAD_GAP_SECONDS = 0.25
 
 
 class Turns:
@@ -108,12 +109,13 @@ class ReadBudget:
         finally:
             self._queue.pop(turn, None)
 
-    async def run(self) -> None:
-        """Hands out turns until cancelled."""
+    async def run(self, is_overloaded: Callable[[], bool] = lambda: False) -> None:
+        """Hands out turns until cancelled. In an overload it hands out few, since each read costs milliseconds."""
         while True:
             wait = await self._grant_one()
             if wait == 0:
-                await asyncio.sleep(0)  # Lets that read count itself as under way.
+                # Even a sleep of 0 lets that read count itself as under way.
+                await asyncio.sleep(_OVERLOAD_GAP_SECONDS if is_overloaded() else 0)
             else:
                 await self._changed.wait(wait)
 

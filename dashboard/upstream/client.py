@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, 
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import httpx
@@ -43,6 +43,12 @@ class Connection:
         headers = {"anthropic-version": "2023-06-01", "anthropic-beta": ",".join([BETA, *self.extra_betas])}
         headers |= {"x-api-key": self.api_key} if self.api_key else {"authorization": f"Bearer {self.auth_token}"}
         return headers | ({_WORKSPACE_HEADER: self.workspace_id} if self.workspace_id else {})
+
+
+class Frame(NamedTuple):
+    data: Json | None
+    """None if it cannot be read."""
+    size: int
 
 
 def route(*parts: str) -> str:
@@ -108,8 +114,8 @@ class Client:
             )
 
     @asynccontextmanager
-    async def stream(self, path: str, urgency: Urgency, params: Json) -> AsyncIterator[AsyncIterator[Json | None]]:
-        """Entered once the stream is open. Its items are its frames, with None for one that cannot be read."""
+    async def stream(self, path: str, urgency: Urgency, params: Json) -> AsyncIterator[AsyncIterator[Frame]]:
+        """Entered once the stream is open."""
         async with self._opened(path, urgency, params, _SSE) as response, aclosing(self._frames(response)) as frames:
             self.open_streams += 1
             try:
@@ -138,7 +144,7 @@ class Client:
                             await self._body(response)
             yield response
 
-    async def _frames(self, response: httpx.Response) -> AsyncGenerator[Json | None, None]:
+    async def _frames(self, response: httpx.Response) -> AsyncGenerator[Frame, None]:
         previews = PreviewRedactor(self._secret)
         with _as_api_errors():
             async with aclosing(EventSource(response).aiter_sse()) as frames:
@@ -151,7 +157,7 @@ class Client:
                             f"The stream failed: {label(mapping(mapping(data).get('error')).get('message'))}"
                         )
                     if data != {"type": "ping"}:
-                        yield previews.redact(data)
+                        yield Frame(previews.redact(data), len(frame.data))
 
     def _new_http(self, read_timeout: float) -> httpx.AsyncClient:
         return httpx.AsyncClient(

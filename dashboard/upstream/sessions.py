@@ -8,7 +8,7 @@ from dashboard.trace.dialect import Dialect, is_preview_only
 from dashboard.trace.events import PRIMARY
 from dashboard.trace.fields import Json, from_stamp, label, mapping, sequence
 from dashboard.upstream.budget import Urgency
-from dashboard.upstream.client import Client, route
+from dashboard.upstream.client import Client, Frame, route
 from dashboard.upstream.errors import ApiError
 
 NOTHING_LOGGED = "nothing"
@@ -62,10 +62,10 @@ class SessionsApi:
                 yield page
 
     @asynccontextmanager
-    async def stream(self, session_id: str, log: str, urgency: Urgency) -> AsyncIterator[AsyncIterator[Json | None]]:
+    async def stream(self, session_id: str, log: str, urgency: Urgency) -> AsyncIterator[AsyncIterator[Frame]]:
         async with AsyncExitStack() as stack:
 
-            async def opened(dialect: Dialect) -> AsyncIterator[Json | None]:
+            async def opened(dialect: Dialect) -> AsyncIterator[Frame]:
                 tail = dialect.session_stream.split("/") if log == PRIMARY else ["threads", log, "stream"]
                 path, options = route("sessions", session_id, *tail), dialect.stream_options
                 try:
@@ -83,7 +83,7 @@ class SessionsApi:
                     raise
                 frames = await opened(tried.other)  # If this opens, the session exists and the route was wrong.
                 self._routes = tried.other
-            yield (self._detect_dialect(frame) async for frame in frames)
+            yield (Frame(self._detect_dialect(frame.data), frame.size) async for frame in frames)
 
     async def reply(self, session_id: str, thread_id: str, reply: Json, last_check: Callable[[], None]) -> str:
         """Answers a call that `thread_id` made. Returns the logged event's id, `NOTHING_LOGGED`, or "" if unsaid."""

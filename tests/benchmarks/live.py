@@ -48,8 +48,8 @@ def search_lag(sim, subject, session_id):
     return time.monotonic() - began
 
 
-def throughput(sim, kind, rate=3000, seconds=30, with_search=True, **settings):
-    """3,000 events a second offered for 30 s over 100 streams, with a viewer, clicks and a history backfill."""
+def throughput(sim, kind, rate=6000, seconds=30, with_search=True, **settings):
+    """More events than can be stored, over 100 streams, with a viewer, clicks and a history backfill."""
     session_ids, clicked = working_sessions(sim, 100), {}
     if kind != "relay":
         long_ago = datetime.now(UTC) - timedelta(days=30)

@@ -47,4 +47,4 @@ async def answering(body, status=200, headers="content-type: text/event-stream",
 
 async def frames_of(body, **options):
     async with answering(body, **options) as client, client.stream("/v1/x", live, {}) as frames:
-        return [frame async for frame in frames]
+        return [frame.data async for frame in frames]

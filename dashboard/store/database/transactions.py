@@ -3,6 +3,7 @@
 import asyncio
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext
@@ -16,10 +17,8 @@ from dashboard.runtime import bus
 P = ParamSpec("P")
 T = TypeVar("T")
 
-# SQLite's own wait for the write lock sleeps for up to 100 ms between tries; a click should not.
-_sqlite_writer = threading.RLock()
-# Bulk threads take this lock first, so that a click waits for at most one of their transactions.
-_bulk_writers = threading.RLock()
+_FOLLOW_UP_SECONDS = 0.03
+"""A request's write is often followed by another, as a decision is by the note that it is being sent."""
 _this_thread = threading.local()
 
 _WRITER = "threadboard write"
@@ -31,20 +30,37 @@ _END_STALLED = f"""
 """
 
 
+class _WriteLock:
+    """Orders a process's writes to SQLite, whose own wait for the write lock sleeps for up to 100 ms between tries."""
+
+    def __init__(self) -> None:
+        self._writer = threading.Condition()
+        self._bulk_writer = threading.RLock()
+        self._reserved_until = 0.0
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Bulk threads queue among themselves first, so that a request waits for at most one of their transactions."""
+        is_bulk, is_background = getattr(_this_thread, "is_bulk", False), hasattr(_this_thread, "is_bulk")
+        with self._bulk_writer if is_bulk else nullcontext(), self._writer:
+            if is_bulk and (reserved_for := self._reserved_until - time.monotonic()) > 0:
+                self._writer.wait(reserved_for)  # Frees the lock meanwhile. Only once, so that bulk work cannot starve.
+            yield
+            if not is_background:
+                self._reserved_until = time.monotonic() + _FOLLOW_UP_SECONDS
+
+
+_sqlite_lock = _WriteLock()
+
+
 @contextmanager
 def writing() -> Iterator[None]:
     """A write transaction. Keep it short, and never call the network inside it."""
     is_sqlite, is_outermost = connection.vendor == "sqlite", not connection.in_atomic_block
-    with _sqlite_write_lock() if is_sqlite else nullcontext(), transaction.atomic():
+    with _sqlite_lock.held() if is_sqlite and is_outermost else nullcontext(), transaction.atomic():
         if is_outermost and not is_sqlite:
             with connection.cursor() as cursor:
                 cursor.execute(_BEGIN_WRITE)
-        yield
-
-
-@contextmanager
-def _sqlite_write_lock() -> Iterator[None]:
-    with _bulk_writers if getattr(_this_thread, "is_bulk", False) else nullcontext(), _sqlite_writer:
         yield
 
 

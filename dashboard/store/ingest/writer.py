@@ -1,11 +1,16 @@
-"""The one writer of events. It commits together whatever has queued up, and waits for more only under heavy load."""
+"""The one writer of events. It commits together whatever has queued up, and waits for more only under heavy load.
+
+Its queue holds one commit's worth. A backlog waits in the sockets, where it costs us nothing, so the event loop falls
+idle whenever the writer has to wait for a click.
+"""
 
 import asyncio
 import logging
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from django.db import InterfaceError, OperationalError
 
@@ -17,14 +22,18 @@ from dashboard.trace.events import Event
 
 logger = logging.getLogger(__name__)
 
-_MAX_GROUP_EVENTS = 100
-"""Events per commit. A decision waits for at most one such transaction."""
-_MAX_QUEUED_GROUPS = 5
-_MAX_RUN_EVENTS = 40
-_MAX_QUEUED = 5_000
+MAX_QUEUED_BYTES = 250_000
+"""Also the size of a commit. A decision waits for at most one such transaction."""
+_EVENT_OVERHEAD_BYTES = 1_000
+"""What a parsed event takes besides its text."""
+_MAX_STREAMS_PER_COMMIT = 20
+"""A session costs as much as ten events, and much more if its status changes."""
+_MAX_LISTED_EVENTS = 100
+"""Of a list, in one commit."""
 _HEAVY_LOAD_RATE = 500
 """Events a second, past which a commit for each would take all of the processor."""
 _GATHER_SECONDS = 0.04
+_BEHIND_SECONDS = 1
 
 
 @dataclass(eq=False)
@@ -35,6 +44,7 @@ class _Job:
     events: list[Event]
     done: asyncio.Future[int] | None = None
     on_lost: Callable[[], None] | None = None
+    size: int = 0
 
     @property
     def batch(self) -> Batch:
@@ -51,92 +61,85 @@ class _Job:
             self.done.set_result(outcome)
 
 
-class StreamQueue:
-    """Queues streamed events in batches by log, so that the longer the queue, the fewer sessions a commit touches."""
-
-    def __init__(self) -> None:
-        self.size = 0
-        self._runs: deque[_Job] = deque()
-        self._growing: dict[Callable[[], None] | None, _Job] = {}
-
-    def add(self, session_id: str, event: Event, on_lost: Callable[[], None]) -> None:
-        run = self._growing.get(on_lost)
-        if run is None or len(run.events) >= _MAX_RUN_EVENTS:
-            self._runs.append(run := _Job(session_id, [], on_lost=on_lost))
-            self._growing[on_lost] = run
-        run.events.append(event)
-        self.size += 1
-
-    def take(self, count: int) -> Iterator[_Job]:
-        while self._runs and count > 0:
-            run = self._runs.popleft()
-            if self._growing[run.on_lost] is run:
-                del self._growing[run.on_lost]
-            self.size -= len(run.events)
-            count -= len(run.events)
-            yield run
-
-
 class Writer:
     def __init__(self, follower: str) -> None:
         self._follower = follower
         self._thread = DatabaseThread("writer", is_bulk=True)
-        self._live = StreamQueue()
-        self._history: deque[_Job] = deque()
+        self._streamed: dict[Callable[[], None], _Job] = {}
+        self._streamed_bytes = 0
+        self._listed: deque[_Job] = deque()
         self._has_work = asyncio.Event()
-        self._has_room = asyncio.Event()
+        self._has_room = Wakeup()
+        self._turn = asyncio.Lock()
         self._commit_now = Wakeup()
         self._arrivals: deque[float] = deque(maxlen=_HEAVY_LOAD_RATE)
+        self._behind_until = 0.0
 
     @property
     def is_under_load(self) -> bool:
         return len(self._arrivals) == _HEAVY_LOAD_RATE and time.monotonic() - self._arrivals[0] < 1
 
-    async def put(self, session_id: str, event: Event, *, is_watched: bool, on_lost: Callable[[], None]) -> None:
+    @property
+    def is_behind(self) -> bool:
+        """Whether a stream has lately had to wait for room in the queue."""
+        return time.monotonic() < self._behind_until
+
+    async def put(
+        self, session_id: str, event: Event, size: int, *, is_watched: bool, on_lost: Callable[[], None]
+    ) -> None:
         """Queues a streamed event. `on_lost` is called if it cannot be stored, and also identifies its log."""
-        while self._live.size >= _MAX_QUEUED:
-            self._has_room.clear()
-            await self._has_room.wait()
-        self._live.add(session_id, event, on_lost)
+        if self._is_full:
+            await self._wait_for_room()
+        job = self._streamed.get(on_lost) or self._streamed.setdefault(on_lost, _Job(session_id, [], on_lost=on_lost))
+        job.events.append(event)
+        job.size += size + _EVENT_OVERHEAD_BYTES
+        self._streamed_bytes += size + _EVENT_OVERHEAD_BYTES
         self._arrivals.append(time.monotonic())
-        if is_watched or self._live.size >= _MAX_GROUP_EVENTS:
+        if self._is_full or (is_watched and not self.is_behind):
             self._commit_now.wake()
         self._has_work.set()
 
     async def store(self, session_id: str, events: list[Event]) -> int:
         """Commits listed events, in turns with the streamed ones. Returns how many were new."""
-        new_count, step = 0, _MAX_GROUP_EVENTS // 2
-        for start in range(0, len(events), step):
+        new_count = 0
+        for start in range(0, len(events), _MAX_LISTED_EVENTS):
             done = asyncio.get_running_loop().create_future()
-            self._history.append(_Job(session_id, events[start : start + step], done))
+            self._listed.append(_Job(session_id, events[start : start + _MAX_LISTED_EVENTS], done))
             self._has_work.set()
             new_count += await done
         return new_count
 
     async def run(self) -> None:
-        async with self._thread, asyncio.TaskGroup() as tasks:
-            commits: deque[asyncio.Task[None]] = deque()
-            while True:
-                if not commits:
-                    await self._gather()
-                    commits.append(tasks.create_task(self._commit(self._next_group())))
-                # In a backlog, queue several groups on the thread: a busy event loop would leave it idle between them.
-                while self._live.size >= _MAX_GROUP_EVENTS and len(commits) < _MAX_QUEUED_GROUPS:
-                    commits.append(tasks.create_task(self._commit(self._next_group())))
-                self._has_room.set()
-                await commits.popleft()
+        async with self._thread:
+            while await self._has_work.wait():
+                if self._should_gather():
+                    await self._commit_now.wait(_GATHER_SECONDS)
+                await self._commit(self._next_group())
 
-    async def _gather(self) -> None:
-        await self._has_work.wait()
-        if self.is_under_load and self._live.size < _MAX_GROUP_EVENTS and not self._history:
-            await self._commit_now.wait(_GATHER_SECONDS)
+    def _should_gather(self) -> bool:
+        has_enough = self._is_full or len(self._streamed) >= _MAX_STREAMS_PER_COMMIT
+        return self.is_under_load and not has_enough and (self.is_behind or not self._listed)
+
+    @property
+    def _is_full(self) -> bool:
+        return self._streamed_bytes >= MAX_QUEUED_BYTES
+
+    async def _wait_for_room(self) -> None:
+        # The lock lets streams go on in the order in which they came, and only one in each round of the event loop.
+        async with self._turn:
+            while self._is_full:
+                self._behind_until = time.monotonic() + _BEHIND_SECONDS
+                await self._has_room.wait()
 
     def _next_group(self) -> list[_Job]:
-        listed = [self._history.popleft()] if self._history else []
-        streamed = list(self._live.take(_MAX_GROUP_EVENTS - sum(len(job.events) for job in listed)))
-        if not self._live.size and not self._history:
+        group = [self._streamed.pop(log) for log in list(islice(self._streamed, _MAX_STREAMS_PER_COMMIT))]
+        group += [self._listed.popleft()] if self._listed else []
+        self._streamed_bytes -= sum(job.size for job in group)
+        self._has_room.wake()
+        self._commit_now = Wakeup()
+        if not self._streamed and not self._listed:
             self._has_work.clear()
-        return streamed + listed
+        return group
 
     async def _commit(self, group: list[_Job]) -> None:
         try:

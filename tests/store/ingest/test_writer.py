@@ -1,37 +1,64 @@
+import asyncio
 from collections import defaultdict
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dashboard.store import models
 from dashboard.store.ingest import storing
-from dashboard.store.ingest.writer import StreamQueue, ingest_isolating_failures
+from dashboard.store.ingest.writer import MAX_QUEUED_BYTES, Writer, ingest_isolating_failures
 from dashboard.trace.events import Event
 from tests.support.events import discover, message
 
-LOGS = {name: (lambda: None) for name in "abc"}
-ADDING = st.tuples(st.sampled_from(sorted(LOGS)), st.integers(1, 60))
+SIZES = st.lists(st.sampled_from([10, MAX_QUEUED_BYTES // 3, 5 * MAX_QUEUED_BYTES]), max_size=6)
 
 
-@given(st.lists(ADDING | st.tuples(st.none(), st.integers(1, 100))))
-def test_runs_keep_every_event_in_its_logs_order(steps):
-    runs, added, taken = StreamQueue(), defaultdict(list), []
-    for log, count in [*steps, (None, 10**6)]:
-        if log is None:
-            # Copied, as the commit would read them: nothing may join a run afterwards.
-            taken += [(run.session_id, list(run.events)) for run in runs.take(count)]
-        for _ in range(count if log else 0):
-            added[log].append(event := object())
-            runs.add(log, event, LOGS[log])
-        assert runs.size == sum(map(len, added.values())) - sum(len(events) for _, events in taken)
-    assert {log: [event for of, events in taken if of == log for event in events] for log in added} == added
+async def stream(writer, name, sizes):
+    def on_lost():
+        raise AssertionError(name)
+
+    for number, size in enumerate(sizes):
+        await writer.put(name, (number, size), size, is_watched=False, on_lost=on_lost)
 
 
-def test_the_events_of_one_log_share_a_run_while_they_wait():
-    runs = StreamQueue()
-    for number, log in enumerate("abab"):
-        runs.add(log, number, LOGS[log])
-    assert [run.events for run in runs.take(100)] == [[0, 2], [1, 3]]
+@settings(max_examples=30)
+@given(st.dictionaries(st.integers(), SIZES, max_size=30))
+def test_every_event_is_committed_in_its_logs_order_and_within_the_limit(streams):
+    writer, committed, progress = Writer("follower"), defaultdict(list), asyncio.Event()
+    expected = {name: list(enumerate(sizes)) for name, sizes in streams.items() if sizes}
+
+    async def commit(group):
+        sizes = [size for job in group for _, size in job.events]
+        assert sum(sizes) - max(sizes) < MAX_QUEUED_BYTES
+        await asyncio.sleep(0)
+        for job in group:
+            committed[job.session_id] += job.events
+        progress.set()
+
+    async def run():
+        async with asyncio.timeout(20), asyncio.TaskGroup() as tasks:
+            running = tasks.create_task(writer.run())
+            await asyncio.gather(*(stream(writer, name, sizes) for name, sizes in streams.items()))
+            while committed != expected:
+                await progress.wait()
+                progress.clear()
+            running.cancel()
+
+    writer._commit = commit
+    asyncio.run(run())
+
+
+def test_one_large_event_fills_the_queue():
+    async def run():
+        writer = Writer("follower")
+        await stream(writer, "large", [MAX_QUEUED_BYTES])
+        assert not writer.is_behind
+        waiting = asyncio.create_task(stream(writer, "small", [10]))
+        await asyncio.sleep(0)
+        assert writer.is_behind
+        assert not waiting.done()
+
+    asyncio.run(run())
 
 
 def test_an_event_that_cannot_be_stored_costs_no_other_its_place(db, monkeypatch):
