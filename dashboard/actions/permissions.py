@@ -22,11 +22,13 @@ class Permission(Enum):
     ADD_NOTES = "add notes", _APPROVERS
     FREEZE = "freeze agents, or lift a freeze", _APPROVERS
     STEER = "start and steer sessions", _APPROVERS
+    ACKNOWLEDGE = "acknowledge what needs attention", _APPROVERS
     IMPORT = "import sessions", _APPROVERS
     CHANGE_SESSION_RULES = "allow calls for a session", _APPROVERS
     CREATE_AGENTS = "create agents", _ADMINS
     CREATE_ENVIRONMENTS = "create an environment", _ADMINS
     CHANGE_RULES = "change rules", _ADMINS
+    CHANGE_THRESHOLDS = "change the thresholds", _ADMINS
     MANAGE_PEOPLE = "manage people", _ADMINS
     REVIEW = "review suspended rules and tokens", _ADMINS
     CHANGE_WORKSPACE = "change the workspace", _ADMINS

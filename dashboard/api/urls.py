@@ -11,7 +11,7 @@ from ninja.errors import HttpError, ValidationError
 from ninja.parser import Parser
 
 from dashboard.actions.people import SuspendedToken
-from dashboard.api import agents, audit, environments, events, freezes, notes, requests, rules, sessions, steering
+from dashboard.api import agents, attention, audit, environments, events, freezes, notes, requests, rules, sessions, steering
 from dashboard.api.common import errors
 from dashboard.api.common.auth import Bearer
 from dashboard.api.common.responses import Problem, respond
@@ -27,7 +27,7 @@ class _BlankIsAbsent(Parser):
 api = NinjaAPI(title="Threadboard", version="1", auth=Bearer(), parser=_BlankIsAbsent(), openapi_url=None)
 for _error in (Exception, HttpError, ValidationError):  # Ninja has handlers of its own for the last two.
     api.add_exception_handler(_error, errors.error_response)
-for _resource in (sessions, events, notes, requests, environments, steering, agents, rules, freezes, audit):
+for _resource in (sessions, events, notes, requests, attention, environments, steering, agents, rules, freezes, audit):
     api.add_router("", _resource.router)
 
 

@@ -35,8 +35,8 @@ async def send_events(client: Client, session_id: str, events: list[Json]) -> Js
     return await client.post(route("sessions", session_id, "events"), {"events": events})
 
 
-async def change_budget(client: Client, session_id: str, cents: int) -> Json:
-    return await client.post(route("sessions", session_id), {"budget": _budget(cents)})
+async def change_budget(client: Client, session_id: str, cents: int | None) -> Json:
+    return await client.post(route("sessions", session_id), {"budget": None if cents is None else _budget(cents)})
 
 
 async def archive_session(client: Client, session_id: str) -> Json:

@@ -7,6 +7,7 @@ register_converter(OpaqueId, "id")
 # `steering` comes before `transcript`, which would take `sessions/new/` for a session's id.
 _PACKAGES = (
     "inbox",
+    "attention",
     "cards",
     "sessions",
     "steering",

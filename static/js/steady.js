@@ -1,7 +1,7 @@
 // Keeps what someone reads or points at in place, and keeps a click from landing on a button that has just arrived.
 
 const DISARMED_MS = 600;
-const BUTTONS = ".answer button";
+const BUTTONS = ".answer button, .attention-row [type=submit]";
 
 const timers = new WeakMap();
 

@@ -9,10 +9,10 @@ import pytest
 from django.contrib.auth.models import AnonymousUser
 
 import dashboard.actions
-from dashboard.actions import combined, decisions, freezes, imports, notes, people, restores, rules, workspace
+from dashboard.actions import attention, combined, decisions, freezes, imports, notes, people, restores, rules, workspace
 from dashboard.actions.errors import ActionError, Forbidden
 from dashboard.actions.permissions import Permission, may
-from dashboard.actions.remote import agents, starting, steering
+from dashboard.actions.remote import agents, remedies, starting, steering
 from dashboard.rules.enforcing import DEADLINE
 from dashboard.store.audit import OUTSIDE, Actor
 from dashboard.store.models import User
@@ -49,6 +49,11 @@ TABLE = [
     (steering.change_budget, APPROVERS, ["sesn_1", 100]),
     (steering.archive_session, APPROVERS, ["sesn_1"]),
     (steering.archive_thread, APPROVERS, ["sesn_1", "sthr_1"]),
+    (attention.acknowledge, APPROVERS, [[1]]),
+    (attention.change_settings, ADMINS, [{}]),
+    (remedies.interrupt, APPROVERS, [[1]]),
+    (remedies.retry, APPROVERS, [[1]]),
+    (remedies.raise_budget, APPROVERS, [[1], 100]),
     (imports.import_file, APPROVERS, ["empty.json", io.BytesIO()]),
     (starting.create_environment, ADMINS, ["", Network()]),
     (agents.create, ADMINS, [AgentSpec(name="", model="")]),

@@ -90,20 +90,21 @@ def interrupt(actor: Actor, session_id: str, thread_id: str = "", *, key: str, r
     return state.open_runs
 
 
-def change_budget(actor: Actor, session_id: str, cents: int, *, key: str) -> None:
-    """A session that was out of budget resumes by itself."""
+def change_budget(actor: Actor, session_id: str, cents: int | None, *, key: str) -> None:
+    """None removes the budget for good. A session that was out of budget resumes by itself."""
     require(actor, Permission.STEER)
-    check_budget(cents)
+    if cents is not None:
+        check_budget(cents)
     session = find_session(session_id)
     too_low = f"The budget must be above the {dollars(session.cost_cents)} that this session has spent."
     writes.send_once(
         actor,
-        "session.budget_changed",
+        "session.budget_changed" if cents else "session.budget_removed",
         lambda client: api.change_budget(client, session.id, cents),
         key=key,
         session_id=session.id,
         check=_conflict_check(
-            steering_state(session).why_no_budget or (too_low if cents <= session.cost_cents else "")
+            steering_state(session).why_no_budget or (too_low if cents and cents <= session.cost_cents else "")
         ),
         keep=session_saver(),
         budget_cents=cents,

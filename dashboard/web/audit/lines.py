@@ -37,6 +37,8 @@ _TITLES = {
     "request.released": "Hold released",
     "backup.restored": "Restored backup detected",
     "review.finished": "Rules, tokens and people reviewed",
+    "attention.acknowledged": "Acknowledged",
+    "attention.snoozed": "Snoozed",
     "person.role_changed": "Role changed",
     "action.done": "Accepted by the API",
     "action.failed": "Refused or unconfirmed by the API",
@@ -48,6 +50,7 @@ _ATTEMPTS = {
     "session.messaged": "send a message",
     "session.interrupted": "interrupt",
     "session.budget_changed": "change the budget",
+    "session.budget_removed": "remove the budget",
     "session.archived": "archive the session",
     "thread.archived": "archive a thread",
 }

@@ -18,7 +18,7 @@ _SECTIONS = {
 }
 _SCOPED = ("inbox", "sessions", "overview")
 _OWN_PAGES = {"Password and tokens": "account", "Alerts": "alerts"}
-_ADMIN_PAGES = {"People": "people"}
+_ADMIN_PAGES = {"People": "people", "Thresholds": "thresholds"}
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from dashboard.actions.permissions import Permission, may
 from dashboard.runtime import bus
 from dashboard.store.approvals import chains
 from dashboard.store.models import ToolRequest
+from dashboard.web.attention.live import AttentionView
 from dashboard.web.cards.cards import Card, cards_of
 from dashboard.web.inbox.forms import MAX_AT_ONCE, InboxFilterForm
 from dashboard.web.inbox.listing import Listing
@@ -162,4 +163,5 @@ def show(request: HttpRequest) -> HttpResponse:
         "max_at_once": MAX_AT_ONCE,
         "subscription": view.subscription(_cursor_of(listing, (card.request for card in cards.values()))),
     }
+    context |= AttentionView(view.can_decide).page_context(request)
     return render(request, "inbox/page.html", context)

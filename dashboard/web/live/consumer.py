@@ -21,6 +21,7 @@ from dashboard.store.database.transactions import DatabaseThread
 from dashboard.store.database.write_check import write_problem
 from dashboard.store.models import User
 from dashboard.store.sync import status
+from dashboard.web.attention.live import AttentionView
 from dashboard.web.cards.views import RequestView
 from dashboard.web.common.status_bar import StatusBarView
 from dashboard.web.inbox.views import InboxView
@@ -41,7 +42,7 @@ MAX_QUEUED_UPDATES = 8
 MAX_SUBSCRIPTION_LENGTH = 256 * 1024
 
 _VIEWS: dict[str, type[View[Any, Any]]] = {
-    view.name: view for view in (StatusBarView, InboxView, RequestView, SessionListView, TraceView)
+    view.name: view for view in (StatusBarView, AttentionView, InboxView, RequestView, SessionListView, TraceView)
 }
 # Apart from the feeds' thread, because marking a session waits for the write lock.
 _database = DatabaseThread("sockets")
@@ -70,16 +71,17 @@ class LiveConsumer(AsyncWebsocketConsumer):
             return
         self.is_subscribed = True
         try:
-            view, cursor = _read_subscription(text_data or "", self.scope["user"])
+            cursors = _read_subscriptions(text_data or "", self.scope["user"])
         except (ValueError, TypeError, KeyError, RecursionError):
             await self.close(BAD_SUBSCRIPTION)
             return
-        for watched, start in {StatusBarView(): frozenset(), view: cursor}.items():
-            shared = self.cleanup.enter_context(feeds.watching(watched, start, self.outbox))
-        self.session_id = view.session_id if isinstance(view, SessionView) else None
-        if isinstance(shared, TraceView) and shared.shows_previews:
-            self.previews.view = shared
-            self.cleanup.enter_context(bus.listening(bus.preview_topic(shared.session_id), self.previews.add))
+        for view, cursor in cursors.items():
+            shared = self.cleanup.enter_context(feeds.watching(view, cursor, self.outbox))
+            if isinstance(shared, SessionView):
+                self.session_id = shared.session_id
+            if isinstance(shared, TraceView) and shared.shows_previews:
+                self.previews.view = shared
+                self.cleanup.enter_context(bus.listening(bus.preview_topic(shared.session_id), self.previews.add))
         self.recheck.wake()
 
     async def _serve(self) -> None:
@@ -109,13 +111,17 @@ class LiveConsumer(AsyncWebsocketConsumer):
             return  # Servers raise these when the socket has just closed.
 
 
-def _read_subscription(text: str, user: User) -> tuple[View[Any, Any], Hashable]:
+def _read_subscriptions(text: str, user: User) -> dict[View[Any, Any], Hashable]:
     """Reads the form in common/socket.html, which htmx sends as JSON. A page with no view has only the status bar."""
     if len(text) > MAX_SUBSCRIPTION_LENGTH:
         raise ValueError("Too long.")
-    if not (page := json.loads(text)["page"]):
-        return StatusBarView(), frozenset()
-    subscription = json.loads(page)
+    form = json.loads(text)
+    given = filter(None, (form["page"], form.get(AttentionView.input_name)))
+    return dict([(StatusBarView(), frozenset()), *(_read_subscription(each, user) for each in given)])
+
+
+def _read_subscription(text: str, user: User) -> tuple[View[Any, Any], Hashable]:
+    subscription = json.loads(text)
     kind, given = _VIEWS[subscription["view"]], subscription["of"]
     # Permissions come from the login, never from the page.
     arguments: dict[str, Any] = {

@@ -20,6 +20,7 @@ register.filter("spell_out", escaping.spell_out)
 register.filter("stamp", to_stamp)
 register.filter(dollars)
 register.simple_tag(new_key)
+register.simple_tag(attention.open_count, name="open_attention_count")
 
 _TONES: dict[str, str] = {
     State.WAITING: "waiting",

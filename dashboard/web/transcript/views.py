@@ -22,6 +22,7 @@ from dashboard.store.sessions import matching
 from dashboard.store.sessions.transcript import EventKey, Transcript, TranscriptFilter, Window
 from dashboard.trace.fields import encode
 from dashboard.trace.status import Status
+from dashboard.web.attention.live import AttentionView
 from dashboard.web.common.lookup import session_or_404
 from dashboard.web.common.participants import Participants
 from dashboard.web.common.request import PageRequest
@@ -137,6 +138,7 @@ def show(request: PageRequest, session_id: str, thread_id: str = "") -> HttpResp
         "tabs": inspector.TABS,
         "max_find_length": matching.MAX_FIND_LENGTH,
     }
+    context |= AttentionView(view.can_decide, session.id).page_context(request)
     return render(request, "transcript/page.html", context)
 
 

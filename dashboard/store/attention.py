@@ -1,0 +1,38 @@
+"""Reads attention items for pages, JSON and metrics."""
+
+from datetime import timedelta
+
+from django.db.models import Count, Q, QuerySet
+from django.utils import timezone
+
+from dashboard.store.database.prepared import counting, slot
+from dashboard.store.models import AttentionItem, AttentionKind
+
+MAX_ACKNOWLEDGED_AGE = timedelta(days=1)
+
+_OPEN = counting(lambda: AttentionItem.objects.open(slot("now")).order_by())
+
+
+def with_sessions() -> QuerySet[AttentionItem]:
+    return AttentionItem.objects.select_related("session").defer("session__raw")
+
+
+def current() -> QuerySet[AttentionItem]:
+    """The items that are open or snoozed, and those that the next shift should know were acknowledged."""
+    is_recent = Q(acknowledged_at__gt=timezone.now() - MAX_ACKNOWLEDGED_AGE)
+    return with_sessions().filter(Q(cleared_at=None, acknowledged_at=None) | is_recent)
+
+
+def of_session(session_id: str) -> QuerySet[AttentionItem]:
+    """The items that are open or snoozed, and all that were acknowledged."""
+    return with_sessions().filter(Q(cleared_at=None) | Q(acknowledged_at__isnull=False), session_id=session_id)
+
+
+def open_count() -> int:
+    [(count,)] = _OPEN.rows(now=timezone.now())
+    return int(count)
+
+
+def open_counts_by_kind() -> dict[str, int]:
+    counts = AttentionItem.objects.open(timezone.now()).order_by().values_list("kind").annotate(Count("pk"))
+    return dict.fromkeys(AttentionKind.values, 0) | dict(counts)

@@ -1,0 +1,1 @@
+"""Needs attention: its section of the inbox and of a session's page, its controls and its thresholds."""
