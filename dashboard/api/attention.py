@@ -4,16 +4,18 @@ from typing import Annotated
 
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
-from ninja import Query, Router
+from ninja import Field, Query, Router
 from pydantic import AwareDatetime, Strict
 
 from dashboard.actions import attention
+from dashboard.actions.errors import Invalid
 from dashboard.actions.permissions import Permission
 from dashboard.api.common.auth import Bearer, TokenRequest
 from dashboard.api.common.inputs import StrictBody
 from dashboard.api.common.paging import Page, Paging, page_of
 from dashboard.api.common.responses import Problem, respond, to_json
 from dashboard.store.models import AttentionItem, AttentionKind
+from dashboard.store.sessions.scope import Scope, read_pairs
 
 router = Router(tags=["attention"])
 
@@ -35,6 +37,8 @@ class Item:
 class ItemQuery(Paging):
     kind: AttentionKind | None = None
     session_id: str = ""
+    environment_id: str = ""
+    metadata: list[str] = Field([], description="`KEY:VALUE`. A session must have every pair.")
 
 
 class Acknowledgement(StrictBody):
@@ -48,9 +52,13 @@ _WITHOUT_NOTE = Acknowledgement()
 @router.get("/attention", response={200: Page[Item], 422: Problem})
 def list_attention_items(request: HttpRequest, query: Query[ItemQuery]) -> HttpResponse:
     """The open items, oldest first."""
+    try:
+        scope = Scope(query.environment_id, read_pairs(query.metadata))
+    except ValueError as error:
+        raise Invalid(f"metadata: {error}.") from None
     filters = {"kind": query.kind, "session_id": query.session_id}
     items = AttentionItem.objects.open(timezone.now()).filter(**{name: v for name, v in filters.items() if v})
-    return page_of(items, "since", query, lambda item: to_json(_shape(item)))
+    return page_of(items.filter(scope.condition("session")), "since", query, lambda item: to_json(_shape(item)))
 
 
 @router.post(

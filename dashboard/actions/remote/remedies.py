@@ -9,7 +9,7 @@ from dashboard.actions import attention
 from dashboard.actions.errors import ActionError, Conflict
 from dashboard.actions.permissions import Permission, require
 from dashboard.actions.remote import steering, writes
-from dashboard.store.attention import with_sessions
+from dashboard.store.attention.queries import with_sessions
 from dashboard.store.audit import Actor
 from dashboard.store.models import AttentionItem, AttentionKind, Session
 from dashboard.trace.dialect import Dialect
@@ -40,7 +40,7 @@ class Report:
 
 def can_interrupt(item: AttentionItem) -> bool:
     state = _state(item)
-    return bool(state and item.kind in _INTERRUPTIBLE and (state.state in AT_WORK or state.state == State.BLOCKED))
+    return bool(state and item.kind in _INTERRUPTIBLE and state.state in AT_WORK)
 
 
 def can_retry(item: AttentionItem) -> bool:

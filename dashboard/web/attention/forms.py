@@ -33,7 +33,7 @@ class BudgetForm(ItemsForm):
 
 
 class ThresholdsForm(ActionForm):
-    repeats = forms.IntegerField(label="Repeating: equal failures in a row", min_value=2, max_value=50)
+    repeats = forms.IntegerField(label="Repeating: equal failures in a row", min_value=2, max_value=20)
     silent_minutes = forms.IntegerField(label="Silent: minutes without an event", min_value=1, max_value=10_080)
     spending_dollars = forms.DecimalField(
         label="Spending: dollars within an hour", min_value=Decimal("0.01"), max_value=1_000_000, decimal_places=2

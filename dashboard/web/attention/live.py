@@ -2,18 +2,21 @@
 
 import zlib
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
-from django.http import HttpRequest
+from django.http import HttpRequest, QueryDict
 from django.middleware.csrf import get_token
 from django.template.loader import render_to_string
 from django.utils import timezone
 
 from dashboard.actions.remote import writes
 from dashboard.runtime import bus
-from dashboard.store import attention
-from dashboard.store.models import AttentionItem
+from dashboard.store.attention import queries
+from dashboard.store.models import AttentionItem, AttentionKind
+from dashboard.store.sessions.scope import Scope
 from dashboard.web.attention.groups import Group, Handled, handled_groups, open_groups
+from dashboard.web.common.scope import ScopedFilterForm
 from dashboard.web.live import swaps
 from dashboard.web.live.views import Update, View, read_held
 
@@ -28,6 +31,8 @@ class Section(NamedTuple):
     groups: list[Group]
     handled: list[Handled]
     open_count: int
+    denied_by_deadline: int
+    """The session's calls. It is 0 while a row says so."""
 
     @property
     def unlisted(self) -> int:
@@ -35,7 +40,7 @@ class Section(NamedTuple):
 
     @property
     def cursor(self) -> Cursor:
-        parts = {"heading": self.open_count, "footer": (self.unlisted, self.handled)}
+        parts = {"heading": self.open_count, "footer": (self.unlisted, self.handled, self.denied_by_deadline)}
         drawn_from = parts | {group.id: group for group in self.groups}
         return tuple(sorted((part, zlib.crc32(ascii(value).encode())) for part, value in drawn_from.items()))
 
@@ -47,7 +52,7 @@ class AttentionView(View[Cursor, Section]):
     can_decide: bool
     session_id: str = ""
     address: str = ""
-    """The inbox's query string."""
+    """The inbox's query string, of which the environment and the metadata count."""
 
     name = input_name = "attention"
     pause = 0.4
@@ -57,10 +62,11 @@ class AttentionView(View[Cursor, Section]):
         return (bus.ATTENTION,)
 
     def read_cursor(self, value: Any) -> Cursor:
+        _ = self._scope  # Refuses a bad address now, not in the feed.
         return read_held(value, str)
 
     def head(self) -> Section:
-        stored = attention.of_session(self.session_id) if self.session_id else attention.current()
+        stored = queries.of_session(self.session_id) if self.session_id else queries.current(self._scope)
         items, now = list(stored.order_by("since", "pk")), timezone.now()
 
         def is_handled(item: AttentionItem) -> bool:
@@ -68,7 +74,10 @@ class AttentionView(View[Cursor, Section]):
 
         still_open = [item for item in items if not is_handled(item)]
         groups = open_groups(still_open, writes.dialect()) if still_open else []
-        return Section(groups[:MAX_ROWS], handled_groups(filter(is_handled, items))[:MAX_HANDLED_ROWS], len(still_open))
+        handled = handled_groups(filter(is_handled, items))
+        counts_denials = self.session_id and all(group.kind != AttentionKind.EXPIRED for group in groups)
+        denied = queries.denied_by_deadline(self.session_id) if counts_denials else 0
+        return Section(groups[:MAX_ROWS], handled[:MAX_HANDLED_ROWS], len(still_open), denied)
 
     def since(self, cursor: Cursor, head: Section) -> Update[Cursor]:
         latest, context = head.cursor, self._context(head)
@@ -88,6 +97,13 @@ class AttentionView(View[Cursor, Section]):
         section = self.head()
         html = render_to_string("attention/section.html", self._context(section) | {"csrf_token": get_token(request)})
         return {"attention": html, "attention_subscription": self.subscription(section.cursor)}
+
+    @cached_property
+    def _scope(self) -> Scope:
+        form = ScopedFilterForm(QueryDict(self.address))
+        if not form.is_valid():
+            raise ValueError(form.problem)
+        return form.scope
 
     def _context(self, section: Section) -> dict[str, Any]:
         return {"section": section, "can_decide": self.can_decide, "in_session": bool(self.session_id)}

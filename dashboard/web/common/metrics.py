@@ -10,7 +10,8 @@ from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from dashboard.actions import people
-from dashboard.store import attention, search
+from dashboard.store import search
+from dashboard.store.attention.queries import open_counts_by_kind
 from dashboard.store.models import Follower, ToolRequest, Workspace
 from dashboard.store.sync.status import sync_status
 
@@ -44,7 +45,7 @@ class _Collector:
         for name, meaning, value in _gauges():
             yield GaugeMetricFamily(f"threadboard_{name}", meaning, value)
         items = GaugeMetricFamily("threadboard_attention_items", "Open items that need attention.", labels=["kind"])
-        for kind, count in attention.open_counts_by_kind().items():
+        for kind, count in open_counts_by_kind().items():
             items.add_metric([kind], count)
         yield items
         workspace = Workspace.get()

@@ -163,5 +163,5 @@ def show(request: HttpRequest) -> HttpResponse:
         "max_at_once": MAX_AT_ONCE,
         "subscription": view.subscription(_cursor_of(listing, (card.request for card in cards.values()))),
     }
-    context |= AttentionView(view.can_decide).page_context(request)
+    context |= AttentionView(view.can_decide, address=view.address).page_context(request)
     return render(request, "inbox/page.html", context)

@@ -6,6 +6,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from dashboard.actions.remote.writes import new_key
 from dashboard.rules.judging import as_text
+from dashboard.store.attention.queries import open_count
 from dashboard.store.models import ToolRequest
 from dashboard.trace.fields import dollars, mapping, to_stamp
 from dashboard.trace.status import State
@@ -20,7 +21,7 @@ register.filter("spell_out", escaping.spell_out)
 register.filter("stamp", to_stamp)
 register.filter(dollars)
 register.simple_tag(new_key)
-register.simple_tag(attention.open_count, name="open_attention_count")
+register.simple_tag(open_count, name="open_attention_count")
 
 _TONES: dict[str, str] = {
     State.WAITING: "waiting",

@@ -5,6 +5,7 @@ import re
 from itertools import count
 
 from tests.browser.acting import button, card, visit
+from tests.browser.hurried import attention
 from tests.browser.hurried.preparing import (
     FORMS,
     Form,
@@ -23,7 +24,7 @@ from tests.browser.hurried.preparing import (
 )
 from tests.support.server import PASSWORD
 
-__all__ = ["FORMS"]
+__all__ = ["FORMS", "attention"]
 
 DEADLINES = count(100)  # Saving an unchanged deadline is not audited.
 NEW_PASSWORD = {"New password": "another long phrase", "New password again": "another long phrase"}
