@@ -131,8 +131,8 @@ def test_the_metric_counts_open_items_by_kind(api):
 def test_a_session_says_that_the_deadline_denied_a_call_when_no_item_does(viewer):
     store("sesn_1", asked := ask())
     decisions.decide(DEADLINE, "sesn_1", asked["id"], "deny")
-    ToolRequest.objects.update(delivery="sent")
-    store("sesn_1", confirm(asked, "deny"))
+    ToolRequest.objects.update(delivery="accepted", first_sent_at=timezone.now(), sent_event_id="sevt_ours")
+    store("sesn_1", confirm(asked, "deny", id="sevt_ours"))
     assert "The deadline denied 1 call" in words(viewer.get("/sessions/sesn_1/").text)
 
 
