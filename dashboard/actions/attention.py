@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.utils import timezone
 
@@ -48,7 +49,7 @@ def acknowledge(actor: Actor, item_ids: Collection[int], note: str = "", until: 
     return len(items)
 
 
-def change_settings(actor: Actor, values: Mapping[str, int | bool]) -> None:
+def change_settings(actor: Actor, values: Mapping[str, Any]) -> None:
     """`values` are fields of `AttentionSettings`."""
     require(actor, Permission.CHANGE_THRESHOLDS)
     with audit.exclusively():
