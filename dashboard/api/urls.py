@@ -11,7 +11,19 @@ from ninja.errors import HttpError, ValidationError
 from ninja.parser import Parser
 
 from dashboard.actions.people import SuspendedToken
-from dashboard.api import agents, attention, audit, environments, events, freezes, notes, requests, rules, sessions, steering
+from dashboard.api import (
+    agents,
+    attention,
+    audit,
+    environments,
+    events,
+    freezes,
+    notes,
+    requests,
+    rules,
+    sessions,
+    steering,
+)
 from dashboard.api.common import errors
 from dashboard.api.common.auth import Bearer
 from dashboard.api.common.responses import Problem, respond

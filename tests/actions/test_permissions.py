@@ -9,7 +9,18 @@ import pytest
 from django.contrib.auth.models import AnonymousUser
 
 import dashboard.actions
-from dashboard.actions import attention, combined, decisions, freezes, imports, notes, people, restores, rules, workspace
+from dashboard.actions import (
+    attention,
+    combined,
+    decisions,
+    freezes,
+    imports,
+    notes,
+    people,
+    restores,
+    rules,
+    workspace,
+)
 from dashboard.actions.errors import ActionError, Forbidden
 from dashboard.actions.permissions import Permission, may
 from dashboard.actions.remote import agents, remedies, starting, steering
