@@ -7,7 +7,7 @@ from tests.support import events
 
 MINUTES = count(20)  # Saving unchanged thresholds is not audited.
 NOTE = {"Note for the next person": "Asked the owner"}
-NOTING = {"typed": NOTE, "opened_by": ("Acknowledge…",), "can_resend": False}
+NOTING = {"typed": NOTE, "opened_by": ("Acknowledge…",), "can_resend": False, "is_removed_live": True}
 
 
 def page_with_an_item(world, *logged):
@@ -60,7 +60,7 @@ def interrupt_an_item(world):
 @form("raise_budget")
 def raise_the_budget_of_an_item(world):
     typed, refused = {"New total in dollars": "9.25"}, {"New total in dollars": "plenty"}
-    steps = {"refused": refused, "opened_by": ("Budget…",), "can_resend": False}
+    steps = {"refused": refused, "opened_by": ("Budget…",), "can_resend": False, "is_removed_live": True}
     return Form(out_of_budget(world), "Raise budget", "session.budget_changed", r"\$9\.25", typed, **steps)
 
 

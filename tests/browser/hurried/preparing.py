@@ -33,6 +33,8 @@ class Form:
     entries: int = 1
     can_resend: bool = True
     """False if the form is gone once it has acted."""
+    is_removed_live: bool = False
+    """True if the socket takes the form off the page, perhaps before its reply comes."""
 
 
 def form(route):

@@ -158,7 +158,8 @@ def reload_before_the_reply(hurried):
 
     page.route(lambda url: "/static/" not in url, withhold_reply)
     hurried.press(times=2)
-    expect(page.get_by_text("Sending…")).to_be_visible()
+    if not hurried.form.is_removed_live:
+        expect(page.get_by_text("Sending…")).to_be_visible()
     until(lambda: page.evaluate("true") and withheld)  # Playwright runs a route only while it is being called.
     page.reload()
     (only,) = withheld
