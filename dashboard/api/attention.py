@@ -4,18 +4,17 @@ from typing import Annotated
 
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
-from ninja import Field, Query, Router
+from ninja import Query, Router
 from pydantic import AwareDatetime, Strict
 
 from dashboard.actions import attention
-from dashboard.actions.errors import Invalid
 from dashboard.actions.permissions import Permission
 from dashboard.api.common.auth import Bearer, TokenRequest
 from dashboard.api.common.inputs import StrictBody
 from dashboard.api.common.paging import Page, Paging, page_of
 from dashboard.api.common.responses import Problem, respond, to_json
+from dashboard.api.common.scope import ScopeQuery
 from dashboard.store.models import AttentionItem, AttentionKind
-from dashboard.store.sessions.scope import Scope, read_pairs
 
 router = Router(tags=["attention"])
 
@@ -34,11 +33,9 @@ class Item:
     snoozed_until: datetime | None
 
 
-class ItemQuery(Paging):
+class ItemQuery(Paging, ScopeQuery):
     kind: AttentionKind | None = None
     session_id: str = ""
-    environment_id: str = ""
-    metadata: list[str] = Field([], description="`KEY:VALUE`. A session must have every pair.")
 
 
 class Acknowledgement(StrictBody):
@@ -52,13 +49,9 @@ _WITHOUT_NOTE = Acknowledgement()
 @router.get("/attention", response={200: Page[Item], 422: Problem})
 def list_attention_items(request: HttpRequest, query: Query[ItemQuery]) -> HttpResponse:
     """The open items, oldest first."""
-    try:
-        scope = Scope(query.environment_id, read_pairs(query.metadata))
-    except ValueError as error:
-        raise Invalid(f"metadata: {error}.") from None
     filters = {"kind": query.kind, "session_id": query.session_id}
     items = AttentionItem.objects.open(timezone.now()).filter(**{name: v for name, v in filters.items() if v})
-    return page_of(items.filter(scope.condition("session")), "since", query, lambda item: to_json(_shape(item)))
+    return page_of(items.filter(query.scope().condition("session")), "since", query, lambda item: to_json(_shape(item)))
 
 
 @router.post(
