@@ -1,6 +1,7 @@
 from dashboard.store.models.alerts import Alert, Destination
 from dashboard.store.models.attention import AttentionItem, AttentionKind, AttentionProgress, AttentionSettings
 from dashboard.store.models.audit import AuditEntry, AuditHead
+from dashboard.store.models.calls import CallOutcome, ToolCall
 from dashboard.store.models.context import Environment, MetadataPair, ResourceName
 from dashboard.store.models.freezes import Freeze, FreezeInterrupt
 from dashboard.store.models.notes import SessionNote
@@ -22,6 +23,7 @@ __all__ = [
     "AuditEntry",
     "AuditHead",
     "Backlog",
+    "CallOutcome",
     "DatabaseIdentity",
     "DeadlinePause",
     "Delivery",
@@ -46,6 +48,7 @@ __all__ = [
     "SessionNote",
     "Submission",
     "Thread",
+    "ToolCall",
     "ToolRequest",
     "User",
     "Workspace",

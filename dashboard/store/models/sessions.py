@@ -16,6 +16,9 @@ from dashboard.trace.fields import Json, from_stamp, label
 from dashboard.trace.status import State, Status
 
 RECENT = timedelta(minutes=10)
+REBUILD = -1
+"""As a session's `derived_change`, it asks for everything to be derived again from its events."""
+HAS_UNDERIVED_CHANGES = models.Q(derived_change__lt=models.F("change"))
 _CALLS = models.Q(category=events.Category.CALL.value, is_copy=False)
 
 
@@ -94,6 +97,9 @@ class Session(SessionOrThread):
     rested_stamp = models.BigIntegerField(default=0, help_text="When its last turn ended.")
     open_runs = models.IntegerField(default=0, help_text="Workflow runs that the log shows created and not ended.")
     needs_rebuild = models.BooleanField(default=False, help_text="Its requests are derived again after its next read.")
+    derived_change = models.BigIntegerField(
+        db_default=0, default=0, help_text="The change number up to which the work behind ingest is done."
+    )
 
     environment_id = StorableTextField(db_default="", default="")
     agent_id = StorableTextField(db_default="", default="")
@@ -127,6 +133,7 @@ class Session(SessionOrThread):
             models.Index(fields=["behind_since"], name="session_behind"),
             models.Index(fields=["woke_at"], name="session_woke"),
             models.Index(fields=["watched_until"], name="session_watched"),
+            models.Index(fields=["derived_change"], name="session_underived", condition=HAS_UNDERIVED_CHANGES),
         ]
 
     @staticmethod
