@@ -1,0 +1,110 @@
+r"""Markdown as people and agents write it in a chat, where paths, globs and arithmetic often have no backticks.
+
+Unlike in CommonMark, `*`, `_` and `~~` are marks only at the edges of words, and backslashes and entities stay as
+written: `pkg/__init__.py`, `src/**/*.ts`, `2*3*4` and `\\nas\share` keep every character.
+"""
+
+import re
+from collections.abc import Iterator
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline, emphasis, strikethrough
+from markdown_it.token import Token
+
+from dashboard.trace.fields import storable
+
+MAX_MARKDOWN_SIZE = 100_000
+MAX_TOKENS_PER_CHARACTER = 4
+
+_SCHEMES = ("https://", "http://", "mailto:")
+# Text that holds no mark. A backslash stays, and keeps the next character from being one.
+_PLAIN_RUN = re.compile(
+    r"(?:(?<!\w)__[^\W_]\w{0,80}__(?!\w)|[^\n*<\[\\\]_`~]++|(?<=[A-Za-z0-9])_++(?=[A-Za-z0-9])|\\[*_~\[\\]?)++"
+)
+_ANY_MARK = re.compile(r"[*`~<\[|\r]|(?<![^\W_])_|^(?:[\s#>+=-]|\d+[.)])|\s$", re.MULTILINE)
+
+_WORD_START = r"(?:(?<![!-~])|(?<=[(\[*_~])|(?<=\*\*/)(?=\*\*\w))"
+_OPENER = re.compile(
+    rf"""
+      {_WORD_START} (?:\*(?![*./_,;)\]}}?-]) | _(?![_./,;)\]]))      # not *.py or count(*)
+    | (?:{_WORD_START}|(?<=["':-])) (?:
+          (?:\*\*++|__++|~~)(?![/,;)\]])
+        | \*\*(?=/[^*\n]{{0,200}}[^*/\s]\*\*(?![\w/]))               # **/etc/hosts**, but not **/build/**
+    )""",
+    re.VERBOSE,
+)
+_CLOSER = re.compile(
+    r"""
+      (?<!/) (?:\*(?!\*)|_++) (?![A-Za-z0-9(]|[./_-][\w*])           # not build/*, test_*.py or a*(b)
+    | (?<!/) (?:\*\*++|~~) (?![0-9(])                                # not 2**8
+    | \*\*(?![\w/.*]|[^*\n]{0,200}[^*/\s]\*\*(?!\w))                 # **src/**, unless the bold text ends later
+    """,
+    re.VERBOSE,
+)
+
+
+class _Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return url.lower().startswith(_SCHEMES)
+
+
+def _plain_run(state: StateInline, silent: bool) -> bool:
+    if run := _PLAIN_RUN.match(state.src, state.pos, state.posMax):
+        if not silent:
+            state.pending += run[0]
+        state.pos = run.end()
+    return bool(run)
+
+
+def _marks_at_word_edges(state: StateInline, silent: bool) -> bool:
+    start, known = state.pos, len(state.delimiters)
+    if not (emphasis.tokenize(state, silent) or strikethrough.tokenize(state, silent)):
+        return False
+    opens, closes = bool(_OPENER.match(state.src, start)), bool(_CLOSER.match(state.src, start))
+    if state.pos - start == 1:  # The star of `**rm tmp* now**` must not take one from the bold text's pair.
+        closes &= any(each.open and each.length % 2 for each in state.delimiters[max(known - 20, 0) : known])
+    for delimiter in state.delimiters[known:]:
+        delimiter.open &= opens
+        delimiter.close &= closes
+    return True
+
+
+# A link definition is not rendered, so with `reference` on it could hide text.
+parser = _Parser("js-default", {"breaks": True}).disable(["image", "reference", "escape", "entity"])
+parser.inline.ruler.at("text", _plain_run)
+parser.inline.ruler.before("strikethrough", "marks_at_word_edges", _marks_at_word_edges)
+
+
+def parse(text: str) -> list[Token] | None:
+    """None if the text is to be shown as it is."""
+    if len(text) > MAX_MARKDOWN_SIZE:
+        return None
+    tokens = parser.parse(storable(text))
+    # A table's short rows are padded to its widest.
+    return tokens if len(tokens) <= MAX_TOKENS_PER_CHARACTER * len(text) else None
+
+
+def walk(tokens: list[Token]) -> Iterator[Token]:
+    for token in tokens:
+        yield token
+        yield from walk(token.children or [])
+
+
+def message_text(text: str, *, with_addresses: bool = False) -> str:
+    """A message without Markdown's marks, with a line for each paragraph, item or cell.
+
+    `with_addresses` adds the links' addresses at the end; the page shows them only as tooltips.
+    """
+    if not _ANY_MARK.search(text) or (tokens := parse(text)) is None:
+        return text
+    pieces, addresses = [], []
+    for token in walk(tokens):
+        if token.type in ("text", "code_inline"):
+            pieces.append(token.content)
+        elif token.type in ("fence", "code_block"):
+            pieces += ["\n", token.content.removesuffix("\n")]
+        elif token.type in ("inline", "softbreak", "hardbreak"):
+            pieces.append("\n")
+        elif token.type == "link_open" and with_addresses:
+            addresses.append(f"\n{token.attrs['href']}")
+    return "".join(pieces + addresses).removeprefix("\n")
