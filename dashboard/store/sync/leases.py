@@ -16,8 +16,10 @@ from django.utils import timezone
 
 from dashboard.runtime import bus
 from dashboard.store.approvals import deliveries
+from dashboard.store.database.prepared import Prepared, slot
 from dashboard.store.database.transactions import announce, writing
 from dashboard.store.models import Backlog, Follower, RequestState, Session, Workspace
+from dashboard.store.models.sessions import RECENT
 from dashboard.store.sync import workspace
 from dashboard.trace.status import Status
 from dashboard.trace.workspace import KeyCheck, KeyWorkspace
@@ -26,6 +28,11 @@ P = ParamSpec("P")
 
 LEASE_SECONDS = 8
 _MAX_HANDOVERS = 5
+_MAX_HISTORY_CLAIMS = 20
+
+_LIVE = Prepared(lambda: Session.objects.filter(_is_live()).values_list("pk", "follower"))
+_WATCHED_UNREAD = Prepared(lambda: _unread().filter(watched_until__gt=slot("now")).values_list("pk"))
+_NEXT_UNREAD = Prepared(lambda: _unread().order_by("-backlog", "-active_at").values_list("pk")[:_MAX_HISTORY_CLAIMS])
 
 
 @dataclass(frozen=True)
@@ -112,22 +119,31 @@ def claim(follower: str, history_slots: int, followers: int) -> None:
     may_claim = Follower.objects.filter(pk=follower, alive_until__gt=now, key_check=KeyCheck.PASSED)
     if not may_claim.exists():
         return
-    live = list(Session.objects.filter(Session.is_live(now)).values_list("pk", "follower"))
+    times = {"now": now, "recently": now - RECENT}
+    live = _LIVE.rows(**times)
     ours = [pk for pk, holder in live if holder == follower]
     room = math.ceil(len(live) / followers) - len(ours)
     if room < -1 - len(ours) // 5:  # Another follower has joined. Moving a session costs reads, hence the slack.
         release(follower, ours[: min(-room, _MAX_HANDOVERS)])
     wanted = [pk for pk, holder in live if not holder][: max(0, room)]
-    unread = Session.objects.filter(backlog__gt=Backlog.NOTHING).filter(Q(retry_at=None) | Q(retry_at__lt=now))
-    unread = unread.exclude(follower__gt="").exclude(Session.is_live(now))
-    wanted += unread.filter(watched_until__gt=now).values_list("pk", flat=True)
+    wanted += [pk for (pk,) in _WATCHED_UNREAD.rows(**times)]
     if history_slots > 0:
-        wanted += unread.order_by("-backlog", "-active_at").values_list("pk", flat=True)[:history_slots]
+        wanted += [pk for (pk,) in _NEXT_UNREAD.rows(**times)[:history_slots]]
     if wanted:
         with writing():
             # A follower that was removed while paused must renew first, or nobody would ever free these.
             if may_claim.select_for_update().first():
                 _lock(Session.objects.filter(pk__in=wanted)).filter(follower="").update(follower=follower)
+
+
+def _is_live() -> Q:
+    return Session.is_live(slot("now"), slot("recently"))
+
+
+def _unread() -> QuerySet[Session]:
+    """The history that nobody is reading."""
+    is_due = Q(retry_at=None) | Q(retry_at__lt=slot("now"))
+    return Session.objects.filter(is_due, backlog__gt=Backlog.NOTHING).exclude(follower__gt="").exclude(_is_live())
 
 
 def release(follower: str, session_ids: Collection[str]) -> None:

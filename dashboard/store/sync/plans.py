@@ -7,9 +7,30 @@ from dataclasses import dataclass
 from django.db.models import Case, Q, When
 from django.utils import timezone
 
+from dashboard.store.database.prepared import Prepared, slot, slots
 from dashboard.store.models import Session, Thread
 from dashboard.store.models.sessions import RECENT
 from dashboard.trace.status import AT_WORK, Status
+
+_LEASED = Prepared(
+    lambda: Session.objects.filter(follower=slot("follower")).values_list(
+        "pk",
+        "change",
+        "state",
+        "reported_status",
+        "backlog",
+        "fingerprint",
+        _whether(Session.is_live(slot("now"), slot("recently"))),
+        _whether(Q(woke_at__gt=slot("recently"))),
+        _whether(Q(watched_until__gt=slot("now"))),
+        _whether(Q(behind_since__isnull=False)),
+    )
+)
+_THREADS = Prepared(
+    lambda: Thread.objects.filter(session_id__in=slots("ids")).values_list(
+        "session_id", "thread_id", "is_child", "state", "status_stamp", "read_stamp"
+    )
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,20 +72,8 @@ class SessionPlan:
 def of_follower(follower: str, previous: Mapping[str, SessionPlan]) -> dict[str, SessionPlan]:
     """Threads are loaded again only for the sessions that changed since `previous`."""
     now = timezone.now()
-    rows = list(
-        Session.objects.filter(follower=follower).values_list(
-            "pk",
-            "change",
-            "state",
-            "reported_status",
-            "backlog",
-            "fingerprint",
-            _whether(Session.is_live(now)),
-            _whether(Q(woke_at__gt=now - RECENT)),
-            _whether(Q(watched_until__gt=now)),
-            _whether(Q(behind_since__isnull=False)),
-        )
-    )
+    leased = _LEASED.rows(follower=follower, now=now, recently=now - RECENT)
+    rows = [(*row[:-4], *map(bool, row[-4:])) for row in leased]
     changed = {row[0] for row in rows if row[0] not in previous or previous[row[0]].change != row[1]}
     threads = threads_of(changed)
     threads |= {row[0]: previous[row[0]].threads for row in rows if row[0] not in changed}
@@ -73,9 +82,8 @@ def of_follower(follower: str, previous: Mapping[str, SessionPlan]) -> dict[str,
 
 def threads_of(session_ids: Collection[str]) -> defaultdict[str, list[ThreadPlan]]:
     threads = defaultdict(list)
-    fields = ("session_id", "thread_id", "is_child", "state", "status_stamp", "read_stamp")
-    for row in Thread.objects.filter(session_id__in=session_ids).values_list(*fields):
-        threads[row[0]].append(ThreadPlan(*row[1:]))
+    for session_id, thread_id, is_child, *rest in _THREADS.rows(ids=session_ids):
+        threads[session_id].append(ThreadPlan(thread_id, bool(is_child), *rest))
     return threads
 
 
