@@ -27,7 +27,7 @@ class JumpingLoop(asyncio.SelectorEventLoop):
         return self.now
 
 
-def reads_granted(per_minute, urgencies, seconds, paused_for=0):
+def reads_granted(per_minute, urgencies, seconds, paused_for=0, is_overloaded=False):
     """When each of some insatiable readers got to read, and with which priority."""
     granted = []
 
@@ -40,7 +40,8 @@ def reads_granted(per_minute, urgencies, seconds, paused_for=0):
     async def main():
         budget = ReadBudget(Bucket(per_minute, asyncio.get_running_loop().time))
         await budget.bucket.pause(paused_for, "A rate limit.")
-        tasks = [asyncio.create_task(work) for work in (budget.run(), *(read(budget, each) for each in urgencies))]
+        turns = budget.run(lambda: is_overloaded)
+        tasks = [asyncio.create_task(work) for work in (turns, *(read(budget, each) for each in urgencies))]
         await asyncio.wait(tasks, timeout=seconds)
 
     with asyncio.Runner(loop_factory=JumpingLoop) as runner:
@@ -50,6 +51,14 @@ def reads_granted(per_minute, urgencies, seconds, paused_for=0):
 
 def always(priority):
     return lambda: priority
+
+
+def test_an_overload_slows_queued_reads_but_starves_none_and_leaves_decisions_alone():
+    urgencies = map(always, [Priority.DECISION, Priority.POLL, Priority.HISTORY])
+    granted = Counter(priority for _, priority in reads_granted(6000, urgencies, seconds=20, is_overloaded=True))
+    assert granted[Priority.POLL] + granted[Priority.HISTORY] <= 81
+    assert granted[Priority.HISTORY] > 0
+    assert granted[Priority.DECISION] > 300
 
 
 @settings(max_examples=15)

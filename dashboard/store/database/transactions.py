@@ -17,8 +17,9 @@ from dashboard.runtime import bus
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_FOLLOW_UP_SECONDS = 0.03
-"""A request's write is often followed by another, as a decision is by the note that it is being sent."""
+_RESERVED_SECONDS = 0.03
+MAX_BULK_WAIT_SECONDS = 0.1
+"""However many requests reserve the write lock, so that they cannot stop events from being stored."""
 _this_thread = threading.local()
 
 _WRITER = "threadboard write"
@@ -38,19 +39,32 @@ class _WriteLock:
         self._bulk_writer = threading.RLock()
         self._reserved_until = 0.0
 
+    def reserve(self) -> None:
+        self._reserved_until = time.monotonic() + _RESERVED_SECONDS
+
     @contextmanager
     def held(self) -> Iterator[None]:
         """Bulk threads queue among themselves first, so that a request waits for at most one of their transactions."""
         is_bulk, is_background = getattr(_this_thread, "is_bulk", False), hasattr(_this_thread, "is_bulk")
         with self._bulk_writer if is_bulk else nullcontext(), self._writer:
-            if is_bulk and (reserved_for := self._reserved_until - time.monotonic()) > 0:
-                self._writer.wait(reserved_for)  # Frees the lock meanwhile. Only once, so that bulk work cannot starve.
+            if is_bulk:
+                self._wait_out_reservation()
             yield
             if not is_background:
-                self._reserved_until = time.monotonic() + _FOLLOW_UP_SECONDS
+                self.reserve()  # Another write often follows, as the note that a decision is being sent does.
+
+    def _wait_out_reservation(self) -> None:
+        latest = time.monotonic() + MAX_BULK_WAIT_SECONDS
+        while (seconds := min(self._reserved_until, latest) - time.monotonic()) > 0:
+            self._writer.wait(seconds)  # Frees the lock meanwhile.
 
 
 _sqlite_lock = _WriteLock()
+
+
+def expect_write() -> None:
+    """Keeps SQLite's write lock from bulk work for a moment, for a request that is about to need it."""
+    _sqlite_lock.reserve()
 
 
 @contextmanager

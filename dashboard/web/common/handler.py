@@ -8,6 +8,8 @@ from django.core.handlers.asgi import ASGIHandler
 from django.http import HttpRequest, HttpResponseBase
 from starlette.types import Message, Receive
 
+from dashboard.store.database.transactions import expect_write
+
 
 class Handler(ASGIHandler):
     def load_middleware(self, is_async: bool = False) -> None:
@@ -18,7 +20,10 @@ class Handler(ASGIHandler):
         return await sync_to_async(self.get_response)(request)
 
     async def handle(self, scope: Any, receive: Any, send: Any) -> None:
-        await super().handle(scope, receive if scope["method"] in ("GET", "HEAD") else _body_only(receive), send)
+        if scope["method"] not in ("GET", "HEAD"):
+            expect_write()
+            receive = _body_only(receive)
+        await super().handle(scope, receive, send)
 
 
 def _body_only(receive: Receive) -> Receive:
