@@ -17,7 +17,9 @@ from dashboard.runtime import bus
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_RESERVED_SECONDS = 0.03
+_FIRST_WRITE_SECONDS = 0.06
+_NEXT_WRITE_SECONDS = 0.025
+"""How long SQLite's write lock is kept free for a request's first write, and for one that follows."""
 MAX_BULK_WAIT_SECONDS = 0.1
 """However many requests reserve the write lock, so that they cannot stop events from being stored."""
 _this_thread = threading.local()
@@ -39,8 +41,8 @@ class _WriteLock:
         self._bulk_writer = threading.RLock()
         self._reserved_until = 0.0
 
-    def reserve(self) -> None:
-        self._reserved_until = time.monotonic() + _RESERVED_SECONDS
+    def reserve(self, seconds: float) -> None:
+        self._reserved_until = time.monotonic() + seconds
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -51,7 +53,7 @@ class _WriteLock:
                 self._wait_out_reservation()
             yield
             if not is_background:
-                self.reserve()  # Another write often follows, as the note that a decision is being sent does.
+                self.reserve(_NEXT_WRITE_SECONDS)  # A decision is followed by the note that it is being sent.
 
     def _wait_out_reservation(self) -> None:
         latest = time.monotonic() + MAX_BULK_WAIT_SECONDS
@@ -64,7 +66,7 @@ _sqlite_lock = _WriteLock()
 
 def expect_write() -> None:
     """Keeps SQLite's write lock from bulk work for a moment, for a request that is about to need it."""
-    _sqlite_lock.reserve()
+    _sqlite_lock.reserve(_FIRST_WRITE_SECONDS)
 
 
 @contextmanager

@@ -17,7 +17,8 @@ pytestmark = [
 @pytest.fixture
 def lock(monkeypatch):
     monkeypatch.setattr(transactions, "_sqlite_lock", lock := transactions._WriteLock())
-    monkeypatch.setattr(transactions, "_RESERVED_SECONDS", 20)
+    monkeypatch.setattr(transactions, "_FIRST_WRITE_SECONDS", 20)
+    monkeypatch.setattr(transactions, "_NEXT_WRITE_SECONDS", 20)
     return lock
 
 
