@@ -1,14 +1,11 @@
 """Writes audit entries as JSON Lines, which are exact, and as CSV, which is safe to open in a spreadsheet."""
 
-import csv
-import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-import regex
-
+from dashboard.runtime import spreadsheet
 from dashboard.store.audit import queries
 from dashboard.store.audit.queries import Entries
 from dashboard.store.models import AuditEntry
@@ -17,13 +14,6 @@ from dashboard.trace.fields import Json, encode
 _BATCH = 500
 _ENTRY_COLUMNS = ("number", "at", "action", "actor_type", "actor_name", "actor_detail", "session_id", "call_id")
 _DETAIL_COLUMNS = ("agent", "tool", "result", "reason", "waited_seconds", "ran", "input")
-
-_INVISIBLE = regex.compile(r"[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]")
-# Where the list separator is a semicolon, a spreadsheet starts a cell after each one, whatever our quotes say.
-# The signs come in plain, full-width, small, raised and lowered forms.
-_BEFORE_FORMULA = regex.compile(
-    r'(?:^|(?<=;))(?=[\s"]*+[-=+@\uff0d\uff1d\uff0b\uff20\ufe63\ufe66\ufe62\ufe6b\u207a\u207c\u208a\u208c\ufb29\u2a75\u2a76])'
-)
 
 
 @dataclass
@@ -68,15 +58,14 @@ def as_json_lines(entries: Entries) -> Iterator[str]:
 
 
 def as_csv(entries: Entries) -> Iterator[str]:
-    yield _csv([(*_ENTRY_COLUMNS, *_DETAIL_COLUMNS, "other_details", "hash")])
+    header = (*_ENTRY_COLUMNS, *_DETAIL_COLUMNS, "other_details", "hash")
+    return spreadsheet.as_csv(header, _rows(entries))
+
+
+def _rows(entries: Entries) -> Iterator[list[Any]]:
     for batch in _batches(entries):
         runs = queries.runs(batch)
-        yield _csv(_row(entry, runs.get((entry.session_id, entry.call_id))) for entry in batch)
-
-
-def escape_for_spreadsheet(text: str) -> str:
-    """The text on one line, with an apostrophe wherever a spreadsheet could see a formula begin."""
-    return _BEFORE_FORMULA.sub("'", _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], text))
+        yield from (_row(entry, runs.get((entry.session_id, entry.call_id))) for entry in batch)
 
 
 def _batches(entries: Entries) -> Iterator[list[AuditEntry]]:
@@ -92,13 +81,6 @@ def _row(entry: AuditEntry, ran: str | None) -> list[Any]:
     details = dict(entry.details)
     if ran and entry.action == "request.answered":
         details["ran"] = ran
-    own = [entry.at.isoformat() if name == "at" else getattr(entry, name) for name in _ENTRY_COLUMNS]
+    own = [getattr(entry, name) for name in _ENTRY_COLUMNS]
     named = [details.pop(name, "") for name in _DETAIL_COLUMNS]
     return [*own, *named, details or "", entry.hash]
-
-
-def _csv(rows: Iterable[Iterable[Any]]) -> str:
-    text = io.StringIO()
-    cells = ([escape_for_spreadsheet(cell if isinstance(cell, str) else encode(cell)) for cell in row] for row in rows)
-    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(cells)
-    return text.getvalue()

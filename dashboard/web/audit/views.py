@@ -1,12 +1,9 @@
 """The audit: a filtered list, a page for each entry, and downloads."""
 
-from collections.abc import AsyncIterator, Iterator
 from urllib.parse import urlencode
 
-from asgiref.sync import sync_to_async
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
 from dashboard.store.audit import export as audit_export
@@ -14,13 +11,14 @@ from dashboard.store.audit import queries
 from dashboard.store.models import AuditEntry
 from dashboard.web.audit.forms import AuditFilterForm
 from dashboard.web.audit.lines import lines_of
+from dashboard.web.common.downloads import CSV, download
 from dashboard.web.common.error_pages import notice
 
 PAGE_SIZE = 50
 
 _EXPORTS = {
     "jsonl": (audit_export.as_json_lines, "application/x-ndjson"),
-    "csv": (audit_export.as_csv, "text/csv; charset=utf-8"),
+    "csv": (audit_export.as_csv, CSV),
 }
 
 
@@ -55,12 +53,4 @@ def export(request: HttpRequest, extension: str) -> HttpResponseBase:
     if not form.is_valid():
         return HttpResponse(notice("Nothing was exported", form.problem), status=400)
     write, content_type = _EXPORTS[extension]
-    headers = {"Content-Disposition": content_disposition_header(True, f"threadboard-audit.{extension}")}
-    return StreamingHttpResponse(_as_async(write(form.entries())), content_type, headers=headers)
-
-
-async def _as_async(pieces: Iterator[str]) -> AsyncIterator[str]:
-    """Under ASGI, Django would read a plain iterator into memory whole."""
-    next_piece = sync_to_async(lambda: next(pieces, ""))
-    while piece := await next_piece():
-        yield piece
+    return download(f"threadboard-audit.{extension}", write(form.entries()), content_type)

@@ -47,7 +47,7 @@ def linked_entries(page):
 
 def download(client, address):
     async def read(response):
-        return b"".join([piece async for piece in response.streaming_content]).decode()
+        return b"".join([piece async for piece in response.streaming_content]).decode("utf-8-sig")
 
     return async_to_sync(read)(client.get(address))
 
@@ -176,6 +176,16 @@ def test_the_csv_has_the_outcome_in_one_row(viewer):
     store(S, result(settle(ONCALL, "allow", "=1+1")))
     [row] = csv.DictReader(io.StringIO(download(viewer, "/audit/export.csv?action=request.answered")))
     assert [row[name] for name in ("actor_name", "result", "reason", "ran")] == ["oncall", "allow", "'=1+1", "ok"]
+
+
+def test_the_csv_opens_in_a_spreadsheet_with_its_letters_and_times(db):
+    settle(ONCALL, "deny", "Für Müller nicht, 北京", {"command": "echo Jürgen\nls"})
+    entry = AuditEntry.objects.get(action="request.answered")
+    written = "".join(audit_export.as_csv(AuditEntry.objects.filter(pk=entry.pk)))
+    assert written.startswith("\ufeffnumber,")
+    [row] = csv.DictReader(io.StringIO(written))
+    assert (row["reason"], row["input"]) == ("Für Müller nicht, 北京", '{"command":"echo Jürgen\\nls"}')
+    assert row["at"] == entry.at.isoformat(" ")[:19]
 
 
 @given(
