@@ -1,5 +1,5 @@
 from dataclasses import dataclass, fields
-from datetime import date, datetime
+from datetime import datetime
 from typing import Annotated
 
 from django.http import HttpRequest, HttpResponse
@@ -12,6 +12,7 @@ from dashboard.api.common.paging import Page, Paging, page_of
 from dashboard.api.common.responses import Problem, respond, to_json
 from dashboard.api.common.scope import ScopeQuery
 from dashboard.store import models, search
+from dashboard.store.days import DaysQuery
 from dashboard.store.search import words
 from dashboard.store.sessions.listing import Selection, Sort, read_states
 from dashboard.trace.fields import label
@@ -54,13 +55,11 @@ class Thread:
     created_at: datetime
 
 
-class SessionQuery(Paging, ScopeQuery):
+class SessionQuery(Paging, ScopeQuery, DaysQuery):
     q: str = Field("", description="Part of a title, an agent's name or an id, or words that one event has.")
     state: str = Field("", description="One, or several joined by commas.")
     agent: str = ""
     errors: Annotated[bool | None, _BLANK_IS_NONE] = None
-    first_day: Annotated[date | None, _BLANK_IS_NONE] = Field(None, alias="from", description="Active on or after it.")
-    last_day: Annotated[date | None, _BLANK_IS_NONE] = Field(None, alias="to", description="Started on or before it.")
     sort: Annotated[Sort | None, _BLANK_IS_NONE] = None
 
     def selection(self) -> Selection:
@@ -74,8 +73,7 @@ class SessionQuery(Paging, ScopeQuery):
             query=words.Query(self.q),
             states=states,
             agent=self.agent,
-            first_day=self.first_day,
-            last_day=self.last_day,
+            days=self.days(),
             has_errors=self.errors,
             sort=self.sort or Sort.ACTIVITY,
             before=None,
@@ -85,7 +83,7 @@ class SessionQuery(Paging, ScopeQuery):
 
 @router.get("/sessions", response={200: Page[Session], 422: Problem})
 def list_sessions(request: HttpRequest, query: Query[SessionQuery]) -> HttpResponse:
-    """Newest first, or with `sort`, the highest first."""
+    """Newest first, or with `sort`, the highest first. `from` and `to` keep those that were open on any such day."""
     selection = query.selection()
     conditions = selection.filters, selection.scope.condition(), search.matching(selection.query)
     sessions, column = models.Session.objects.defer("raw").filter(*conditions), query.sort and query.sort.column

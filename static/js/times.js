@@ -37,6 +37,5 @@ export function writeTimes(root, selector = "time[data-style]") {
   }
 }
 
-document.cookie = `threadboard_zone=${clock.resolvedOptions().timeZone}; path=/; samesite=lax`;
 htmx.onLoad((element) => writeTimes(element));
 setInterval(() => writeTimes(document, "time[data-style]:not([data-style=clock], [data-style=date])"), 1000);

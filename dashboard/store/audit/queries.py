@@ -1,12 +1,12 @@
 """Chooses audit entries, in the same way for the page, the exports and the JSON API."""
 
 from collections.abc import Collection
-from datetime import UTC, date, datetime, time
 from typing import Literal
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
-from pydantic import BaseModel, Field
+from pydantic import Field
 
+from dashboard.store.days import DaysQuery
 from dashboard.store.models import AuditEntry
 from dashboard.trace.fields import label
 
@@ -16,15 +16,13 @@ _STEPS = ("request.decided", "request.ran")
 _MAX_BATCH_BYTES = 8 * 1024 * 1024
 
 
-class Filters(BaseModel):
+class Filters(DaysQuery):
     action: str = Field("", description="Such as `request.answered`, or a whole family such as `request`.")
     actor: str = Field("", description="The name of a person or a rule.")
     actor_type: Literal["user", "rule", "deadline", "outside", "system"] | None = None
     session_id: str = ""
     call_id: str = ""
     result: Literal["allow", "deny", "ok", "error"] | None = None
-    first_day: date | None = Field(None, alias="from", description="The first day, in UTC.")
-    last_day: date | None = Field(None, alias="to", description="The last day, in UTC.")
 
     def entries(self) -> Entries:
         texts = {
@@ -37,11 +35,7 @@ class Filters(BaseModel):
         wanted = Q(**{lookup: text for lookup, text in texts.items() if text})
         if self.action:
             wanted &= Q(action=self.action) if "." in self.action else Q(action__startswith=f"{self.action}.")
-        if self.first_day:
-            wanted &= Q(at__gte=datetime.combine(self.first_day, time.min, UTC))
-        if self.last_day:
-            wanted &= Q(at__lte=datetime.combine(self.last_day, time.max, UTC))
-        return AuditEntry.objects.filter(wanted)
+        return AuditEntry.objects.filter(wanted, self.days().condition("at"))
 
 
 def with_previous_hash(entries: Entries) -> Entries:

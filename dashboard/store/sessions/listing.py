@@ -1,13 +1,13 @@
 """The list of sessions: filtered, searched, sorted, and paged by a cursor."""
 
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time
 from enum import StrEnum
 from typing import NamedTuple
 
 from django.db.models import Case, Q, When
 
 from dashboard.store import search
+from dashboard.store.days import Days
 from dashboard.store.models import Session
 from dashboard.store.search.words import Query
 from dashboard.store.sessions.scope import Scope
@@ -39,8 +39,7 @@ class Selection:
     query: Query
     states: tuple[str, ...]
     agent: str
-    first_day: date | None
-    last_day: date | None
+    days: Days
     has_errors: bool | None
     sort: Sort
     before: ListCursor | None
@@ -52,8 +51,8 @@ class Selection:
         conditions = {
             "state__in": self.states or None,
             "agent_name": self.agent or None,
-            "active_at__gte": self.first_day and datetime.combine(self.first_day, time.min, UTC),
-            "created_at__lte": self.last_day and datetime.combine(self.last_day, time.max, UTC),
+            "active_at__gte": self.days.start,
+            "created_at__lte": self.days.end,
             "error_count__gt" if self.has_errors else "error_count": None if self.has_errors is None else 0,
         }
         return Q(**{lookup: value for lookup, value in conditions.items() if value is not None})

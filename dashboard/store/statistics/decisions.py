@@ -60,7 +60,7 @@ def decision_times(period: Period, scope: Scope = EVERYWHERE) -> DecisionTimes:
     for tool, opened, decided in requests.values_list("tool_name", "opened_at", "decided"):
         seconds = max(0, (decided - opened).total_seconds())  # Our clock may be behind the API's.
         overall.append(seconds)
-        by_day[opened.date()].append(seconds)
+        by_day[period.day_of(opened)].append(seconds)
         by_tool[tool].append(seconds)
     tools = sorted(by_tool, key=lambda tool: (-len(by_tool[tool]), tool))
     return DecisionTimes(

@@ -1,21 +1,24 @@
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, timedelta, tzinfo
+
+from dashboard.store.days import end_of, start_of
 
 
 @dataclass(frozen=True)
 class Period:
-    """Whole days in UTC, both ends included."""
+    """Whole days in a time zone, both ends included."""
 
     first: date
     last: date
+    zone: tzinfo = UTC
 
     @property
     def start(self) -> datetime:
-        return datetime.combine(self.first, time.min, UTC)
+        return start_of(self.first, self.zone)
 
     @property
     def end(self) -> datetime:
-        return datetime.combine(self.last, time.max, UTC)
+        return end_of(self.last, self.zone)
 
     @property
     def length(self) -> int:
@@ -24,3 +27,6 @@ class Period:
     @property
     def days(self) -> list[date]:
         return [self.first + timedelta(days=number) for number in range(self.length)]
+
+    def day_of(self, moment: datetime) -> date:
+        return moment.astimezone(self.zone).date()

@@ -38,15 +38,16 @@ def spending_by_agent(period: Period, scope: Scope = EVERYWHERE) -> list[AgentSp
     """The agents whose sessions were open in the period, most expensive first."""
     overlapping = Session.objects.filter(scope.condition(), active_at__gte=period.start, created_at__lte=period.end)
     sessions = list(overlapping.values_list("pk", "agent_name", "created_at", "active_at", "cost_cents"))
+    day_of = period.day_of
     # A session that began and ended on one day spent everything on it, and most do.
-    longer = {pk: created for pk, _, created, active, cost in sessions if cost and created.date() != active.date()}
-    closing = _closing_totals(longer, period.end)
+    longer = {pk: created for pk, _, created, active, cost in sessions if cost and day_of(created) != day_of(active)}
+    closing = _closing_totals(longer, period)
 
     agents: dict[str, AgentSpending] = {}
     for pk, name, _, active_at, cost in sessions:
         agent = agents.get(name) or agents.setdefault(name, AgentSpending(name))
         agent.sessions += 1
-        for day, spent in daily_spending(closing.get(pk, {}), cost, active_at.date()):
+        for day, spent in daily_spending(closing.get(pk, {}), cost, day_of(active_at)):
             if period.first <= day <= period.last:
                 agent.by_day[day] += spent
     return sorted(agents.values(), key=lambda agent: (-agent.cents, agent.name))
@@ -74,13 +75,13 @@ def cost_history(session: Session) -> list[CostSample]:
     return samples
 
 
-def _closing_totals(created: Mapping[str, datetime], until: datetime) -> dict[str, dict[date, int]]:
+def _closing_totals(created: Mapping[str, datetime], period: Period) -> dict[str, dict[date, int]]:
     if not created:
         return {}
-    reports = _reports().filter(position__range=(to_stamp(min(created.values())), to_stamp(until)))
+    reports = _reports().filter(position__range=(to_stamp(min(created.values())), to_stamp(period.end)))
     rows = reports.order_by("position").values_list("session", "position", "raw")
     last = {
-        (session_id, from_stamp(position).date()): raw
+        (session_id, period.day_of(from_stamp(position))): raw
         for session_id, position, raw in rows.iterator()
         if session_id in created
     }

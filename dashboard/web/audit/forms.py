@@ -27,7 +27,7 @@ class AuditFilterForm(FilterForm):
     def entries(self) -> queries.Entries:
         """All that match, whichever page `before` asks for."""
         chosen = {name: value for name, value in self.cleaned_data.items() if value and name != "before"}
-        return queries.Filters.model_validate(chosen).entries()
+        return queries.Filters.model_validate(chosen | {"tz": str(self.zone)}).entries()
 
     def _action_choices(self) -> dict[str, str]:
         choices = {"": "Any"}

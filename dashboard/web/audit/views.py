@@ -13,6 +13,7 @@ from dashboard.web.audit.forms import AuditFilterForm
 from dashboard.web.audit.lines import lines_of
 from dashboard.web.common.downloads import CSV, download
 from dashboard.web.common.error_pages import notice
+from dashboard.web.common.request import in_readers_zone
 
 PAGE_SIZE = 50
 
@@ -23,6 +24,7 @@ _EXPORTS = {
 
 
 @require_safe
+@in_readers_zone
 def show(request: HttpRequest) -> HttpResponse:
     form = AuditFilterForm(request.GET)
     if not form.is_valid():
@@ -48,6 +50,7 @@ def show_entry(request: HttpRequest, number: int) -> HttpResponse:
 
 
 @require_safe
+@in_readers_zone
 def export(request: HttpRequest, extension: str) -> HttpResponseBase:
     form = AuditFilterForm(request.GET)
     if not form.is_valid():

@@ -1,20 +1,26 @@
 """The base of the forms that read a page's query string."""
 
 from collections.abc import Mapping
+from datetime import tzinfo
 from typing import Any, Self
 from urllib.parse import parse_qs, urlencode
 
 from django import forms
+from django.utils import timezone
 from django.utils.datastructures import MultiValueDict
+
+from dashboard.store.days import Days, read_zone
 
 
 class FilterForm(forms.Form):
-    """Has the days `from` and `to`. Each error message continues the name of its parameter: see `problem`."""
+    """Has the days `from` and `to`, in the zone `tz`. Each error message continues the name of its parameter."""
+
+    tz = forms.Field(required=False, widget=forms.HiddenInput)
 
     def __init__(self, query: Mapping[str, Any]) -> None:
         super().__init__(dict(query.items()), label_suffix="")
         # These cannot be declared on the class, because `from` is a keyword.
-        self.fields |= {"from": _day_field("From (UTC)"), "to": _day_field("To (UTC)")}
+        self.fields |= {"from": _day_field("From"), "to": _day_field("To")}
 
     @classmethod
     def at(cls, address: str) -> Self:
@@ -27,13 +33,32 @@ class FilterForm(forms.Form):
 
     @property
     def given(self) -> dict[str, Any]:
-        """The parameters that are not blank, for links that repeat them."""
-        values = {name: self.data.get(name, "") for name in self.fields}
+        """The parameters that are not blank, for links that repeat them. Days always come with their zone."""
+        values = {name: self.data.get(name, "") for name in self.fields if name != "tz"}
+        if values["from"] or values["to"]:
+            values["tz"] = self.data.get("tz") or str(self.zone)
         return {name: value for name, value in values.items() if "".join(value).strip()}
+
+    @property
+    def zone(self) -> tzinfo:
+        """The address's, or else the reader's: see `in_readers_zone`."""
+        self.is_valid()
+        return self.cleaned_data.get("tz") or timezone.get_current_timezone()
+
+    @property
+    def days_chosen(self) -> Days:
+        """Of a valid form."""
+        return Days(self.cleaned_data["from"], self.cleaned_data["to"], self.zone)
 
     @property
     def problem(self) -> str:
         return " ".join(f"“{name}” {errors[0]}." for name, errors in self.errors.items())
+
+    def clean_tz(self) -> tzinfo | None:
+        try:
+            return read_zone(self.cleaned_data["tz"]) if self.cleaned_data["tz"] else None
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from error
 
     def clean(self) -> None:
         first, last = self.cleaned_data.get("from"), self.cleaned_data.get("to")

@@ -1,15 +1,13 @@
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import wraps
 from typing import Any
-from zoneinfo import available_timezones
 
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django_htmx.middleware import HtmxDetails
 
+from dashboard.store.days import zone_names
 from dashboard.store.models import User
-
-_known_zones = cache(available_timezones)
 
 
 class PageRequest(HttpRequest):
@@ -20,12 +18,12 @@ class PageRequest(HttpRequest):
 
 
 def in_readers_zone(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
-    """The view's forms read and show times in the zone that static/js/times.js has put in a cookie, or else in UTC."""
+    """The view's forms read and show times in the zone that static/js/zone.js has put in a cookie, or else in UTC."""
 
     @wraps(view)
     def wrapped(request: HttpRequest, **arguments: Any) -> HttpResponse:
         name = request.COOKIES.get("threadboard_zone")
-        with timezone.override(name if name in _known_zones() else "UTC"):
+        with timezone.override(name if name in zone_names() else "UTC"):
             return view(request, **arguments)
 
     return wrapped

@@ -20,9 +20,10 @@ class PeriodForm(ScopedFilterForm):
     def clean(self) -> None:
         if self.errors:
             return
-        last = self.cleaned_data["to"] or timezone.now().date()
+        last = self.cleaned_data["to"] or timezone.localdate(timezone=self.zone)
         days = self.cleaned_data["days"] or DEFAULT_DAYS
-        self.period = Period(self.cleaned_data["from"] or date.fromordinal(max(1, last.toordinal() - days + 1)), last)
+        first = self.cleaned_data["from"] or date.fromordinal(max(1, last.toordinal() - days + 1))
+        self.period = Period(first, last, self.zone)
         if self.period.length < 1:
             self.add_error("from", "must be no later than “to”, which is today unless given")
         elif self.period.length > MAX_DAYS:

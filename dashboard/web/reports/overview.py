@@ -2,6 +2,7 @@
 
 from collections import Counter
 from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -15,6 +16,7 @@ from dashboard.store.statistics.spending import AgentSpending, spending_by_agent
 from dashboard.store.statistics.tools import tools_in_period
 from dashboard.trace.fields import dollars
 from dashboard.web.common.participants import Speaker
+from dashboard.web.common.request import in_readers_zone
 from dashboard.web.reports.charts import Chart, Column, Part, column_chart
 from dashboard.web.reports.forms import PeriodForm
 from dashboard.web.templatetags.figures import grouped, span
@@ -35,17 +37,18 @@ class Series(NamedTuple):
 
 
 @require_safe
+@in_readers_zone
 def show(request: HttpRequest) -> HttpResponse:
     form = PeriodForm(request.GET)
     context: dict[str, Any] = {
         "form": form,
         "presets": PRESETS,
-        "and_scope": form.scope_address and f"&{form.scope_address}",
+        "and_scope": "&" + "&".join(filter(None, [urlencode({"tz": form.zone}), form.scope_address])),
     }
     if not form.is_valid():
         return render(request, "reports/overview.html", context, status=400)
     period = form.period
-    context |= {"period": period, "preset": period.length if period.last == timezone.now().date() else None}
+    context |= {"period": period, "preset": period.length if period.last == period.day_of(timezone.now()) else None}
     return render(request, "reports/overview.html", context | _figures(period, form.scope))
 
 

@@ -23,7 +23,7 @@ from dashboard.store.sessions.latest import latest_of
 from dashboard.trace.activity import Latest, activity
 from dashboard.trace.status import State
 from dashboard.web.common.participants import Speaker
-from dashboard.web.common.request import PageRequest
+from dashboard.web.common.request import PageRequest, in_readers_zone
 from dashboard.web.live import swaps
 from dashboard.web.live.views import Update, View, read_held, read_text
 from dashboard.web.sessions.forms import SessionFilterForm, format_cursor
@@ -123,6 +123,7 @@ def _row(session: Session, latest: Latest) -> str:
 
 
 @require_safe
+@in_readers_zone
 def show(request: PageRequest) -> HttpResponse:
     form = SessionFilterForm(request.GET)
     given = form.given
