@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import Case, Q, When
 from django.utils import timezone
@@ -73,7 +74,7 @@ def of_follower(follower: str, previous: Mapping[str, SessionPlan]) -> dict[str,
     """Threads are loaded again only for the sessions that changed since `previous`."""
     now = timezone.now()
     leased = _LEASED.rows(follower=follower, now=now, recently=now - RECENT)
-    rows = [(*row[:-4], *map(bool, row[-4:])) for row in leased]
+    rows: list[tuple[Any, ...]] = [(*row[:-4], *map(bool, row[-4:])) for row in leased]
     changed = {row[0] for row in rows if row[0] not in previous or previous[row[0]].change != row[1]}
     threads = threads_of(changed)
     threads |= {row[0]: previous[row[0]].threads for row in rows if row[0] not in changed}
