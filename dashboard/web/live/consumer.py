@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import random
 import time
 from collections.abc import Hashable
 from contextlib import ExitStack, suppress
@@ -92,7 +93,8 @@ class LiveConsumer(AsyncWebsocketConsumer):
                 if self.session_id is not None and not write_problem():
                     with suppress(DatabaseError):  # The page must stay connected, to show the banner about it.
                         await _database.run(_keep_watched, self.session_id)
-                await self.recheck.wait(RECHECK_SECONDS)
+                # Sockets that opened together, as after a restart, would otherwise all check at once.
+                await self.recheck.wait(RECHECK_SECONDS * random.uniform(0.5, 1))
         except Exception:
             await self.close(SERVER_ERROR)
             raise
