@@ -101,7 +101,6 @@ def _store(actor: Actor, saved: Saved, **source: str) -> Imported:
             with _revising(saved.id) as revision:
                 imported.close_open_requests(revision)
                 imported.add_notes(revision, saved)
-            imported.show_as_idle(saved.id)
             # Retention counts from `woke_at`, or it would remove an old session as soon as it came in.
             Session.objects.filter(pk=saved.id).update(retry_at=None, woke_at=timezone.now())
             PrunedSession.objects.filter(pk=saved.id).delete()

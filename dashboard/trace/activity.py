@@ -49,7 +49,7 @@ def activity(state: State, latest: Latest, agent_name: str) -> Activity | None:
     elif state in (State.RUNNING, State.BLOCKED) and (step := latest.open_call):
         lead, text = _call(step, "is running" if state is State.RUNNING else _WAITS_FOR_RESULT, agent_name)
     elif error and (state in (State.FAILED, State.RETRYING) or (is_error_last and state is not State.RUNNING)):
-        return Activity(error.agent_name, _quote(_error_text(error.data)), is_error=True)
+        return Activity(error.agent_name, _quote(error_text(error.data)), is_error=True)
     elif message and (text := text_of(said(message.data))).strip():
         lead = "User" if message.kind.startswith("user.") else message.agent_name or agent_name
     else:
@@ -62,7 +62,7 @@ def _call(step: Step, verb: str, agent_name: str) -> tuple[str, str]:
     return lead, main_text(step.data.get("input"))
 
 
-def _error_text(data: Json) -> str:
+def error_text(data: Json) -> str:
     error = data.get("error")
     text = error if isinstance(error, str) else mapping(error).get("message")
     if isinstance(text, str) and text.strip():

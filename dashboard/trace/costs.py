@@ -4,11 +4,15 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from dashboard.trace.events import PRIMARY
+from dashboard.trace.fields import dollars
 
 
 class ThreadCost(NamedTuple):
     cents: int
     is_estimate: bool
+
+    def __str__(self) -> str:
+        return f"~{dollars(self.cents)}" if self.is_estimate else dollars(self.cents)
 
 
 def split_cost(total: int, reported: Mapping[str, int], unreported_work: Mapping[str, int]) -> dict[str, ThreadCost]:

@@ -26,6 +26,7 @@ class State(StrEnum):
     BLOCKED = "blocked"
     IDLE = "idle"
     FINISHED = "finished"
+    INTERRUPTED = "interrupted"  # Only a thread has this state.
     OUT_OF_BUDGET = "out_of_budget"
     REFUSED = "refused"
     FAILED = "failed"
@@ -39,7 +40,7 @@ class State(StrEnum):
 
     @property
     def group(self) -> str:
-        return next(name for name, states in STATE_GROUPS.items() if self in states)
+        return next((name for name, states in STATE_GROUPS.items() if self in states), "Idle")
 
     @property
     def detail(self) -> str:
@@ -59,6 +60,8 @@ STATE_GROUPS = {
 AT_WORK = (State.WAITING, State.RUNNING, State.RETRYING, State.BLOCKED)
 GAVE_UP = "retries_exhausted"
 """The stop reason of a failure."""
+INTERRUPTED = "interrupted"
+"""A stop reason of our own. After an interrupt, the API says `end_turn`."""
 
 _WORDS = {State.WAITING: "Waiting for approval", State.BLOCKED: "Waiting for a tool", State.DELETED: "Deleted upstream"}
 _STATUS_OF_SUFFIX = {
@@ -69,6 +72,7 @@ _STATUS_OF_SUFFIX = {
 }
 _STATE_OF_STOP_REASON = {
     "end_turn": State.FINISHED,
+    INTERRUPTED: State.INTERRUPTED,
     "requires_action": State.BLOCKED,
     "budget_reached": State.OUT_OF_BUDGET,
     GAVE_UP: State.FAILED,
@@ -118,9 +122,15 @@ def session_status(reported: str, any_thread_busy: bool) -> str:
     return Status.RUNNING if reported == Status.IDLE and any_thread_busy else reported
 
 
-def coordinator_stop_reason(own: str, sessions: str, others_at_work: bool) -> str:
-    """The coordinator has not finished while subagents work. If it has no stop reason, the session's applies."""
-    return "" if others_at_work and own == "end_turn" else own or sessions
+def coordinator_stop_reason(own: str, sessions: str, *, others_at_work: bool, others_interrupted: bool) -> str:
+    """The coordinator ends its turn while it waits for subagents, so it has finished only if they have."""
+    if own != "end_turn":
+        return own or sessions
+    if sessions == "budget_reached":
+        return sessions
+    if others_at_work or sessions == "requires_action":
+        return ""
+    return INTERRUPTED if others_interrupted else own
 
 
 def state(

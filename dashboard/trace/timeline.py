@@ -95,6 +95,8 @@ def spans(
             if request_id:
                 yield Span(asked_at, request_id, Kind.MODEL, asked_at, at, "", outcome)
             request_id = ""
+        elif event_type in _CALLS and outcome == Outcome.DENIED:  # By the agent's own policy.
+            yield Span(at, event_id, Kind.TOOL, at, at, tool, outcome)
         elif event_type in _CALLS:
             call = Span(at, event_id, Kind.TOOL, at, None, tool)
             yield from _call_spans(call, results.get(event_id), pauses.get(event_id, ()), is_passed=at < last_request)

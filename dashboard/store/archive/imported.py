@@ -6,12 +6,12 @@ from dashboard.store.approvals import requests
 from dashboard.store.archive.parsing import WHEN_SAVED, Saved
 from dashboard.store.database.revisions import Revision
 from dashboard.store.ingest import context
-from dashboard.store.models import RequestState, Session, SessionNote, Thread, ToolRequest
+from dashboard.store.models import RequestState, SessionNote, ToolRequest
 from dashboard.store.models.sessions import SessionOrThread
 from dashboard.trace import dialect
 from dashboard.trace.fields import Json, cents, encode, label, mapping, moment, storable, to_stamp
 from dashboard.trace.requests import Closure
-from dashboard.trace.status import AT_WORK, State, Status
+from dashboard.trace.status import Status
 
 
 def describe(revision: Revision, saved: Saved) -> None:
@@ -76,12 +76,7 @@ def add_notes(revision: Revision, saved: Saved) -> None:
 def close_open_requests(revision: Revision) -> None:
     """Nobody can answer an imported session's calls."""
     revision.session.requests.open().update(state=RequestState.CLOSED, closure=WHEN_SAVED, change=revision.change)
-
-
-def show_as_idle(session_id: str) -> None:
-    """An imported session never shows as active, though `status` keeps what the API last reported."""
-    Session.objects.filter(pk=session_id, state__in=AT_WORK).update(state=State.IDLE)
-    Thread.objects.filter(session_id=session_id, state__in=AT_WORK).update(state=State.IDLE)
+    revision.mark_state_stale()
 
 
 def _describe_row(row: SessionOrThread, data: Json, observed: Json) -> None:

@@ -12,10 +12,10 @@ from django.db import connection, models
 from dashboard.runtime import bus
 from dashboard.runtime.retry import ExpectedError
 from dashboard.store.database.prepared import Prepared, slot, slots
+from dashboard.store.database.states import derive_states
 from dashboard.store.database.transactions import announce, writing
 from dashboard.store.models import Session, Thread, ToolRequest
 from dashboard.store.models.sessions import SessionOrThread
-from dashboard.trace import status
 from dashboard.trace.events import PRIMARY
 
 # One order of locking for everyone, so that two transactions cannot wait for each other.
@@ -93,31 +93,8 @@ class Revision:
                 yield row, tuple(sorted(altered | {"change"}))
 
     def _derive_state(self) -> None:
-        session = self.session
-        waiting = Counter(thread_id for (thread_id,) in _WAITING.rows(session_id=session.pk))
-        for thread in self.threads.values():
-            thread.status = status.thread_status(
-                thread.reported_status, thread.status_stamp, session.reported_status, session.rested_stamp
-            )
-        any_busy = any(thread.status in status.BUSY for thread in self.threads.values())
-        session.status = status.session_status(session.reported_status, any_busy)
-        for thread in self.threads.values():
-            thread.waiting = waiting[thread.key]
-            stop_reason = thread.stop_reason
-            if not thread.is_child:
-                stop_reason = status.coordinator_stop_reason(
-                    stop_reason, session.stop_reason, any_busy or bool(waiting or session.open_runs)
-                )
-            thread.state = status.state(thread.status, stop_reason, waiting=thread.waiting, archived=False)
-        session.waiting = waiting.total()
-        session.state = status.state(
-            session.status,
-            session.stop_reason,
-            waiting=session.waiting,
-            archived=session.archived_at is not None,
-            deleted=session.deleted_at is not None,
-            open_runs=session.open_runs,
-        )
+        waiting = Counter(thread_id for (thread_id,) in _WAITING.rows(session_id=self.session.pk))
+        derive_states(self.session, self.threads.values(), waiting)
 
     def _name_requests(self) -> None:
         """A call can arrive before anything says which agent its thread runs."""

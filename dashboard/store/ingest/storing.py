@@ -159,6 +159,9 @@ def _apply(revision: Revision, event: Event, now: datetime) -> None:
         if row is session and status is Status.IDLE and event.stop_reason != "requires_action":
             session.rested_stamp = max(session.rested_stamp, stamp)
         revision.mark_state_stale()
+    elif event.type == "user.interrupt" and event.stamp:
+        session.note_interrupt(event.thread_id, event.stamp)
+        revision.mark_state_stale()
     elif event.is_fatal:
         _note_stop(_session_or_thread(revision, event.thread_id, happened_at), GAVE_UP, stamp)
         revision.mark_state_stale()
@@ -179,6 +182,8 @@ def _session_or_thread(revision: Revision, thread_id: str, seen_at: datetime) ->
 def _report(row: SessionOrThread, status: Status, stop_reason: str, stamp: int, now: datetime) -> None:
     if stamp >= row.status_stamp and row.archived_at is None:
         row.reported_status, row.status_stamp, row.status_heard_at = status, stamp, now
+    if status is Status.RUNNING:
+        row.resumed_stamp = max(row.resumed_stamp, stamp)
     if status is not Status.TERMINATED:
         _note_stop(row, stop_reason, stamp)
 

@@ -12,9 +12,10 @@ from dashboard.store.models.fields import StorableTextField
 from dashboard.trace import events
 from dashboard.trace.context import Context
 from dashboard.trace.decoding import decode
-from dashboard.trace.fields import Json, from_stamp, label
+from dashboard.trace.fields import Json, encode, from_stamp, label
 from dashboard.trace.status import State, Status
 
+MAX_KEPT_INTERRUPTS = 20
 RECENT = timedelta(minutes=10)
 REBUILD = -1
 """As a session's `derived_change`, it asks for everything to be derived again from its events."""
@@ -56,6 +57,7 @@ class SessionOrThread(Mirrored):
     status_heard_at = models.DateTimeField(null=True, help_text="When an event last reported the status.")
     stop_reason = StorableTextField(default="")
     stop_stamp = models.BigIntegerField(default=0)
+    resumed_stamp = models.BigIntegerField(db_default=0, default=0, help_text="When it last began to run.")
 
     class Meta:
         abstract = True
@@ -95,6 +97,7 @@ class Session(SessionOrThread):
     error_count = models.IntegerField(default=0)
     newest_stamp = models.BigIntegerField(default=0)
     rested_stamp = models.BigIntegerField(default=0, help_text="When its last turn ended.")
+    raw_interrupts = StorableTextField(db_default="{}", default="{}", help_text="See `interrupts`.")
     open_runs = models.IntegerField(default=0, help_text="Workflow runs that the log shows created and not ended.")
     needs_rebuild = models.BooleanField(default=False, help_text="Its requests are derived again after its next read.")
     derived_change = models.BigIntegerField(
@@ -156,6 +159,15 @@ class Session(SessionOrThread):
         """Its logs are gone upstream, so nothing is left to read."""
         self.deleted_at = at
         self.backlog, self.behind_since, self.problem = Backlog.NOTHING, None, ""
+
+    @property
+    def interrupts(self) -> dict[str, list[int]]:
+        """The stamps of the latest interrupts, by the thread that they name. `PRIMARY` stands for every thread."""
+        return decode(self.raw_interrupts)
+
+    def note_interrupt(self, thread_id: str, stamp: int) -> None:
+        stamps = sorted({*self.interrupts.get(thread_id, ()), stamp})[-MAX_KEPT_INTERRUPTS:]
+        self.raw_interrupts = encode(self.interrupts | {thread_id: stamps})
 
     @property
     def context(self) -> Context:

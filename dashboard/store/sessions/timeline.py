@@ -21,7 +21,11 @@ _THREAD_CREATED = "session.thread_created"
 _FOR_A_PERSON = Q(kind=Kind.CONFIRMATION) | Q(in_inbox=True) | Q(answered_here=True)
 _BY_RULE = Case(When(answered_here=True, decider_type="rule", then=True), default=False)
 # As text, which Django need not convert row by row.
-_OUTCOME = Case(When(is_error=True, then=Value(Outcome.FAILED.value)), default=Value(Outcome.FINE.value))
+_OUTCOME = Case(
+    When(is_error=True, then=Value(Outcome.FAILED.value)),
+    When(is_denied_by_policy=True, then=Value(Outcome.DENIED.value)),
+    default=Value(Outcome.FINE.value),
+)
 
 
 @dataclass(frozen=True)

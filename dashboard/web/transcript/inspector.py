@@ -10,6 +10,7 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_GET, require_safe
 
 from dashboard.actions.remote import gateway
+from dashboard.store.ingest import failures
 from dashboard.store.models import Session
 from dashboard.store.statistics.spending import CostSample, cost_history
 from dashboard.store.statistics.tokens import Tokens, reported_tokens
@@ -65,9 +66,13 @@ def _thread(session: Session, query: QueryDict) -> Context:
 def _tools(session: Session, query: QueryDict) -> Context:
     participants = Participants.of(session)
     only = next((each for each in participants.threads if each.thread_id == query.get("only")), None)
+    thread_ids = {only.key, only.thread_id} if only else None
+    tools = tools_in_session(session, thread_ids)
     return {
         "speaker": only and participants.speaker(only.thread_id),
-        "tools": tools_in_session(session, {only.key, only.thread_id} if only else None),
+        "tools": tools,
+        "errors": failures.count(session, thread_ids) if only else session.error_count,
+        "failed_calls": sum(len(tool.failures) for tool in tools),
     }
 
 

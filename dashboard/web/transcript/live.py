@@ -39,7 +39,7 @@ class Header:
         session = participants.session
         first_waiting = session.requests.inbox().values_list("call_id", flat=True).first() if session.waiting else None
         names = session.name, participants.speaker(PRIMARY).name
-        counts = session.waiting, session.open_workflow_runs
+        counts = session.waiting, session.error_count, session.open_workflow_runs
         facts = (*names, *counts, session.state, session.cost_cents, session.budget_cents, session.imported)
         return cls(participants, first_waiting, span(session.duration_seconds), facts, context_of(session.id))
 

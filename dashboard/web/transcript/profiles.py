@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from dashboard.store.models import Session, Thread
+from dashboard.store.sessions.costs import thread_costs
 from dashboard.store.statistics.tokens import Tokens, requested_tokens
+from dashboard.trace.costs import ThreadCost
 from dashboard.trace.events import PRIMARY
-from dashboard.trace.fields import Json, cents, label, mapping, sequence
+from dashboard.trace.fields import Json, label, mapping, sequence
 from dashboard.web.common.participants import Participants, Speaker
 
 _POLICIES = {"always_allow": ("Allowed", "quiet"), "always_ask": ("Asks", "waiting"), "auto": ("Auto", "busy")}
@@ -28,15 +30,12 @@ class Profile:
     """None for a coordinator whose thread was never listed."""
     agent: Json
     tokens: Tokens
+    cost: ThreadCost | None = None
 
     @property
     def event_threads(self) -> set[str]:
         """The values of `Event.thread_id` that belong to this thread."""
         return _event_threads(self.thread)
-
-    @property
-    def cost_cents(self) -> int | None:
-        return cents(mapping(self.thread.data.get("usage")).get("list_cost")) if self.thread else None
 
     @property
     def agent_id(self) -> str:
@@ -64,6 +63,7 @@ def profiles_of(session: Session) -> list[Profile]:
     """One for each thread, with the coordinator first."""
     threads = list(session.threads.order_by("pk"))
     participants, requested = Participants(session, threads), requested_tokens(session)
+    costs = thread_costs(session, threads)
     lead = mapping(session.data.get("agent"))
     # The preview's threads give only their agent's name; the rest may be in the session's roster.
     roster = {label(mapping(agent).get("name")): mapping(agent) for agent in sequence(lead.get("callable_agents"))}
@@ -76,6 +76,7 @@ def profiles_of(session: Session) -> list[Profile]:
             thread,
             {**agent, **mapping(data.get("agent"))},
             Tokens.fullest(asked_for, Tokens.read(data.get("usage"))),
+            costs[thread.key if thread else PRIMARY],
         )
 
     return [

@@ -85,6 +85,7 @@ def show(request: HttpRequest, session_id: str) -> HttpResponse:
         "origin": origin,
         "now": to_stamp(timezone.now()) - origin,
         "isLive": session.state in AT_WORK and not session.imported,
+        "errors": session.error_count,
         "lanes": None if same_lanes else _lanes(participants, timeline.runs()),
         "cuts": None if cuts is None else [(thread_id, position - origin) for thread_id, position in cuts.items()],
         "spans": [(thread_id, _rows(own, origin)) for thread_id, own in spans.items()],

@@ -42,7 +42,7 @@ function advance() {
   scale.fit(record.lanes);
   showLabels(root, plot.rows);
   for (const [name, total] of Object.entries(sumOf(record.lanes))) {
-    write(root.querySelector(`[data-total=${name}]`), name === "errors" ? String(total) : duration(total));
+    write(root.querySelector(`[data-total=${name}]`), name === "errors" ? record.errors.toLocaleString("en") : duration(total));
   }
   makeRoom();
   redraw();

@@ -5,10 +5,13 @@ const TIMED = new Set(["model", "tool", "wait"]);
 
 export const isTimed = (span) => TIMED.has(span.kind);
 export const isFailure = (span) => span.kind === "error" || span.outcome === "failed";
+/** A failed model request has an error event as well, and counts by that. */
+const isError = (span) => isFailure(span) && span.kind !== "model";
 
 export class Record {
   change = 0;
   isLive = false;
+  errors = 0;
   lanes = [];
   #threads = new Map();
   #skew = 0;
@@ -18,9 +21,10 @@ export class Record {
     return Date.now() + this.#skew;
   }
 
-  apply({ change, origin, now, isLive, lanes, cuts, spans }) {
+  apply({ change, origin, now, isLive, errors, lanes, cuts, spans }) {
     this.change = change;
     this.isLive = isLive;
+    this.errors = errors;
     this.lanes = lanes ?? this.lanes;
     this.#skew = (origin + now) / 1000 - Date.now();
     if (!cuts) this.#threads.clear();
@@ -106,7 +110,7 @@ function totalsOf(spans) {
   const totals = { model: 0, tool: 0, wait: 0, errors: 0 };
   const reached = { model: 0, tool: 0, wait: 0 };
   for (const span of spans) {
-    if (isFailure(span)) totals.errors += 1;
+    if (isError(span)) totals.errors += 1;
     if (!isTimed(span) || span.end <= reached[span.kind]) continue;
     totals[span.kind] += span.end - Math.max(span.start, reached[span.kind]);
     reached[span.kind] = span.end;

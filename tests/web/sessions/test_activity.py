@@ -45,7 +45,7 @@ def test_a_call_that_was_denied_or_left_in_an_earlier_turn_is_not_running(viewer
 def test_a_failed_session_shows_its_error_until_it_goes_on(viewer, error, shown):
     store(S, running(), message(), event("session.error", error=error), idle(reason="retries_exhausted"))
     assert line(viewer) == shown
-    assert "1 error" not in viewer.get("/sessions/").text
+    assert "1 error" in viewer.get("/sessions/").text
     store(S, running(), message("Recovered"), idle())
     assert line(viewer) == "lead: Recovered"
 
@@ -69,7 +69,9 @@ def test_the_wording_serves_one_thread():
 
 
 def test_each_state_is_in_one_plain_state_and_a_finer_address_stays_selected(viewer):
-    assert sorted(state for states in STATE_GROUPS.values() for state in states) == sorted(State)
+    assert sorted(state for states in STATE_GROUPS.values() for state in states) == sorted(
+        {*State} - {State.INTERRUPTED}
+    )
     assert "selected>Only out of budget<" in viewer.get("/sessions/?state=out_of_budget").text
 
 

@@ -72,6 +72,7 @@ def test_threads_with_fewer_or_odd_fields_say_what_is_not_reported(viewer):
 
 
 def test_tokens_are_counted_once_with_the_cache_apart(viewer):
+    discover(usage={"list_cost": {"amount": "30", "currency": "USD"}})
     tokens = {"input_tokens": 100, "output_tokens": 20, "cache_read_input_tokens": 3000}
     request = event("span.model_request_end", model_usage={**tokens, "cache_creation_input_tokens": 400})
     total = {**tokens, "cache_creation": {"ephemeral_5m_input_tokens": 300, "ephemeral_1h_input_tokens": 100}}
@@ -82,7 +83,7 @@ def test_tokens_are_counted_once_with_the_cache_apart(viewer):
 
     page = words(tab(viewer, "cost"))
     assert "Input, not cached 150 Output 20 Read from cache 3,000 Written to cache 400" in page
-    assert "lead 0 0 0 0 \N{EN DASH} reviewer 100 20 3k 400 $0.28" in page
+    assert "lead 0 0 0 0 ~$0.02 reviewer 100 20 3k 400 $0.28" in page
 
 
 def test_cost_is_drawn_against_the_budget_even_past_it(viewer):
