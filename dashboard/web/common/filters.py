@@ -35,7 +35,7 @@ class FilterForm(forms.Form):
     def given(self) -> dict[str, Any]:
         """The parameters that are not blank, for links that repeat them. Days always come with their zone."""
         values = {name: self.data.get(name, "") for name in self.fields if name != "tz"}
-        if values["from"] or values["to"]:
+        if values.get("from") or values.get("to"):
             values["tz"] = self.data.get("tz") or str(self.zone)
         return {name: value for name, value in values.items() if "".join(value).strip()}
 
