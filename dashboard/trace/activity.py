@@ -8,6 +8,7 @@ from dashboard.trace.status import State
 MAX_QUOTE_LENGTH = 200
 
 _WAITS = {"confirmation": "waits for approval of", "sending": "waits for delivery of the decision on"}
+_THREAD_WAITS = {"confirmation": "Waiting for approval of", "sending": "Waiting for delivery of the decision on"}
 _WAITS_FOR_RESULT = "waits for the result of"
 
 
@@ -29,6 +30,7 @@ class Latest:
     open_call: Step | None = None
     error: Step | None = None
     message: Step | None = None
+    in_model_request: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,23 @@ def activity(state: State, latest: Latest, agent_name: str) -> Activity | None:
     else:
         return None
     return Activity(lead, _quote(text))
+
+
+def thread_activity(state: State, latest: Latest, subagents_at_work: int = 0) -> str:
+    """The state's words, with what it is about."""
+    if state is State.WAITING and (step := latest.request):
+        lead = _THREAD_WAITS.get(step.kind, "Waiting for the result of")
+    elif state in (State.RUNNING, State.BLOCKED) and (step := latest.open_call):
+        lead = "Running" if state is State.RUNNING else "Waiting for the result of"
+    elif state in (State.FAILED, State.RETRYING) and latest.error:
+        return f"{state.words}: {_quote(error_text(latest.error.data))}"
+    elif state is State.RUNNING and latest.in_model_request:
+        return "Running a model request"
+    elif state is State.IDLE and subagents_at_work:
+        return f"Waiting for {subagents_at_work} subagent{'' if subagents_at_work == 1 else 's'}"
+    else:
+        return state.words
+    return f"{lead} {step.tool_name or 'a tool'}: {_quote(main_text(step.data.get('input')))}".removesuffix(": ")
 
 
 def _call(step: Step, verb: str, agent_name: str) -> tuple[str, str]:

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.acting import button, card, visit
-from tests.support.events import blocks
+from tests.support.events import blocks, idle
 
 
 def lanes(page):
@@ -48,3 +48,21 @@ def test_a_click_or_the_keyboard_jumps_to_an_event(sim, page, session_id):
     expect(page.locator("[data-reading]")).to_contain_text("Error, lead")
     plot.press("Enter")
     assert page.evaluate("jumps") == [first, last]
+
+
+def test_of_many_lanes_those_at_work_come_into_view_but_not_under_the_pointer(sim, page, session_id):
+    threads = [sim.spawn_thread(session_id, f"worker {number}") for number in range(24)]
+    for thread in threads[:-2]:
+        sim.emit(session_id, idle(thread=thread, id=None, processed_at=None))
+    visit(page, f"/sessions/{session_id}/")
+    expect(page.locator(".timeline-counts")).to_contain_text("22 finished")
+    second = lanes(page).get_by_role("link").nth(1)
+    expect(second).to_contain_text("worker 22")
+
+    second.hover()
+    sim.ask(session_id, threads[-1])
+    expect(lanes(page).get_by_role("link", name="worker 23")).to_contain_text("Waiting for approval of bash")
+    expect(second).to_contain_text("worker 22")
+    page.mouse.move(0, 0)
+    expect(second).to_contain_text("worker 23")
+    expect(page.locator(".timeline-counts")).to_contain_text("1 waiting for approval")

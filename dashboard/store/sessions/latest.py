@@ -1,24 +1,28 @@
 """The few events that tell what each session of a page is doing, in three queries whatever the logs' length."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
-from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, TextField, Value, When
 from django.db.models.functions import Coalesce, Greatest, Left
 from pydantic_core import from_json
 
-from dashboard.store.database.prepared import Prepared, slots
+from dashboard.store.database.prepared import Prepared, slot, slots
 from dashboard.store.models import Event, RequestState, Session, Thread, ToolRequest
 from dashboard.trace.activity import Latest, Step
 from dashboard.trace.decoding import decode
 from dashboard.trace.events import PRIMARY, QUEUED, Category
 from dashboard.trace.fields import Json, mapping
-from dashboard.trace.status import BUSY, State
+from dashboard.trace.status import AT_WORK, BUSY, State
+from dashboard.trace.timeline import MODEL_START
 
 MAX_READ_LENGTH = 8000
 """How much of an event's JSON is loaded."""
 MAX_RECENT_CALLS = 25
 """How far back to look for a call without a result."""
+MAX_RECENT_EVENTS = 100
+"""How far back to look in one thread."""
 
 
 def _newest_first(category: Category, session: OuterRef) -> QuerySet[Event]:
@@ -31,20 +35,22 @@ def _its_thread() -> QuerySet[Thread]:
 
 
 def _open_calls() -> QuerySet[Event]:
-    """Those of this turn that may run and have no result, in threads that are still at work."""
+    """The unanswered calls of this turn, in threads that are still at work."""
     recent = _newest_first(Category.CALL, OuterRef(OuterRef("pk"))).values("position")
     oldest_recent = Subquery(recent[MAX_RECENT_CALLS - 1 : MAX_RECENT_CALLS])
+    return _unanswered(_newest_first(Category.CALL, OuterRef("pk"))).filter(
+        Q(thread_id=PRIMARY) | Exists(_its_thread().filter(Q(status__in=BUSY) | Q(state=State.BLOCKED))),
+        position__gte=Greatest(Coalesce(oldest_recent, 0), OuterRef("rested_stamp")),
+    )
+
+
+def _unanswered(calls: QuerySet[Event]) -> QuerySet[Event]:
+    """Those that may run and have no result."""
     same_call = {"session_id": OuterRef("session_id"), "call_id": OuterRef("call_id")}
     # Not by category, or SQLite may take that index and read all of the session's results.
     results = Event.objects.filter(**same_call, type__endswith="tool_result")
     not_allowed = ToolRequest.objects.filter(~Q(state=RequestState.ANSWERED) | Q(answer_denies=True), **same_call)
-    return _newest_first(Category.CALL, OuterRef("pk")).filter(
-        Q(thread_id=PRIMARY) | Exists(_its_thread().filter(Q(status__in=BUSY) | Q(state=State.BLOCKED))),
-        ~Exists(results),
-        ~Exists(not_allowed),
-        position__gte=Greatest(Coalesce(oldest_recent, 0), OuterRef("rested_stamp")),
-        is_denied_by_policy=False,
-    )
+    return calls.filter(~Exists(results), ~Exists(not_allowed), is_denied_by_policy=False)
 
 
 def _first(rows: QuerySet[Any]) -> Subquery:
@@ -63,7 +69,33 @@ def _keys() -> QuerySet[Session, Any]:
     )
 
 
+def _thread_keys() -> QuerySet[Thread, Any]:
+    own = {"session_id": OuterRef("session_id"), "thread_id": OuterRef("own_id")}
+    events = Event.objects.filter(**own, position__lt=QUEUED).order_by("-position", "-id")
+    # By type, not by category, so that SQLite takes the thread's index.
+    recent = events.filter(position__gte=OuterRef("oldest_recent"))
+    threads = Thread.objects.filter(session_id=slot("session_id"), state__in=(*AT_WORK, State.FAILED))
+    return (
+        threads.annotate(
+            own_id=Case(When(is_child=True, then="thread_id"), default=Value(PRIMARY), output_field=TextField())
+        )
+        .alias(
+            oldest_recent=Coalesce(Subquery(events.values("position")[MAX_RECENT_EVENTS - 1 : MAX_RECENT_EVENTS]), 0)
+        )
+        .values_list(
+            "own_id",
+            _first(ToolRequest.objects.inbox().filter(**own).order_by("state", "pk")),
+            _first(
+                _unanswered(recent.filter(type__endswith="tool_use", position__gte=OuterRef("session__rested_stamp")))
+            ),
+            _first(recent.filter(type="session.error")),
+            Subquery(recent.filter(type__startswith="span.model_request").values("type")[:1]),
+        )
+    )
+
+
 _KEYS = Prepared(_keys)
+_THREAD_KEYS = Prepared(_thread_keys)
 _EVENTS = Prepared(
     lambda: Event.objects.filter(pk__in=slots("keys", "bigint")).values_list(
         "pk",
@@ -82,7 +114,17 @@ _REQUESTS = Prepared(
 
 
 def latest_of(session_ids: Collection[str]) -> dict[str, Latest]:
-    keys = _KEYS.rows(ids=session_ids)
+    return _load(_KEYS.rows(ids=session_ids))
+
+
+def latest_of_threads(session_id: str) -> dict[str, Latest]:
+    """By `Thread.key`, for the threads that work, wait or have failed."""
+    keys = _THREAD_KEYS.rows(session_id=session_id)
+    latest = _load([(key, request, call, error, None) for key, request, call, error, _ in keys])
+    return {key: replace(latest[key], in_model_request=span == MODEL_START) for key, *_, span in keys}
+
+
+def _load(keys: Sequence[tuple[Any, ...]]) -> dict[str, Latest]:
     events = {
         pk: Step(event_type, _read_start(raw), agent or "", tool, position)
         for pk, event_type, tool, position, agent, raw in _EVENTS.rows(
@@ -94,8 +136,8 @@ def latest_of(session_ids: Collection[str]) -> dict[str, Latest]:
         for pk, kind, state, tool, agent, raw in _REQUESTS.rows(keys=[row[1] for row in keys if row[1]])
     }
     return {
-        session_id: Latest(requests.get(request), events.get(call), events.get(error), events.get(message))
-        for session_id, request, call, error, message in keys
+        owner: Latest(requests.get(request), events.get(call), events.get(error), events.get(message))
+        for owner, request, call, error, message in keys
     }
 
 

@@ -13,7 +13,9 @@ from dashboard.store.models import Session, Thread
 from dashboard.trace.events import PRIMARY
 
 ADVISOR = "anthropic.advisor"
-_COLOURS = 10
+_HUES = 10
+_COLOURS = 3 * _HUES
+"""Each hue comes in three shades."""
 _THREADS = Prepared(lambda: Thread.objects.filter(session_id__in=slots("ids")).defer("raw").order_by("pk"))
 _CHANGED_THREADS = Prepared(
     lambda: Thread.objects.filter(session_id=slot("session_id"), change__gt=slot("after")).defer("raw").order_by("pk")
@@ -27,6 +29,7 @@ class Speaker:
     thread_id: str = ""
     number: int = 1
     """Which of its agent's threads this is, in the order in which we learned of them."""
+    assigned_colour: int | None = None
 
     @property
     def name(self) -> str:
@@ -38,8 +41,7 @@ class Speaker:
 
     @property
     def colour(self) -> int:
-        """Follows from the name alone, so that an agent looks the same in every session."""
-        return zlib.crc32(self.agent_name.encode()) % _COLOURS
+        return _usual_colour(self.agent_name) if self.assigned_colour is None else self.assigned_colour
 
     @cached_property
     def url(self) -> str:
@@ -48,20 +50,26 @@ class Speaker:
         return reverse("session", args=[self.session_id])
 
 
+def _usual_colour(agent_name: str) -> int:
+    """Follows from the name alone, so that an agent looks the same in most sessions."""
+    return zlib.crc32(agent_name.encode()) % _HUES
+
+
 class Participants:
     def __init__(self, session: Session, threads: list[Thread]) -> None:
         self.session = session
         self.threads = threads
         coordinator = session.agent_name or "Coordinator"
-        self._speakers = {PRIMARY: Speaker(coordinator, session.id)}
+        self._colours: dict[str, int] = {}
+        self._speakers = {PRIMARY: self._new_speaker(coordinator)}
         numbers = Counter([coordinator])
         for thread in threads:
             if thread.is_child:
                 name = thread.agent_name or "Subagent"
                 numbers[name] += 1
-                self._speakers[thread.thread_id] = Speaker(name, session.id, thread.thread_id, numbers[name])
+                self._speakers[thread.thread_id] = self._new_speaker(name, thread.thread_id, numbers[name])
             else:
-                speaker = Speaker(thread.agent_name or coordinator, session.id, thread.thread_id)
+                speaker = self._new_speaker(thread.agent_name or coordinator, thread.thread_id)
                 self._speakers[thread.thread_id] = self._speakers[PRIMARY] = speaker
 
     @classmethod
@@ -71,6 +79,13 @@ class Participants:
     def speaker(self, thread_id: str, agent_name: str = "") -> Speaker:
         """`agent_name` is used if the thread is not stored."""
         return self._speakers.get(thread_id) or Speaker(agent_name or "Subagent", self.session.id)
+
+    def _new_speaker(self, agent_name: str, thread_id: str = "", number: int = 1) -> Speaker:
+        """An agent whose usual colour an earlier one has taken gets the first that is free."""
+        if agent_name not in self._colours:
+            usual, taken = _usual_colour(agent_name), set(self._colours.values())
+            self._colours[agent_name] = next((each for each in (usual, *range(_COLOURS)) if each not in taken), usual)
+        return Speaker(agent_name, self.session.id, thread_id, number, self._colours[agent_name])
 
 
 class ParticipantsCache:

@@ -1,4 +1,4 @@
-"""The data behind the session page's timeline. docs/timeline.md describes the format."""
+"""The data behind the session page's timeline. docs/architecture.md describes the format."""
 
 import re
 from collections.abc import Iterator
@@ -8,11 +8,15 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, JsonR
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from dashboard.store.models.sessions import SessionOrThread
+from dashboard.store.database.states import coordinator_state
+from dashboard.store.models import Session, Thread
+from dashboard.store.sessions.costs import thread_costs
+from dashboard.store.sessions.latest import latest_of, latest_of_threads
 from dashboard.store.sessions.timeline import Run, Timeline
+from dashboard.trace.activity import Latest, thread_activity
 from dashboard.trace.events import PRIMARY
 from dashboard.trace.fields import Json, to_stamp
-from dashboard.trace.status import AT_WORK
+from dashboard.trace.status import AT_WORK, State
 from dashboard.trace.timeline import Span
 from dashboard.web.common.lookup import session_or_404
 from dashboard.web.common.participants import ADVISOR, Participants, Speaker
@@ -20,7 +24,7 @@ from dashboard.web.templatetags.threadboard import tone
 from dashboard.web.text.escaping import spell_out
 
 
-def _lane(key: str, speaker: Speaker, worker: SessionOrThread, group: Json | None = None) -> Json:
+def _lane(key: str, speaker: Speaker, state: State, group: Json | None = None) -> Json:
     return {
         "key": key,
         "threadId": speaker.thread_id,
@@ -28,9 +32,9 @@ def _lane(key: str, speaker: Speaker, worker: SessionOrThread, group: Json | Non
         "initial": speaker.initial,
         "colour": speaker.colour,
         "url": speaker.url,
-        "state": worker.state_words,
-        "tone": tone(worker.state),
-        "atWork": worker.state in AT_WORK,
+        "state": state.words,
+        "tone": tone(state),
+        "atWork": state in AT_WORK,
         "group": group,
     }
 
@@ -42,15 +46,24 @@ def _group(agent_name: str, run: Run | None) -> Json | None:
 
 
 def _lanes(participants: Participants, runs: dict[str, Run]) -> list[Json]:
-    coordinator = next(
-        (thread for thread in reversed(participants.threads) if not thread.is_child), participants.session
-    )
     children = [
-        _lane(child.key, participants.speaker(child.key), child, _group(child.agent_name, runs.get(child.key)))
-        for child in participants.threads
-        if child.is_child
+        _lane(each.key, participants.speaker(each.key), State(each.state), _group(each.agent_name, runs.get(each.key)))
+        for each in participants.threads
+        if each.is_child
     ]
-    return [_lane(PRIMARY, participants.speaker(PRIMARY), coordinator), *children]
+    state = coordinator_state(participants.session, participants.threads)
+    return [_lane(PRIMARY, participants.speaker(PRIMARY), state), *children]
+
+
+def _progress(session: Session, threads: list[Thread]) -> list[tuple[str, str, str]]:
+    """Each lane's key, what it is doing, and its cost. Any event can change these."""
+    children = {thread.key: State(thread.state) for thread in threads if thread.is_child}
+    latest = latest_of_threads(session.id) if threads else latest_of([session.id])
+    own = latest.get(PRIMARY if threads else session.id, Latest())
+    at_work = sum(state in AT_WORK for state in children.values())
+    words = {key: thread_activity(state, latest.get(key, Latest())) for key, state in children.items()}
+    words[PRIMARY] = thread_activity(coordinator_state(session, threads), own, at_work)
+    return [(key, spell_out(words[key]), str(cost)) for key, cost in thread_costs(session, threads).items()]
 
 
 def _rows(spans: Iterator[Span], origin: int) -> list[tuple[object, ...]]:
@@ -84,9 +97,10 @@ def show(request: HttpRequest, session_id: str) -> HttpResponse:
         "change": session.change,
         "origin": origin,
         "now": to_stamp(timezone.now()) - origin,
-        "isLive": session.state in AT_WORK and not session.imported,
+        "isLive": session.state in AT_WORK,
         "errors": session.error_count,
         "lanes": None if same_lanes else _lanes(participants, timeline.runs()),
+        "progress": _progress(session, participants.threads),
         "cuts": None if cuts is None else [(thread_id, position - origin) for thread_id, position in cuts.items()],
         "spans": [(thread_id, _rows(own, origin)) for thread_id, own in spans.items()],
     }

@@ -1,6 +1,6 @@
 // The lanes' labels: links to the threads, and buttons that expand a group. Each is kept, so that it keeps the focus.
 
-import { mostUrgent, sumOf } from "./record.js";
+import { mostUrgent, mostUrgentFirst, sumOf } from "./record.js";
 import { summary } from "./words.js";
 
 export function showLabels(root, rows) {
@@ -17,6 +17,13 @@ export function showLabels(root, rows) {
   }
 }
 
+/** How many threads are in each state, the most urgent first. */
+export function showCounts(root, lanes) {
+  const urgent = mostUrgentFirst(lanes);
+  const counts = [...Map.groupBy(urgent, (lane) => lane.state.toLowerCase())];
+  write(root.querySelector(".timeline-counts"), counts.map(([state, alike]) => `${alike.length} ${state}`).join(" · "));
+}
+
 function create(root, row) {
   const template = root.querySelector(`[data-label=${row.group ? "group" : "lane"}]`);
   const item = template.content.firstElementChild.cloneNode(true);
@@ -25,7 +32,7 @@ function create(root, row) {
 }
 
 function fill(label, { lane, lanes, group, isExpanded }) {
-  const [avatar, name, state, spoken] = label.children;
+  const [avatar, name, state, cost, spoken] = label.children;
   const shown = mostUrgent(lanes);
   const totals = summary(sumOf(lanes));
   if (group) {
@@ -36,7 +43,8 @@ function fill(label, { lane, lanes, group, isExpanded }) {
     label.ariaExpanded = isExpanded;
   } else {
     write(name, lane.name);
-    write(state, lane.state);
+    write(state, lane.doing);
+    write(cost, lane.cost);
     avatar.dataset.initial = lane.initial;
     label.href = lane.url;
     label.className = `colour-${lane.colour}${lane.group ? " member" : ""}`;
@@ -44,7 +52,8 @@ function fill(label, { lane, lanes, group, isExpanded }) {
   }
   state.className = `state ${shown.tone}`;
   write(spoken, totals);
-  label.title = `${name.textContent}\n${totals}`;
+  const spent = cost.textContent.replace(/^~(.*)/, "$1, an estimate");
+  label.title = [name.textContent, state.textContent, spent, totals].filter(Boolean).join("\n");
 }
 
 export function write(element, text) {

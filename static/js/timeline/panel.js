@@ -3,7 +3,7 @@
 import { isInView, steadily } from "../steady.js";
 import { follow } from "./feed.js";
 import { listenForGestures } from "./gestures.js";
-import { showLabels, write } from "./labels.js";
+import { showCounts, showLabels, write } from "./labels.js";
 import { Plot } from "./plot.js";
 import { Record, sumOf } from "./record.js";
 import { Scale } from "./scale.js";
@@ -22,6 +22,7 @@ let pointer = null;
 let selection = null;
 let cursorRow = 0;
 let isGrowing = false;
+let roomForWork = 0;
 let frame = 0;
 
 function rebuild() {
@@ -30,7 +31,11 @@ function rebuild() {
   for (const lane of record.lanes) lane.isCurrent = Boolean(thread) && lane.threadId === thread;
   const current = record.lanes.find((lane) => lane.isCurrent);
   if (isFirst && current?.group) expanded.add(current.group.key);
+  // Lanes keep their places while someone points at them or moves through them by keyboard.
+  if (isFirst || !plot.scroller.matches(":hover, :has(:focus-visible)")) record.reorder();
   plot.rows = record.rows(expanded);
+  if (record.isLive) root.classList.add("live");
+  showCounts(root, record.lanes);
   advance();
   write(note, scale.isEmpty ? "Activity appears here as it happens." : "");
   if (isFirst && current) scrollToRow(plot.rowOf(current));
@@ -50,9 +55,13 @@ function advance() {
 
 /** Grows with the lanes up to the stylesheet's bound, but never while there is a decision in view to be moved. */
 function makeRoom() {
-  if (plot.rows.length <= Number(root.dataset.rows)) return;
+  const atWork = plot.rows.filter((row, index) => !index || row.lanes.some((lane) => lane.atWork)).length;
+  if (plot.rows.length <= Number(root.dataset.rows) && atWork <= roomForWork) return;
   if ([...document.querySelectorAll(".answer button")].some(isInView)) return;
-  steadily(() => (root.dataset.rows = plot.rows.length));
+  steadily(() => {
+    root.dataset.rows = Math.max(plot.rows.length, Number(root.dataset.rows));
+    root.style.setProperty("--at-work", (roomForWork = Math.max(atWork, roomForWork)));
+  });
 }
 
 function redraw() {
@@ -150,6 +159,7 @@ plot.canvas.addEventListener("keydown", (event) => {
 });
 plot.canvas.addEventListener("blur", redraw);
 plot.scroller.addEventListener("scroll", redraw);
+plot.scroller.addEventListener("mouseleave", () => record.lanes.length && setTimeout(rebuild));
 
 listenForGestures(plot.canvas, {
   zoom,

@@ -1,6 +1,7 @@
 // The page's copy of the session's spans, and the rows that they are drawn in. Times are milliseconds since the epoch.
 
 const URGENCY = ["waiting", "bad", "busy"];
+const FITTING_LANES = 6;
 const TIMED = new Set(["model", "tool", "wait"]);
 
 export const isTimed = (span) => TIMED.has(span.kind);
@@ -14,6 +15,7 @@ export class Record {
   errors = 0;
   lanes = [];
   #threads = new Map();
+  #places = new Map();
   #skew = 0;
 
   /** On the server's clock, since the reader's may be wrong. */
@@ -21,7 +23,7 @@ export class Record {
     return Date.now() + this.#skew;
   }
 
-  apply({ change, origin, now, isLive, errors, lanes, cuts, spans }) {
+  apply({ change, origin, now, isLive, errors, lanes, progress, cuts, spans }) {
     this.change = change;
     this.isLive = isLive;
     this.errors = errors;
@@ -37,6 +39,7 @@ export class Record {
       this.#threads.set(thread, kept.concat(rows.map((row) => readSpan(row, origin))));
     }
     this.#fillLanes();
+    for (const [key, doing, cost] of progress) Object.assign(this.byKey.get(key), { doing, cost });
   }
 
   /** Runs the open spans of threads at work to now. Returns whether there are any. */
@@ -55,9 +58,21 @@ export class Record {
     return isGrowing;
   }
 
+  /** Where the lanes do not all fit, a live session has those that wait, work or have failed first. */
+  reorder() {
+    const [coordinator, ...others] = this.lanes;
+    const ordered = this.isLive && this.lanes.length > FITTING_LANES ? mostUrgentFirst(others) : others;
+    this.#places = new Map([coordinator, ...ordered].map((lane, place) => [lane.key, place]));
+  }
+
+  /** A lane that is new since the last `reorder` goes last. */
+  #place(lane) {
+    return this.#places.get(lane.key) ?? this.#places.size;
+  }
+
   /** A row for each lane. The lanes of a group share one, and have their own only while it is expanded. */
   rows(expanded) {
-    const entries = Map.groupBy(this.lanes, (lane) => lane.group?.key ?? lane);
+    const entries = Map.groupBy(this.lanes.toSorted((one, other) => this.#place(one) - this.#place(other)), (lane) => lane.group?.key ?? lane);
     return [...entries.values()].flatMap((lanes) => {
       const { group } = lanes[0];
       const own = lanes.map((lane) => ({ id: `lane:${lane.key}`, lane, lanes: [lane], spans: lane.spans }));
@@ -121,6 +136,11 @@ function totalsOf(spans) {
 export function sumOf(lanes) {
   const sum = (name) => [name, lanes.reduce((total, lane) => total + lane.totals[name], 0)];
   return Object.fromEntries(["model", "tool", "wait", "errors"].map(sum));
+}
+
+export function mostUrgentFirst(lanes) {
+  const rank = (lane) => (lane.atWork ? 0 : 2) + (lane.tone === "waiting" || lane.tone === "bad" ? 0 : 1);
+  return lanes.toSorted((one, other) => rank(one) - rank(other));
 }
 
 /** The lane whose state a group shows. */

@@ -14,9 +14,11 @@ from tests.support.events import (
     confirm,
     custom_call,
     event,
+    idle,
     message,
     own_copy,
     result,
+    running,
     store,
     thread_created,
 )
@@ -119,6 +121,39 @@ def test_advisors_and_the_threads_of_a_workflow_run_are_grouped(viewer):
     )
     groups = [lane["group"] and lane["group"]["name"] for lane in fetch(viewer)["lanes"]]
     assert groups == [None, "Audit", "Advisor", None]
+
+
+def test_each_lane_says_what_its_thread_does_and_has_cost(viewer):
+    store(
+        "sesn_1",
+        running("lead"),
+        idle(thread="lead"),
+        event("session.usage", usage={"list_cost": {"amount": "8", "currency": "USD"}}),
+    )
+    done = call()
+    logs = {
+        "tool": [call(input={"command": "make test"}), done, result(done)],
+        "model": [done := call(), result(done), event("span.model_request_start")],
+        "failed": [event("session.error", error={"message": "Overloaded"}), idle(reason="retries_exhausted")],
+        "asks": [event("span.model_request_end", model_usage={"output_tokens": 9})],
+    }
+    for name, logged in logs.items():
+        store("sesn_1", thread_created(name) | at(0), running(name) | at(0))
+        store("sesn_1", *logged, log=name)
+    store("sesn_1", ask(input={"command": "rm -r build"}, thread="asks"))
+    assert {key: (doing, cost) for key, doing, cost in fetch(viewer)["progress"]} == {
+        "": ("Waiting for 3 subagents", "~$0.00"),
+        "tool": ("Running bash: make test", "~$0.00"),
+        "model": ("Running a model request", "~$0.00"),
+        "failed": ("Failed: Overloaded", "~$0.04"),
+        "asks": ("Waiting for approval of bash: rm -r build", "~$0.04"),
+    }
+
+
+def test_agents_differ_in_colour_and_an_agents_threads_do_not(viewer):
+    store("sesn_1", *(thread_created(f"sthr_{number}", f"agent {number % 25}") for number in range(26)))
+    colours = [lane["colour"] for lane in fetch(viewer)["lanes"]]
+    assert (len(set(colours)), colours[1]) == (26, colours[-1])
 
 
 def test_a_change_brings_only_the_spans_since_the_last_model_request(viewer):
