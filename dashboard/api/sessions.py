@@ -13,7 +13,7 @@ from dashboard.api.common.responses import Problem, respond, to_json
 from dashboard.api.common.scope import ScopeQuery
 from dashboard.store import models, search
 from dashboard.store.days import DaysQuery
-from dashboard.store.search import words
+from dashboard.store.search.query import Query as SearchQuery
 from dashboard.store.sessions.listing import Selection, Sort, read_states
 from dashboard.trace.fields import label
 
@@ -70,7 +70,7 @@ class SessionQuery(Paging, ScopeQuery, DaysQuery):
         except ValueError as error:
             raise Invalid(f"state: {error}.") from None
         return Selection(
-            query=words.Query(self.q),
+            query=SearchQuery(self.q),
             states=states,
             agent=self.agent,
             days=self.days(),

@@ -52,6 +52,7 @@ def pages():
     in_largest = Event.objects.filter(session=Session.objects.latest("pk"), category="call")
     deep = choose.sample(list(in_largest.values_list("event_id", flat=True)), 25)
     threads = Session.objects.latest("pk").threads.values_list("thread_id", flat=True)
+    titles = [" ".join(title.split()[:3]) for title in Session.objects.values_list("title", flat=True)[:25]]
     return {
         "Inbox": ["/"],
         "Session list": ["/sessions/"],
@@ -64,6 +65,12 @@ def pages():
         "Search, rare word": [f"/sessions/?q={word}" for word in WORDS[-25:]],
         "Search, two words": [f"/sessions/?q={WORDS[number]}+{WORDS[2000 + number]}" for number in range(25)],
         "Search, path": [f"/sessions/?q={WORDS[number]}/{WORDS[100 + number]}.py" for number in range(25)],
+        "Search, start of a word": [f"/sessions/?q={word[:5]}" for word in WORDS[::2000]],
+        "Search, three letters": [f"/sessions/?q={word[:3]}" for word in WORDS[::2000]],
+        "Search, common phrase": [f'/sessions/?q="{WORDS[number % 5]}+{WORDS[number // 5]}"' for number in range(25)],
+        "Search, rare phrase of common words": [f'/sessions/?q="{"+".join(WORDS[at : at + 4])}"' for at in range(25)],
+        "Search, an event's id": [f"/sessions/?q={event_id}" for event_id in deep],
+        "Search, a title": [f"/sessions/?q={title}" for title in titles],
         "Overview": ["/overview/"],
     }
 

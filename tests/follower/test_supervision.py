@@ -10,7 +10,7 @@ from dashboard.simulator import Simulator, SimulatorServer
 from dashboard.store import search
 from dashboard.store.audit import Actor
 from dashboard.store.ingest import writer
-from dashboard.store.search import words
+from dashboard.store.search import text
 from tests.notify.receiver import Receiver
 from tests.support.events import message, store
 from tests.support.following import in_inbox, request_with
@@ -47,7 +47,7 @@ def test_a_call_is_decided_after_each_part_of_the_follower_has_died(rig, monkeyp
 
 def test_an_event_that_cannot_be_indexed_keeps_no_other_out_of_search(db, monkeypatch):
     store("sesn_1", message("first"), message("second"))
-    has_failed = fail_once(monkeypatch, words, "searchable_text")
+    has_failed = fail_once(monkeypatch, text, "searchable_text")
     search.index_some()
     assert (has_failed(), search.backlog()) == (True, 0)
 

@@ -200,6 +200,7 @@ class Thread(SessionOrThread):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["session", "thread_id"], name="thread_once")]
+        indexes = [models.Index(fields=["thread_id"], name="thread_by_id")]
 
     def note_workflow_run(self, data: Json) -> None:
         """Takes the thread's object, or the event that created it."""

@@ -1,6 +1,6 @@
 """Full-text search. The index is filled in the background; `docs/search.md` describes it."""
 
-from dashboard.store.search.finding import Results, hits, matching
-from dashboard.store.search.indexing import backlog, forget, index_some
+from dashboard.store.search.finding import Results, event_condition, hits, matching
+from dashboard.store.search.indexing import backlog, forget, index_some, reindex
 
-__all__ = ["Results", "backlog", "forget", "hits", "index_some", "matching"]
+__all__ = ["Results", "backlog", "event_condition", "forget", "hits", "index_some", "matching", "reindex"]

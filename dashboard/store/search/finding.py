@@ -9,19 +9,28 @@ from django.db.models import BooleanField, OuterRef, Q, Subquery
 from django.db.models.expressions import RawSQL
 
 from dashboard.store.models import Event, Session, Thread
+from dashboard.store.search.index import Sql
 from dashboard.store.search.indexing import backlog, current_index
-from dashboard.store.search.words import Piece, Query, searchable_text
+from dashboard.store.search.lookup import Lookup
+from dashboard.store.search.query import Piece, Query
+from dashboard.store.search.text import searchable_text
 from dashboard.trace.fields import storable
 
 
 @dataclass(frozen=True)
 class Hit:
+    event_pk: int
     event_id: str
     author: str
     """Empty for the coordinator."""
     kind: str
     """A call's tool, or else the event's category."""
     snippet: list[Piece]
+
+    @property
+    def marks(self) -> list[str]:
+        """The matches as they are written in the event."""
+        return list(dict.fromkeys(storable(piece.text) for piece in self.snippet if piece.is_match))
 
 
 @dataclass(frozen=True)
@@ -38,11 +47,36 @@ class Results:
 
 
 def matching(query: Query) -> Q:
-    """The sessions whose title, agent and id hold all that was typed, or of which one event does."""
+    """The sessions whose title, agent and id hold all that was typed, of which one event does, or that own the id."""
     named = Q(*(_names_contain(storable(part)) for part in query.parts))
     if not query.terms:
         return named
-    return named | Q(RawSQL(*current_index().condition(query.terms), output_field=BooleanField()))
+    events = Event.objects.filter(event_id=_as_id(query)).values("session")
+    owners = events.union(Thread.objects.filter(thread_id=_as_id(query)).values("session"))
+    lookup = Lookup(current_index(), query.terms)
+    if lookup.is_common:
+        return named | Q(pk__in=owners) | _condition(lookup.exists("session_id", "store_session.id"))
+    # With one list and no OR, the database fetches only the sessions that were found.
+    others, parameters = owners.union(Session.objects.filter(named).values("pk")).query.sql_with_params()
+    matches, texts = lookup.select("session_id")
+    return Q(pk__in=RawSQL(f"{others} UNION {matches}", [*parameters, *texts]))
+
+
+def event_condition(query: Query, column: str = "store_event.id") -> Q:
+    """True where `column`, in SQL, is the key of an event that matches. The query must have terms."""
+    lookup = Lookup(current_index(), query.terms)
+    if lookup.is_common:
+        return _condition(lookup.exists("event", column))
+    matches, parameters = lookup.select("event")
+    return _condition((f"{column} IN ({matches})", parameters))
+
+
+def _condition(sql: Sql) -> Q:
+    return Q(RawSQL(*sql, output_field=BooleanField()))
+
+
+def _as_id(query: Query) -> str:
+    return storable(" ".join(query.parts))
 
 
 def _names_contain(part: str) -> Q:
@@ -61,14 +95,26 @@ def _contains_in_any_case(column: str, part: str) -> Q:
 
 
 def hits(query: Query, session_ids: Sequence[str], each: int) -> dict[str, list[Hit]]:
-    """The first few matching events of each session."""
+    """The first few matching events of each session, after the one that the query names by its id."""
     found: defaultdict[str, list[Hit]] = defaultdict(list)
     if not query.terms or not session_ids:
         return found
+    named = _events_named(_as_id(query), session_ids)
+    keys = Lookup(current_index(), query.terms).first_events(session_ids, each)
     thread = Thread.objects.filter(session=OuterRef("session"), thread_id=OuterRef("thread_id"))
-    events = Event.objects.filter(pk__in=current_index().first_events(query.terms, session_ids, each))
-    for event in events.annotate(subagent=Subquery(thread.values("agent_name"))).order_by("pk").iterator(chunk_size=8):
-        snippet = query.snippet(searchable_text(event.data))
+    events = Event.objects.filter(pk__in=[*named, *keys]).annotate(subagent=Subquery(thread.values("agent_name")))
+    for event in events.order_by("pk").iterator(chunk_size=8):
+        text, own = searchable_text(event.data), found[event.session_id]
+        snippet = query.snippet(f"{_as_id(query)} {text}" if event.pk in named else text)
         author = "User" if event.type == "user.message" else event.subagent or ""
-        found[event.session_id].append(Hit(event.event_id, author, event.tool_name or event.category, snippet))
+        hit = Hit(event.pk, event.event_id, author, event.tool_name or event.category, snippet)
+        own.insert(0 if event.pk in named else len(own), hit)
     return found
+
+
+def _events_named(name: str, session_ids: Sequence[str]) -> set[int]:
+    """In each session, the event with this id, or the first event of the thread with this id."""
+    own = Event.objects.filter(session=OuterRef("session"), thread_id=name).order_by("position", "pk")
+    threads = Thread.objects.filter(session__in=session_ids, thread_id=name)
+    events = Event.objects.filter(session__in=session_ids, event_id=name, is_copy=False)
+    return {pk for (pk,) in events.values_list("pk").union(threads.values_list(Subquery(own.values("pk")[:1]))) if pk}

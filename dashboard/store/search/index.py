@@ -1,4 +1,4 @@
-"""What each database's index must be able to do."""
+"""What each database's index must be able to do. Both keep an event's words in a row of `search_entry`."""
 
 import logging
 from abc import ABC, abstractmethod
@@ -7,37 +7,39 @@ from typing import Any, NamedTuple
 
 from django.db import connection
 
-from dashboard.store.search import words
+from dashboard.store.search import text
+from dashboard.store.search.query import Term
+from dashboard.store.search.words import indexed_words
 from dashboard.trace.decoding import decode
 
 logger = logging.getLogger(__name__)
 
-SAMPLE = 5000
-"""How many matches are read to tell a common word from a rare one."""
-
-SEARCHED_RAW = "CASE WHEN NOT is_copy AND category IN ({}) THEN raw END".format(
-    ", ".join(f"'{category}'" for category in words.SEARCHED)
-)
-"""SQL for an event's JSON, or NULL if search leaves it out."""
+Sql = tuple[str, list[Any]]
+"""A piece of SQL, and its parameters."""
 
 
 class Entry(NamedTuple):
     event_pk: int
     session_id: str
-    tokens: str
-    """Separated by spaces. Empty if there is nothing to find."""
+    words: str
+    """Empty if there is nothing to find."""
 
     @classmethod
     def of(cls, event_pk: int, session_id: str, raw: str | None) -> "Entry":
         try:
-            tokens = words.tokens(words.searchable_text(decode(raw))) if raw else ""
+            words = indexed_words(text.searchable_text(decode(raw))) if raw else ""
         except Exception:  # Events are indexed in order, so raising would keep out all later ones.
             logger.exception("Search leaves out an event of %s", session_id)
-            tokens = ""
-        return cls(event_pk, session_id, tokens)
+            words = ""
+        return cls(event_pk, session_id, words)
 
 
 class Index(ABC):
+    contains: str
+    """SQL, true of an entry whose words contain the parameter."""
+    is_current = "TRUE"
+    """SQL, false of an entry from before the last `reset`."""
+
     @abstractmethod
     def waiting(self, events: int, characters: int) -> str:
         """SQL, from FROM on, for the oldest unindexed rows of `store_event`. Reading may stop after `characters`."""
@@ -52,16 +54,25 @@ class Index(ABC):
     @abstractmethod
     def remove(self, event_pks: Sequence[int]) -> None: ...
 
+    @abstractmethod
+    def reset(self) -> None:
+        """Makes every stored event wait to be indexed."""
+
+    @abstractmethod
     def purge_some(self) -> bool:
-        """Clears some of what `remove` has left on disk, and returns whether more is left."""
-        return False
+        """Clears some of what deleted events have left behind, and returns whether more is left."""
 
     @abstractmethod
-    def condition(self, terms: Sequence[str]) -> tuple[str, list[str]]:
-        """SQL and its parameters, true of each `store_session` that has an event with all of the terms."""
+    def candidates(self, terms: Sequence[Term]) -> Sql:
+        """A condition that the full-text index answers. Every entry with all of the terms meets it, and others may."""
 
     @abstractmethod
-    def first_events(self, terms: Sequence[str], session_ids: Sequence[str], each: int) -> list[int]: ...
+    def first_events(self, condition: Sql, session_ids: Sequence[str], each: int) -> list[int]:
+        """Reads each session's entries in order, until enough of them meet the condition."""
+
+    @abstractmethod
+    def rows_of(self, values: Sequence[int] | Sequence[str]) -> Sql:
+        """A table of these values, named `listed`, with the column `value`."""
 
 
 def run(sql: str, *parameters: Any) -> list[Any]:

@@ -5,12 +5,17 @@ from collections.abc import Iterable
 from django.db import connection
 
 from dashboard.store.database.transactions import writing
-from dashboard.store.search.index import SEARCHED_RAW, Entry, Index
+from dashboard.store.search.index import Entry, Index
 from dashboard.store.search.postgres import PostgresIndex
 from dashboard.store.search.sqlite import SqliteIndex
 
 BATCH_EVENTS = 200
 _BATCH_CHARACTERS = 1_000_000
+# Both ends log a message between agents. A transcript shows the coordinator's, whose log has no name.
+_SEARCHED_RAW = """
+    CASE WHEN is_copy THEN NULL
+    WHEN category IN ('message', 'call', 'result', 'error') OR category = 'delegation' AND log = '' THEN raw END
+"""
 
 
 def current_index() -> Index:
@@ -31,7 +36,7 @@ def _read_batch(index: Index) -> tuple[list[Entry], bool]:
     entries, size = [], 0
     with connection.cursor() as cursor:
         cursor.execute(
-            f"SELECT id, session_id, length(raw), {SEARCHED_RAW} {index.waiting(BATCH_EVENTS, _BATCH_CHARACTERS)}"
+            f"SELECT id, session_id, length(raw), {_SEARCHED_RAW} {index.waiting(BATCH_EVENTS, _BATCH_CHARACTERS)}"
         )
         for event_pk, session_id, length, raw in cursor:
             entries.append(Entry.of(event_pk, session_id, raw))
@@ -42,8 +47,14 @@ def _read_batch(index: Index) -> tuple[list[Entry], bool]:
 
 
 def forget(event_pks: Iterable[int]) -> None:
-    """Takes events out of the index. Call it in the transaction that deletes them, while their rows still exist."""
+    """Takes events out of the index. Call it in the transaction that deletes them."""
     current_index().remove(list(event_pks))
+
+
+def reindex() -> None:
+    """Has `index_some` go through every event again. Until it reaches one, nothing of that event can be found."""
+    with writing():
+        current_index().reset()
 
 
 def backlog() -> int:

@@ -5,13 +5,13 @@ Keys can commit out of order here, so a cursor would skip events. A trigger queu
 
 from collections.abc import Sequence
 
-from dashboard.store.search.index import SAMPLE, Entry, Index, run
-
-# The function behind `@@`. It keeps the planner from reading a common word's whole GIN list for one session.
-_HAS_TERMS = "ts_match_vq(words, %s::tsquery)"
+from dashboard.store.search.index import Entry, Index, Sql, run
+from dashboard.store.search.query import Term
 
 
 class PostgresIndex(Index):
+    contains = "strpos(words, %s) > 0"
+
     def waiting(self, events: int, characters: int) -> str:
         # The client gets all rows at once, so the size is bounded here. An array keeps the plan to key lookups.
         return f"""
@@ -35,7 +35,7 @@ class PostgresIndex(Index):
         return run("SELECT coalesce(max(event) - min(event) + 1, 0) FROM search_queue")[0][0]
 
     def add(self, entries: Sequence[Entry]) -> None:
-        event_pks, session_ids, tokens = map(list, zip(*entries, strict=True))
+        event_pks, session_ids, words = map(list, zip(*entries, strict=True))
         run(
             """
             WITH claimed AS (
@@ -44,14 +44,14 @@ class PostgresIndex(Index):
                 RETURNING event
             )
             INSERT INTO search_entry
-            SELECT event, session_id, array_to_tsvector(string_to_array(tokens, ' '))
-            FROM unnest(%s::bigint[], %s::text[], %s::text[]) AS entry (event, session_id, tokens)
-            JOIN claimed USING (event) WHERE tokens <> ''
+            SELECT event, session_id, words, array_to_tsvector(string_to_array(trim(words), ' '))
+            FROM unnest(%s::bigint[], %s::text[], %s::text[]) AS entry (event, session_id, words)
+            JOIN claimed USING (event) WHERE words <> ''
             """,
             event_pks,
             event_pks,
             session_ids,
-            tokens,
+            words,
         )
 
     def remove(self, event_pks: Sequence[int]) -> None:
@@ -59,28 +59,27 @@ class PostgresIndex(Index):
         run("DELETE FROM search_queue WHERE event = ANY(%s)", list(event_pks))
         run("DELETE FROM search_entry WHERE event = ANY(%s)", list(event_pks))
 
-    def condition(self, terms: Sequence[str]) -> tuple[str, list[str]]:
-        query = _query(terms)
-        matching = "SELECT session_id FROM search_entry WHERE words @@ %s::tsquery"
-        [(matches, sessions)] = run(
-            f"SELECT count(*), count(DISTINCT session_id) FROM ({matching} LIMIT {SAMPLE}) AS sample", query
-        )
-        if matches == SAMPLE and sessions > 10:
-            # OFFSET 0 makes Postgres test each session in the list's order, which soon fills a page.
-            own = "search_entry WHERE session_id = store_session.id"
-            return f"EXISTS (SELECT 1 FROM {own} AND {_HAS_TERMS} OFFSET 0)", [query]
-        return f"store_session.id IN ({matching} GROUP BY session_id)", [query]
+    def reset(self) -> None:
+        # The entries first: that waits for an indexer that has claimed some events, which are then queued again.
+        run("TRUNCATE search_entry")
+        run("INSERT INTO search_queue SELECT id FROM store_event ON CONFLICT DO NOTHING")
 
-    def first_events(self, terms: Sequence[str], session_ids: Sequence[str], each: int) -> list[int]:
+    def candidates(self, terms: Sequence[Term]) -> Sql:
+        """Ignores the order of words: a tsvector's positions end at 16,383, and at 255 for each word."""
+        lexemes = (" & ".join(f"'{word}'" for word in term.words) + ":*" * term.is_prefix for term in terms)
+        return "lexemes @@ %s::tsquery", [" & ".join(lexemes)]
+
+    def first_events(self, condition: Sql, session_ids: Sequence[str], each: int) -> list[int]:
+        where, parameters = condition
         rows = run(
             "SELECT event FROM unnest(%s::text[]) AS listed (id), LATERAL (SELECT event FROM search_entry"
-            " WHERE session_id = listed.id AND words @@ %s::tsquery ORDER BY event LIMIT %s) AS first",
+            f" WHERE session_id = listed.id AND {where} ORDER BY event LIMIT %s) AS first",
             list(session_ids),
-            _query(terms),
+            *parameters,
             each,
         )
         return [pk for (pk,) in rows]
 
-
-def _query(terms: Sequence[str]) -> str:
-    return " & ".join(f"'{term}'" for term in terms)
+    def rows_of(self, values: Sequence[int] | Sequence[str]) -> Sql:
+        kind = "text" if isinstance(values[0], str) else "bigint"
+        return f"unnest(%s::{kind}[]) AS listed (value)", [list(values)]

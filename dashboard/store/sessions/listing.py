@@ -9,7 +9,7 @@ from django.db.models import Case, Q, When
 from dashboard.store import search
 from dashboard.store.days import Days
 from dashboard.store.models import Session
-from dashboard.store.search.words import Query
+from dashboard.store.search.query import Query
 from dashboard.store.sessions.scope import Scope
 from dashboard.trace.fields import from_stamp, to_stamp
 from dashboard.trace.status import State

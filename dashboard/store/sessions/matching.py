@@ -1,20 +1,24 @@
 """Finds text in one transcript, anywhere in a word and in any case. SQL picks candidates, and Python checks them."""
 
 import re
-from collections.abc import Iterator
 from functools import cache, reduce
 from operator import or_
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from django.db.models import Q
+from django.db.models import Q, TextField, Value
+from django.db.models.functions import Replace
+from django.db.models.lookups import IContains
 
+from dashboard.store.search.text import readable_text
 from dashboard.store.sessions.transcript import REPLIES, EventKey, Transcript
 from dashboard.trace.decoding import decode
+from dashboard.trace.events import Category
 from dashboard.trace.fields import encode
 
 MAX_FIND_LENGTH = 200
 
-_HIDDEN_FIELDS = re.compile("id|.*_ids?|type|processed_at|evaluated_permission|source")
+_REWRITING = ("\x1b", "\r", "\\u")
+"""What makes a result read differently from how it is stored: colour codes, carriage returns and JSON's escapes."""
 _MAX_FILTERED_CHARACTERS = 4
 _END_OF_CASED_SCRIPTS = 0x1F000
 _CALLS_PER_QUERY = 500
@@ -30,7 +34,7 @@ def matches(transcript: Transcript, text: str) -> list[Match]:
     pattern, candidates = re.compile(re.escape(text), re.IGNORECASE), _candidates(text)
 
     def holds(raw: str) -> bool:
-        return any(map(pattern.search, _texts(decode(raw))))
+        return bool(pattern.search(readable_text(decode(raw))))
 
     columns = ("position", "pk", "event_id")
     openers = transcript.openers().filter(candidates).values_list(*columns, "raw")
@@ -46,12 +50,15 @@ def matches(transcript: Transcript, text: str) -> list[Match]:
 
 def _candidates(text: str) -> Q:
     """A filter that every matching event passes. In stored JSON each case of a non-ASCII letter is its own escape."""
-    longest_run = max(re.split("[^\x00-\x7f]", text), key=len)
-    candidates = _stored_with(longest_run)
+    longest_word = max(re.split("[^A-Za-z0-9]", text), key=len)
+    # Markdown's marks can stand inside a word, as in `test`s.
+    unmarked = Replace(Replace("raw", Value("`")), Value("*"), output_field=TextField())
+    in_prose = Q(category__in=(Category.MESSAGE, Category.DELEGATION)) & Q(IContains(unmarked, longest_word))
+    candidates = _stored_with(longest_word) | in_prose
     for character in list(dict.fromkeys(each for each in text if not each.isascii()))[:_MAX_FILTERED_CHARACTERS]:
         cases = {character, *re.findall(character, _characters(), re.IGNORECASE)}
         candidates &= reduce(or_, map(_stored_with, cases))
-    return candidates
+    return candidates | (Q(category=Category.RESULT) & reduce(or_, map(_stored_with, _REWRITING)))
 
 
 def _stored_with(text: str) -> Q:
@@ -61,20 +68,3 @@ def _stored_with(text: str) -> Q:
 @cache
 def _characters() -> str:
     return "".join(map(chr, range(_END_OF_CASED_SCRIPTS)))
-
-
-def _texts(event: Any) -> Iterator[str]:
-    """What a reader sees of an event: no ids, type names or image data, but all of a tool's input."""
-    pending = [(event, False)]
-    while pending:
-        value, is_input = pending.pop()
-        if isinstance(value, str):
-            yield value
-        elif isinstance(value, list):
-            pending += [(each, is_input) for each in value]
-        elif isinstance(value, dict):
-            for name, each in value.items():
-                if is_input or not _HIDDEN_FIELDS.fullmatch(name):
-                    pending.append((each, is_input or name == "input"))
-        elif is_input:
-            yield encode(value)

@@ -6,7 +6,7 @@ from typing import Any
 
 from django import forms
 
-from dashboard.store.search.words import MAX_QUERY_LENGTH, Query
+from dashboard.store.search.query import MAX_QUERY_LENGTH, Query
 from dashboard.store.sessions.listing import ListCursor, Selection, Sort, read_states
 from dashboard.trace.status import STATE_GROUPS, State
 from dashboard.web.common.filters import choice_field

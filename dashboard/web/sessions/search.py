@@ -5,7 +5,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from dashboard.store.search import Results
-from dashboard.store.search.words import Query
+from dashboard.store.search.query import Query
 from dashboard.web.common.lookup import session_or_404
 
 MAX_MATCHES = 200

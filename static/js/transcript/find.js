@@ -1,6 +1,8 @@
-// The server finds and counts. This adds the keys of the Find field, and highlights the text in the loaded rows.
+// The server finds and counts. This adds the keys of the Find field, highlights the text in the loaded rows,
+// and brings the match into view when a page opens at one.
 
-import { load, queryWith, trace } from "./window.js";
+import { guardingButtons, topEdge } from "../steady.js";
+import { isResponse, load, loaded, queryWith, trace } from "./window.js";
 
 const MAX_HIGHLIGHTS_PER_ROW = 200;
 
@@ -17,12 +19,53 @@ field.addEventListener("keydown", (event) => {
   else if (parameter("find")) load(() => queryWith({ find: "", event: parameter("event") }));
 });
 
+// A search hit's link names the matches as they are written, and the body that holds them.
+const hit = { marks: new URLSearchParams(location.search).getAll("mark").filter(Boolean), body: parameter("body") };
+const escaped = (text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+const atWordStart = (mark) => (/^[\p{Ll}\p{N}]/u.test(mark) ? "(?<![\\p{LC}\\p{N}])" : "") + escaped(mark);
+
+function pattern() {
+  if (parameter("find")) return new RegExp(escaped(parameter("find")), "giu");
+  return hit.marks.length ? new RegExp(hit.marks.map(atWordStart).join("|").replaceAll(" ", "\\s*"), "gu") : null;
+}
+
 // Ranges, and not elements, so that the rows stay as the server drew them.
 function highlight() {
-  if (!parameter("find")) return CSS.highlights?.delete("found");
-  const pattern = new RegExp(parameter("find").replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&"), "giu");
-  const ranges = [...trace.querySelectorAll(".row-content")].flatMap((content) => rangesIn(content, pattern));
+  const sought = pattern();
+  if (!sought) return CSS.highlights?.delete("found");
+  const ranges = [...trace.querySelectorAll(".row-content")].flatMap((content) => rangesIn(content, sought));
   CSS.highlights?.set("found", new Highlight(...ranges));
+}
+
+// The id of the row or body whose match is not in view yet. The reader's own moves end the search for it.
+let unrevealed = null;
+for (const type of ["wheel", "pointerdown", "keydown"]) addEventListener(type, () => (unrevealed = null), true);
+
+// Each body that arrives calls this again, until the match is there or nothing is left to load.
+function reveal() {
+  const scope = document.getElementById(unrevealed);
+  if (!scope || !pattern()) return;
+  const parts = scope.matches(".body") ? [scope] : [...scope.querySelectorAll(".row-content")];
+  const [range] = parts.flatMap((part) => rangesIn(part, pattern()));
+  if (range) return guardingButtons(() => scrollToRange(range));
+  if (scope.querySelector(".htmx-request")) return;
+  const next = scope.querySelector(".loading") ?? scope.querySelector('.more[hx-get$="?whole"]');
+  if (next) htmx.trigger(next, next.matches(".loading") ? "intersect" : "click");
+}
+
+function scrollToRange(range) {
+  for (let outer = range.endContainer.parentElement; outer !== trace; outer = outer.parentElement) {
+    if (outer.matches("details")) outer.open = true;
+    const overhang = range.getBoundingClientRect().right - outer.getBoundingClientRect().right;
+    if (overhang > 0) outer.scrollLeft += overhang + outer.clientWidth / 4;
+  }
+  const { top, bottom } = range.getBoundingClientRect();
+  if (top < topEdge() || bottom > innerHeight * 0.75) scrollBy(0, top - (topEdge() + innerHeight) / 2);
+}
+
+function open(id) {
+  unrevealed = loaded.dataset.eventId ? id : null;
+  reveal();
 }
 
 // Highlighted code splits a phrase over several text nodes.
@@ -42,4 +85,10 @@ function rangesIn(element, pattern) {
 }
 
 highlight();
-document.addEventListener("threadboard:afterUpdate", highlight);
+addEventListener("DOMContentLoaded", () => open(document.getElementById(`body-${hit.body}`)?.id ?? loaded.dataset.row));
+document.addEventListener("threadboard:afterUpdate", ({ detail }) => {
+  if (isResponse(detail) && parameter("find")) hit.marks = [];
+  highlight();
+  if (isResponse(detail)) open(loaded.dataset.row);
+  else if (detail.swaps.some(({ element }) => element.matches(".body"))) setTimeout(reveal); // Once its request has ended.
+});

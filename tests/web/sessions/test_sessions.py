@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dashboard.store.models import Session
-from dashboard.store.search.words import Query
+from dashboard.store.search.query import Query
 from dashboard.web.sessions.forms import SessionFilterForm
 from dashboard.web.sessions.views import PAGE_SIZE, SEARCH_PAGE_SIZE, SessionListView
 from tests.store.search.test_search import ANY_TEXT, index_all
@@ -127,7 +127,9 @@ def test_a_snippet_is_text_and_opens_at_its_event(viewer):
     index_all()
     page = viewer.get("/sessions/?q=Needle").text
     assert "&lt;b&gt;0&lt;/b&gt; <mark>needle</mark>" in page
-    assert re.findall(r'href="/sessions/sesn_1/\?event=(\w+)"', page) == [each["id"] for each in said[:2]]
+    assert re.findall(r'href="/sessions/sesn_1/\?event=(\w+)&amp;body=\d+&amp;mark=needle"', page) == [
+        each["id"] for each in said[:2]
+    ]
     assert viewer.get(link(page, "More matches")).text.count("<mark>needle</mark>") == 4
 
 
