@@ -3,8 +3,9 @@
 import pytest
 
 from tests.browser.acting import visit
-from tests.store.search.test_search import index_all
-from tests.support.events import call, message, result, store
+from tests.browser.test_watching import say
+from tests.support.events import blocks
+from tests.support.waiting import until
 
 IS_IN_VIEW = """(text) => [...CSS.highlights.get("found") ?? []].some((range) => {
   const { left, top, height } = range.getBoundingClientRect();
@@ -14,24 +15,25 @@ IS_IN_VIEW = """(text) => [...CSS.highlights.get("found") ?? []].some((range) =>
 
 
 @pytest.fixture(autouse=True)
-def _session(page):
+def _events(sim, page, session_id):
     output = [f"line {number} {'.' * 100}" for number in range(400)]
     output[300] = "\x1b[31mcalculateShipping\x1b[0mTax overflowed"
-    called = call("bash", {"command": "grep -r ShippingTax ."})
-    long_message = message("\n\n".join(["Nothing yet."] * 500 + ["The **final verdict** is in."] + ["More."] * 50))
-    store("sesn_1", message(), called, result(called, "\n".join(output)), long_message, message())
-    index_all()
+    called = {"type": "agent.tool_use", "name": "bash", "input": {"command": "grep -r ShippingTax ."}}
+    call_id = sim.emit(session_id, called | {"evaluated_permission": "allow"})
+    sim.emit(session_id, {"type": "agent.tool_result", "tool_use_id": call_id, "content": blocks("\n".join(output))})
+    say(sim, session_id, "\n\n".join(["Nothing yet."] * 500 + ["The **final verdict** is in."] + ["More."] * 50))
+    until(lambda: "<mark>" in page.request.get(f"/sessions/{session_id}/matches/?q=verdict").text())
 
 
 @pytest.mark.parametrize(("typed", "marked"), [("shippingtax", "ShippingTax"), ('"the final"', "The final")])
-def test_a_hit_opens_at_its_match_in_the_clipped_part_of_a_text(page, typed, marked):
+def test_a_hit_opens_at_its_match_in_the_clipped_part_of_a_text(page, session_id, typed, marked):
     visit(page, f"/sessions/?q={typed}")
-    page.locator(".hits a").last.click()
+    page.locator(f".hits a[href*='{session_id}']").last.click()
     page.wait_for_function(IS_IN_VIEW, arg=marked)
 
 
-def test_find_opens_a_call_at_the_match_in_its_result(page):
-    visit(page, "/sessions/sesn_1/")
+def test_find_opens_a_call_at_the_match_in_its_result(page, session_id):
+    visit(page, f"/sessions/{session_id}/")
     page.get_by_label("Find in this transcript").fill("TAX OVER")
     page.keyboard.press("Enter")
     page.wait_for_function(IS_IN_VIEW, arg="Tax over")

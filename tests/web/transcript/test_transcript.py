@@ -127,7 +127,7 @@ ALPHABET = 'aAnu0 %_\\"\n\x00\x7féÉяЯσΣ中😀'
 @given(st.lists(st.text(ALPHABET, max_size=12), min_size=3, max_size=8), st.text(ALPHABET, min_size=1, max_size=2))
 def test_find_agrees_with_a_plain_search_of_the_text(db, texts, sought):
     Session.objects.all().delete()
-    said = [message(text) for text in [*texts, f"a{sought.upper()}a"]]
+    said = [call(None, {"command": text}) for text in [*texts, f"a{sought.upper()}a"]]
     store("sesn_1", *said)
-    expected = [each["id"] for each in said if sought.casefold() in each["content"][0]["text"].casefold()]
+    expected = [each["id"] for each in said if sought.casefold() in each["input"]["command"].casefold()]
     assert [match.event_id for match in matches(Transcript("sesn_1"), sought)] == expected

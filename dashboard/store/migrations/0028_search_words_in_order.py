@@ -58,7 +58,7 @@ def restore(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("store", "0026_tool_calls"),
+        ("store", "0027_interrupts"),
     ]
 
     operations = [
