@@ -9,6 +9,7 @@ from asgiref.sync import async_to_sync
 from django.conf import settings
 from django.contrib.auth.models import AnonymousUser
 from django.db import connection
+from django.template.loader import get_template
 from django.test import Client, RequestFactory
 from django.urls import URLResolver, get_resolver
 from django.utils import timezone
@@ -80,12 +81,17 @@ def test_after_an_ended_login_a_form_leads_back_to_its_page():
     assert by_htmx.status_code == 401
 
 
+def carries_key(source):
+    included = re.findall(r'{% include "(.+?)"', source)
+    return any(name == "common/form.html" or carries_key(get_template(name).template.source) for name in included)
+
+
 def test_every_form_that_posts_carries_a_key():
     without = {
         template.name
         for template in Path(settings.TEMPLATES[0]["DIRS"][0]).rglob("*.html")
         for form in re.findall(r"<form\b.*?</form>", template.read_text(), re.DOTALL)
-        if re.search(r'method="post"|hx-post', form) and "common/form.html" not in form
+        if re.search(r'method="post"|hx-post', form) and not carries_key(form)
     }
     assert without == {"login.html", "base.html"}  # Signing in or out twice does no harm.
 
