@@ -1,21 +1,23 @@
 """Stores a saved session, in transactions short enough that live events and decisions get in between."""
 
 import hashlib
+import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
-from typing import IO, TypeVar
+from pathlib import PurePath
+from typing import IO, Any, TypeVar
 
 from django.db import DatabaseError
 from django.utils import timezone
 
-from dashboard.actions.errors import Conflict, Invalid
+from dashboard.actions.errors import Conflict
 from dashboard.actions.permissions import Permission, require
 from dashboard.actions.remote import gateway
 from dashboard.store import audit, models
-from dashboard.store.archive import imported, retention
+from dashboard.store.archive import duplicates, imported, pages, retention
 from dashboard.store.archive.json_reader import BrokenFile
 from dashboard.store.archive.parsing import Saved, read, text_of_file
 from dashboard.store.archive.undo import ImportUndo
@@ -28,6 +30,7 @@ from dashboard.trace.events import QUEUED, Event
 from dashboard.trace.fields import from_stamp, moment
 
 T = TypeVar("T")
+Opener = Callable[[], IO[bytes]]
 
 MEBIBYTE = 1024 * 1024
 MAX_FILE_BYTES = 512 * MEBIBYTE
@@ -43,50 +46,99 @@ _SECONDS_BETWEEN_PAUSES = 0.4
 
 
 @dataclass(frozen=True)
-class Imported:
-    session_id: str
+class Outcome:
+    name: str
     summary: str
+    session_id: str = ""
+    """Empty if the file was refused."""
 
 
-def import_file(actor: Actor, name: str, file: IO[bytes], limit: int = MAX_FILE_BYTES) -> Imported:
+@dataclass(frozen=True)
+class _File:
+    number: int
+    name: str
+    sha256: str
+    saved: Saved
+
+
+def import_files(actor: Actor, files: Sequence[tuple[str, Opener]], limit: int = MAX_FILE_BYTES) -> list[Outcome]:
+    """Takes each file's name and a function that opens it. Returns an outcome for each, in the same order."""
     require(actor, Permission.IMPORT)
-    content = file.read(limit + 1)
-    if len(content) > limit:
-        raise too_large(limit)
+    outcomes: dict[int, Outcome] = {}
+    paged: list[_File] = []
+    for number, (name, open_file) in enumerate(files):
+        try:
+            file = _read(number, name, open_file, limit)
+        except BrokenFile as error:
+            outcomes[number] = Outcome(name, str(error))
+            continue
+        if file.saved.is_paged and file.saved.is_bare:
+            paged.append(file)
+        else:
+            _import_session(actor, [file], outcomes)
+    for log in pages.group([file.saved for file in paged]):
+        _import_session(actor, [paged[index] for index in log], outcomes)
+    return [_with_missing_pages(outcomes[number]) for number in range(len(files))]
+
+
+def _read(number: int, name: str, open_file: Opener, limit: int) -> _File:
     try:
-        saved = read(gateway.redact_key(text_of_file(content)), limit)
-    except BrokenFile as error:
-        raise Invalid(str(error)) from None
-    if followed := _followed_session_id(saved):
-        return Imported(followed, "Nothing changed: this session comes from the API, and a file cannot alter it.")
+        with open_file() as file:
+            is_too_large = file.seekable() and file.seek(0, os.SEEK_END) > limit
+            if file.seekable():
+                file.seek(0)
+            content = b"" if is_too_large else file.read(limit + 1)
+    except OSError as error:
+        raise BrokenFile(f"{error.strerror}.") from None
+    if is_too_large or len(content) > limit:
+        raise BrokenFile(f"The file is over the limit of {limit // MEBIBYTE} MiB.")
+    saved = read(gateway.redact_key(text_of_file(content)), limit, gateway.redact_event)
+    return _File(number, name, hashlib.sha256(content).hexdigest(), saved)
+
+
+def _import_session(actor: Actor, files: list[_File], outcomes: dict[int, Outcome]) -> None:
+    """Takes one file, or the pages of one log, and adds to `outcomes`."""
+    names = gateway.redact_key(", ".join(PurePath(file.name).name for file in files))
+    saved, replaced = pages.join([file.saved for file in files]) if files[1:] else files[0].saved, list[str]()
     try:
-        return _store(actor, saved, file=gateway.redact_key(name), sha256=hashlib.sha256(content).hexdigest())
+        saved, replaced = duplicates.resolve(saved)
+        session_id = saved.id
+        if Session.objects.filter(pk=saved.id, imported=False).exists():
+            summary = "Nothing changed: this session comes from the API, and a file cannot alter it."
+            replaced = []
+        else:
+            summary = _store(actor, saved, replaced, file=names, sha256=", ".join(file.sha256 for file in files))
+    except Conflict as refusal:
+        session_id, summary = "", str(refusal)
     except DatabaseError as error:
-        raise Conflict(f"The database refused it: {' '.join(str(error).split())}.") from error
+        session_id, summary = "", f"The database refused it: {' '.join(str(error).split())}."
+    for number, earlier in outcomes.items():
+        if session_id and earlier.session_id in replaced:
+            outcomes[number] = replace(earlier, session_id=session_id)
+    for page, file in enumerate(files, 1):
+        place = f"Joined as page {page} of {len(files)}. " if files[1:] else ""
+        outcomes[file.number] = Outcome(file.name, place + summary, session_id)
 
 
-def too_large(limit: int) -> Invalid:
-    return Invalid(f"The file is over the limit of {limit // MEBIBYTE} MiB.")
+def _with_missing_pages(outcome: Outcome) -> Outcome:
+    """Call it after the last file, which may have completed the session."""
+    if session := Session.objects.filter(pk=outcome.session_id).exclude(missing_pages="").defer("raw").first():
+        advice = "Import all its pages together."
+        return replace(outcome, summary=f"{outcome.summary} {session.get_missing_pages_display()} {advice}")
+    return outcome
 
 
-def _followed_session_id(saved: Saved) -> str | None:
-    if not saved.is_bare:
-        return Session.objects.filter(pk=saved.id, imported=False).values_list("pk", flat=True).first()
-    if first := next((event for event in saved.events if event.stamp), None):
-        same = models.Event.objects.filter(event_id=first.id, position=first.stamp or 0, session__imported=False)
-        return same.values_list("session_id", flat=True).first()
-    return None
-
-
-def _store(actor: Actor, saved: Saved, **source: str) -> Imported:
-    new_events = _new_events(saved)
+def _store(actor: Actor, saved: Saved, replaced: list[str], **source: Any) -> str:
+    missing_pages = duplicates.missing_pages_with(saved)
     if (
-        not new_events
+        not replaced
+        and not _new_events(saved)
         and not imported.new_notes(saved)
-        and Session.objects.filter(pk=saved.id, retry_at=None).exists()
+        and Session.objects.filter(pk=saved.id, retry_at=None, missing_pages=missing_pages).exists()
         and not retention.is_incomplete(saved.id)
     ):
-        return Imported(saved.id, "Nothing changed: it was already imported.")
+        return "Nothing changed: it was already imported."
+    source |= {"replaced": replaced} if replaced else {}
     with _undone_on_failure(saved) as is_new:
         new_events = _new_events(saved)  # Again, now that no other import can add events.
         for events in _batches_with_pauses(new_events, EVENTS_PER_BATCH):
@@ -101,12 +153,16 @@ def _store(actor: Actor, saved: Saved, **source: str) -> Imported:
             with _revising(saved.id) as revision:
                 imported.close_open_requests(revision)
                 imported.add_notes(revision, saved)
+                revision.session.missing_pages = missing_pages
             # Retention counts from `woke_at`, or it would remove an old session as soon as it came in.
             Session.objects.filter(pk=saved.id).update(retry_at=None, woke_at=timezone.now())
             PrunedSession.objects.filter(pk=saved.id).delete()
             audit.record(actor, "session.imported", session_id=saved.id, events=len(new_events), **source)
     count = f"{len(new_events):,} event{'' if len(new_events) == 1 else 's'}"
-    return Imported(saved.id, f"Imported {count}." if is_new else f"Added {count} to the earlier import.")
+    duplicates.remove(replaced, saved.id)
+    if replaced:
+        return f"Imported {count}, in place of the earlier import of the same events."
+    return f"Imported {count}." if is_new else f"Added {count} to the earlier import."
 
 
 def _new_events(saved: Saved) -> list[Event]:

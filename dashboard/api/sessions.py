@@ -19,6 +19,7 @@ from dashboard.trace.fields import label
 
 router = Router(tags=["sessions"])
 
+_NULL_IF_EMPTY = ("environment_id", "agent_id", "deployment_id", "missing_pages", "rerun_of")
 _BLANK_IS_NONE = BeforeValidator(lambda value: value or None)
 
 
@@ -37,6 +38,8 @@ class Session:
     archived_at: datetime | None
     deleted_at: datetime | None
     imported: bool
+    missing_pages: str | None
+    rerun_of: str | None
     environment_id: str | None
     agent_id: str | None
     agent_version: int | None
@@ -107,7 +110,7 @@ def list_threads(request: HttpRequest, session_id: str, paging: Query[Paging]) -
 
 def _shape(session: models.Session) -> Session:
     values = {field.name: getattr(session, field.name) for field in fields(Session) if field.name != "metadata"}
-    values |= {name: values[name] or None for name in ("environment_id", "agent_id", "deployment_id")}
+    values |= {name: values[name] or None for name in _NULL_IF_EMPTY}
     return Session(**values, metadata=session.context.metadata)
 
 

@@ -19,9 +19,9 @@ async def create_environment(client: Client, name: str, networking: Json) -> Jso
 
 
 async def create_session(
-    client: Client, agent_id: str, environment_id: str, *, title: str, text: str, budget_cents: int | None
+    client: Client, agent_id: str, environment_id: str, *, title: str, text: str, budget_cents: int | None, more: Json
 ) -> Json:
-    body: Json = {"agent": agent_id, "environment_id": environment_id}
+    body: Json = {"agent": agent_id, "environment_id": environment_id, **more}
     if title:
         body["title"] = title
     if text:

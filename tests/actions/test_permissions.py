@@ -65,7 +65,7 @@ TABLE = [
     (remedies.interrupt, APPROVERS, [[1]]),
     (remedies.retry, APPROVERS, [[1]]),
     (remedies.raise_budget, APPROVERS, [[1], 100]),
-    (imports.import_file, APPROVERS, ["empty.json", io.BytesIO()]),
+    (imports.import_files, APPROVERS, [[("empty.json", io.BytesIO)]]),
     (starting.create_environment, ADMINS, ["", Network()]),
     (agents.create, ADMINS, [AgentSpec(name="", model="")]),
     (agents.create_team, ADMINS, [{}, "team"]),

@@ -1,11 +1,8 @@
 """Rules made over HTTP, applied by the real follower to the simulator."""
 
-import io
-import json
-
-from dashboard.actions import imports, people
 from dashboard.rules import clock
 from dashboard.store.models import AuditEntry, Session, ToolRequest
+from tests.store.archive.files import load
 from tests.support.events import ask, idle, session_object
 from tests.support.following import in_inbox, request_with
 from tests.support.waiting import until
@@ -52,7 +49,7 @@ def test_the_deadline_denies_with_its_reason(rig, api, admin):
 def test_nothing_is_sent_for_answered_history_or_an_import(rig, api):
     add_rule(api, "deny", "*")
     saved = {"format": 1, "session": session_object("sesn_saved"), "events": [asked := ask(), idle(asked)]}
-    imports.import_file(people.COMMAND_LINE, "saved.json", io.BytesIO(json.dumps(saved).encode()), 10_000)
+    load(saved)
     session_id = rig.sim.create_session()
     rig.sim.answer(session_id, rig.sim.ask(session_id, input={"command": "ls"}))
     waiting = rig.sim.ask(session_id, input={"command": "ls"})

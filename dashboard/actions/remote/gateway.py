@@ -11,12 +11,13 @@ from django.conf import settings
 from dashboard.actions.errors import Conflict
 from dashboard.actions.remote.shared_bucket import SharedBucket
 from dashboard.store.sync import workspace
+from dashboard.trace.fields import Json, encode, sequence
 from dashboard.trace.workspace import Mismatch, StoredWorkspace
 from dashboard.upstream.bucket import Bucket
 from dashboard.upstream.budget import Priority, ReadBudget
 from dashboard.upstream.client import Client, Connection
 from dashboard.upstream.errors import ApiError
-from dashboard.upstream.redaction import redact
+from dashboard.upstream.redaction import decode_redacted, redact
 from dashboard.upstream.workspace import identify
 
 T = TypeVar("T")
@@ -31,6 +32,13 @@ def has_key() -> bool:
 
 def redact_key(text: str) -> str:
     return redact(text, settings.ANTHROPIC_API_KEY or settings.ANTHROPIC_AUTH_TOKEN)
+
+
+def redact_event(event: Json) -> Json:
+    """Finds the key where it is split across text blocks, which `redact_key` cannot."""
+    if len(sequence(event.get("content"))) < 2:
+        return event
+    return decode_redacted(encode(event), settings.ANTHROPIC_API_KEY or settings.ANTHROPIC_AUTH_TOKEN)
 
 
 def person_priority() -> Priority:

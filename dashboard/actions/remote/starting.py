@@ -8,6 +8,8 @@ from dashboard.actions.errors import ActionError, Invalid
 from dashboard.actions.permissions import Permission, require
 from dashboard.actions.remote import agents, gateway, steering, writes
 from dashboard.store.audit import Actor
+from dashboard.store.database.transactions import writing
+from dashboard.store.models import Session
 from dashboard.trace.dialect import Dialect, Pin, dialect_of
 from dashboard.trace.fields import Json, label
 from dashboard.trace.steering import starts_with_message, why_no_starting_budget
@@ -75,6 +77,7 @@ def start_session(
     title: str = "",
     message: str = "",
     budget_cents: int | None = None,
+    rerun_of: str = "",
     key: str,
 ) -> str:
     """Returns the id of the session, which is stored by then. With no message it starts idle."""
@@ -92,6 +95,8 @@ def start_session(
         "message": message,
         "budget_cents": budget_cents,
     }
+    if rerun_of:
+        details["rerun_of"] = rerun_of
     made = writes.earlier_reply(actor, "session.started", key=key, **details) or _create_session(actor, key, details)
     session_id = label(made["id"])
     if message and not made["has_message"]:
@@ -107,7 +112,14 @@ def _create_session(actor: Actor, key: str, details: Json) -> Json:
     if details["budget_cents"] is not None and (reason := why_no_starting_budget(dialect)):
         raise Invalid(f"{reason} Leave the budget out.")
     text = details["message"] if starts_with_message(dialect) else ""
-    keep = steering.session_saver()
+    earlier = steering.find_session(details["rerun_of"]) if "rerun_of" in details else None
+    more = _carried_over(earlier, details) if earlier else {}
+    save = steering.session_saver()
+
+    def keep(made: Json) -> None:
+        save(made["session"])
+        if earlier:
+            _link(earlier.pk, label(made["id"]))
 
     async def create(client: Client) -> Json:
         session = await api.create_session(
@@ -117,13 +129,27 @@ def _create_session(actor: Actor, key: str, details: Json) -> Json:
             title=details["title"],
             text=text,
             budget_cents=details["budget_cents"],
+            more=more,
         )
         # A repeat needs to know whether the message is still to be sent.
         return {"id": session.get("id"), "session": session, "has_message": bool(text)}
 
-    return writes.send_once(
-        actor, "session.started", create, key=key, keep=lambda made: keep(made["session"]), **details
-    )
+    return writes.send_once(actor, "session.started", create, key=key, keep=keep, **details)
+
+
+def _carried_over(earlier: Session, details: Json) -> Json:
+    """Metadata keeps the session under the same rules. A file can claim anything, so an import gives nothing."""
+    if earlier.imported:
+        return {}
+    is_same = (earlier.agent_id, earlier.environment_id) == (details["agent"], details["environment"])
+    fields = {"metadata": earlier.context.metadata, "vault_ids": list(earlier.context.vault_ids) if is_same else []}
+    return {name: value for name, value in fields.items() if value}
+
+
+def _link(earlier_id: str, new_id: str) -> None:
+    with writing():
+        Session.objects.filter(pk=earlier_id).update(has_reruns=True)
+        Session.objects.filter(pk=new_id).update(rerun_of=earlier_id)
 
 
 def _dialect_for(agent_id: str) -> Dialect | None:

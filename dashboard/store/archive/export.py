@@ -51,6 +51,8 @@ def as_json(session: Session) -> Iterator[str]:
         yield ',\n"notes":'
         yield from _array(encode(_note(note)) for note in notes)
     whole = {"title": session.title, "budget_cents": session.budget_cents, "deleted_at": _time(session.deleted_at)}
+    if session.missing_pages:
+        whole["missing_pages"] = session.missing_pages
     observed = {
         "session": _observed(session) | whole,
         "threads": {thread.thread_id: _observed(thread) | {"is_child": thread.is_child} for thread in threads},

@@ -3,7 +3,7 @@
 from typing import Any
 
 from dashboard.store.approvals import requests
-from dashboard.store.archive.parsing import WHEN_SAVED, Saved
+from dashboard.store.archive.parsing import MADE_UP_ID, WHEN_SAVED, Saved
 from dashboard.store.database.revisions import Revision
 from dashboard.store.ingest import context
 from dashboard.store.models import RequestState, SessionNote, ToolRequest
@@ -16,6 +16,13 @@ from dashboard.trace.status import Status
 
 def describe(revision: Revision, saved: Saved) -> None:
     """Call it once the events are stored."""
+    if not saved.is_bare or saved.id.startswith(MADE_UP_ID):  # Events alone must not overwrite an export's objects.
+        _describe_objects(revision, saved)
+    revision.mark_state_stale()
+    requests.settle_open(revision)
+
+
+def _describe_objects(revision: Revision, saved: Saved) -> None:
     session = revision.session
     session.agent_name = label(mapping(saved.session.get("agent")).get("name"))
     updated_at = moment(saved.session.get("updated_at")) or session.created_at
@@ -36,8 +43,6 @@ def describe(revision: Revision, saved: Saved) -> None:
         thread.is_child |= bool(data.get("parent_thread_id") or observed.get("is_child"))
         thread.note_workflow_run(data)
         _describe_row(thread, data, observed)
-    revision.mark_state_stale()
-    requests.settle_open(revision)
 
 
 def credit(revision: Revision, listed: list[Json]) -> None:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from dashboard.trace.decoding import decode_at, end_of_container
@@ -56,19 +56,23 @@ class JsonReader:
 
     def has_name(self, *wanted: str) -> bool:
         """Whether the next value is an object with one of these names before any fault. Consumes nothing."""
-        start = self.position
-        try:
-            with suppress(BrokenFile, json.JSONDecodeError):
-                for name in self.names() if self.peek() == "{" else ():
-                    if name in wanted:
-                        return True
-                    if self.peek() in ("[", "{"):
-                        self.position = end_of_container(self._text, self.position)
-                    else:
-                        self.read()
-            return False
-        finally:
-            self.position = start
+        with self._looking_ahead():
+            return self._skip_to(*wanted)
+        return False
+
+    def field(self, name: str) -> Any:
+        """The text or number that the next object has under this name, or None. Consumes nothing."""
+        with self._looking_ahead():
+            if self._skip_to(name) and self.peek() not in ("[", "{"):
+                return self.read()
+        return None
+
+    def first_item_has_name(self, wanted: str) -> bool:
+        """Consumes nothing."""
+        with self._looking_ahead():
+            self._pass("[")
+            return self._skip_to(wanted)
+        return False
 
     def read(self) -> Any:
         """The next value, whole."""
@@ -78,6 +82,25 @@ class JsonReader:
         except json.JSONDecodeError as error:
             raise self._invalid(error.msg.removesuffix(" at"), error.pos) from None
         return value
+
+    @contextmanager
+    def _looking_ahead(self) -> Iterator[None]:
+        start = self.position
+        try:
+            with suppress(BrokenFile, json.JSONDecodeError):
+                yield
+        finally:
+            self.position = start
+
+    def _skip_to(self, *wanted: str) -> bool:
+        for name in self.names() if self.peek() == "{" else ():
+            if name in wanted:
+                return True
+            if self.peek() in ("[", "{"):
+                self.position = end_of_container(self._text, self.position)
+            else:
+                self.read()
+        return False
 
     def _steps(self, opening: str, closing: str) -> Iterator[int]:
         self._pass(opening)

@@ -29,6 +29,8 @@ def as_markdown(session: Session) -> Iterator[str]:
     for request in session.requests.order_by("kind").defer("raw_call"):
         requests[request.call_id].append(request)
     yield f"# {_inline(session.name)}\n\n"
+    if session.missing_pages:
+        yield f"**{session.get_missing_pages_display()}**\n\n"
     facts = {
         "Session": session.pk,
         "Agents": ", ".join(dict.fromkeys(names.values())),

@@ -1,17 +1,23 @@
-"""Reads a saved session: our own export, an array of events, pages of the events API, or JSON Lines."""
+"""Reads a saved session: our own export, an array of events, pages of the events API, JSON Lines or a stream."""
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from dashboard.store.archive import other_tools
 from dashboard.store.archive.json_reader import BrokenFile, JsonReader
 from dashboard.store.models.notes import MAX_NOTES
+from dashboard.store.models.sessions import MissingPages
 from dashboard.trace.events import PREVIEW_TYPES, PRIMARY, Event
-from dashboard.trace.fields import Json, encode, from_stamp, headline, label, moment
+from dashboard.trace.fields import Json, encode, from_stamp, headline, label, mapping, moment
 
 FORMAT = 1
+MADE_UP_ID = "imported_"
+"""Begins the id of a session whose file named none."""
+MAX_WRAPPER_DEPTH = 4
 WHEN_SAVED = "saved"
 """The closure of a call that was still waiting when its file was saved."""
 
@@ -22,6 +28,9 @@ BYTES_PER_EVENT = 128
 _KINDS = {"{": "an object", "[": "an array", '"': "text", "t": "true or false", "f": "true or false", "n": "null"}
 """By a value's first character."""
 _NOT_EVENTS = ("session", "session_thread", "agent", "environment", "error")
+_STREAM_START = re.compile(r"[\s\ufeff]*+(?:event|data|id|retry)?:")
+_STREAM_FRAMING = re.compile(r"^\ufeff?(?:data:|(?:event|id|retry)?:.*)", re.MULTILINE)
+_NOT_IN_LOG = (*PREVIEW_TYPES, "ping", "error")
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,14 @@ class Saved:
     notes: list[Json] = field(default_factory=list)
     is_bare: bool = False
     """The file had events only, and `session` is made up from them."""
+    is_paged: bool = False
+    missing_pages: str = ""
+
+    @property
+    def stamps(self) -> tuple[int, int]:
+        """The first and the last."""
+        stamps = [event.stamp for event in self.events if event.stamp] or [0]
+        return stamps[0], stamps[-1]
 
     @property
     def id(self) -> str:
@@ -50,52 +67,119 @@ def text_of_file(content: bytes) -> str:
         raise BrokenFile(f"Line {line}: this is not {error.encoding.upper()} text. Save the file as UTF-8.") from None
 
 
-def read(text: str, max_bytes: int) -> Saved:
-    """Raises `BrokenFile` at the first item that is wrong, without parsing the rest."""
-    return _Parser(text, max_bytes).saved()
+def read(text: str, max_bytes: int, redact: Callable[[Json], Json]) -> Saved:
+    """Raises `BrokenFile` at the first item that is wrong, without parsing the rest. `redact` gets each event."""
+    return _Parser(text, max_bytes, redact).saved()
+
+
+def of_events(events: Sequence[Event]) -> Saved:
+    ordered = in_time_order([events])
+    return Saved(_session_of(ordered), ordered, is_bare=True)
 
 
 class _Parser:
-    def __init__(self, text: str, max_bytes: int) -> None:
+    def __init__(self, text: str, max_bytes: int, redact: Callable[[Json], Json]) -> None:
+        self._is_stream = bool(_STREAM_START.match(text))
+        if self._is_stream:  # What is left is JSON Lines, on the same line numbers.
+            text = _STREAM_FRAMING.sub("", text)
         self._json = JsonReader(text, max_bytes // BYTES_PER_VALUE)
+        self._redact = redact
         self._max_objects = max_bytes // BYTES_PER_EVENT
         self._objects = 0
+        self._lists = 0
+        self._session: Json = {}
+        self._has_more: list[bool] = []  # For each page.
 
     def saved(self) -> Saved:
         if not self._json.peek():
-            raise BrokenFile("The file is empty.")
-        if self._json.has_name("format", "session") and not self._json.has_name("type"):
-            saved = self._export()
-            if line := next(self._json.values(), None):
-                raise BrokenFile(f"Line {line}: more follows the export. Keep each session in a file of its own.")
-            return saved
+            raise BrokenFile("The stream has no events." if self._is_stream else "The file is empty.")
+        if not self._is_export():
+            return self._log()
+        saved = self._export()
+        if line := next(self._json.values(), None):
+            raise BrokenFile(f"Line {line}: more follows the export. Keep each session in a file of its own.")
+        return saved
+
+    def _is_export(self) -> bool:
+        if self._json.has_name("type"):
+            return False
+        return type(self._json.field("format")) is int or (
+            self._json.has_name("session") and self._json.has_name("format", "threads")
+        )
+
+    def _log(self) -> Saved:
         listed = (self._event(place) for place in self._event_places())
-        events = [event for event in listed if event.type not in PREVIEW_TYPES]
+        events = [event for event in listed if event.type not in _NOT_IN_LOG]
         if not events:
             raise BrokenFile("The file has no events.")
+        if not any(other_tools.is_event_type(event.type) for event in events):
+            found = encode(events[0].type)[:40]
+            raise BrokenFile(f'This is not a Managed Agents log: it has types like {found}, not "agent.message".')
         stamps = [event.stamp for event in events if event.stamp]
+        missing = MissingPages.LATER
         if stamps and stamps[0] > stamps[-1]:
             events.reverse()  # Listed with `order=desc`. Sorting alone would turn round the events that share a stamp.
-        events = _in_time_order([events])
-        return Saved(_session_of(events), events, is_bare=True)
+            missing = MissingPages.EARLIER
+        saved = of_events(events)
+        return replace(
+            saved,
+            session=saved.session | {name: value for name, value in self._session.items() if value},
+            is_bare=not self._session,
+            is_paged=bool(self._lists),
+            missing_pages=missing if self._has_more and all(self._has_more) else "",
+        )
 
     def _event_places(self) -> Iterator[str]:
         """Stops at each event of arrays, pages and lines, and yields its place in words."""
         for index, line in enumerate(self._json.values()):
             where = f"Line {line}, event" if index else "Event"
+            start, lists = self._json.position, self._lists
             if self._json.peek() == "[":
                 yield from (f"{where} {number}" for number in self._json.items())
-            elif not self._json.has_name("type", "id") and self._json.has_name("data"):
-                for name in self._json.names():
-                    if name == "data":
-                        yield from (f"{where} {number}" for number in self._items(f'Line {line}: "data"'))
-                    else:
-                        self._json.read()
-            else:
+                continue
+            if self._json.peek() == "{" and not self._is_at_event():
+                yield from self._unwrapped(where, MAX_WRAPPER_DEPTH)
+            if self._lists > lists + 1:
+                raise BrokenFile(f"Line {line} holds several logs. Keep each session in a file of its own.")
+            if self._lists == lists:
+                self._json.position = start
                 yield f"Line {line}"
 
+    def _is_at_event(self) -> bool:
+        return "." in label(self._json.field("type")) or self._json.has_name("processed_at")
+
+    def _unwrapped(self, where: str, depth: int) -> Iterator[str]:
+        """Stops at each event inside the object that comes next: a page, or what a script put around a log."""
+        beside: Json = {}
+        lists, has_list = self._lists, False
+        for name in self._json.names():
+            opening = self._json.peek()
+            if opening == "[" and (name in ("data", "events") or self._json.first_item_has_name("processed_at")):
+                self._lists, has_list = self._lists + 1, True
+                yield from (f"{where} {number}" for number in self._json.items())
+            elif opening == "{" and self._json.has_name("processed_at"):
+                self._lists += 1
+                yield f"{where} {self._objects + 1}"
+            elif opening == "{" and depth and name not in ("session", "agent", "metadata"):
+                yield from self._unwrapped(where, depth - 1)
+            else:
+                beside[name] = self._json.read()
+        if self._lists == lists:
+            return
+        if has_list:
+            self._has_more.append(bool(beside.get("next_page") or beside.get("has_more")))
+        session = beside if beside.get("type") == "session" else mapping(beside.get("session"))
+        if label(session.get("id")):
+            if self._session.get("id") not in (None, session["id"]):
+                raise BrokenFile("The file holds several sessions. Keep each in a file of its own.")
+            self._session = session
+
     def _event(self, place: str) -> Event:
-        event = Event.read(PRIMARY, data := self._object(place))
+        event = Event.read(PRIMARY, data := self._redact(self._object(place)))
+        if self._is_stream and event.type == "error":  # The connection's, and no part of the log.
+            return event
+        if event.type not in _NOT_EVENTS and (tool := other_tools.name_of(data)):
+            raise BrokenFile(f"This is not a Managed Agents log: it looks like {tool}.")
         if not event.type:
             raise BrokenFile(f'{place} has no "type", so it is not an event.')
         if event.type in _NOT_EVENTS:
@@ -124,7 +208,6 @@ class _Parser:
                     fields[name] = [self._note(number) for number in self._items('"notes"')]
                 case _:
                     self._json.read()
-        _check_format(fields.get("format"))
         session = _identified(fields.get("session", {}), '"session"')
         if "events" not in fields:
             raise BrokenFile('The export has no "events".')
@@ -135,7 +218,9 @@ class _Parser:
             log = PRIMARY if is_coordinator else label(thread["id"])
             logs.append([Event.read(log, data) for data in thread.pop("events", [])])
         additions = {name: fields[name] for name in ("requests", "observed", "notes") if name in fields}
-        return Saved(session, _in_time_order(logs), threads, **additions)
+        missing = mapping(fields.get("observed", {}).get("session")).get("missing_pages")
+        missing = missing if missing in MissingPages.values else ""
+        return Saved(session, in_time_order(logs), threads, missing_pages=missing, **additions)
 
     def _note(self, number: int) -> Json:
         if number > MAX_NOTES:
@@ -154,7 +239,7 @@ class _Parser:
         return _identified(thread, f"Thread {number}")
 
     def _events(self, owner: str = "") -> list[Json]:
-        return [self._object(f"Event {number}{owner}") for number in self._items(f'"events"{owner}')]
+        return [self._redact(self._object(f"Event {n}{owner}")) for n in self._items(f'"events"{owner}')]
 
     def _items(self, place: str) -> Iterator[int]:
         self._expect("[", place)
@@ -191,7 +276,7 @@ def _identified(data: Json, place: str) -> Json:
     return data
 
 
-def _in_time_order(logs: Sequence[Sequence[Event]]) -> list[Event]:
+def in_time_order(logs: Sequence[Sequence[Event]]) -> list[Event]:
     """An event with no stamp stays behind the one before it in its log."""
     placed = []
     for log in logs:
@@ -207,7 +292,7 @@ def _session_of(events: Sequence[Event]) -> Json:
     first = next((event for event in events if event.stamp), events[0])
     identity = [first.id, first.stamp] if first.stamp else first.data
     return {
-        "id": "imported_" + hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:24],
+        "id": MADE_UP_ID + hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:24],
         "type": "session",
         "title": _title(events),
         "agent": {"name": _coordinator(events)},

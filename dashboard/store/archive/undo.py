@@ -26,6 +26,8 @@ class ImportUndo:
             if Session.objects.select_for_update().filter(pk=session.pk, imported=True).only("pk").first():
                 session.threads.exclude(pk__in=[thread.pk for thread in self._threads]).delete()
                 session.requests.exclude(pk__in=[request.pk for request in self._requests]).delete()
+                # The calls' outcomes may rest on the removed events.
+                session.derived_change = min(session.derived_change, 0)
                 for row in (session, *self._threads, *self._requests, *self._queued):
                     row.save()
                 index_metadata(session, replacing=True)

@@ -76,6 +76,11 @@ class Backlog(models.IntegerChoices):
     OPEN_LOG = 3
 
 
+class MissingPages(models.TextChoices):
+    LATER = "later", "Later pages of this log are missing from the import, so the session may have gone on."
+    EARLIER = "earlier", "Earlier pages of this log are missing from the import, so it does not show the start."
+
+
 def _after(field: str, since: datetime) -> models.Q:
     """With an upper bound, SQLite takes the field's index instead of reading every session."""
     return models.Q(**{f"{field}__gt": since, f"{field}__lt": datetime(9999, 1, 1, tzinfo=UTC)})
@@ -93,6 +98,9 @@ class Session(SessionOrThread):
     duration_seconds = models.BigIntegerField(default=0, help_text="From its creation to `active_at`.")
     deleted_at = models.DateTimeField(null=True)
     imported = models.BooleanField(default=False, help_text="Came from a file: never followed, never answered.")
+    missing_pages = StorableTextField(db_default="", default="", choices=MissingPages, help_text="Of an import.")
+    rerun_of = StorableTextField(db_default="", default="", help_text="The session that this one runs again.")
+    has_reruns = models.BooleanField(db_default=False, default=False, help_text="Saves its page a query.")
     event_count = models.IntegerField(default=0)
     error_count = models.IntegerField(default=0)
     newest_stamp = models.BigIntegerField(default=0)
@@ -130,6 +138,7 @@ class Session(SessionOrThread):
             models.Index(fields=["-duration_seconds", "-id"], name="session_by_duration"),
             models.Index(fields=["agent_name"], name="session_by_agent"),
             models.Index(fields=["environment_id"], name="session_by_environment"),
+            models.Index(fields=["rerun_of"], name="session_by_earlier_run"),
             models.Index(fields=["state"], name="session_by_state"),
             models.Index(fields=["-backlog", "-active_at"], name="session_by_backlog"),
             models.Index(fields=["follower"], name="session_by_follower"),
@@ -172,6 +181,10 @@ class Session(SessionOrThread):
     @property
     def context(self) -> Context:
         return Context.from_stored(decode(self.raw_context))
+
+    @property
+    def reruns(self) -> "models.QuerySet[Session]":
+        return Session.objects.filter(rerun_of=self.pk).order_by("created_at").only("created_at")
 
     @property
     def open_workflow_runs(self) -> int:

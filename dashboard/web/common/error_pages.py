@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.conf import settings
-from django.core.exceptions import DisallowedHost, RequestDataTooBig
+from django.core.exceptions import DisallowedHost, RequestDataTooBig, TooManyFilesSent
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
@@ -26,4 +26,7 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
         return HttpResponse(message, "text/plain", status=400)
     if isinstance(exception, RequestDataTooBig):
         return HttpResponse(notice("Too large", "Nothing was changed. Send less text."), status=413)
+    if isinstance(exception, TooManyFilesSent):
+        message = f"Nothing was imported. Choose up to {settings.DATA_UPLOAD_MAX_NUMBER_FILES} files at a time."
+        return HttpResponse(notice("Too many files", message), status=413)
     return HttpResponse(notice("Bad request", "Nothing was changed. Reload the page and try again."), status=400)

@@ -16,7 +16,6 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_http_methods, require_safe
 
 from dashboard.actions import imports
-from dashboard.actions.errors import ActionError
 from dashboard.actions.permissions import Permission, require
 from dashboard.store.archive import export, markdown
 from dashboard.store.audit import Actor
@@ -34,7 +33,7 @@ class MultipleFileInput(forms.FileInput):
 
 class ImportForm(ActionForm):
     uploads = forms.Field(
-        label="Saved sessions, one in each file",
+        label="Saved sessions",
         widget=MultipleFileInput,
         error_messages={"required": "Choose at least one file."},
     )
@@ -55,7 +54,7 @@ def upload(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.IMPORT)
     form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
     actor = Actor.person(request.user)
-    if form.submit(request, lambda: [_import(actor, file) for file in form.cleaned_data["uploads"]]):
+    if form.submit(request, lambda: _import(actor, form.cleaned_data["uploads"])):
         request.session["last_import"] = form.outcome  # Not in a message, which a reload would lose.
         return redirect("import_result")
     return _render_import(request, form, [])
@@ -79,14 +78,9 @@ def _render_import(request: PageRequest, form: ImportForm, results: list[dict[st
     return render(request, "sessions/import.html", context, status=form.status)
 
 
-def _import(actor: Actor, file: UploadedFile) -> dict[str, Any]:
-    """The result's `session_id` is empty if the file was refused."""
-    name = storable(file.name or "")
-    try:
-        imported = imports.import_file(actor, name, file, imports.MAX_UPLOAD_BYTES)
-    except ActionError as refusal:
-        return {"name": name, "summary": str(refusal), "session_id": ""}
-    return {"name": name, "summary": imported.summary, "session_id": imported.session_id}
+def _import(actor: Actor, uploads: list[UploadedFile]) -> list[dict[str, Any]]:
+    files = [(storable(file.name or ""), file.open) for file in uploads]
+    return [vars(outcome) for outcome in imports.import_files(actor, files, imports.MAX_UPLOAD_BYTES)]
 
 
 def _download(

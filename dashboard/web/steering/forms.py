@@ -87,6 +87,7 @@ class SessionForm(IdempotentActionForm):
     # Not choice fields: a repeated submission must get its answer even while the API cannot list the choices.
     agent = forms.CharField(widget=forms.Select)
     environment = forms.CharField(widget=forms.Select, help_text="The sandbox in which the tools run.")
+    rerun_of = forms.CharField(required=False, widget=forms.HiddenInput)
     title = forms.CharField(
         label="Title (optional)",
         required=False,
@@ -109,12 +110,12 @@ class SessionForm(IdempotentActionForm):
             raise forms.ValidationError("Press Create environment first, or clear its fields.")
         return super().clean()
 
-    def offer(self, field: str, names: dict[str, str]) -> None:
+    def offer(self, field: str, names: dict[str, str], *, must_choose: bool) -> None:
         """Fills a select from names by id. The present choice stays, even if it could not be listed."""
         choices = {each: f"{spell_out(name)} · {each}" for each, name in names.items()}  # Names are not unique.
         if chosen := label(self[field].value()):
             choices.setdefault(chosen, chosen)
-        prompt = {} if len(choices) == 1 else {"": f"Choose an {field}"}
+        prompt = {} if len(choices) == 1 and not must_choose else {"": f"Choose an {field}"}
         self.fields[field].widget.choices = list((prompt | choices).items())
 
     def disable_budget(self, reason: str) -> None:

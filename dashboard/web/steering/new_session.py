@@ -1,25 +1,29 @@
 """The New session page. Its one HTML form starts a session or creates an environment, by the button pressed."""
 
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
 from dashboard.actions.permissions import Permission, may, require
 from dashboard.actions.remote import agents, starting, writes
 from dashboard.store.audit import Actor
+from dashboard.store.models import Session
 from dashboard.trace.fields import label
 from dashboard.trace.steering import why_no_starting_budget
 from dashboard.upstream.errors import ApiError
 from dashboard.web.common.forms import ActionForm
 from dashboard.web.common.request import PageRequest
-from dashboard.web.steering import composer
+from dashboard.web.steering import composer, run_again
 from dashboard.web.steering.forms import EnvironmentForm, SessionForm
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def start_session(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.STEER)
-    form = SessionForm(request.POST or None, initial={"agent": request.GET.get("agent")})
+    initial = {"agent": request.GET.get("agent")}
+    if earlier_id := request.GET.get("rerun_of"):
+        initial = run_again.initial(get_object_or_404(Session, pk=label(earlier_id)))
+    form = SessionForm(request.POST or None, initial=initial)
 
     def start() -> str:
         data = form.cleaned_data
@@ -31,6 +35,7 @@ def start_session(request: PageRequest) -> HttpResponse:
                 title=data["title"],
                 message=data["message"],
                 budget_cents=data["budget"],
+                rerun_of=data["rerun_of"],
                 key=data["key"],
             )
         except starting.StartedWithoutMessage as failure:
@@ -59,20 +64,30 @@ def create_environment(request: PageRequest) -> HttpResponse:
 def _page(
     request: PageRequest, session: SessionForm, environment: EnvironmentForm, submitted: ActionForm
 ) -> HttpResponse:
-    agent_names, environment_names, list_error = {}, {}, ""
+    listed, environment_names, list_error = {}, {}, ""
     try:
-        agent_names = {label(agent.get("id")): label(agent.get("name")) for agent in agents.list_agents()}
+        listed = {label(agent.get("id")): agent for agent in agents.list_agents()}
         environment_names = {each.id: each.name for each in starting.list_environments()}
     except ApiError as error:
         list_error = str(error)
-    session.offer("agent", agent_names)
-    session.offer("environment", environment_names)
+    agent_names = {agent_id: label(agent.get("name")) for agent_id, agent in listed.items()}
+    earlier_id = label(request.POST.get("rerun_of") or request.GET.get("rerun_of"))
+    earlier = Session.objects.filter(pk=earlier_id).first() if earlier_id else None
+    differences = []
+    if earlier and not list_error:
+        differences = list(run_again.differences(earlier, listed, environment_names))
+    for field, names in (("agent", agent_names), ("environment", environment_names)):
+        if differences and session.initial.get(field) not in names:
+            session.initial.pop(field, None)
+        session.offer(field, names, must_choose=bool(earlier))
     if reason := why_no_starting_budget(writes.dialect()):
         session.disable_budget(reason)
     context = {
         "form": submitted,
         "session_form": session,
         "environment_form": environment,
+        "earlier": earlier,
+        "differences": differences,
         "list_error": list_error,
         "lacks_agents": not (agent_names or list_error),
         "lacks_environments": not (environment_names or list_error),

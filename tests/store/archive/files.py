@@ -1,5 +1,6 @@
 import io
 import json
+from functools import partial
 
 from dashboard.actions import imports
 from dashboard.store.archive import export
@@ -9,11 +10,23 @@ from dashboard.store.models import Session
 ONCALL = Actor("user", "oncall", role="admin")
 
 
-def load(content):
-    """Imports bytes, text, or a value as JSON, and returns the session."""
-    content = content if isinstance(content, bytes | str) else json.dumps(content)
-    file = io.BytesIO(content.encode() if isinstance(content, str) else content)
-    return Session.objects.get(pk=imports.import_file(ONCALL, "saved.json", file).session_id)
+def import_all(*contents, name="saved.json", **options):
+    """Imports bytes, text, or values as JSON, each as a file."""
+    texts = [content if isinstance(content, bytes | str) else json.dumps(content) for content in contents]
+    files = [(name, partial(io.BytesIO, text.encode() if isinstance(text, str) else text)) for text in texts]
+    return imports.import_files(ONCALL, files, **options)
+
+
+class Refused(Exception):
+    pass
+
+
+def load(content, **options):
+    """Imports one file, and returns the session."""
+    [outcome] = import_all(content, **options)
+    if not outcome.session_id:
+        raise Refused(outcome.summary)
+    return Session.objects.get(pk=outcome.session_id)
 
 
 def exported(session_id="sesn_1"):

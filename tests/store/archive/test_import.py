@@ -1,4 +1,3 @@
-import io
 import json
 
 import pytest
@@ -7,7 +6,7 @@ from django.db import OperationalError
 from django.utils import timezone
 
 from dashboard.actions import decisions, imports
-from dashboard.actions.errors import Conflict, Invalid
+from dashboard.actions.errors import Conflict
 from dashboard.store.approvals import requests
 from dashboard.store.archive import retention
 from dashboard.store.ingest import snapshots
@@ -15,7 +14,7 @@ from dashboard.store.models import AuditEntry, Event, PrunedSession, Session, To
 from dashboard.store.sync import leases, plans
 from dashboard.store.sync.status import mark_watched, sync_status
 from dashboard.trace.workspace import KeyWorkspace
-from tests.store.archive.files import ONCALL, exported, load
+from tests.store.archive.files import ONCALL, Refused, exported, load
 from tests.support.events import ask, confirm, idle, message, result, running, session_object, store
 
 pytestmark = pytest.mark.django_db
@@ -29,6 +28,13 @@ FORMS = {
     "two pages": json.dumps({"data": EVENTS[:2]}) + json.dumps({"data": EVENTS[2:]}),
     "lines with CRLF and blanks": "\r\n\r\n".join(LINES),
     "pretty lines": "\n".join(json.dumps(event, indent=2) for event in EVENTS),
+    "wrapper": {"exported_at": "today", "id": "ticket-7", "events": EVENTS},
+    "nested wrapper": {"type": "response", "body": {"log": {"data": EVENTS, "next_page": None}}},
+    "wrapper with any name": {"tags": ["a"], "history": EVENTS},
+    "wrapped lines": "\n".join(json.dumps({"level": "info", "event": event}) for event in EVENTS),
+    "stream": ": connected\r\n\r\n"
+    + "".join(f"event: message\r\ndata: {line}\r\n\r\n:keepalive\r\n\r\n" for line in LINES)
+    + 'event: ping\ndata: {"type": "ping"}\n\nevent: error\ndata: {"type": "error"}\n\n',
     "BOM": "\n".join(LINES).encode("utf-8-sig"),
     "UTF-16": "\r\n".join(LINES).encode("utf-16"),
 }
@@ -98,7 +104,7 @@ def test_a_file_leaves_nothing_in_a_session_that_turns_up_later():
     ],
 )
 def test_a_broken_file_is_refused_whole_with_the_place_and_the_cause(content, cause):
-    with pytest.raises(Invalid, match=cause):
+    with pytest.raises(Refused, match=cause):
         load(content)
     assert not Session.objects.exists()
 
@@ -156,14 +162,14 @@ EXPORT = '{"format": 1, "session": {"id": "s"}, '
 )
 def test_junk_is_refused_before_the_end_of_the_file_is_read(opening, junk, cause):
     """None of these ends as JSON should, which is what a parser that read it all would complain of."""
-    file = io.BytesIO((opening + junk * (900_000 // len(junk)) + "?").encode())
-    with pytest.raises(Invalid, match=cause):
-        imports.import_file(ONCALL, "junk.json", file, limit=2**20)
+    file = opening + junk * (900_000 // len(junk)) + "?"
+    with pytest.raises(Refused, match=cause):
+        load(file, limit=2**20)
 
 
 def test_the_text_of_an_event_does_not_count_as_values():
     event = message('0,"[{\\' * 100_000)
-    imports.import_file(ONCALL, "table.json", io.BytesIO(json.dumps([event]).encode()), limit=2**20)
+    load([event], limit=2**20)
     assert Event.objects.get().data == event
 
 
@@ -172,7 +178,7 @@ def test_our_key_does_not_survive_an_import(settings, encoding):
     key = settings.ANTHROPIC_API_KEY = "sk-ant-0123456789-abcdefghij"
     plain = json.dumps([message(f"Use {key}", "user.message"), ask(input={"command": f"echo {key}"})])
     content = plain.replace(key, "\\u0073" + key[1:], 1).encode(encoding)
-    imports.import_file(ONCALL, f"{key}.json", io.BytesIO(content))
+    load(content, name=f"{key}.json")
     stored = str([list(model.objects.values()) for model in (Session, Event, ToolRequest, AuditEntry)])
     assert (key[1:] in stored, Session.objects.get().title) == (False, "Use [key]")
 
@@ -187,7 +193,7 @@ def fail_at_the_end(monkeypatch):
 
 def test_a_failed_import_leaves_nothing(monkeypatch):
     fail_at_the_end(monkeypatch)
-    with pytest.raises(Conflict, match="disk is full"):
+    with pytest.raises(Refused, match="disk is full"):
         load(EVENTS)
     assert not any(model.objects.exists() for model in (Session, Event, ToolRequest, PrunedSession))
 
@@ -196,7 +202,7 @@ def test_a_failed_extension_leaves_the_earlier_import(monkeypatch):
     session = load(OPENING)
     before = exported(session.pk)
     fail_at_the_end(monkeypatch)
-    with pytest.raises(Conflict):
+    with pytest.raises(Refused):
         load(EVENTS)
     assert exported(session.pk) == before
 
@@ -204,7 +210,7 @@ def test_a_failed_extension_leaves_the_earlier_import(monkeypatch):
 def test_what_a_killed_import_left_is_not_shown_and_is_cleared_away(monkeypatch, viewer):
     fail_at_the_end(monkeypatch)
     monkeypatch.setattr(retention, "discard", lambda _session_id: None)
-    with pytest.raises(Conflict):
+    with pytest.raises(Refused):
         load(EVENTS)
     assert viewer.get(f"/sessions/{Session.objects.get().pk}/").status_code == 404
     assert (retention.prune_some(), Session.objects.count()) == (False, 1)

@@ -1,14 +1,13 @@
-import io
 import json
 
 import pytest
 
-from dashboard.actions import imports, notes, people
-from dashboard.actions.errors import Invalid
+from dashboard.actions import notes, people
 from dashboard.store.archive import export, markdown, retention
 from dashboard.store.ingest import snapshots
 from dashboard.store.models import AuditEntry, Session, SessionNote
 from dashboard.web.transcript.live import TraceView
+from tests.store.archive.files import Refused, import_all, load
 from tests.support.events import call, discover, message, result, store
 from tests.web.reading import HTMX, swaps, words
 
@@ -18,10 +17,6 @@ S = "sesn_1"
 
 def exported():
     return "".join(export.as_json(Session.objects.get()))
-
-
-def load(text):
-    return imports.import_file(people.COMMAND_LINE, "saved.json", io.BytesIO(text.encode()))
 
 
 def test_notes_are_listed_oldest_first_and_audited(api):
@@ -75,7 +70,7 @@ def test_notes_survive_deletion_export_import_and_a_fetch_from_the_api():
     SessionNote.objects.all().delete()
     load(without)
     load(saved)
-    assert "Nothing changed" in load(saved).summary
+    assert "Nothing changed" in import_all(saved)[0].summary
     assert exported() == saved
     assert not discover(S).imported
     assert [note.text for note in SessionNote.of(S)] == ["Ben takes over"]
@@ -83,7 +78,7 @@ def test_notes_survive_deletion_export_import_and_a_fetch_from_the_api():
 
 def test_a_file_with_a_broken_note_names_it():
     store(S, message())
-    with pytest.raises(Invalid, match="Note 1 needs"):
+    with pytest.raises(Refused, match="Note 1 needs"):
         load(json.dumps(json.loads(exported()) | {"notes": [{"text": 5}]}))
 
 

@@ -1,0 +1,68 @@
+"""Finds a file's session among the stored ones when their ids differ, since a file of events alone names none."""
+
+from dataclasses import replace
+
+from django.db.models import Min
+
+from dashboard.store.archive import retention
+from dashboard.store.archive.parsing import MADE_UP_ID, Saved, in_time_order
+from dashboard.store.database.transactions import writing
+from dashboard.store.models import Event, Session, SessionNote
+from dashboard.store.models.sessions import MissingPages
+from dashboard.trace import events
+
+_IDS_PER_QUERY = 500
+
+
+def resolve(saved: Saved) -> tuple[Saved, list[str]]:
+    """The file under the id to store it by, and the earlier imports that it replaces, whose events it takes over."""
+    overlaps = _overlaps(saved)
+    if saved.is_bare and overlaps and (saved.id not in overlaps or len(overlaps) > 1):
+        session_id = min(overlaps, key=lambda each: (each.startswith(MADE_UP_ID), each != saved.id, each))
+        moved = [events.Event.read(overlaps[session_id][0], event.data) for event in saved.events]
+        saved = replace(saved, session=saved.session | {"id": session_id}, events=moved)
+    replaced = [each for each in overlaps if each != saved.id and each.startswith(MADE_UP_ID)]
+    known = {(event.log, event.id) for event in saved.events} if replaced else set()
+    for session_id in replaced:
+        rows = Event.objects.filter(session_id=session_id).order_by("position", "id")
+        earlier = (events.Event.read(row.log or overlaps[session_id][1], row.data) for row in rows)
+        extra = [event for event in earlier if (event.log, event.id) not in known]
+        known.update((event.log, event.id) for event in extra)
+        saved = replace(saved, events=in_time_order([saved.events, extra]))
+    return saved, replaced
+
+
+def remove(replaced: list[str], kept: str) -> None:
+    for session_id in replaced:
+        with writing():
+            SessionNote.objects.filter(session_id=session_id).update(session_id=kept)
+            Session.objects.filter(rerun_of=session_id).update(rerun_of=kept)
+        retention.discard(session_id)
+
+
+def missing_pages_with(saved: Saved) -> str:
+    """What the stored session lacks once the file is added. Whichever reaches further knows."""
+    session = Session.objects.filter(pk=saved.id).defer("raw").first()
+    if session is None or retention.is_incomplete(saved.id):
+        return saved.missing_pages
+    oldest = session.events.aggregate(oldest=Min("position"))["oldest"] or 0
+    first, last = saved.stamps
+    beyond = {MissingPages.LATER.value: last - session.newest_stamp, MissingPages.EARLIER.value: oldest - first}
+    if saved.missing_pages and beyond[saved.missing_pages] > 0:
+        return saved.missing_pages
+    is_filled = session.missing_pages not in ("", saved.missing_pages) and beyond[session.missing_pages] >= 0
+    return "" if is_filled else session.missing_pages
+
+
+def _overlaps(saved: Saved) -> dict[str, tuple[str, str]]:
+    """The sessions that hold one of the file's events, with its log there and in the file."""
+    # An event that names a thread may be in two logs, so it would not say which of them the file holds.
+    own = [event for event in saved.events if event.stamp and not event.data.get("session_thread_id")]
+    found: dict[str, tuple[str, str]] = {}
+    for start in range(0, len(own), _IDS_PER_QUERY):
+        logs = {(event.id, event.stamp): event.log for event in own[start : start + _IDS_PER_QUERY]}
+        rows = Event.objects.filter(event_id__in=[event_id for event_id, _ in logs])
+        for session_id, log, event_id, position in rows.values_list("session_id", "log", "event_id", "position"):
+            if (event_id, position) in logs:
+                found.setdefault(session_id, (log, logs[event_id, position]))
+    return {session_id: logs for session_id, logs in found.items() if not retention.is_incomplete(session_id)}
