@@ -122,6 +122,12 @@ class JsonReader:
             return self._too_many()
         if _SPACE.fullmatch(self._text, position):
             cause = "the file ends too early"
+        elif self._text.startswith("```", position):
+            cause = "remove the Markdown fence"
+        elif self._text.startswith(("//", "/*", "#"), position):
+            cause = "remove the comment"
+        elif self._text.startswith(("]", "}"), position) and self._text[:position].rstrip().endswith(","):
+            cause = "remove the comma before this bracket"
         place = json.JSONDecodeError(cause, self._text, position)
         return BrokenFile(f"Line {place.lineno}, column {place.colno}: not valid JSON ({cause}).")
 

@@ -81,7 +81,7 @@ class _Parser:
     def __init__(self, text: str, max_bytes: int, redact: Callable[[Json], Json]) -> None:
         self._is_stream = bool(_STREAM_START.match(text))
         if self._is_stream:  # What is left is JSON Lines, on the same line numbers.
-            text = _STREAM_FRAMING.sub("", text)
+            text = _STREAM_FRAMING.sub("", re.sub(r"\r\n?", "\n", text))
         self._json = JsonReader(text, max_bytes // BYTES_PER_VALUE)
         self._redact = redact
         self._max_objects = max_bytes // BYTES_PER_EVENT

@@ -35,6 +35,7 @@ FORMS = {
     "stream": ": connected\r\n\r\n"
     + "".join(f"event: message\r\ndata: {line}\r\n\r\n:keepalive\r\n\r\n" for line in LINES)
     + 'event: ping\ndata: {"type": "ping"}\n\nevent: error\ndata: {"type": "error"}\n\n',
+    "stream with CR": "".join(f"event: message\rdata: {line}\r\r" for line in LINES),
     "BOM": "\n".join(LINES).encode("utf-8-sig"),
     "UTF-16": "\r\n".join(LINES).encode("utf-16"),
 }
@@ -85,6 +86,9 @@ def test_a_file_leaves_nothing_in_a_session_that_turns_up_later():
     ("content", "cause"),
     [
         (" \n", "The file is empty"),
+        (f"```json\n{LINES[0]}\n```", "Line 1, column 1.*Markdown fence"),
+        (f"// saved on Monday\n{LINES[0]}", "remove the comment"),
+        (f"[{LINES[0]},\n]", "Line 2.*remove the comma"),
         ("[]", "no events"),
         (f"{LINES[0]}\n{{oops}}", "Line 2, column 2: not valid JSON"),
         (f"[{LINES[0]},", "ends too early"),

@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("store", "0027_interrupts"),
+        ("store", "0028_search_words_in_order"),
     ]
 
     operations = [
