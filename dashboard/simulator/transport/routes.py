@@ -191,7 +191,8 @@ def _catalog_page(items: list[Json], query: Query, max_limit: int = 100) -> byte
 
 def list_agents(world: World, request: Received) -> bytes:
     query = Query(request.query, *PAGING, "include_archived", "created_at[gte]", "created_at[lte]")
-    return _catalog_page([agent_view(world, agent) for agent in world.agents.values()], query)
+    listed = [each for each in world.agents.values() if query.flag("include_archived") or not each["archived_at"]]
+    return _catalog_page([agent_view(world, agent) for agent in listed], query)
 
 
 def create_agent(world: World, request: Received) -> Json:
