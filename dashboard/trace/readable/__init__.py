@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from dashboard.trace.readable.json_text import is_json, json_runs
 from dashboard.trace.readable.markdown import message_text
-from dashboard.trace.readable.terminal import Run, terminal_runs, terminal_text
+from dashboard.trace.readable.terminal import Run, joined, terminal_runs, terminal_text
 
 __all__ = ["message_text", "result_runs", "result_text", "terminal_text"]
 
 
 def result_text(text: str) -> str:
     """One text block of a result: JSON is formatted, colour codes are gone and carriage returns are applied."""
-    return "".join(piece for piece, _ in json_runs(text)) if is_json(text) else terminal_text(text)
+    return joined(json_runs(text)) if is_json(text) else terminal_text(text)
 
 
 def result_runs(text: str) -> Iterator[Run]:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block.table import escapedSplit
 from markdown_it.rules_inline import StateInline, emphasis, strikethrough
 from markdown_it.token import Token
 
@@ -21,6 +22,7 @@ _SCHEMES = ("https://", "http://", "mailto:")
 _PLAIN_RUN = re.compile(
     r"(?:(?<!\w)__[^\W_]\w{0,80}__(?!\w)|[^\n*<\[\\\]_`~]++|(?<=[A-Za-z0-9])_++(?=[A-Za-z0-9])|\\[*_~\[\\]?)++"
 )
+_LINE_BREAK = re.compile(r"\r\n?|\n")
 _ANY_MARK = re.compile(r"[*`~<\[|\r]|(?<![^\W_])_|^(?:[\s#>+=-]|\d+[.)])|\s$", re.MULTILINE)
 
 _WORD_START = r"(?:(?<![!-~])|(?<=[(\[*_~])|(?<=\*\*/)(?=\*\*\w))"
@@ -69,10 +71,16 @@ def _marks_at_word_edges(state: StateInline, silent: bool) -> bool:
     return True
 
 
-# A link definition is not rendered, so with `reference` on it could hide text.
-parser = _Parser("js-default", {"breaks": True}).disable(["image", "reference", "escape", "entity"])
-parser.inline.ruler.at("text", _plain_run)
-parser.inline.ruler.before("strikethrough", "marks_at_word_edges", _marks_at_word_edges)
+def _new_parser(*disabled: str) -> MarkdownIt:
+    # A link definition is not rendered, so with `reference` on it could hide text.
+    made = _Parser("js-default", {"breaks": True}).disable(["image", "reference", "escape", "entity", *disabled])
+    made.inline.ruler.at("text", _plain_run)
+    made.inline.ruler.before("strikethrough", "marks_at_word_edges", _marks_at_word_edges)
+    return made
+
+
+parser = _new_parser()
+_parser_without_tables = _new_parser("table")
 
 
 def parse(text: str) -> list[Token] | None:
@@ -80,8 +88,27 @@ def parse(text: str) -> list[Token] | None:
     if len(text) > MAX_MARKDOWN_SIZE:
         return None
     tokens = parser.parse(storable(text))
+    if _drops_cells(text, tokens):
+        tokens = _parser_without_tables.parse(storable(text))
     # A table's short rows are padded to its widest.
     return tokens if len(tokens) <= MAX_TOKENS_PER_CHARACTER * len(text) else None
+
+
+def _drops_cells(text: str, tokens: list[Token]) -> bool:
+    """A table leaves out the cells past its header's last, such as the end of `ls | wc`."""
+    rows = [
+        (token.map[0], tokens[index - 1].type)
+        for index, token in enumerate(tokens)
+        if token.type == "tr_open" and token.map
+    ]
+    lines, columns = _LINE_BREAK.split(text) if rows else [], 0
+    for line, parent in rows:
+        cells = len(escapedSplit(lines[line].lstrip("> \t").rstrip().removeprefix("|").removesuffix("|")))
+        if parent == "thead_open":
+            columns = cells
+        elif cells > columns:
+            return True
+    return False
 
 
 def walk(tokens: list[Token]) -> Iterator[Token]:

@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterator
+from io import StringIO
 
 from dashboard.trace.newlines import crlf_to_lf
 from dashboard.trace.readable.styles import PLAIN, Style, restyled
@@ -20,11 +21,18 @@ _CONTROLS = re.compile(rf"{_ESCAPE}|\r")
 _REWRITES = re.compile(r"\r(?!\n)|\x1b\[(?:[01]?G|2K)")
 
 
+def joined(runs: Iterator[Run]) -> str:
+    """Unlike `str.join`, it does not hold all the pieces at once."""
+    text = StringIO()
+    text.writelines(piece for piece, _ in runs)
+    return text.getvalue()
+
+
 def terminal_text(text: str) -> str:
     if "\x1b" not in text and "\r" not in text:
         return text
     if _REWRITES.search(text):
-        return "".join(piece for piece, _ in terminal_runs(text))
+        return joined(terminal_runs(text))
     return _ESCAPES.sub("", crlf_to_lf(text))
 
 

@@ -1,12 +1,14 @@
 """The steps that led to a call. Who spoke follows from an event's type and fields, never from its text."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from dashboard.store.approvals.chains import Chain, Link, Role
 from dashboard.store.models import ToolRequest
 from dashboard.trace import dialect
 from dashboard.trace.events import PRIMARY
 from dashboard.trace.fields import label, mapping, said, text_of
+from dashboard.trace.readable import message_text, result_text
 from dashboard.trace.requests import Kind
 from dashboard.web.common.participants import Participants
 
@@ -27,6 +29,7 @@ class Step:
     remark: str = ""
     """Shown when there is no text, such as "Too large to show here"."""
     is_error: bool = False
+    is_result: bool = False
 
     @property
     def line(self) -> str:
@@ -34,11 +37,18 @@ class Step:
 
     @property
     def excerpt(self) -> str:
-        return self.text[:MAX_TEXT_LENGTH]
+        start = self.text[:MAX_TEXT_LENGTH]
+        return start if self.is_result else _without_marks(start)
 
     @property
     def omitted_length(self) -> int:
-        return len(self.text) - len(self.excerpt)
+        return max(0, len(self.text) - MAX_TEXT_LENGTH)
+
+
+@lru_cache(maxsize=512)
+def _without_marks(message: str) -> str:
+    """Cached, since the cards of one session quote the same messages."""
+    return message_text(message, with_addresses=True)
 
 
 def steps_of(request: ToolRequest, chain: Chain, participants: Participants) -> list[Step]:
@@ -47,7 +57,7 @@ def steps_of(request: ToolRequest, chain: Chain, participants: Participants) -> 
     from_user = [_step("Task", "User", task), _step("Follow-up", "User", None if follow_up == task else follow_up)]
     own = [
         _step("Last message", asker.name, chain.get(Role.MESSAGE)),
-        _step("Last result", result.tool_name if result else "", result),
+        _step("Last result", result.tool_name if result else "", result, is_result=True),
     ]
     steps = [step for step in from_user if step.event_id]
     if request.thread_id != PRIMARY:
@@ -70,13 +80,14 @@ def _instruction(chain: Chain, participants: Participants) -> Step:
     return _step("Instruction", participants.speaker(PRIMARY).name, sent)
 
 
-def _step(title: str, who: str, link: Link | None) -> Step:
+def _step(title: str, who: str, link: Link | None, *, is_result: bool = False) -> Step:
     if link is None:
         return Step(title)
     if link.data is None:
         return Step(title, who, link.event_id, remark="Too large to show here", is_error=link.is_error)
-    text = text_of(said(link.data)).strip()
-    return Step(title, who, link.event_id, text, "" if text else "No text", link.is_error)
+    text = text_of(said(link.data))
+    text = (result_text(text) if is_result else text).strip()
+    return Step(title, who, link.event_id, text, "" if text else "No text", link.is_error, is_result)
 
 
 def reason_for_asking(request: ToolRequest) -> str:

@@ -23,6 +23,10 @@ class Part:
     is_image: bool = False
     """An inline raster image, which Threadboard serves itself."""
     index: int = 0
+    runs: tuple[tuple[int, str], ...] = ()
+    """Where each run of one colour ends, and its CSS classes."""
+    is_formatted: bool = False
+    """The text is not the event's own, character for character."""
 
 
 def parts_of(content: Any) -> list[Part]:

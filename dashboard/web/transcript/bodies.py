@@ -12,11 +12,13 @@ from django.utils.safestring import SafeString, mark_safe
 from dashboard.store.models import Event
 from dashboard.trace.events import OMITTED, Category
 from dashboard.trace.fields import label, mapping
+from dashboard.trace.readable.markdown import MAX_MARKDOWN_SIZE
 from dashboard.web.text.blocks import Part, parts_of
-from dashboard.web.text.escaping import Field, fields_of
+from dashboard.web.text.escaping import Field, fields_of, reveal_coloured
 from dashboard.web.text.highlight import highlight
 from dashboard.web.text.images import BrokenImage, decode_image
 from dashboard.web.text.markdown import render_markdown
+from dashboard.web.text.results import formatted
 from dashboard.web.text.tool_input import highlight_fields
 from dashboard.web.transcript.notes import Note, note_of
 
@@ -24,13 +26,12 @@ MAX_BODY_LENGTH = 4_000
 MAX_OPENED_BODY_LENGTH = 20_000
 """A tool row's bodies come one at a time, when it is opened, so they can be larger."""
 
-_DEFERRED, _CLIPPED, _WHOLE = range(3)
+_DEFERRED, _CLIPPED, _CHOSEN = range(3)
 _LOADER = (
     '<span class="loading" hx-get="{}" hx-trigger="intersect" hx-sync="this:drop" hx-target="closest .body" '
     'hx-swap="morph">Loading…</span>'
 )
 _MAX_ITEMS = 30
-_MAX_MARKDOWN_SIZE = 100_000
 
 _WITH_CONTENT = (Category.MESSAGE, Category.DELEGATION, Category.RESULT)
 _ENVELOPE = {"id", "type", "processed_at", "session_thread_id", OMITTED}
@@ -51,13 +52,20 @@ class Body:
     inputs: list[Field]
     others: list[Field]
     is_clipped: bool = False
-    is_whole: bool = False
+    is_exact: bool = False
+    """A result is shown as it is stored, with no formatting."""
+    is_chosen: bool = False
+    """The reader asked for this form of it."""
     language: str = ""
     """The language in which to highlight a result's text."""
 
     @property
     def is_empty(self) -> bool:
         return not (self.parts or self.inputs or self.others or self.omitted)
+
+    @property
+    def is_formatted(self) -> bool:
+        return any(part.is_formatted for part in self.parts)
 
     @property
     def omitted(self) -> str:
@@ -67,10 +75,11 @@ class Body:
     @property
     def html(self) -> SafeString:
         content = "".join(map(self._drawn, self.parts))
-        if not self.parts or self.inputs or self.others or self.omitted or self.is_clipped:
+        has_links = self.is_clipped or self.is_formatted or self.is_exact
+        if not self.parts or self.inputs or self.others or self.omitted or has_links:
             fields = highlight_fields(label(self.event.data.get("name")), self.inputs) + self.others
             content += render_to_string("transcript/body.html", {"body": self, "fields": fields})
-        return _wrapped(self.event, content, _WHOLE if self.is_whole else _CLIPPED)
+        return _wrapped(self.event, content, _CHOSEN if self.is_chosen else _CLIPPED)
 
     def _drawn(self, part: Part) -> SafeString:
         if part.kind:
@@ -78,9 +87,11 @@ class Body:
                 "transcript/block.html", {"part": part, **(self._image(part) if part.is_image else {})}
             )
         size = sum(len(each.text) for each in self.parts[: _MAX_ITEMS + 1])
-        if self.event.category != Category.RESULT and size <= _MAX_MARKDOWN_SIZE and part.index < _MAX_ITEMS:
+        if self.event.category != Category.RESULT and size <= MAX_MARKDOWN_SIZE and part.index < _MAX_ITEMS:
             return format_html('<div class="prose">{}</div>', render_markdown(part.text))
-        return format_html('<div class="code">{}</div>', highlight(part.text, "" if part.index else self.language))
+        language = "" if part.index else self.language
+        code = reveal_coloured(part.text, part.runs) if part.runs else highlight(part.text, language)
+        return format_html('<div class="code">{}</div>', code)
 
     def _image(self, part: Part) -> dict[str, Any]:
         try:
@@ -90,7 +101,12 @@ class Body:
         return {"image": reverse("image", args=[self.event.pk, part.index])}
 
 
-def whole_body(event: Event, note: Note | None = None) -> Body:
+def whole_body(event: Event, note: Note | None = None, *, exact: bool = False) -> Body:
+    return _body(event, note, exact, length=None)
+
+
+def _body(event: Event, note: Note | None, exact: bool, length: int | None) -> Body:
+    """A result's texts may stop anywhere past `length`."""
     data = event.data
     note = note or note_of(event.type, data)
     shown = _ENVELOPE | _SHOWN_IN_ROW.get(event.category, set())
@@ -103,21 +119,23 @@ def whole_body(event: Event, note: Note | None = None) -> Body:
         shown.add("content")
     else:
         parts = []
+    if event.category == Category.RESULT and not exact:
+        parts = [part if part.kind else formatted(part, length) for part in parts]
     inputs = fields_of(data.get("input", {})) if event.category == Category.CALL else []
     others = fields_of({name: value for name, value in data.items() if name not in shown and value is not None})
-    return Body(event, parts, inputs, others, is_whole=True)
+    return Body(event, parts, inputs, others, is_exact=exact)
 
 
-def body_of(event: Event, note: Note | None = None, clip: int = MAX_BODY_LENGTH) -> Body:
+def body_of(event: Event, note: Note | None = None, clip: int = MAX_BODY_LENGTH, *, exact: bool = False) -> Body:
     """The body, cut to a size that a page can hold hundreds of."""
-    whole = whole_body(event, note)
+    whole = _body(event, note, exact, clip)
     parts, room = [], clip
     for part in whole.parts[:_MAX_ITEMS]:
         if room or part.kind:
             parts.append(replace(part, text=part.text[:room]) if len(part.text) > room else part)
             room -= len(parts[-1].text)
     kept = (parts, _clipped(whole.inputs, clip), _clipped(whole.others, clip))
-    return Body(event, *kept, is_clipped=kept != (whole.parts, whole.inputs, whole.others))
+    return Body(event, *kept, is_clipped=kept != (whole.parts, whole.inputs, whole.others), is_exact=exact)
 
 
 def _clipped(fields: list[Field], clip: int) -> list[Field]:

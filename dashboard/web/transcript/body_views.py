@@ -17,8 +17,13 @@ from dashboard.web.transcript.bodies import MAX_OPENED_BODY_LENGTH, body_of, who
 @require_safe
 def show_body(request: HttpRequest, number: int) -> HttpResponse:
     event = get_object_or_404(Event, pk=number)
-    body = whole_body(event) if "whole" in request.GET else body_of(event, clip=MAX_OPENED_BODY_LENGTH)
-    return HttpResponse(replace(body, language=_language(event)).html)
+    exact = "exact" in request.GET
+    if "whole" in request.GET:
+        body = whole_body(event, exact=exact)
+    else:
+        body = body_of(event, clip=MAX_OPENED_BODY_LENGTH, exact=exact)
+    is_chosen = not request.GET.keys().isdisjoint({"whole", "exact", "formatted"})
+    return HttpResponse(replace(body, language=_language(event), is_chosen=is_chosen).html)
 
 
 def _language(event: Event) -> str:

@@ -10,13 +10,14 @@ from dashboard.store.models import Event
 from dashboard.store.sessions.transcript import Entry
 from dashboard.trace.events import OMITTED, Category
 from dashboard.trace.fields import label, text_of
+from dashboard.trace.readable import terminal_text
 from dashboard.trace.requests import Kind
 from dashboard.web.cards.cards import Card
 from dashboard.web.cards.outcomes import Outcome
 from dashboard.web.templatetags.figures import span
 from dashboard.web.text.escaping import reveal, reveal_name
 from dashboard.web.text.tool_input import summarize_input
-from dashboard.web.transcript.bodies import deferred_body
+from dashboard.web.transcript.bodies import MAX_BODY_LENGTH, deferred_body
 from dashboard.web.transcript.row_layout import render_flat, row_id
 
 _MAX_REASON_LENGTH = 1_000
@@ -68,11 +69,16 @@ def _result_labels(entry: Entry) -> list[Label]:
     elif result and not any(request.result in ("deny", "error") for request in entry.requests):
         labels.append(("call-state bad", "Failed") if result.is_error else ("call-state quiet", "Done"))
         labels.append(("call-time", _duration(entry, result)))
-        if result.is_error and (text := text_of(result.data.get("content")).lstrip()):
+        if result.is_error and (text := _start_of(result)):
             labels.append(("call-reason call-error", reveal(text[:_MAX_FIRST_LINE_LENGTH].splitlines()[0])))
     elif not entry.requests:
         labels.append(("call-state quiet", "No result yet"))
     return labels
+
+
+def _start_of(result: Event) -> str:
+    """JSON is left on its line: formatted, its first line would be a brace."""
+    return terminal_text(text_of(result.data.get("content")).lstrip()[:MAX_BODY_LENGTH]).lstrip()
 
 
 def _is_cut(event: Event | None) -> bool:

@@ -1,15 +1,64 @@
+import html
+import re
+
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from markdown_it import MarkdownIt
 
-from dashboard.web.text.markdown import plain_run
+from dashboard.trace.readable import message_text
+from dashboard.web.text.markdown import render_markdown
 
-STOCK, QUICK = MarkdownIt("js-default"), MarkdownIt("js-default")
-QUICK.inline.ruler.at("text", plain_run)
-PIECES = [*"_*`~[]()<>!&#;\\-+=:@$%^{}|.é1 \n", "a", "a_b", "__", "**", "~~", "&amp;", "](https://a_b)", "  \n"]
+LITERALS = [r"__init__.py", r"pkg/__main__.py", r"__pycache__", r"obj.__dict__", r"_private", r"snake_case_name", r"a__b", r"_build/", r"test_*.py", r"*_test.go", r"*.tmp", r"*.*", r"*.log*", r"build/*", r"src/**/*.ts", r"**/*.py", r"**/node_modules/**", r"docs/**", r'"*test*"', r"'*'", r"*/5", r"*args", r"**kwargs", r"count(*)", r"2*3*4", r"2**8", r"a*b", r"(a+b)*(c+d)", r"x**2+y**2", r"C:\work\.cache", r"\\nas\share", r"C:\tmp\*.txt", r"C:\a\_b", r"\d+\.\d+", r"\$HOME", r"\(a\)", r"<T>", r"List<Map<K,V>>", r"</div>", r"&amp;", r"?a=1&copy;", r"~", r"~/.ssh", r"HEAD~2", r"~5", r"a[0](x)"]
+MARKS = {"*": "em", "_": "em", "**": "strong", "~~": "s"}
+literals = st.lists(st.sampled_from([*LITERALS, "and", "*", "é"]), min_size=1, max_size=6).map(" ".join)
+PIECES = [*"_*`~[]()<>!&#;\\-+=:|.é1 \n", "a", "a_b", "__", "**", "~~", "&amp;", "](https://a_b)", "  \n", "\n\n"]
 
 
-@settings(max_examples=1000)
+def shown(text):
+    return html.unescape(re.sub("<[^>]*>", "", render_markdown(text))).strip()
+
+
+@settings(max_examples=500)
+@given(literals)
+def test_paths_globs_and_arithmetic_keep_every_character(text):
+    assert shown(f"See {text}") == message_text(f"See {text}") == f"See {text}"
+
+
+@settings(max_examples=500)
+@given(literals, st.sampled_from(sorted(MARKS)), literals)
+def test_emphasis_works_between_them(before, mark, after):
+    text = f"See {before} {mark}two words{mark}, {after}"
+    assert f"<{MARKS[mark]}>two words</{MARKS[mark]}>" in render_markdown(text)
+    assert shown(text) == f"See {before} two words, {after}"
+
+
+@pytest.mark.parametrize(
+    "inner", ["__init__.py", "src/", "/etc/hosts", ".env", "2*3*4", "src/**/*.ts", "rm tmp* now", "Note:", "重要"]
+)
+def test_they_can_be_bold(inner):
+    assert render_markdown(f"(**{inner}**)") == f"<p>(<strong>{inner}</strong>)</p>\n"
+
+
+@pytest.mark.parametrize(
+    "text", ["***a***", "**a *b* c**", "*a **b** c*", "这是**重点**内容", "**a**/**b**", "__a b__"]
+)
+def test_nested_and_unspaced_emphasis_leaves_no_mark(text):
+    assert shown(text) == re.sub("[*_]", "", text)
+
+
+@settings(max_examples=500)
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
-def test_our_quicker_rule_for_plain_text_changes_no_rendering(text):
-    assert QUICK.render(text) == STOCK.render(text)
+def test_search_gets_the_text_that_the_page_shows(text):
+    page = re.sub("<small.*?</small>", "", render_markdown(text))
+    assert message_text(text).split() == html.unescape(re.sub("<[^>]*>", "", page)).split()
+
+
+def test_a_table_never_drops_a_cell():
+    assert "<table>" in render_markdown("| a | b |\n|-|-|\n| ls \\| wc | counts |")
+    assert "counts" in shown("| a | b |\n|-|-|\n| `ls | wc` | counts |")
+
+
+def test_each_block_runs_in_its_own_direction():
+    page = render_markdown("Hello שלום there\n\npytest נכשל שוב\n\n- `ls -l` שלום\n- two\n\n| א | b |\n|-|-|")
+    blocks = re.findall(r'<(p|ul|li|th) dir="(\w+)"', page)
+    assert [" ".join(each) for each in blocks] == ["p ltr", "p rtl", "ul rtl", "li rtl", "li ltr", "th rtl", "th ltr"]
