@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from markdown_it import MarkdownIt
 from markdown_it.rules_block.table import escapedSplit
 from markdown_it.rules_inline import StateInline, emphasis, strikethrough
+from markdown_it.rules_inline.state_inline import Delimiter
 from markdown_it.token import Token
 
 from dashboard.trace.fields import storable
@@ -17,6 +18,7 @@ from dashboard.trace.fields import storable
 MAX_MARKDOWN_SIZE = 100_000
 MAX_TOKENS_PER_CHARACTER = 4
 
+_MAX_LOOK_BACK = 40
 _SCHEMES = ("https://", "http://", "mailto:")
 # Text that holds no mark. A backslash stays, and keeps the next character from being one.
 _PLAIN_RUN = re.compile(
@@ -28,16 +30,16 @@ _ANY_MARK = re.compile(r"[*`~<\[|\r]|(?<![^\W_])_|^(?:[\s#>+=-]|\d+[.)])|\s$", r
 _WORD_START = r"(?:(?<![!-~])|(?<=[(\[*_~])|(?<=\*\*/)(?=\*\*\w))"
 _OPENER = re.compile(
     rf"""
-      {_WORD_START} (?:\*(?![*./_,;)\]}}?-]) | _(?![_./,;)\]]))      # not *.py or count(*)
+      {_WORD_START} (?:\*(?![*./_,;)\]}}?-]|args\b(?!\*)) | _(?![_./,;)\]]))  # not *.py or count(*)
     | (?:{_WORD_START}|(?<=["':-])) (?:
-          (?:\*\*++|__++|~~)(?![/,;)\]])
+          (?:\*\*++|__++|~~)(?![/,;)\]]|kwargs(?!\*))
         | \*\*(?=/[^*\n]{{0,200}}[^*/\s]\*\*(?![\w/]))               # **/etc/hosts**, but not **/build/**
     )""",
     re.VERBOSE,
 )
 _CLOSER = re.compile(
     r"""
-      (?<!/) (?:\*(?!\*)|_++) (?![A-Za-z0-9(]|[./_-][\w*])           # not build/*, test_*.py or a*(b)
+      (?<![/(\[]) (?:\*(?!\*)|_++) (?![A-Za-z0-9(]|[./_-][\w*])      # not build/*, test_*.py or a*(b)
     | (?<!/) (?:\*\*++|~~) (?![0-9(])                                # not 2**8
     | \*\*(?![\w/.*]|[^*\n]{0,200}[^*/\s]\*\*(?!\w))                 # **src/**, unless the bold text ends later
     """,
@@ -63,12 +65,17 @@ def _marks_at_word_edges(state: StateInline, silent: bool) -> bool:
     if not (emphasis.tokenize(state, silent) or strikethrough.tokenize(state, silent)):
         return False
     opens, closes = bool(_OPENER.match(state.src, start)), bool(_CLOSER.match(state.src, start))
-    if state.pos - start == 1:  # The star of `**rm tmp* now**` must not take one from the bold text's pair.
-        closes &= any(each.open and each.length % 2 for each in state.delimiters[max(known - 20, 0) : known])
+    closes = closes and _has_partner(state.delimiters[max(known - _MAX_LOOK_BACK, 0) : known], state.pos - start)
     for delimiter in state.delimiters[known:]:
         delimiter.open &= opens
         delimiter.close &= closes
     return True
+
+
+def _has_partner(earlier: list[Delimiter], length: int) -> bool:
+    """One star never pairs with two, as in `**rm tmp* now**`, nor across a star that is text, as in `*p, *.log*`."""
+    alike = [each for each in earlier if {each.length or 2, length} != {1, 2}]
+    return any(each.open for each in (alike[-1:] if length == 1 else alike))
 
 
 def _new_parser(*disabled: str) -> MarkdownIt:

@@ -8,9 +8,14 @@ from hypothesis import strategies as st
 from dashboard.trace.readable import message_text
 from dashboard.web.text.markdown import render_markdown
 
-LITERALS = [r"__init__.py", r"pkg/__main__.py", r"__pycache__", r"obj.__dict__", r"_private", r"snake_case_name", r"a__b", r"_build/", r"test_*.py", r"*_test.go", r"*.tmp", r"*.*", r"*.log*", r"build/*", r"src/**/*.ts", r"**/*.py", r"**/node_modules/**", r"docs/**", r'"*test*"', r"'*'", r"*/5", r"*args", r"**kwargs", r"count(*)", r"2*3*4", r"2**8", r"a*b", r"(a+b)*(c+d)", r"x**2+y**2", r"C:\work\.cache", r"\\nas\share", r"C:\tmp\*.txt", r"C:\a\_b", r"\d+\.\d+", r"\$HOME", r"\(a\)", r"<T>", r"List<Map<K,V>>", r"</div>", r"&amp;", r"?a=1&copy;", r"~", r"~/.ssh", r"HEAD~2", r"~5", r"a[0](x)"]
+LITERALS = r"""
+    __init__.py pkg/__main__.py __pycache__ obj.__dict__ _private snake_case_name a__b _build/ test_*.py *_test.go
+    *.tmp *.* *.log* build/* src/**/*.ts **/*.py **/node_modules/** docs/** "*test*" '*' */5 *args **kwargs count(*)
+    2*3*4 2**8 a*b (a+b)*(c+d) x**2+y**2 C:\work\.cache \\nas\share C:\tmp\*.txt C:\a\_b \d+\.\d+ \$HOME \(a\) <T>
+    List<Map<K,V>> </div> &amp; ?a=1&copy; ~ ~/.ssh HEAD~2 ~5 a[0](x)
+"""
 MARKS = {"*": "em", "_": "em", "**": "strong", "~~": "s"}
-literals = st.lists(st.sampled_from([*LITERALS, "and", "*", "é"]), min_size=1, max_size=6).map(" ".join)
+literals = st.lists(st.sampled_from([*LITERALS.split(), "and", "*", "é"]), min_size=1, max_size=6).map(" ".join)
 PIECES = [*"_*`~[]()<>!&#;\\-+=:|.é1 \n", "a", "a_b", "__", "**", "~~", "&amp;", "](https://a_b)", "  \n", "\n\n"]
 
 

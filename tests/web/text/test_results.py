@@ -132,9 +132,7 @@ def test_a_card_shows_its_context_as_read_and_its_call_exactly(viewer):
     called, asked = call(), ask(input={"command": "rm x\r\x1b[8mls"})
     failed = result(called, "\x1b[31mBroken\x1b[0m build", is_error=True)
     store("sesn_1", message("Fix **the** __init__.py", "user.message"), called, failed, asked, idle(asked))
-    inbox, session = (
-        re.sub("<[^>]*>", "", viewer.get(url, follow=True).text) for url in ("/inbox/", "/sessions/sesn_1/")
-    )
+    inbox, session = (re.sub("<[^>]*>", "", viewer.get(url, follow=True).text) for url in ("/", "/sessions/sesn_1/"))
     for page in (inbox, session):
         assert "Fix the __init__.py" in page
         assert "Broken build" in page
