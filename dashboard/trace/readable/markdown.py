@@ -24,6 +24,7 @@ _SCHEMES = ("https://", "http://", "mailto:")
 _PLAIN_RUN = re.compile(
     r"(?:(?<!\w)__[^\W_]\w{0,80}__(?!\w)|[^\n*<\[\\\]_`~]++|(?<=[A-Za-z0-9])_++(?=[A-Za-z0-9])|\\[*_~\[\\]?)++"
 )
+_LINK_LABEL = re.compile(r"\[(?:[^\[\]]|\[[^\[\]]{0,200}+\]){0,1000}+\]\(")
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 _ANY_MARK = re.compile(r"[*`~<\[|\r]|(?<![^\W_])_|^(?:[\s#>+=-]|\d+[.)])|\s$", re.MULTILINE)
 
@@ -39,7 +40,7 @@ _OPENER = re.compile(
 )
 _CLOSER = re.compile(
     r"""
-      (?<![/(\[]) (?:\*(?!\*)|_++) (?![A-Za-z0-9(]|[./_-][\w*])      # not build/*, test_*.py or a*(b)
+      (?<![/(\[]) (?:\*(?!\*)|_++(?!\*++[.\w])) (?![A-Za-z0-9(]|[./_-][\w*])      # not build/*, test_*.py or a*(b)
     | (?<!/) (?:\*\*++|~~) (?![0-9(])                                # not 2**8
     | \*\*(?![\w/.*]|[^*\n]{0,200}[^*/\s]\*\*(?!\w))                 # **src/**, unless the bold text ends later
     """,
@@ -58,6 +59,16 @@ def _plain_run(state: StateInline, silent: bool) -> bool:
             state.pending += run[0]
         state.pos = run.end()
     return bool(run)
+
+
+def _plain_bracket(state: StateInline, silent: bool) -> bool:
+    """The link rule takes seconds over thousands of brackets that never close."""
+    if state.src[state.pos] != "[" or _LINK_LABEL.match(state.src, state.pos):
+        return False
+    if not silent:
+        state.pending += "["
+    state.pos += 1
+    return True
 
 
 def _marks_at_word_edges(state: StateInline, silent: bool) -> bool:
@@ -83,6 +94,7 @@ def _new_parser(*disabled: str) -> MarkdownIt:
     made = _Parser("js-default", {"breaks": True}).disable(["image", "reference", "escape", "entity", *disabled])
     made.inline.ruler.at("text", _plain_run)
     made.inline.ruler.before("strikethrough", "marks_at_word_edges", _marks_at_word_edges)
+    made.inline.ruler.before("link", "plain_bracket", _plain_bracket)
     return made
 
 
