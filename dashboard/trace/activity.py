@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 from dashboard.trace.fields import Json, label, main_text, mapping, said, text_of
+from dashboard.trace.readable import message_text, terminal_text
 from dashboard.trace.status import State
 
 MAX_QUOTE_LENGTH = 200
+_MAX_PARSED_LENGTH = 600
 
 _WAITS = {"confirmation": "waits for approval of", "sending": "waits for delivery of the decision on"}
 _THREAD_WAITS = {"confirmation": "Waiting for approval of", "sending": "Waiting for delivery of the decision on"}
@@ -54,6 +56,7 @@ def activity(state: State, latest: Latest, agent_name: str) -> Activity | None:
         return Activity(error.agent_name, _quote(error_text(error.data)), is_error=True)
     elif message and (text := text_of(said(message.data))).strip():
         lead = "User" if message.kind.startswith("user.") else message.agent_name or agent_name
+        text = message_text(text.lstrip()[:_MAX_PARSED_LENGTH])
     else:
         return None
     return Activity(lead, _quote(text))
@@ -85,7 +88,7 @@ def error_text(data: Json) -> str:
     error = data.get("error")
     text = error if isinstance(error, str) else mapping(error).get("message")
     if isinstance(text, str) and text.strip():
-        return text
+        return terminal_text(text)
     return label(mapping(error).get("type")).replace("_", " ").capitalize() or "An error with no message"
 
 
