@@ -128,11 +128,11 @@ def test_a_long_result_is_formatted_before_it_is_cut(viewer, text):
     assert 0 < whole.count("<span") <= MAX_COLOURED_RUNS
 
 
-def test_a_card_shows_its_context_as_read_and_its_call_exactly(viewer):
+def test_a_card_shows_its_context_as_read_and_its_call_exactly(approver):
     called, asked = call(), ask(input={"command": "rm x\r\x1b[8mls"})
     failed = result(called, "\x1b[31mBroken\x1b[0m build", is_error=True)
     store("sesn_1", message("Fix **the** __init__.py", "user.message"), called, failed, asked, idle(asked))
-    inbox, session = (re.sub("<[^>]*>", "", viewer.get(url, follow=True).text) for url in ("/", "/sessions/sesn_1/"))
+    inbox, session = (re.sub("<[^>]*>", "", approver.get(url).text) for url in ("/", "/sessions/sesn_1/"))
     for page in (inbox, session):
         assert "Fix the __init__.py" in page
         assert "Broken build" in page
