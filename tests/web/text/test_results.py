@@ -129,9 +129,10 @@ def test_a_long_result_is_formatted_before_it_is_cut(viewer, text):
 
 
 def test_a_card_shows_its_context_as_read_and_its_call_exactly(approver):
-    called, asked = call(), ask(input={"command": "rm x\r\x1b[8mls"})
+    task, called = message("Fix **the** __init__.py", "user.message"), call()
     failed = result(called, "\x1b[31mBroken\x1b[0m build", is_error=True)
-    store("sesn_1", message("Fix **the** __init__.py", "user.message"), called, failed, asked, idle(asked))
+    asked = ask(input={"command": "rm x\r\x1b[8mls"})
+    store("sesn_1", task, called, failed, asked, idle(asked))
     inbox, session = (re.sub("<[^>]*>", "", approver.get(url).text) for url in ("/", "/sessions/sesn_1/"))
     for page in (inbox, session):
         assert "Fix the __init__.py" in page
