@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 from dashboard.actions.remote import writes
+from dashboard.derived.service import Deriver
 from dashboard.runtime.tasks import Loop, every, supervising
 from dashboard.store import search
 from dashboard.store.archive import retention
@@ -22,6 +23,7 @@ async def housekeeping() -> AsyncIterator[None]:
     async with DatabaseThread("housekeeping", is_bulk=True) as database, DatabaseThread("watchdog") as watchdog:
         loops: dict[str, Loop] = {
             "Indexing for search": partial(_in_batches, database, search.index_some, rest=0.5),
+            "Deriving from events": partial(_in_batches, database, Deriver().step, rest=0.5),
             "Removing old sessions": partial(_in_batches, database, retention.prune_some, rest=5),
             "Ending abandoned API writes": partial(_in_batches, database, writes.end_abandoned, rest=2),
             "Making a checkpoint": every(0.5, database.run, checkpoint_log),

@@ -57,12 +57,17 @@ def _content(reply: Json) -> tuple[object, ...]:
     )
 
 
-def note_run(request: ToolRequest, events: Sequence[Event]) -> None:
-    """Records that an allowed call ran, once its result is stored."""
+def run_of(request: ToolRequest, events: Sequence[Event]) -> str:
+    """`ok` or `error` for an allowed call that has its result, or else empty."""
     result = next((event for event in events if event.category is Category.RESULT), None)
     allowed = request.kind == Kind.CONFIRMATION and request.state == RequestState.ANSWERED and request.result == "allow"
-    ran = ("error" if result.is_error else "ok") if allowed and result else ""
-    if ran and not request.ran and request.audited == _outcome(request):
+    return ("error" if result.is_error else "ok") if allowed and result else ""
+
+
+def note_run(request: ToolRequest, events: Sequence[Event]) -> None:
+    """Records that an allowed call ran, once its result is stored."""
+    ran = run_of(request, events)
+    if ran and not request.ran and request.audited == summary(request):
         audit.record(
             audit.SYSTEM,
             "request.ran",
@@ -77,9 +82,9 @@ def note_run(request: ToolRequest, events: Sequence[Event]) -> None:
 
 def record(request: ToolRequest) -> None:
     """Records the outcome once. While our own answer is in flight, the API's reply may yet show that it lost."""
-    if request.delivery in AWAITING_REPLY or request.audited == _outcome(request):
+    if request.delivery in AWAITING_REPLY or request.audited == summary(request):
         return
-    request.audited = _outcome(request)
+    request.audited = summary(request)
     if request.state == RequestState.CLOSED:
         audit.record_request(audit.SYSTEM, "request.closed", request, closure=request.closure)
         return
@@ -105,5 +110,5 @@ def _answer_text(request: ToolRequest) -> Json:
     return {"reason": request.reason}
 
 
-def _outcome(request: ToolRequest) -> str:
+def summary(request: ToolRequest) -> str:
     return f"{request.state} {request.result} {'here' if request.answered_here else 'outside'}"

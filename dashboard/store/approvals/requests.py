@@ -10,11 +10,12 @@ from django.utils import timezone
 from dashboard.runtime import bus
 from dashboard.store import audit
 from dashboard.store.approvals import outcomes
+from dashboard.store.archive.parsing import WHEN_SAVED
 from dashboard.store.database.prepared import Prepared, slots
 from dashboard.store.database.revisions import Revision, revising, revising_one
 from dashboard.store.database.transactions import announce
 from dashboard.store.ingest import crossposts, workflows
-from dashboard.store.models import AuditEntry, Delivery, RequestState, Rule, Session, ToolRequest
+from dashboard.store.models import AuditEntry, Backlog, Delivery, RequestState, Rule, Session, ToolRequest
 from dashboard.store.models.requests import AWAITING_REPLY, OPEN_STATES
 from dashboard.trace.decoding import decode
 from dashboard.trace.events import PRIMARY, Category, Event
@@ -86,15 +87,9 @@ def settle(revision: Revision, call_ids: Collection[str], live_ids: Collection[s
     if not call_ids:
         return
     session = revision.session
-    rows = list(session.events.filter(call_id__in=call_ids).exclude(call_id=""))
-    if not rows:
+    events_of, statuses = _history(session, call_ids)
+    if not events_of:
         return
-    since = min(row.position for row in rows) - _MAX_IDLE_EVENT_LEAD
-    status_rows = session.events.filter(category=Category.STATUS, position__gte=since, type__in=STATUS_TYPES)
-    statuses = [Event.read(log, decode(raw)) for log, raw in status_rows.values_list("log", "raw")]
-    events_of = defaultdict(list)
-    for row in sorted(rows, key=lambda row: row.pk):
-        events_of[row.call_id].append(row.parsed)
     stored = {(request.call_id, request.kind): request for request in session.requests.filter(call_id__in=call_ids)}
 
     now = timezone.now()
@@ -115,6 +110,50 @@ def settle(revision: Revision, call_ids: Collection[str], live_ids: Collection[s
                 save(revision, request)
     for request in stored.values():
         _discard(revision, request, now)
+
+
+def rederive(revision: Revision, call_ids: Collection[str]) -> None:
+    """Corrects requests from the events. Unlike `settle`, it keeps every decision and writes nothing to the audit."""
+    session, now = revision.session, timezone.now()
+    events_of, statuses = _history(session, call_ids)
+    stored = {(request.call_id, request.kind): request for request in session.requests.filter(call_id__in=call_ids)}
+    for call_id, events in events_of.items():
+        for wait in waits(events, statuses):
+            derived = _opened(revision, wait, now)
+            request = stored.get((call_id, wait.kind), derived)
+            before = dict(vars(request))
+            request.thread_id, request.tool_name = derived.thread_id, derived.tool_name
+            request.agent_name = derived.agent_name or request.agent_name
+            request.opened_at = from_stamp(wait.since) if wait.since else request.opened_at
+            _correct_outcome(revision, request, wait, now)
+            is_queued = bool(wait.answers) and wait.answers[0].is_queued
+            request.ran = outcomes.run_of(request, [event for event in events if not (is_queued and event.is_error)])
+            if request.pk is None and not session.imported and session.backlog <= Backlog.THREADS:
+                request.due_at, request.in_inbox = now, request.is_open  # No read is due that would admit it.
+                request.audited = "" if request.is_open else outcomes.summary(request)
+            if request.pk is None or any(before[name] != vars(request)[name] for name in before):
+                save(revision, request)
+
+
+def _correct_outcome(revision: Revision, request: ToolRequest, wait: Wait, now: datetime) -> None:
+    session = revision.session
+    closure = _closure(revision, request, wait)
+    if session.imported and wait.answers:  # Only its file knew who decided.
+        credited = request.answered_here
+        _set_outcome(revision, request, wait, now)
+        request.answered_here = credited
+    elif session.imported:
+        if request.state != RequestState.CLOSED:
+            request.state, request.closure = RequestState.CLOSED, closure or WHEN_SAVED
+    elif wait.answers or closure:
+        _set_outcome(revision, request, wait, now)
+    elif request.audited:  # The audit has it as ended. Only a read of the log may reopen it.
+        session.needs_rebuild = True
+        session.mark_behind(now)
+    elif not request.is_open:
+        admission = request.due_at, request.in_inbox
+        _reopen(request, now)
+        request.due_at, request.in_inbox = admission
 
 
 def confirm_held(revision: Revision, log: str) -> None:
@@ -156,6 +195,20 @@ def save(revision: Revision, request: ToolRequest) -> None:
     request.save()
     revision.mark_state_stale()
     announce(bus.INBOX)
+
+
+def _history(session: Session, call_ids: Collection[str]) -> tuple[dict[str, list[Event]], list[Event]]:
+    """Each call's events, and the status events that can bear on them."""
+    rows = list(session.events.filter(call_id__in=call_ids).exclude(call_id=""))
+    if not rows:
+        return {}, []
+    since = min(row.position for row in rows) - _MAX_IDLE_EVENT_LEAD
+    status_rows = session.events.filter(category=Category.STATUS, position__gte=since, type__in=STATUS_TYPES)
+    statuses = [Event.read(log, decode(raw)) for log, raw in status_rows.values_list("log", "raw")]
+    events_of = defaultdict(list)
+    for row in sorted(rows, key=lambda row: row.pk):
+        events_of[row.call_id].append(row.parsed)
+    return events_of, statuses
 
 
 def _grace(request: ToolRequest, now: datetime) -> timedelta:
@@ -204,9 +257,7 @@ def _rebuild(revision: Revision) -> None:
 
 
 def _set_outcome(revision: Revision, request: ToolRequest, wait: Wait, now: datetime) -> None:
-    closure = wait.closure or _closure_without_event(revision, wait.call)
-    if closure in UNEXPLAINED and _awaits_echo(request):
-        closure = _closure_without_event(revision, wait.call)
+    closure = _closure(revision, request, wait)
     if wait.answers:
         if outcomes.awaits_reply(request, wait.answers):
             return
@@ -220,6 +271,12 @@ def _set_outcome(revision: Revision, request: ToolRequest, wait: Wait, now: date
             _reopen(request, now)
         return
     request.ended_at = from_stamp(wait.until) if wait.until else request.ended_at or now
+
+
+def _closure(revision: Revision, request: ToolRequest, wait: Wait) -> Closure | None:
+    if wait.closure and not (wait.closure in UNEXPLAINED and _awaits_echo(request)):
+        return wait.closure
+    return _closure_without_event(revision, wait.call)
 
 
 def _close(request: ToolRequest, closure: Closure) -> None:

@@ -1,14 +1,14 @@
 """What detection reads. The queries that run in every pass take many sessions at once, and return plain rows."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from functools import cache
 from typing import NamedTuple
 
-from django.db import connection
 from django.db.models import Q, QuerySet
 
+from dashboard.store.database.changes import Changes, changed_rows
 from dashboard.store.database.prepared import Prepared, slot, slots
 from dashboard.store.models import (
     AttentionItem,
@@ -26,9 +26,6 @@ from dashboard.trace.decoding import decode
 from dashboard.trace.events import CATEGORIES, PRIMARY, Category
 from dashboard.trace.fields import Json, cents, mapping, to_stamp
 from dashboard.trace.status import State
-
-Changes = Mapping[str, tuple[int, int]]
-"""For each session, the change number that was examined last, and the one that it has now."""
 
 _MAX_EVENTS_BEFORE_STOP = 20
 _ENDED = (State.ENDED, State.ARCHIVED, State.DELETED)
@@ -153,18 +150,8 @@ def failed_threads(session_ids: Collection[str]) -> dict[str, list[tuple[str, st
 
 
 def new_calls(changes: Changes, oldest: int) -> list[NewCall]:
-    """In SQL, since the ORM cannot join a list. `type` and `position + 0` keep SQLite on the index by change."""
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"""
-            WITH examined (id, was, now) AS (VALUES {", ".join(["(%s, %s, %s)"] * len(changes))})
-            SELECT session_id, thread_id, event_id, position, raw FROM examined CROSS JOIN {Event._meta.db_table}
-            WHERE session_id = examined.id AND change > was AND change <= examined.now
-              AND type IN ({_CALL_TYPES}) AND NOT is_copy AND position + 0 >= %s
-            """,
-            [*(value for session_id, (was, now) in changes.items() for value in (session_id, was, now)), oldest],
-        )
-        return [NewCall._make(row) for row in cursor.fetchall()]
+    is_new_call = f"type IN ({_CALL_TYPES}) AND NOT is_copy AND position + 0 >= %s"
+    return list(map(NewCall._make, changed_rows(Event, changes, NewCall._fields, is_new_call, oldest)))
 
 
 def latest_calls(session_id: str, thread_id: str, limit: int) -> list[tuple[int, Json]]:

@@ -55,7 +55,7 @@ def ingest(batches: Sequence[Batch], follower: str | None = None) -> list[int | 
         now = timezone.now()
         for revision, events in new_events.items():
             for event, _ in events:
-                _apply(revision, event, now)
+                apply(revision, event, now)
             if any(event.type in (RUN_CREATED, RUN_ENDED) for event, _ in events):
                 workflows.count_open_runs(revision)
         requests.settle_after(new_events)
@@ -137,7 +137,7 @@ class _Rows:
         insert(models.Event, self._new.values())
 
 
-def _apply(revision: Revision, event: Event, now: datetime) -> None:
+def apply(revision: Revision, event: Event, now: datetime) -> None:
     session = revision.session
     stamp = event.stamp or session.newest_stamp
     happened_at = from_stamp(stamp) if stamp else session.created_at

@@ -22,6 +22,8 @@ class RequestState(models.TextChoices):
     CLOSED = "closed", "Stopped waiting without an answer"
 
 
+OUTSIDE = ("outside", "outside Threadboard")
+"""The type and name of a decider who answered by some other way."""
 OPEN_STATES = (RequestState.PENDING, RequestState.SENDING)
 
 
@@ -218,4 +220,4 @@ class ToolRequest(models.Model):
     def decided_by(self) -> dict[str, str] | None:
         if self.state == RequestState.SENDING or self.answered_here:
             return {"type": self.decider_type, "name": self.decider_name}
-        return {"type": "outside", "name": "outside Threadboard"} if self.state == RequestState.ANSWERED else None
+        return {"type": OUTSIDE[0], "name": OUTSIDE[1]} if self.state == RequestState.ANSWERED else None

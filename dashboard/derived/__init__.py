@@ -1,0 +1,1 @@
+"""What is derived behind ingest, and deriving everything again."""

@@ -1,0 +1,76 @@
+"""Follows the sessions' change numbers. Several processes may do so at once, and any step may be repeated."""
+
+from collections.abc import Iterator
+
+from dashboard.derived.writes import may_write
+from dashboard.runtime.outages import is_outage
+from dashboard.runtime.tasks import FailureLog
+from dashboard.store.calls import filling, progress
+from dashboard.store.database.changes import Changes
+from dashboard.store.ingest.rebuilding import rebuild
+from dashboard.store.models.sessions import REBUILD
+
+_SESSIONS_PER_READ = 200
+_CALLS_PER_WRITE = 200
+_REBUILDS_PER_PASS = 50
+"""Between these, live sessions get their turn."""
+
+
+class Deriver:
+    def __init__(self) -> None:
+        self.failed: list[str] = []
+        """The sessions that could not be rebuilt."""
+        self._failures = FailureLog("Rebuilding a session")
+        self._steps: Iterator[None] | None = None
+
+    def step(self) -> bool:
+        """Does a little, and returns whether more is left. Changes that came meanwhile wait for the next call."""
+        steps, self._steps = self._steps or self._passes(), None
+        for _ in steps:
+            self._steps = steps
+            return True
+        return False
+
+    def _passes(self) -> Iterator[None]:
+        while True:
+            session_ids = progress.sessions_to_rebuild(_REBUILDS_PER_PASS)
+            for session_id in session_ids:
+                yield from self._rebuild(session_id)
+            changed = list(progress.changed_sessions().items())
+            for start in range(0, len(changed), _SESSIONS_PER_READ):
+                yield from _derive(dict(changed[start : start + _SESSIONS_PER_READ]))
+            if not session_ids:
+                return
+
+    def _rebuild(self, session_id: str) -> Iterator[None]:
+        try:
+            yield from rebuild(session_id)
+            filling.remove_strays(session_id)
+        except Exception as error:
+            if is_outage(error):
+                raise
+            self._failures.add(error)  # An agent writes the events, and none may hold up the other sessions.
+            self.failed.append(session_id)
+        progress.mark_done({session_id: (REBUILD, 0)})
+        yield
+
+
+def catch_up() -> None:
+    """Does all that is due now."""
+    deriver = Deriver()
+    while deriver.step():
+        pass
+
+
+def _derive(changes: Changes) -> Iterator[None]:
+    calls = filling.affected_calls(changes)
+    for start in range(0, len(calls), _CALLS_PER_WRITE):
+        some = calls[start : start + _CALLS_PER_WRITE]
+        readings = {
+            pk: filling.Reading(may_write(call), call.get("evaluated_permission") == "allow")
+            for pk, call in filling.call_events(some)
+        }
+        filling.save_calls(some, readings)
+        if len(some) == _CALLS_PER_WRITE:
+            yield
+    progress.mark_done(changes)
