@@ -15,6 +15,7 @@ from dashboard.api import (
     agents,
     attention,
     audit,
+    calls,
     environments,
     events,
     freezes,
@@ -39,7 +40,20 @@ class _BlankIsAbsent(Parser):
 api = NinjaAPI(title="Threadboard", version="1", auth=Bearer(), parser=_BlankIsAbsent(), openapi_url=None)
 for _error in (Exception, HttpError, ValidationError):  # Ninja has handlers of its own for the last two.
     api.add_exception_handler(_error, errors.error_response)
-for _resource in (sessions, events, notes, requests, attention, environments, steering, agents, rules, freezes, audit):
+for _resource in (
+    sessions,
+    events,
+    notes,
+    calls,
+    requests,
+    attention,
+    environments,
+    steering,
+    agents,
+    rules,
+    freezes,
+    audit,
+):
     api.add_router("", _resource.router)
 
 

@@ -14,6 +14,7 @@ COMMANDS = {
     "apply_rules": "Make the rules match a YAML file, and print what is added, changed and removed.",
     "verify_audit": "Check that no audit entry was changed or removed, and print the head hash.",
     "prune": "Remove the sessions that are past THREADBOARD_RETENTION_DAYS.",
+    "rebuild": "Derive everything again from the stored events, also while a server runs.",
     "backup": "Copy the SQLite database, also while it is in use.",
     "mark_restored": "Say that the database was restored from a snapshot, so that an admin must review it.",
     "doctor": "Check the key, the API, the database, Redis, the public address and the alert URLs.",

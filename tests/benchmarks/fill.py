@@ -14,7 +14,9 @@ from django.test import Client  # noqa: E402
 from django.test.utils import CaptureQueriesContext  # noqa: E402
 from django.utils import timezone  # noqa: E402
 
+from dashboard.derived.service import catch_up  # noqa: E402
 from dashboard.store import search  # noqa: E402
+from dashboard.store.calls.filling import POLICY  # noqa: E402
 from dashboard.store.database.transactions import writing  # noqa: E402
 from dashboard.store.ingest import snapshots  # noqa: E402
 from dashboard.store.ingest.storing import Batch, ingest  # noqa: E402
@@ -53,6 +55,7 @@ def pages():
     deep = choose.sample(list(in_largest.values_list("event_id", flat=True)), 25)
     threads = Session.objects.latest("pk").threads.values_list("thread_id", flat=True)
     titles = [" ".join(title.split()[:3]) for title in Session.objects.values_list("title", flat=True)[:25]]
+    days = [timezone.now().date() - timedelta(days=number) for number in range(5, 80, 3)]
     return {
         "Inbox": ["/"],
         "Session list": ["/sessions/"],
@@ -71,6 +74,18 @@ def pages():
         "Search, rare phrase of common words": [f'/sessions/?q="{"+".join(WORDS[at : at + 4])}"' for at in range(25)],
         "Search, an event's id": [f"/sessions/?q={event_id}" for event_id in deep],
         "Search, a title": [f"/sessions/?q={title}" for title in titles],
+        "Calls": ["/calls/"],
+        "Calls, one filter": [
+            f"/calls/?{each}" for each in ("tool=bash", "outcome=failed", "writes=1", "agent=lead-1")
+        ],
+        "Calls, filters that never meet": [f"/calls/?tool=read&writes=1&outcome=ok&decider={POLICY[1]}"],
+        "Calls of the largest session": [f"/calls/?session_id={largest.split('/')[2]}&tool=bash&writes=1"],
+        "Calls, a day": [f"/calls/?from={day}&to={day}&tool=bash" for day in days],
+        "Calls, common word": [f"/calls/?q={word}" for word in WORDS[:25]],
+        "Calls, rare word": [f"/calls/?q={word}" for word in WORDS[-25:]],
+        "Calls, writes to a path": [
+            f"/calls/?writes=1&q={WORDS[number]}/{WORDS[100 + number]}.py" for number in range(25)
+        ],
         "Overview": ["/overview/"],
     }
 
@@ -86,6 +101,7 @@ def queries_for(url):
 if __name__ == "__main__":
     if not Session.objects.exists():
         fill(int(sys.argv[1]))
+    catch_up()
     while search.index_some():
         pass
     print(json.dumps({name: (urls, max(map(queries_for, urls[:10]))) for name, urls in pages().items()}))

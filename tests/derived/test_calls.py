@@ -4,7 +4,7 @@ from dashboard.derived.service import catch_up
 from dashboard.derived.writes import may_write
 from dashboard.store.archive import retention
 from dashboard.store.calls import progress
-from dashboard.store.models import Session, ToolCall
+from dashboard.store.models import Backlog, Session, ToolCall
 from tests.derived.history import S, store_history
 from tests.support.events import ask, call, custom_call, event, idle, own_copy, result, store, thread_created
 
@@ -64,7 +64,7 @@ def test_retention_removes_the_calls(settings):
     store(S, done := call(), result(done), idle())
     assert listed("call_id")
     settings.THREADBOARD_RETENTION_DAYS = 1
-    Session.objects.update(woke_at=None, active_at="2020-01-01T00:00:00Z")
+    Session.objects.update(backlog=Backlog.NOTHING, woke_at=None, active_at="2020-01-01T00:00:00Z")
     while retention.prune_some():
         pass
     assert listed("call_id") == []

@@ -1,5 +1,9 @@
 from django.urls import path
 
-from dashboard.web.reports import overview
+from dashboard.web.reports import calls, overview
 
-urlpatterns = [path("overview/", overview.show, name="overview")]
+urlpatterns = [
+    path("overview/", overview.show, name="overview"),
+    path("calls/", calls.show, name="calls"),
+    path("calls/export.csv", calls.export, name="calls_csv"),
+]

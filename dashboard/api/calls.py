@@ -1,0 +1,81 @@
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from ninja import Field, Query, Router
+
+from dashboard.actions.errors import Invalid
+from dashboard.api.common.paging import Page, Paging, page_of
+from dashboard.api.common.responses import Problem, to_json
+from dashboard.api.common.scope import ScopeQuery
+from dashboard.store.calls.listing import Selection, check_text
+from dashboard.store.days import DaysQuery
+from dashboard.store.models import CallOutcome, ToolCall
+
+router = Router(tags=["calls"])
+
+
+@dataclass
+class Call:
+    call_id: str
+    session_id: str
+    thread_id: str | None
+    agent_name: str
+    tool_name: str
+    input: Any
+    writes: bool
+    outcome: CallOutcome
+    at: datetime | None
+    seconds: float | None
+    decided_by: dict[str, str] | None
+
+
+class CallQuery(Paging, ScopeQuery, DaysQuery):
+    q: str = Field("", description="Words of the call's input, as in search.")
+    tool: str = ""
+    outcome: CallOutcome | None = None
+    agent: str = ""
+    decider: str = Field("", description="The `name` in `decided_by`.")
+    session_id: str = ""
+    writes: bool = Field(False, description="Keeps only the calls that may change something.")
+
+    def selection(self) -> Selection:
+        try:
+            check_text(self.q.strip())
+        except ValueError as error:
+            raise Invalid(f"q: {error}.") from error
+        return Selection(
+            text=self.q.strip(),
+            tool=self.tool,
+            outcome=self.outcome or "",
+            agent=self.agent,
+            decider=self.decider,
+            session_id=self.session_id,
+            writes_only=self.writes,
+            days=self.days(),
+            scope=self.scope(),
+        )
+
+
+@router.get("/calls", response={200: Page[Call], 422: Problem})
+def list_calls(request: HttpRequest, query: Query[CallQuery]) -> HttpResponse:
+    """The tool calls of all sessions, newest first. A call is listed about a second after it is stored."""
+    return page_of(query.selection().calls(), "-position", query, _as_json)
+
+
+def _as_json(call: ToolCall) -> str:
+    shape = Call(
+        call_id=call.call_id,
+        session_id=call.session_id,
+        thread_id=call.thread_id or None,
+        agent_name=call.agent_name,
+        tool_name=call.tool_name,
+        input=call.event.data.get("input"),
+        writes=call.writes,
+        outcome=CallOutcome(call.outcome),
+        at=call.at,
+        seconds=call.seconds,
+        decided_by=call.decided_by,
+    )
+    return to_json(shape)

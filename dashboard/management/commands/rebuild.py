@@ -1,0 +1,29 @@
+import time
+from typing import Any
+
+from django.template.defaultfilters import pluralize
+
+from dashboard.derived.service import Deriver
+from dashboard.management.base import Refusal, ThreadboardCommand
+from dashboard.store import search
+from dashboard.store.calls import progress
+from dashboard.store.database.transactions import checkpoint_log, writing
+
+
+class Command(ThreadboardCommand):
+    def handle(self, **_options: Any) -> None:
+        with writing():
+            sessions = progress.ask_for_rebuild()
+            search.reindex()
+        counted = f"{sessions:,} session{pluralize(sessions)}"
+        self.say(f"Rebuilding {counted}. If this is stopped, the server does the rest.")
+        deriver = Deriver()
+        for step in (deriver.step, search.index_some):
+            began = time.monotonic()
+            while step():
+                checkpoint_log()  # With no server running, nothing else keeps SQLite's log from growing.
+                time.sleep(time.monotonic() - began)  # Leaves the write lock to a server for half of the time.
+                began = time.monotonic()
+        if deriver.failed:
+            raise Refusal(f"These sessions could not be rebuilt, and the log says why: {', '.join(deriver.failed)}")
+        self.say(f"Rebuilt {counted}.")

@@ -1,0 +1,137 @@
+"""The tool calls of all sessions: a filtered table, and its CSV."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+from urllib.parse import urlencode
+
+from django import forms
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from dashboard.runtime.spreadsheet import as_csv
+from dashboard.store import search
+from dashboard.store.calls import listing, progress
+from dashboard.store.models import CallOutcome, ToolCall
+from dashboard.store.sessions.transcript import EventKey
+from dashboard.trace.fields import label, main_text
+from dashboard.web.common.downloads import download
+from dashboard.web.common.error_pages import notice
+from dashboard.web.common.filters import choice_field
+from dashboard.web.common.request import in_readers_zone
+from dashboard.web.common.scope import ScopedFilterForm
+from dashboard.web.text.escaping import spell_out
+from dashboard.web.text.tool_input import summarize_input
+
+PAGE_SIZE = 50
+
+_COLUMNS = {"tool": "tool_name", "agent": "agent_name", "decider": "decider_name"}
+_TONES: dict[str, str] = {CallOutcome.FAILED: "bad", CallOutcome.DENIED: "bad", CallOutcome.OPEN: "waiting"}
+_CSV_HEADER = (
+    *("at", "session", "agent", "tool", "summary", "writes", "outcome", "seconds", "decider_type", "decider_name"),
+    *("session_id", "thread_id", "call_id", "input"),
+)
+
+
+class CallFilterForm(ScopedFilterForm):
+    # The text fields are not CharFields, which refuse NUL: any text can be searched for.
+    q = forms.Field(required=False)
+    tool = forms.Field(required=False, widget=forms.Select)
+    outcome = choice_field(dict(CallOutcome.choices))
+    agent = forms.Field(required=False, widget=forms.Select)
+    decider = forms.Field(required=False, widget=forms.Select, label="Allowed or denied by")
+    writes = forms.BooleanField(required=False, widget=forms.CheckboxInput({"value": "1"}))
+    session_id = forms.Field(required=False, widget=forms.HiddenInput)
+    before = forms.Field(required=False)
+
+    def __init__(self, query: Mapping[str, Any]) -> None:
+        super().__init__(query)
+        for name in _COLUMNS:
+            self.fields[name].widget.choices = partial(self._choices, name)
+
+    def clean_q(self) -> str:
+        text: str = (self.cleaned_data["q"] or "").strip()
+        try:
+            listing.check_text(text)
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from error
+        return text
+
+    def clean_before(self) -> EventKey | None:
+        text = self.cleaned_data["before"] or ""
+        if text and not EventKey.parse(text):
+            raise forms.ValidationError("must come from the link to an older page")
+        return EventKey.parse(text)
+
+    def calls(self) -> listing.Calls:
+        """All that match, whichever page `before` asks for."""
+        given = self.cleaned_data
+        texts = {name: given[name] or "" for name in ("tool", "outcome", "agent", "decider", "session_id")}
+        selection = listing.Selection(
+            text=given["q"], writes_only=given["writes"], days=self.days_chosen, scope=self.scope, **texts
+        )
+        return selection.calls()
+
+    def _choices(self, name: str) -> dict[str, str]:
+        values = [*listing.values_of(_COLUMNS[name]), self.data.get(name, "")]
+        return {"": "Any"} | {value: spell_out(value) for value in values if value}
+
+
+@dataclass(frozen=True)
+class Row:
+    call: ToolCall
+    session_name: str
+
+    @property
+    def server(self) -> str:
+        return label(self.call.event.data.get("mcp_server_name"))
+
+    @property
+    def summary(self) -> str:
+        return summarize_input(self.call.event.data.get("input"))
+
+    @property
+    def tone(self) -> str:
+        return _TONES.get(self.call.outcome, "quiet")
+
+
+@require_safe
+@in_readers_zone
+def show(request: HttpRequest) -> HttpResponse:
+    form = CallFilterForm(request.GET)
+    if not form.is_valid():
+        return render(request, "reports/calls.html", {"form": form}, status=400)
+    behind = progress.behind()  # First, so that no call is missing without a word.
+    calls = list(listing.before(form.calls(), form.cleaned_data["before"])[: PAGE_SIZE + 1])
+    shown, names = calls[:PAGE_SIZE], listing.session_names(calls)
+    filters = {name: value for name, value in form.given.items() if name != "before"}
+    context = {
+        "form": form,
+        "rows": [Row(call, names.get(call.session_id, "")) for call in shown],
+        "query": urlencode(filters, doseq=True),
+        "older": EventKey(shown[-1].position, shown[-1].pk) if len(calls) > PAGE_SIZE else None,
+        "behind": behind,
+        "unindexed": search.backlog() if form.cleaned_data["q"] else 0,
+    }
+    return render(request, "reports/calls.html", context)
+
+
+@require_safe
+@in_readers_zone
+def export(request: HttpRequest) -> HttpResponseBase:
+    form = CallFilterForm(request.GET)
+    if not form.is_valid():
+        return HttpResponse(notice("Nothing was exported", form.problem), status=400)
+    return download("threadboard-calls.csv", as_csv(_CSV_HEADER, _csv_rows(form.calls()), form.zone))
+
+
+def _csv_rows(calls: listing.Calls) -> Iterator[list[Any]]:
+    for batch in listing.in_batches(calls):
+        names = listing.session_names(batch)
+        for call in batch:
+            tool_input = call.event.data.get("input")
+            what = [call.at, names.get(call.session_id), call.agent_name, call.tool_name, main_text(tool_input)]
+            how = [call.writes, call.outcome, call.seconds, call.decider_type, call.decider_name]
+            yield [*what, *how, call.session_id, call.thread_id, call.call_id, tool_input]
