@@ -27,7 +27,7 @@ def test_one_query_says_who_changed_a_file_and_who_allowed_it(viewer, api):
     ids = store_history()
     page = viewer.get("/calls/", {"q": "config/prod.yaml", "writes": 1}).text
     assert re.search("edit config/prod.yaml reviewer Fix the build Done .* Allowed by alice", words(page))
-    assert viewer.get(link(page, "edit config/prod.yaml")).status_code == 200
+    assert viewer.get(link(page, "edit <code>")).status_code == 200
     [row] = api.rows("/calls", q="config/prod.yaml", writes=1)
     assert row.pop("at").startswith("2026-03-02T09:")
     assert row == {
