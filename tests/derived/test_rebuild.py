@@ -59,12 +59,12 @@ def test_spoiled_data_comes_back_equal_with_its_decisions_and_audit(api, is_dele
 
 
 @pytest.mark.django_db(transaction=True)
-def test_an_imported_session_keeps_who_decided(capsys):
+def test_an_imported_session_keeps_who_decided(capfd):
     store_history()
     call_command("export_session", S)
     Session.objects.all().delete()
     imports.import_file(
-        audit.Actor("user", "admin", role="admin"), "saved.json", io.BytesIO(capsys.readouterr().out.encode())
+        audit.Actor("user", "admin", role="admin"), "saved.json", io.BytesIO(capfd.readouterr().out.encode())
     )
     catch_up()
     before = derived()
