@@ -9,11 +9,12 @@ from dashboard.actions import imports
 from dashboard.attention.detector import Detector
 from dashboard.derived.service import Deriver, catch_up
 from dashboard.store import audit
+from dashboard.store.archive.undo import ImportUndo
 from dashboard.store.calls import progress
 from dashboard.store.ingest import snapshots
 from dashboard.store.models import AttentionItem, AuditEntry, Session, Thread, ToolCall, ToolRequest
 from tests.derived.history import S, settle, store_history
-from tests.support.events import call, event, fatal_error, store
+from tests.support.events import call, event, fatal_error, result, store
 
 pytestmark = pytest.mark.django_db
 
@@ -63,9 +64,8 @@ def test_an_imported_session_keeps_who_decided(capfd):
     store_history()
     call_command("export_session", S)
     Session.objects.all().delete()
-    imports.import_file(
-        audit.Actor("user", "admin", role="admin"), "saved.json", io.BytesIO(capfd.readouterr().out.encode())
-    )
+    saved = io.BytesIO(capfd.readouterr().out.encode())
+    imports.import_files(audit.Actor("user", "admin", role="admin"), [("saved.json", lambda: saved)])
     catch_up()
     before = derived()
     assert ToolCall.objects.filter(decider_name="alice").count() == 2
@@ -125,3 +125,15 @@ def test_a_released_database_gains_its_calls_after_the_upgrade(viewer):
     catch_up()
     assert list(columns.all()) == before
     assert "still being read" not in viewer.get("/calls/").text
+
+
+def test_an_import_that_is_undone_leaves_no_call_or_outcome():
+    store(S, first := call())
+    catch_up()
+    Session.objects.update(imported=True)
+    undo = ImportUndo(Session.objects.get())
+    store(S, result(first), call())
+    catch_up()
+    undo.restore()
+    catch_up()
+    assert list(ToolCall.objects.values_list("call_id", "outcome")) == [(first["id"], "open")]
