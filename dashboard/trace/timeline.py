@@ -48,6 +48,15 @@ class Pause(NamedTuple):
     """No person was waited for."""
 
 
+class Merged(NamedTuple):
+    """What a span that stands for several knows of them."""
+
+    spans: int
+    busy: int
+    """The time that they cover, without the gaps."""
+    last_position: int
+
+
 class Span(NamedTuple):
     position: int
     """The position of its event. A tool that waited for approval starts later than this."""
@@ -59,6 +68,7 @@ class Span(NamedTuple):
     subject: str = ""
     """The tool's name, or the thread at the other end of a message."""
     outcome: str = Outcome.FINE
+    merged: Merged | None = None
 
 
 _CALLS = {name for name, category in CATEGORIES.items() if category is Category.CALL}
@@ -110,7 +120,7 @@ def _call_spans(
     call: Span, result: tuple[int, str] | None, pauses: Sequence[Pause], *, is_passed: bool
 ) -> Iterator[Span]:
     """The tool's own time starts when the last wait ends. `is_passed`: the model has been asked again since."""
-    at, call_id, _, start, _, tool, _ = call
+    at, call_id, start, tool = call.position, call.event_id, call.start, call.subject
     for pause in pauses:
         start = max(start, pause.start)
         end = None if pause.end is None else max(start, pause.end)

@@ -21,6 +21,7 @@ from dashboard.store.database.transactions import writing  # noqa: E402
 from dashboard.store.ingest import snapshots  # noqa: E402
 from dashboard.store.ingest.storing import Batch, ingest  # noqa: E402
 from dashboard.store.models import Backlog, Event, Session, User  # noqa: E402
+from dashboard.store.sessions import merged_timelines  # noqa: E402
 from dashboard.store.sync import progress  # noqa: E402
 from dashboard.trace import events  # noqa: E402
 from tests.benchmarks.corpus import WORDS, Corpus  # noqa: E402
@@ -62,6 +63,7 @@ def pages():
         "List, filtered and by cost": [f"/sessions/?agent=lead-{number}&errors=1&sort=cost" for number in range(8)],
         "A session": choose.sample(others, 25),
         "Largest session": [largest],
+        "Largest session, its timeline": [f"{largest}timeline/"],
         "Largest session, one thread": [f"{largest}threads/{thread}/" for thread in threads],
         "Largest session, at a random event": [f"{largest}?event={event_id}" for event_id in deep],
         "Search, common word": [f"/sessions/?q={word}" for word in WORDS[:25]],
@@ -103,5 +105,7 @@ if __name__ == "__main__":
         fill(int(sys.argv[1]))
     catch_up()
     while search.index_some():
+        pass
+    while merged_timelines.merge_some():
         pass
     print(json.dumps({name: (urls, max(map(queries_for, urls[:10]))) for name, urls in pages().items()}))

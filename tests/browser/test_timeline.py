@@ -1,7 +1,11 @@
+import json
+
 from playwright.sync_api import expect
 
+from tests.benchmarks.corpus import Corpus
 from tests.browser.acting import button, card, visit
-from tests.support.events import blocks, idle
+from tests.support.events import START, blocks, idle
+from tests.support.waiting import until
 
 
 def lanes(page):
@@ -66,3 +70,25 @@ def test_of_many_lanes_those_at_work_come_into_view_but_not_under_the_pointer(si
     page.mouse.move(0, 0)
     expect(second).to_contain_text("worker 23")
     expect(page.locator(".timeline-counts")).to_contain_text("1 waiting for approval")
+
+
+def test_a_long_session_is_merged_until_it_is_zoomed_into(page, server, tmp_path):
+    session, _, logs = Corpus().session(1, START, 6000, 2)
+    events = sorted((each for log in logs.values() for each in log), key=lambda each: each["processed_at"])
+    (tmp_path / "long.json").write_text(json.dumps({"session": session, "events": events}))
+    server.run("import_session", str(tmp_path / "long.json"))
+    visit(page, f"/sessions/{session['id']}/")
+    expect(page.locator("#timeline")).to_have_attribute("aria-busy", "false")
+    plot, total = page.locator(".timeline-plot"), page.locator("[data-total=model]").text_content()
+
+    def read_marks():
+        for _ in range(8):
+            plot.press("ArrowRight")
+            yield page.locator("[data-reading]").text_content()
+
+    assert any("zoom in to see each" in words for words in read_marks())
+    with page.expect_response("**/timeline/detail/*"):
+        for _ in range(3):
+            plot.press("+")
+    until(lambda: not any("zoom in to see each" in words for words in read_marks()))
+    expect(page.locator("[data-total=model]")).to_have_text(total)

@@ -11,6 +11,7 @@ from dashboard.store.models.restores import DatabaseIdentity, PendingReview, Rev
 from dashboard.store.models.rules import DeadlinePause, Policy, Rule, RuleAction
 from dashboard.store.models.sessions import Backlog, Event, PrunedSession, Session, Thread
 from dashboard.store.models.submissions import Submission
+from dashboard.store.models.timelines import MergedTimeline
 from dashboard.store.models.workspace import Follower, ReadTokens, Workspace
 
 __all__ = [
@@ -33,6 +34,7 @@ __all__ = [
     "Follower",
     "Freeze",
     "FreezeInterrupt",
+    "MergedTimeline",
     "MetadataPair",
     "PendingReview",
     "Policy",

@@ -9,12 +9,16 @@ from django.db.models import Case, Q, QuerySet, Value, When
 from dashboard.store.models import Event, Thread, ToolRequest
 from dashboard.trace.events import PRIMARY, QUEUED, RUN_CREATED, Category
 from dashboard.trace.fields import label, to_stamp
+from dashboard.trace.merging import with_running_times
 from dashboard.trace.requests import Kind
 from dashboard.trace.timeline import DRAWN_TYPES, MODEL_START, Outcome, Pause, Span, Step, spans
 
 # Past either of these, reading the whole session is no slower than reading its changes.
 _MAX_CHANGED_EVENTS = 2000
 _MAX_CHANGED_THREADS = 100
+
+MAX_DETAIL_EVENTS = 30_000
+_EVENTS_AROUND = 500
 
 _THREAD_CREATED = "session.thread_created"
 # A custom tool that the user's own program answered at once never waited for a person.
@@ -41,6 +45,24 @@ class Timeline:
     def everything(self) -> dict[str, Iterator[Span]]:
         """By `Event.thread_id`."""
         return _paired(self._steps(self._events()), self._events(), self._requests())
+
+    def between(self, start: int, end: int) -> dict[str, list[Span]] | None:
+        """The ended spans that touch this time. None if it holds too many events to read while someone zooms."""
+        positions = self._events().filter(position__lt=QUEUED).values_list("position", flat=True)
+        if positions.filter(position__range=(start, end))[MAX_DETAIL_EVENTS:].exists():
+            return None
+        # A span can begin before the time, or end after it.
+        earlier = positions.filter(position__lt=start).order_by("-position")[_EVENTS_AROUND:].first()
+        later = positions.filter(position__gt=end).order_by("position")[_EVENTS_AROUND:].first()
+        events = self._events().filter(position__range=(earlier or 0, later or QUEUED))
+        return {
+            thread_id: [
+                span
+                for span in with_running_times(own)
+                if span.end is not None and span.end >= start and span.start <= end
+            ]
+            for thread_id, own in _paired(self._steps(events), events, self._requests()).items()
+        }
 
     def cuts(self, after: int) -> dict[str, int] | None:
         """For each thread that has changed, the position from which its spans may differ. None if too much has."""

@@ -1,21 +1,23 @@
 """The data behind the session page's timeline. docs/architecture.md describes the format."""
 
 import re
-from collections.abc import Iterator
 from functools import cache
 
-from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, JsonResponse
+from django.core.exceptions import BadRequest
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from dashboard.store.database.states import coordinator_state
 from dashboard.store.models import Session, Thread
+from dashboard.store.sessions import merged_timelines
 from dashboard.store.sessions.costs import thread_costs
 from dashboard.store.sessions.latest import latest_of, latest_of_threads
 from dashboard.store.sessions.timeline import Run, Timeline
 from dashboard.trace.activity import Latest, thread_activity
 from dashboard.trace.events import PRIMARY
 from dashboard.trace.fields import Json, to_stamp
+from dashboard.trace.merging import Threads, merge
 from dashboard.trace.status import AT_WORK, State
 from dashboard.trace.timeline import Span
 from dashboard.web.common.lookup import session_or_404
@@ -66,25 +68,39 @@ def _progress(session: Session, threads: list[Thread]) -> list[tuple[str, str, s
     return [(key, spell_out(words[key]), str(cost)) for key, cost in thread_costs(session, threads).items()]
 
 
-def _rows(spans: Iterator[Span], origin: int) -> list[tuple[object, ...]]:
+def _rows(threads: Threads, origin: int) -> list[tuple[str, list[tuple[object, ...]]]]:
     shown = cache(spell_out)
-    return [
-        (at - origin, event_id, kind, start - at, None if end is None else end - start, shown(subject), outcome)
-        for at, event_id, kind, start, end, subject, outcome in spans
-    ]
+
+    def row(span: Span) -> tuple[object, ...]:
+        at, event_id, kind, start, end, subject, outcome, merged = span
+        own = at - origin, event_id, kind, start - at, None if end is None else end - start, shown(subject), outcome
+        return (*own, (merged.spans, merged.busy, merged.last_position - origin)) if merged else own
+
+    return [(thread_id, list(map(row, spans))) for thread_id, spans in threads.items()]
+
+
+def _numbers(request: HttpRequest, *names: str) -> list[int]:
+    texts = [request.GET.get(name, "") for name in names]
+    if not all(re.fullmatch("[0-9]{0,18}", text) for text in texts):
+        raise BadRequest(f"Give {' and '.join(names)} in digits.")
+    return [int(text or 0) for text in texts]
+
+
+def _compact(answer: Json) -> JsonResponse:
+    return JsonResponse(answer, json_dumps_params={"separators": (",", ":"), "check_circular": False})
 
 
 @require_safe
 def show(request: HttpRequest, session_id: str) -> HttpResponse:
-    wanted = request.GET.get("after", "")
-    if not re.fullmatch("[0-9]{0,18}", wanted):
-        return HttpResponseBadRequest("`after` must be a change number.", content_type="text/plain")
+    (after,) = _numbers(request, "after")
     # Read before the events, so that whatever changes meanwhile is past the cursor.
     session = session_or_404(session_id)
     timeline, participants = Timeline(session.id), Participants.of(session)
-    after = int(wanted or 0)
     cuts = timeline.cuts(after) if 0 < after <= session.change else None
-    spans = timeline.everything() if cuts is None else timeline.since(cuts)
+    if cuts is None and "afresh" not in request.GET and (stored := merged_timelines.stored(session, after)):
+        change, spans = stored
+    else:
+        change, spans = session.change, merge(timeline.everything() if cuts is None else timeline.since(cuts))
     # Without a listed coordinator, the first lane shows the session's own state, which any change may alter.
     same_lanes = (
         cuts is not None
@@ -94,7 +110,8 @@ def show(request: HttpRequest, session_id: str) -> HttpResponse:
     )
     origin = to_stamp(session.created_at)
     answer = {
-        "change": session.change,
+        "change": change,
+        "isBehind": change < session.change,
         "origin": origin,
         "now": to_stamp(timezone.now()) - origin,
         "isLive": session.state in AT_WORK,
@@ -102,6 +119,13 @@ def show(request: HttpRequest, session_id: str) -> HttpResponse:
         "lanes": None if same_lanes else _lanes(participants, timeline.runs()),
         "progress": _progress(session, participants.threads),
         "cuts": None if cuts is None else [(thread_id, position - origin) for thread_id, position in cuts.items()],
-        "spans": [(thread_id, _rows(own, origin)) for thread_id, own in spans.items()],
+        "spans": _rows(spans, origin),
     }
-    return JsonResponse(answer, json_dumps_params={"separators": (",", ":"), "check_circular": False})
+    return _compact(answer)
+
+
+@require_safe
+def detail(request: HttpRequest, session_id: str) -> HttpResponse:
+    start, end = _numbers(request, "from", "to")
+    spans = Timeline(session_or_404(session_id).id).between(start, end)
+    return _compact({"origin": start, "spans": None if spans is None else _rows(merge(spans), start)})

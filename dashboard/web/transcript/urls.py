@@ -7,6 +7,7 @@ urlpatterns = [
     path("sessions/<id:session_id>/threads/<id:thread_id>/", views.show, name="thread"),
     path("sessions/<id:session_id>/events/<id:event_id>/", raw_event.show, name="event"),
     path("sessions/<id:session_id>/timeline/", timeline.show, name="timeline"),
+    path("sessions/<id:session_id>/timeline/detail/", timeline.detail, name="timeline-detail"),
     *(
         path(f"sessions/<id:session_id>/inspector/{tab}/", inspector.show, {"tab": tab}, name=f"inspect-{tab}")
         for tab in inspector.TABS

@@ -8,16 +8,20 @@ const RETRY_MS = 3000;
 export function follow(source, record, { changed, failed }) {
   let isBehind = true;
   let isBusy = false;
+  let needsAll = false;
 
   async function catchUp() {
     if (isBusy || !isBehind || (document.hidden && record.change)) return;
     [isBusy, isBehind] = [true, false];
-    const answer = await fetch(`${source}?after=${record.change}`)
+    const answer = await fetch(`${source}?${needsAll ? "afresh" : `after=${record.change}`}`)
       .then((response) => (response.ok ? response.json() : null))
       .catch(() => null);
     isBehind ||= !answer;
     setTimeout(resume, answer ? PAUSE_MS : RETRY_MS);
     if (!answer) return failed();
+    needsAll = record.splitsMerged(answer);
+    isBehind ||= needsAll || answer.isBehind;
+    if (needsAll) return;
     record.apply(answer);
     changed();
   }

@@ -1,6 +1,7 @@
 // The timeline on the session page. It talks to the rest of the page only through events on the document.
 
 import { isInView, steadily } from "../steady.js";
+import { followView } from "./detail.js";
 import { follow } from "./feed.js";
 import { listenForGestures } from "./gestures.js";
 import { showCounts, showLabels, write } from "./labels.js";
@@ -16,6 +17,7 @@ const [tip, note, reading] = [".timeline-tip", ".timeline-note", "[data-reading]
 const [record, scale] = [new Record(), new Scale()];
 const plot = new Plot(root, record, scale);
 const expanded = new Set();
+const loadDetail = followView(root.dataset.source, record, scale, rebuild);
 
 let pointer = null;
 /** Names a span, which is replaced by another object whenever its lane is sent again. */
@@ -69,6 +71,7 @@ function redraw() {
     frame = 0;
     const [pointed, chosen] = [pointer && plot.spanAt(pointer.x, pointer.y), selected()];
     plot.draw([pointed, chosen]);
+    loadDetail();
     plot.canvas.style.cursor = pointed ? "pointer" : scale.isZoomed ? "grab" : "";
     showTip(pointed ?? (plot.canvas.matches(":focus-visible") && chosen));
   });
@@ -88,7 +91,7 @@ function selected() {
   if (!selection) return undefined;
   const { eventId, kind } = selection;
   const matches = (span) => span.eventId === eventId && (!kind || span.kind === kind);
-  return record.lanes.find((lane) => lane.spans.some(matches))?.spans.find(matches);
+  return record.lanes.find((lane) => lane.drawn.some(matches))?.drawn.find(matches);
 }
 
 function select(span, row = plot.rowOf(span.lane)) {

@@ -115,7 +115,7 @@ export class Plot {
       }
     };
     const of = (kind) => spans.filter((span) => span.kind === kind);
-    bars(row.lane?.shifts.filter(inView) ?? [], colours.line, 4);
+    bars(row.lane?.drawnShifts.filter(inView) ?? [], colours.line, 4);
     bars(of("model"), colours.model, HEIGHTS.model);
     // Where calls crowd, they get a strip of their own, or they would hide the model's time.
     const isCrowded = Boolean(row.group) || spans.length > scale.width / 4;
@@ -133,7 +133,7 @@ export class Plot {
     pen.fillStyle = "#3b2400"; // Amber is light in both themes.
     for (const span of row.lane ? of("wait") : []) {
       const [left, right] = this.#extent(span);
-      const words = duration(span.end - span.start);
+      const words = duration(span.merged?.busy ?? span.end - span.start);
       if (pen.measureText(words).width + 10 > right - left) continue;
       pen.save();
       pen.fillStyle = colours["amber-fill"]; // Calls that wait together lie on top of each other.

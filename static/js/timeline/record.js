@@ -16,6 +16,7 @@ export class Record {
   lanes = [];
   #threads = new Map();
   #places = new Map();
+  #detail = null;
   #skew = 0;
 
   /** On the server's clock, since the reader's may be wrong. */
@@ -40,6 +41,23 @@ export class Record {
     }
     this.#fillLanes();
     for (const [key, doing, cost] of progress) Object.assign(this.byKey.get(key), { doing, cost });
+  }
+
+  /** Whether a change replaces only some of the spans that a merged one stands for. */
+  splitsMerged({ cuts }) {
+    const splits = (cut) => (span) => span.position < cut && span.merged?.lastPosition >= cut;
+    return Boolean(cuts?.some(([thread, cut]) => this.#threads.get(thread)?.some(splits(cut))));
+  }
+
+  hasMergedBetween(from, to) {
+    return this.lanes.some((lane) => lane.spans.some((span) => span.merged && span.end >= from && span.start <= to));
+  }
+
+  /** Between `from` and `to`, these spans are drawn in place of the merged ones. */
+  showDetail(detail) {
+    const read = ([thread, rows]) => [thread, rows.map((row) => readSpan(row, detail.origin))];
+    this.#detail = detail && { ...detail, spans: detail.spans.map(read) };
+    this.#fillLanes();
   }
 
   /** Runs the open spans of threads at work to now. Returns whether there are any. */
@@ -75,9 +93,9 @@ export class Record {
     const entries = Map.groupBy(this.lanes.toSorted((one, other) => this.#place(one) - this.#place(other)), (lane) => lane.group?.key ?? lane);
     return [...entries.values()].flatMap((lanes) => {
       const { group } = lanes[0];
-      const own = lanes.map((lane) => ({ id: `lane:${lane.key}`, lane, lanes: [lane], spans: lane.spans }));
+      const own = lanes.map((lane) => ({ id: `lane:${lane.key}`, lane, lanes: [lane], spans: lane.drawn }));
       if (!group) return own;
-      const spans = lanes.flatMap((lane) => lane.spans).sort(byStart);
+      const spans = lanes.flatMap((lane) => lane.drawn).sort(byStart);
       const isExpanded = expanded.has(group.key);
       return [{ id: `group:${group.key}`, group, isExpanded, lanes, spans }, ...(isExpanded ? own : [])];
     });
@@ -97,24 +115,46 @@ export class Record {
       lane.spans = all.filter(({ kind }) => kind !== "resume" && kind !== "rest");
       lane.shifts = shiftsOf(all);
       lane.open = lane.spans.concat(lane.shifts).filter((span) => span.isOpen);
+      const drawn = this.#withDetail(lane, lane.spans.concat(lane.shifts));
+      lane.drawn = drawn.filter(({ kind }) => kind !== "resume");
+      lane.drawnShifts = drawn.filter(({ kind }) => kind === "resume");
     }
+  }
+
+  #withDetail(lane, spans) {
+    if (!this.#detail) return spans;
+    const { from, to } = this.#detail;
+    const merged = spans.filter((span) => span.merged);
+    const outside = merged.flatMap((span) => [
+      ...(span.start < from ? [{ ...span, end: Math.min(span.end, from) }] : []),
+      ...(span.end > to ? [{ ...span, start: Math.max(span.start, to) }] : []),
+    ]);
+    const nearby = merged.filter((span) => span.end >= from && span.start <= to);
+    // Only what a merged span stands for is taken from the detail. The others are here already, and are kept current.
+    const overlaps = (span) => (other) =>
+      other.kind === span.kind && other.outcome === span.outcome && other.start <= span.end && span.start <= other.end;
+    const own = this.#detail.spans.filter(([thread]) => this.laneOf(thread) === lane).flatMap(([, found]) => found);
+    const inside = own.filter((span) => nearby.some(overlaps(span))).map((span) => ({ ...span, lane }));
+    return [...spans.filter((span) => !span.merged), ...outside, ...inside].sort(byStart);
   }
 }
 
 const byStart = (one, other) => one.start - other.start;
 
-function readSpan([position, eventId, kind, delay, length, subject, outcome], origin) {
+function readSpan([position, eventId, kind, delay, length, subject, outcome, several], origin) {
   const start = (origin + position + delay) / 1000;
   const [end, isOpen] = [start + length / 1000, length === null];
-  return { position, eventId, kind, start, end, subject, outcome, isOpen, isRunning: false, lane: null };
+  const merged = several && { count: several[0], busy: several[1] / 1000, lastPosition: several[2] };
+  return { position, eventId, kind, start, end, subject, outcome, merged, isOpen, isRunning: false, lane: null };
 }
 
 /** When a thread was running, which is all that is known of one whose own log is missing. */
 function shiftsOf(spans) {
   const shifts = [];
-  for (const { kind, start } of spans) {
+  for (const span of spans) {
+    const { kind, start, end } = span;
     const last = shifts.at(-1);
-    if (kind === "resume" && !last?.isOpen) shifts.push({ start, end: start, isOpen: true });
+    if (kind === "resume" && !last?.isOpen) shifts.push({ ...span, isOpen: end === start });
     if (kind === "rest" && last?.isOpen) Object.assign(last, { end: start, isOpen: false });
   }
   return shifts;
@@ -125,8 +165,9 @@ function totalsOf(spans) {
   const totals = { model: 0, tool: 0, wait: 0, errors: 0 };
   const reached = { model: 0, tool: 0, wait: 0 };
   for (const span of spans) {
-    if (isError(span)) totals.errors += 1;
-    if (!isTimed(span) || span.end <= reached[span.kind]) continue;
+    if (isError(span)) totals.errors += span.merged?.count ?? 1;
+    if (span.merged && isTimed(span)) totals[span.kind] += span.merged.busy;
+    if (span.merged || !isTimed(span) || span.end <= reached[span.kind]) continue;
     totals[span.kind] += span.end - Math.max(span.start, reached[span.kind]);
     reached[span.kind] = span.end;
   }

@@ -18,11 +18,12 @@ export class Scale {
   #shown = 1;
 
   fit(lanes) {
-    const [edges, requests] = [[], []];
+    const [edges, requests, merged] = [[], [], []];
     for (const lane of lanes) {
       for (const span of lane.spans) {
         edges.push(span.start, span.end);
-        if (span.kind === "model" && span.end - span.start > LONG_GAP_MS) requests.push(span);
+        if (span.merged) merged.push(span);
+        else if (span.kind === "model" && span.end - span.start > LONG_GAP_MS) requests.push(span);
       }
       for (const shift of lane.shifts) edges.push(shift.start, shift.end);
     }
@@ -34,7 +35,9 @@ export class Scale {
       const start = times[index - 1];
       const end = times[index];
       if (end - start <= LONG_GAP_MS) continue;
-      const isThinking = requests.some((span) => span.start <= start && span.end >= end);
+      const covers = (span) => span.start <= start && span.end >= end;
+      if (merged.some(covers)) continue;
+      const isThinking = requests.some(covers);
       if (!isThinking || end - start > LONG_MODEL_GAP_MS) this.gaps.push({ start, end });
     }
     const busy = this.gaps.reduce((rest, gap) => rest - (gap.end - gap.start), (times.at(-1) ?? 0) - this.#first);

@@ -6,6 +6,8 @@ import { isTimed } from "./record.js";
 export { calendar, clock };
 export const fineClock = formatter({ ...MINUTE, second: "2-digit", fractionalSecondDigits: 3 });
 
+const PLURALS = { model: "model requests", tool: "tool calls", wait: "waits for a person", error: "errors" };
+
 export function duration(ms) {
   if (ms < 999.5) return ms ? `${Math.round(ms)}ms` : "0s";
   if (ms < 9950) return `${Math.round(ms / 100) / 10}s`;
@@ -23,6 +25,10 @@ export function summary({ model, tool, wait, errors }) {
 
 /** A heading, and a line of detail. */
 export function describe(span, record) {
+  if (span.merged) {
+    const details = [span.lane.name, `from ${clock.format(span.start)}`, span.outcome, "zoom in to see each"];
+    return [`${span.merged.count} ${PLURALS[span.kind] ?? "messages"}`, details.filter(Boolean).join(" · ")];
+  }
   const heading = {
     model: "Model request",
     tool: span.subject || "Tool call",
