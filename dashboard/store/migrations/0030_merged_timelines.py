@@ -6,7 +6,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("store", "0028_search_words_in_order"),
+        ("store", "0029_reruns_and_missing_pages"),
     ]
 
     operations = [
