@@ -111,14 +111,17 @@ export class Plot {
         if (right < reached + 1) continue;
         reached = right;
         const width = right - left;
+        // A merged span is as pale as it is empty.
+        pen.globalAlpha = span.merged && width > 4 ? 0.3 + 0.7 * span.merged.share : 1;
         pen.fillRect(left, Math.round(y + offset - height / 2), width > 4 ? width - 1 : width, height);
       }
+      pen.globalAlpha = 1;
     };
     const of = (kind) => spans.filter((span) => span.kind === kind);
     bars(row.lane?.drawnShifts.filter(inView) ?? [], colours.line, 4);
     bars(of("model"), colours.model, HEIGHTS.model);
     // Where calls crowd, they get a strip of their own, or they would hide the model's time.
-    const isCrowded = Boolean(row.group) || spans.length > scale.width / 4;
+    const isCrowded = Boolean(row.group) || spans.length > scale.width / 4 || spans.some((span) => span.merged);
     bars(of("tool"), colours.tool, isCrowded ? 4 : HEIGHTS.tool, isCrowded ? 5 : 0);
     bars(of("wait"), colours["amber-fill"], HEIGHTS.wait);
     bars(of("message"), colours.muted, 3, 9);

@@ -144,7 +144,7 @@ const byStart = (one, other) => one.start - other.start;
 function readSpan([position, eventId, kind, delay, length, subject, outcome, several], origin) {
   const start = (origin + position + delay) / 1000;
   const [end, isOpen] = [start + length / 1000, length === null];
-  const merged = several && { count: several[0], busy: several[1] / 1000, lastPosition: several[2] };
+  const merged = several && { count: several[0], busy: several[1] / 1000, lastPosition: several[2], share: several[1] / (length || 1) };
   return { position, eventId, kind, start, end, subject, outcome, merged, isOpen, isRunning: false, lane: null };
 }
 
