@@ -74,7 +74,7 @@ def test_of_many_lanes_those_at_work_come_into_view_but_not_under_the_pointer(si
 
 
 def test_a_long_session_is_merged_until_it_is_zoomed_into(page, server, tmp_path):
-    session, _, logs = Corpus().session(1, START, 6000, 2)
+    session, _, logs = Corpus().session(1, START, 7000, 2)
     events = sorted((each for log in logs.values() for each in log), key=lambda each: each["processed_at"])
     (tmp_path / "long.json").write_text(json.dumps({"format": FORMAT, "session": session, "events": events}))
     assert server.run("import_session", str(tmp_path / "long.json")).returncode == 0
