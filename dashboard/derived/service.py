@@ -7,8 +7,10 @@ from dashboard.runtime.outages import is_outage
 from dashboard.runtime.tasks import FailureLog
 from dashboard.store.calls import filling, progress
 from dashboard.store.database.changes import Changes
+from dashboard.store.database.transactions import writing
 from dashboard.store.ingest.rebuilding import rebuild
 from dashboard.store.models.sessions import REBUILD
+from dashboard.store.statistics.rollups import Recount
 
 _SESSIONS_PER_READ = 200
 _CALLS_PER_WRITE = 200
@@ -73,4 +75,7 @@ def _derive(changes: Changes) -> Iterator[None]:
         filling.save_calls(some, readings)
         if len(some) == _CALLS_PER_WRITE:
             yield
-    progress.mark_done(changes)
+    recount = Recount.of(changes, calls)
+    with writing():
+        recount.save()
+        progress.mark_done(changes)

@@ -8,6 +8,7 @@ from dashboard.store.models.notes import SessionNote
 from dashboard.store.models.people import ApiToken, Role, User
 from dashboard.store.models.requests import Delivery, RequestState, ToolRequest
 from dashboard.store.models.restores import DatabaseIdentity, PendingReview, ReviewCause
+from dashboard.store.models.rollups import CallCount, Credit, Spending
 from dashboard.store.models.rules import DeadlinePause, Policy, Rule, RuleAction
 from dashboard.store.models.sessions import Backlog, Event, PrunedSession, Session, Thread
 from dashboard.store.models.submissions import Submission
@@ -24,7 +25,9 @@ __all__ = [
     "AuditEntry",
     "AuditHead",
     "Backlog",
+    "CallCount",
     "CallOutcome",
+    "Credit",
     "DatabaseIdentity",
     "DeadlinePause",
     "Delivery",
@@ -48,6 +51,7 @@ __all__ = [
     "RuleAction",
     "Session",
     "SessionNote",
+    "Spending",
     "Submission",
     "Thread",
     "ToolCall",

@@ -20,7 +20,6 @@ RECENT = timedelta(minutes=10)
 REBUILD = -1
 """As a session's `derived_change`, it asks for everything to be derived again from its events."""
 HAS_UNDERIVED_CHANGES = models.Q(derived_change__lt=models.F("change"))
-_CALLS = models.Q(category=events.Category.CALL.value, is_copy=False)
 
 
 def _raw() -> StorableTextField:
@@ -254,9 +253,7 @@ class Event(Mirrored):
             models.Index(fields=["session", "category", "position", "id"], name="event_of_category"),
             models.Index(fields=["session", "change"], name="event_by_change"),
             models.Index(fields=["session", "call_id"], name="event_of_call"),
-            models.Index(fields=["position", "tool_name"], name="event_calls", condition=_CALLS),
-            models.Index(fields=["position"], name="event_failures", condition=models.Q(is_error=True)),
-            models.Index(fields=["position"], name="event_usage", condition=models.Q(type="session.usage")),
+            models.Index(fields=["session", "position"], name="event_usage", condition=models.Q(type="session.usage")),
         ]
 
     @cached_property

@@ -5,18 +5,14 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import NamedTuple
 
-from django.db.models import BooleanField, Count, Exists, OuterRef, QuerySet, Subquery
-from django.db.models.expressions import RawSQL
+from django.db.models import Exists, OuterRef, QuerySet, Subquery, Sum
 
-from dashboard.store.models import Event, RequestState, Session, ToolRequest
-from dashboard.store.sessions.scope import EVERYWHERE, Scope
+from dashboard.store.models import CallCount, Event, RequestState, Session, ToolRequest
+from dashboard.store.sessions.scope import Scope
 from dashboard.store.statistics.period import Period
 from dashboard.trace.events import QUEUED, Category
 from dashboard.trace.fields import to_stamp
 from dashboard.trace.requests import Kind
-
-# Given a literal and not a parameter, SQLite counts from the index of calls alone, which is four times as fast.
-_IS_CALL = RawSQL("category = 'call'", (), output_field=BooleanField())
 
 
 class ErrorResult(NamedTuple):
@@ -41,25 +37,35 @@ class ToolUse:
         return max(self.failures, key=lambda failure: failure.called, default=None)
 
     @property
-    def failure_rate(self) -> float:
-        """Among the calls that were not denied."""
-        return len(self.failures) / max(self.calls - self.denied, 1)
-
-    @property
     def median_seconds(self) -> float | None:
         return median(self.seconds) if self.seconds else None
 
 
-def tools_in_period(period: Period, scope: Scope = EVERYWHERE) -> list[ToolUse]:
-    """Each tool's use, without durations, most failures first. A failure belongs to the day of its call."""
-    start, end = to_stamp(period.start), to_stamp(period.end)
-    events = Event.objects.filter(scope.condition("session"))
-    calls = events.filter(_IS_CALL, is_copy=False, position__range=(start, end))
-    counts = calls.values_list("tool_name").annotate(count=Count("*"))
-    tools = {name: ToolUse(name, count) for name, count in counts}
-    errors = _error_results(events.filter(position__range=(start, QUEUED)))
-    _count_errors(tools, (error for error in errors if start <= error.called <= end))
-    return sorted(tools.values(), key=lambda tool: (-len(tool.failures), -tool.failure_rate, tool.name))
+class ToolTotals(NamedTuple):
+    name: str
+    calls: int
+    failed: int
+    denied: int
+
+    @property
+    def failure_rate(self) -> float:
+        """Among the calls that were not denied."""
+        return self.failed / max(self.calls - self.denied, 1)
+
+
+def tools_in_period(period: Period, scope: Scope) -> list[ToolTotals]:
+    """Most failures first. A failure belongs to the day of its call."""
+    rows = _counts(period, scope).values_list("tool_name").annotate(Sum("calls"), Sum("failed"), Sum("denied"))
+    return sorted(map(ToolTotals._make, rows), key=lambda tool: (-tool.failed, -tool.failure_rate, tool.name))
+
+
+def all_tools_in_period(period: Period, scope: Scope) -> ToolTotals:
+    sums = _counts(period, scope).aggregate(Sum("calls"), Sum("failed"), Sum("denied"))
+    return ToolTotals("", *(total or 0 for total in sums.values()))
+
+
+def _counts(period: Period, scope: Scope) -> QuerySet[CallCount]:
+    return CallCount.objects.filter(scope.condition("session"), quarter__range=period.quarters)
 
 
 def tools_in_session(session: Session, thread_ids: Collection[str] | None = None) -> list[ToolUse]:

@@ -2,7 +2,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponseBase
 from django.utils import timezone
 from django_htmx.middleware import HtmxDetails
 
@@ -17,11 +17,11 @@ class PageRequest(HttpRequest):
     htmx: HtmxDetails
 
 
-def in_readers_zone(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+def in_readers_zone(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
     """The view's forms read and show times in the zone that static/js/zone.js has put in a cookie, or else in UTC."""
 
     @wraps(view)
-    def wrapped(request: HttpRequest, **arguments: Any) -> HttpResponse:
+    def wrapped(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
         name = request.COOKIES.get("threadboard_zone")
         with timezone.override(name if name in zone_names() else "UTC"):
             return view(request, **arguments)

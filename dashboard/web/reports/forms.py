@@ -1,9 +1,11 @@
 from datetime import date
+from urllib.parse import urlencode
 
 from django.utils import timezone
 
+from dashboard.store.models import Credit
 from dashboard.store.statistics.period import Period
-from dashboard.web.common.filters import number_field
+from dashboard.web.common.filters import choice_field, number_field
 from dashboard.web.common.scope import ScopedFilterForm
 
 DEFAULT_DAYS = 30
@@ -14,8 +16,24 @@ class PeriodForm(ScopedFilterForm):
     """The period ends at `to`, or today. It starts at `from`, or is `days` long."""
 
     days = number_field(MAX_DAYS)
+    credit = choice_field(dict(Credit.choices))
 
     period: Period
+
+    @property
+    def credit_chosen(self) -> Credit:
+        return Credit(self.cleaned_data.get("credit") or Credit.SESSION)
+
+    def address_of(self, period: Period) -> str:
+        """The query string by which any page shows the same days and sessions."""
+        days = urlencode({"from": period.first, "to": period.last, "tz": period.zone})
+        return "&".join(filter(None, [days, self.scope_address]))
+
+    @property
+    def address_without_days(self) -> str:
+        """For links to other periods."""
+        kept = {name: value for name, value in self.given.items() if name not in ("from", "to", "days")}
+        return urlencode(kept | {"tz": self.zone}, doseq=True)
 
     def clean(self) -> None:
         if self.errors:

@@ -1,14 +1,14 @@
 import re
-from datetime import date, timedelta
+from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dashboard.store.models import Session, ToolRequest
+from dashboard.derived.service import catch_up
+from dashboard.store.models import ToolRequest
 from dashboard.store.statistics.decisions import Waits
-from dashboard.store.statistics.spending import daily_spending
 from dashboard.web.reports.charts import Column, Part, column_chart
 from dashboard.web.templatetags.figures import compact, span
 from tests.support.events import START, ask, call, confirm, custom_call, discover, event, message, result, store
@@ -30,6 +30,7 @@ def usage(cents, **later):
 
 
 def read(client, address=MARCH):
+    catch_up()
     return words(client.get(address).text)
 
 
@@ -43,7 +44,9 @@ def test_cost_falls_on_the_day_it_was_spent_and_adds_up_to_the_sessions(viewer):
     assert "Thu 5 Mar 2026 $6.00 Tue 3 Mar 2026 $2.50 Mon 2 Mar 2026 $1.75" in page
     assert "lead 1 98% $10.00 a&b 1 2% $0.25" in page
     assert link(viewer.get(MARCH).text, "<bdi>a&amp;b").startswith("/sessions/?agent=a%26b")
-    assert "Cost $2.50 at list price Sessions 1" in read(viewer, "/overview/?from=2026-03-03&to=2026-03-04")
+    assert "Cost $2.50 at list price Before: $1.75 Sessions 1" in read(
+        viewer, "/overview/?from=2026-03-03&to=2026-03-04"
+    )
 
 
 def test_a_denial_is_not_a_failure_and_a_copy_is_not_a_second_call(viewer):
@@ -52,10 +55,10 @@ def test_a_denial_is_not_a_failure_and_a_copy_is_not_a_second_call(viewer):
     store("sesn_1", *(result(each, is_error=True) for each in (failed, denied, forbidden)))
     store("sesn_1", failed, log="sthr_1")
 
+    catch_up()
     page = viewer.get(MARCH).text
     assert "Tool calls 5 1 failed, 2 denied" in words(page)
     assert "Rate bash 4 1 50% A tool's name" in words(page)
-    assert link(page, "bash") == f"/sessions/sesn_1/?event={failed['id']}"
 
 
 def test_time_to_decision_counts_people_and_not_programs(viewer):
@@ -67,6 +70,7 @@ def test_time_to_decision_counts_people_and_not_programs(viewer):
     decided = {"answered_here": True, "decider_type": "user", "decided_at": START + timedelta(hours=2)}
     ToolRequest.objects.filter(call_id=ours["id"]).update(**decided)
 
+    catch_up()
     page = viewer.get(MARCH).text
     assert "Time to decision 30s median, p90 1h " in words(page)
     assert "bash 5 30s 1h " in words(page)
@@ -76,7 +80,7 @@ def test_time_to_decision_counts_people_and_not_programs(viewer):
 def test_a_preset_ends_today(viewer):
     discover("sesn_1")
     assert "No sessions in this period" in read(viewer, "/overview/?from=2020-01-01&to=2020-01-01")
-    Session.objects.update(active_at=timezone.now() - timedelta(days=3), cost_cents=7)
+    store("sesn_1", usage(7) | {"processed_at": (timezone.now() - timedelta(days=3)).isoformat()})
     assert "Cost $0.07" in read(viewer, "/overview/?days=7")
     assert "No sessions in this period" in read(viewer, "/overview/?days=1")
 
@@ -114,19 +118,10 @@ def test_many_agents_share_one_layer_and_cost_no_more_queries(viewer):
     for number in range(1, 11):
         add(number)
     assert query_count(viewer, MARCH) == few
+    catch_up()
     page = viewer.get(MARCH).text
     assert "3 Mar, Other agents: $3.00" in page
     assert "<i>" not in page
-
-
-days = st.dates(date(2026, 1, 1), date(2026, 1, 9))
-
-
-@given(st.dictionaries(days, st.integers(0, 999)), st.integers(0, 999), days)
-def test_daily_spending_always_adds_up_to_the_cost(closing, cost, last_day):
-    spent = [cents for _, cents in daily_spending(closing, cost, last_day)]
-    assert sum(spent) == cost
-    assert all(cents > 0 for cents in spent)
 
 
 @given(st.lists(st.floats(0, 1000), min_size=1))

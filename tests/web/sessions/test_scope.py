@@ -6,6 +6,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from dashboard.derived.service import catch_up
 from dashboard.store.ingest import catalog
 from dashboard.web.inbox.views import InboxView
 from dashboard.web.sessions import views
@@ -56,6 +57,7 @@ def test_every_page_and_list_is_narrowed_alike(viewer, api, calls, query, expect
     assert [row["session_id"] for row in api.rows("/requests", **query)] == ids
     assert call_ids(viewer.get("/", query).text) == [calls[each] for each in ids]
     assert sorted(session.id for _, session, _ in viewer.get("/sessions/", query).context["rows"]) == ids
+    catch_up()
     overview = viewer.get("/overview/", query | {"to": START.date().isoformat()}).context
     assert (overview["sessions"], overview["calls"]) == (len(ids), len(ids))
 

@@ -1,0 +1,53 @@
+"""The sessions that were open in a period, chosen as the list of sessions chooses them."""
+
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from django.db.models import Count, Q, QuerySet
+
+from dashboard.store.days import Days
+from dashboard.store.models import Session
+from dashboard.store.search.query import Query
+from dashboard.store.sessions import listing
+from dashboard.store.sessions.scope import Scope
+from dashboard.store.statistics.period import Period
+from dashboard.trace.status import STATE_GROUPS
+
+FAILED_STATES = STATE_GROUPS["Failed"]
+
+_COUNTS = {"total": Count("*"), "failed": Count("state", filter=Q(state__in=FAILED_STATES))}
+
+
+class SessionCount(NamedTuple):
+    total: int = 0
+    failed: int = 0
+
+
+def sessions_by_agent(period: Period, scope: Scope) -> dict[str, SessionCount]:
+    rows = _open_in(period, scope).values_list("agent_name").annotate(**_COUNTS)
+    return {name: SessionCount(total, failed) for name, total, failed in rows}
+
+
+def count_sessions(period: Period, scope: Scope) -> SessionCount:
+    return SessionCount(**_open_in(period, scope).aggregate(**_COUNTS))
+
+
+def dearest_sessions(period: Period, scope: Scope, limit: int) -> list[Session]:
+    """The top of the list sorted by cost, which is each session's whole cost."""
+    selection = listing.Selection(
+        query=Query(""),
+        states=(),
+        agent="",
+        days=Days(period.first, period.last, period.zone),
+        has_errors=None,
+        sort=listing.Sort.COST,
+        before=None,
+        scope=scope,
+    )
+    return [session for session in listing.page(selection, limit)[0] if session.cost_cents]
+
+
+def _open_in(period: Period, scope: Scope) -> QuerySet[Session]:
+    """With an upper bound, SQLite takes the index of `active_at` and skips all earlier history."""
+    since = period.start, datetime.max.replace(tzinfo=UTC)
+    return Session.objects.filter(scope.condition(), active_at__range=since, created_at__lte=period.end)
