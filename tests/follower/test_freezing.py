@@ -6,7 +6,7 @@ import pytest
 
 from dashboard.actions import freezes, people
 from dashboard.follower import freezing
-from dashboard.store.models import FreezeInterrupt, Session
+from dashboard.store.models import FreezeInterrupt, Session, Thread
 from dashboard.store.sessions.freezes import Progress
 from tests.support.events import event, idle, message, running, store, thread_created
 from tests.support.waiting import until
@@ -117,3 +117,15 @@ def test_only_a_new_turn_is_interrupted_again(afterwards, is_due):
     FreezeInterrupt.objects.update(is_sent=True)
     store("sesn_1", *afterwards())
     assert bool(freezing.due_interrupts()) == is_due
+
+
+def test_an_agents_id_freezes_the_sessions_where_it_is_a_subagent(rig):
+    team, other = rig.sim.create_session(), rig.sim.create_session()
+    for session_id, name in ((team, "deployer"), (other, "reviewer")):
+        rig.sim.ask(session_id, thread_id=rig.sim.spawn_thread(session_id, name))
+    rig.start()
+    deployer = until(Thread.objects.filter(agent_name="deployer").exclude(raw="{}").first)
+    until(Thread.objects.filter(agent_name="reviewer").exclude(raw="{}").exists)
+    frozen = freeze(agent=deployer.data["agent"]["id"])
+    until(lambda: not rig.sim.waiting(team))
+    assert [session.pk for session in Session.objects.filter(frozen.condition)] == [team]

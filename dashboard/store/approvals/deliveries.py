@@ -14,6 +14,7 @@ from dashboard.store.database.revisions import Revision, revising, revising_one
 from dashboard.store.database.transactions import announce
 from dashboard.store.models import Delivery, RequestState, Session, ToolRequest
 from dashboard.store.models.requests import AWAITING_REPLY
+from dashboard.store.sessions.freezes import Freezes
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Decision:
     delivery: str
     replaces_sent: bool
     """An earlier decision on this call was sent, and may yet be logged."""
+    is_rule_approval: bool
     is_ours: bool
     """The follower that asked has the session's lease."""
     behind_since: datetime | None = field(compare=False)
@@ -42,10 +44,12 @@ def outstanding(follower: str) -> list[Decision]:
     sending = ToolRequest.objects.filter(state=RequestState.SENDING).order_by("decided_at")
     rows = sending.annotate(
         replaces_sent=ExpressionWrapper(~Q(raw_replaced="[]"), BooleanField()),
+        is_rule_approval=ExpressionWrapper(Q(decider_type="rule", decision_denies=False), BooleanField()),
         is_ours=ExpressionWrapper(Q(session__follower=follower), BooleanField()),
     )
     fields = ("pk", "session_id", "thread_id", "call_id", "raw_decision", "decided_at", "delivery")
-    return [Decision(*row) for row in rows.values_list(*fields, "replaces_sent", "is_ours", "session__behind_since")]
+    derived = ("replaces_sent", "is_rule_approval", "is_ours", "session__behind_since")
+    return [Decision(*row) for row in rows.values_list(*fields, *derived)]
 
 
 def is_outstanding(decision: Decision) -> bool:
@@ -54,8 +58,11 @@ def is_outstanding(decision: Decision) -> bool:
 
 def begin(decision: Decision, follower: str) -> bool:
     """Notes that the API may have the decision from now on. False if there is nothing left to send."""
-    with revising_one(decision.session_id, follower):
+    with revising_one(decision.session_id, follower) as revision:
         sending = _sending(decision).exclude(delivery__in=(Delivery.ACCEPTED, Delivery.RESTORED))
+        if decision.is_rule_approval and (request := sending.first()) and Freezes().cover(request):
+            _give_up(revision, request, "A freeze began before the rule's approval was delivered.")
+            return False
         sending.filter(first_sent_at=None).update(first_sent_at=timezone.now())
         return bool(sending.update(delivery=Delivery.IN_FLIGHT))
 
@@ -98,9 +105,13 @@ def give_up(decision: Decision, follower: str, problem: str) -> None:
         if request := _sending(decision).first():
             if request.delivery == Delivery.RESTORED:  # Any try would be in the log by now.
                 request.first_sent_at = None
-            return_to_inbox(revision, request, problem)
-            audit.record_request(audit.SYSTEM, "request.undelivered", request, problem=problem)
-            requests.settle(revision, [decision.call_id])  # It may have stayed open only to wait for our answer.
+            _give_up(revision, request, problem)
+
+
+def _give_up(revision: Revision, request: ToolRequest, problem: str) -> None:
+    return_to_inbox(revision, request, problem)
+    audit.record_request(audit.SYSTEM, "request.undelivered", request, problem=problem)
+    requests.settle(revision, [request.call_id])  # It may have stayed open only to wait for our answer.
 
 
 def return_to_inbox(revision: Revision, request: ToolRequest, problem: str = "") -> None:

@@ -4,6 +4,7 @@ from django.utils import timezone
 from dashboard.store.models.context import Environment
 from dashboard.store.models.fields import StorableTextField
 from dashboard.store.models.sessions import Session, Thread
+from dashboard.trace.fields import encode
 from dashboard.trace.status import Status
 
 
@@ -23,7 +24,10 @@ class Freeze(models.Model):
         if self.environment_id:
             condition &= models.Q(environment_id=self.environment_id)
         if self.agent:
-            threads = Thread.objects.filter(session=models.OuterRef("pk"), agent_name=self.agent)
+            is_agent = models.Q(agent_name=self.agent)
+            if self.agent.startswith("agent_"):  # Only a thread's object has its agent's id.
+                is_agent |= models.Q(raw__contains=f'"id":{encode(self.agent)}')
+            threads = Thread.objects.filter(is_agent, session=models.OuterRef("pk"))
             is_subagent = models.Q(models.Exists(threads.exclude(status=Status.TERMINATED)))
             condition &= models.Q(agent_name=self.agent) | models.Q(agent_id=self.agent) | is_subagent
         return condition

@@ -4,8 +4,9 @@ import pytest
 
 from dashboard.actions import decisions, freezes, people
 from dashboard.actions.errors import Conflict
+from dashboard.store.approvals import deliveries
 from dashboard.store.audit import Actor
-from dashboard.store.models import AuditEntry, Environment, Freeze
+from dashboard.store.models import AuditEntry, Environment, Freeze, Session
 from tests.rules.test_enforcing import S, decided, enforce, rule
 from tests.support.events import ask, discover, event, idle, running, store, thread_created
 from tests.web.reading import words
@@ -67,6 +68,26 @@ def test_a_rule_that_judged_before_the_freeze_cannot_claim_the_call():
     freezes.create(people.COMMAND_LINE, "Bad rollout")
     with pytest.raises(Conflict, match="frozen"):
         decisions.decide(Actor("rule", "All"), S, asked["id"], "allow")
+
+
+@pytest.mark.parametrize(
+    ("actor", "result", "frozen", "is_sent"),
+    [
+        (Actor("rule", "All"), "allow", "lead", False),
+        (Actor("rule", "All"), "allow", "other", True),
+        (Actor("rule", "All"), "deny", "lead", True),
+        (people.COMMAND_LINE, "allow", "lead", True),
+    ],
+)
+def test_a_rules_approval_that_waits_to_be_sent_is_taken_back(actor, result, frozen, is_sent):
+    store(S, asked := ask())
+    Session.objects.update(follower="us")
+    request = decisions.decide(actor, S, asked["id"], result)
+    [decision] = deliveries.outstanding("us")
+    freezes.create(people.COMMAND_LINE, "Bad rollout", frozen)
+    assert deliveries.begin(decision, "us") == is_sent
+    request.refresh_from_db()
+    assert (request.state, "freeze" in request.problem) == (("sending", False) if is_sent else ("pending", True))
 
 
 def test_every_page_says_who_and_why_and_a_workflow_run_is_named(approver, viewer):
