@@ -26,7 +26,7 @@ from dashboard.trace.status import State
 MAX_AGE_AT_FIRST_START = timedelta(hours=1)
 MAX_AGE = timedelta(days=3)
 """What happened longer ago is history, even if Threadboard was not running at the time."""
-MAX_SESSIONS_PER_READ = 200
+MAX_SESSIONS_PER_STEP = 50
 CONFIRM_AFTER = timedelta(seconds=10)
 """A lack of events must last this long while we can read the session, since its logs may be about to arrive."""
 SAVE_EVERY = timedelta(seconds=30)
@@ -55,7 +55,8 @@ class Detector:
         self._settings: AttentionSettings | None = None
         self._failures = FailureLog("Examining a session")
 
-    def detect(self) -> None:
+    def steps(self) -> Iterator[None]:
+        """One pass. It yields after each short step, so that other work can run."""
         now, settings = timezone.now(), self._load_settings()
         oldest = history_ends_at(settings, now)
         is_save_due = self._saved_at is None or now - self._saved_at >= SAVE_EVERY
@@ -67,8 +68,11 @@ class Detector:
             stored[item.session_id].append(item)
 
         changed = [each for each in sessions.values() if self._has_changed(each)]
-        for start in range(0, len(changed), MAX_SESSIONS_PER_READ):
-            self._examine(changed[start : start + MAX_SESSIONS_PER_READ], stored, settings, to_stamp(oldest))
+        rules = DenyRules(RuleSet.in_force().rules if changed else ())
+        for start in range(0, len(changed), MAX_SESSIONS_PER_STEP):
+            yield
+            self._examine(changed[start : start + MAX_SESSIONS_PER_STEP], stored, settings, rules, to_stamp(oldest))
+        yield
 
         keys = {item.key for items in stored.values() for item in items}
         found = list(self._findings(sessions, stored, settings, to_stamp(now)))
@@ -76,6 +80,7 @@ class Detector:
         recent = [each for each in new if each.stamp >= to_stamp(now - MAX_AGE if each.kind in _ONGOING else oldest)]
         reconcile([*(each for each in found if each.key in keys), *self._confirmed(recent, sessions, now)], keys)
         if is_save_due:
+            yield
             self._save(sessions)
             self._saved_at = now
 
@@ -98,10 +103,14 @@ class Detector:
         return watch.change != session.change or watch.findings is None
 
     def _examine(
-        self, sessions: Sequence[SessionFacts], stored: Stored, settings: AttentionSettings, oldest: int
+        self,
+        sessions: Sequence[SessionFacts],
+        stored: Stored,
+        settings: AttentionSettings,
+        rules: DenyRules,
+        oldest: int,
     ) -> None:
         changes = {each.id: (self._watches[each.id].change, each.change) for each in sessions}
-        rules = DenyRules(RuleSet.in_force().rules)
         lasting = [decisions.expired(request) for request in evidence.expired_requests(changes)]
         calls: defaultdict[str, defaultdict[str, list[tuple[NewCall, Json]]]] = defaultdict(lambda: defaultdict(list))
         for row in evidence.new_calls(changes, oldest):
@@ -132,6 +141,8 @@ class Detector:
         for session in sessions.values():
             watch = self._watches[session.id]
             yield from watch.findings or ()
+            if not session.newest_stamp:  # Until its log is read, nothing says when it spent or stopped.
+                continue
             yield from states.of_session(session, settings, now)
             if found := watch.overspending(session, stored.get(session.id, ()), settings.spending_cents_per_hour, now):
                 yield found

@@ -13,6 +13,8 @@ _ALWAYS_DIFFERS = re.compile(
     rf"""
     \b(?:
         \d{{4}}[-/]\d\d[-/]\d\d (?:[T\ _] \d\d[:_-]\d\d (?:[:_-]\d\d (?:[.,_]\d{{1,9}})?)? Z?)?
+      | \d{{8}}T\d{{6}}Z?
+      | {_CLOCK} \ {{1,8}} \d{{1,7}} (?=\ \w{{1,64}}\.go:)            # kubectl's time and process id
       | (?<![:.]) {_CLOCK}                                          # but not file.py:12:34:56
       | 1[6-9]\d{{8}} (?:\d{{3}}|\.\d{{1,9}})? \b                   # Unix time
       | (?:{_NUMBER} \ ? {_UNIT} \ ?){{0,3}} {_NUMBER} \ ? {_UNIT} \b  # 0.31s, 1m 5s
@@ -23,6 +25,9 @@ _ALWAYS_DIFFERS = re.compile(
       | (?i: (?:request|trace|correlation|span)[-_\ ]?id | cf-ray ) ["':=\ ]{{1,4}} [\w:.=/+-]{{1,100}}
       | (?i: pid | process | attempt | retry | seed
            | (?:duration|elapsed|latency|took|time)(?:_?m?s|_seconds)? ) ["':=\#\ ]{{1,4}} {_NUMBER} \b
+      | \d{{2,7}} (?= \ (?:Killed|Aborted|Segmentation) | ==ERROR | \)\ panicked )  # a process that crashed
+      | \d{{5}} (?=->)                                              # a connection's own port
+      | {_NUMBER} \ (?:runs|assertions)/s
       | tmp[./]?(?:tmp)?\w{{8,10}} \b | pytest-\d{{1,6}} \b           # temporary folders
     )
     | (?<=[a-z]\[) \d{{2,7}} (?=\]:) | (?<=\(node:) \d{{1,7}}       # sshd[4711]: and (node:4711)
@@ -32,11 +37,13 @@ _ALWAYS_DIFFERS = re.compile(
 _FAILURE = re.compile(
     r"""
       \b[1-9]\d{0,6}\ (?:failed|failing|failures?|errors?)\b
-    | ^[\ \t-]{0,8} (?: FAIL(?:ED|URE)?\b | (?i:error|fatal|panic)[:\[] | ERROR\b | npm\ (?:ERR!|error) )
+    | ^[\ \t│-]{0,8} (?: FAIL(?:ED|URE)?\b | (?i:error|fatal|panic)[:\[] | ERROR\b | npm\ (?:ERR!|error) )
     | ^Traceback\ \(most | ^[\w.]{1,80}(?:Error|Exception): | ^make(?:\[\d\])?:\ \*\*\* | ^curl:\ \(\d
     | :\ (?:fatal\ )?error\b[:\ ] | \bBUILD\ FAIL
     | (?i: \bexit(?:ed\ with)?\ (?:code|status):?\ [1-9] )
-    | command\ not\ found | No\ such\ file\ or\ directory | Permission\ denied | Connection\ refused
+    | ^Error\ from\ server | ^An\ error\ occurred\ \( | ^E:\ | ==ERROR: | \ panicked\ at\ | Segmentation\ fault
+    | command\ not\ found | :\ not\ found$ | No\ such\ file\ or\ directory | No\ module\ named
+    | Permission\ denied | [Cc]onnection\ refused
     """,
     re.VERBOSE | re.MULTILINE,
 )

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Iterator
 
 from dashboard.attention import decisions, guard
 from dashboard.attention.detector import Detector
@@ -11,6 +12,7 @@ from dashboard.store.database.transactions import DatabaseThread
 MIN_PAUSE = 1.0
 MAX_PAUSE = 10.0
 _PAUSE_PER_CPU_SECOND = 100
+_STEP_PAUSE = 0.05
 _UNDELIVERED_PAUSE = 2.0
 _GUARD_PAUSE = 5.0
 _GUARD_RETRY_PAUSE = 15.0
@@ -20,14 +22,17 @@ async def detect(follower: str) -> None:
     detector = Detector(follower)
     async with DatabaseThread("attention", is_bulk=True) as database:
         while True:
-            await asyncio.sleep(await database.run(run_pass, detector))
+            pauses = run_pass(detector)
+            while (pause := await database.run(next, pauses, None)) is not None:
+                await asyncio.sleep(pause)
 
 
-def run_pass(detector: Detector) -> float:
-    """Returns the pause before the next. It grows with the work, since fewer and larger passes cost less in all."""
+def run_pass(detector: Detector) -> Iterator[float]:
+    """Yields the pause after each step. The last grows with the work, since fewer and larger passes cost less."""
     began = time.thread_time()
-    detector.detect()
-    return min(max(MIN_PAUSE, (time.thread_time() - began) * _PAUSE_PER_CPU_SECOND), MAX_PAUSE)
+    for _ in detector.steps():
+        yield _STEP_PAUSE
+    yield min(max(MIN_PAUSE, (time.thread_time() - began) * _PAUSE_PER_CPU_SECOND), MAX_PAUSE)
 
 
 async def watch_deliveries() -> None:

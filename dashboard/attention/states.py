@@ -22,7 +22,7 @@ _MAY_SPEND = (*AT_WORK, State.IDLE)
 def of_session(session: SessionFacts, settings: AttentionSettings, now: int) -> Iterator[Finding]:
     state, budget = session.state, session.budget_cents
     if state in _BUSY:
-        if 0 < session.newest_stamp <= now - settings.silent_minutes * MINUTE:
+        if session.newest_stamp <= now - settings.silent_minutes * MINUTE:
             summary = "It says that it is running, but no thread has logged anything."
             yield Finding(AttentionKind.SILENT, session.id, str(session.newest_stamp), summary, session.newest_stamp)
     elif state == State.BLOCKED:
@@ -34,7 +34,7 @@ def of_session(session: SessionFacts, settings: AttentionSettings, now: int) -> 
         yield Finding(AttentionKind.OUT_OF_BUDGET, session.id, str(session.stop_stamp), summary, session.stop_stamp)
     if budget and session.cost_cents * 100 >= budget * settings.budget_percent and state in _MAY_SPEND:
         summary = f"It has spent {settings.budget_percent}% or more of its budget of {dollars(budget)}."
-        yield Finding(AttentionKind.SPENDING, session.id, f"budget:{budget}", summary, session.newest_stamp or now)
+        yield Finding(AttentionKind.SPENDING, session.id, f"budget:{budget}", summary, session.newest_stamp)
 
 
 def failure(session_id: str, thread_id: str, agent_name: str, stamp: int, events: Sequence[Event]) -> Finding:

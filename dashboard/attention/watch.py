@@ -71,7 +71,7 @@ class Watch:
             )
 
     def overspending(self, session: SessionFacts, stored: Sequence[StoredItem], limit: int, now: int) -> Finding | None:
-        latest = (min(session.newest_stamp, now) or now, session.cost_cents)
+        latest = (min(session.newest_stamp, now), session.cost_cents)
         if session.cost_cents != self._cost_cents:
             self.costs, self._cost_cents, self._rise = spending.with_sample(self.costs, latest), latest[1], (0, 0)
         if session.cost_cents <= limit or session.has_ended:

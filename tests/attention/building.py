@@ -54,9 +54,9 @@ class World:
         self.now += timedelta(**time)
 
     def items(self):
-        self._detector.detect()
+        list(self._detector.steps())
         self.now += CONFIRM_AFTER
-        self._detector.detect()
+        list(self._detector.steps())
         decisions.check_undelivered()
         return list(AttentionItem.objects.open(self.now))
 

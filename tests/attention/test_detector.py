@@ -14,7 +14,7 @@ from dashboard.rules.enforcing import DEADLINE
 from dashboard.store.models import AttentionItem, AttentionSettings, Follower, Rule, Session, ToolRequest, Workspace
 from tests.attention.building import S, error, loop, step, usage
 from tests.support import recordings
-from tests.support.events import ask, call, confirm, event, idle, message, running, thread_created
+from tests.support.events import ask, call, confirm, discover, event, idle, message, running, thread_created
 
 CHILD = "sthr_1"
 
@@ -38,7 +38,7 @@ def test_a_loop_is_one_item_however_long_it_runs_and_clears_when_it_ends(world):
     for _ in range(3):
         world.restart()
         world.store(*loop(30), log=CHILD)
-        Detector("us").detect()
+        list(Detector("us").steps())
         assert world.items() == [item]
     world.store(*step(output="1 passed", is_error=False), log=CHILD)
     assert world.items() == []
@@ -262,3 +262,19 @@ def test_real_traffic_raises_nothing(world):
         world.store(*(frame for frame in recordings.sse_frames(path.name) if "id" in frame), session=path.stem)
     assert world.items() == []
     assert Session.objects.filter(event_count__gt=0).count() == 9
+
+
+def test_an_old_session_whose_log_is_not_read_yet_is_not_spending(world):
+    cost, limit = {"list_cost": {"amount": "9500"}}, {"max_list_cost": {"amount": "10000"}}
+    times = {"created_at": world.now - timedelta(hours=3), "updated_at": world.now - timedelta(hours=2)}
+    discover(S, usage=cost, budget=limit, **{name: at.isoformat() for name, at in times.items()})
+    Session.objects.update(follower="us")
+    assert world.items() == []
+
+
+def test_a_pass_examines_a_few_sessions_in_each_step(world, monkeypatch):
+    monkeypatch.setattr("dashboard.attention.detector.MAX_SESSIONS_PER_STEP", 2)
+    for number in range(5):
+        world.store(running(), *loop(), session=f"sesn_{number}")
+    assert len(list(Detector("us").steps())) > 3
+    assert AttentionItem.objects.count() == 5

@@ -43,8 +43,8 @@ def test_detection_against_ingest(transactional_db, monkeypatch, rate):
     Session.objects.update(follower="us", behind_since=None)
     arrivals = [(session["id"], *events[turn]) for turn in range(EVENTS_EACH) for session, events in sessions]
 
-    detector, due, storing, detecting, passes = Detector("us"), now, 0.0, 0.0, 0
-    detector.detect()  # Compiles its queries.
+    detector, due, storing, detecting, longest, passes = Detector("us"), now, 0.0, 0.0, 0.0, 0
+    list(detector.steps())  # Compiles its queries.
     for start in range(0, len(arrivals), rate // 100):
         now += timedelta(milliseconds=10)
         stamp = {"processed_at": now.isoformat()}
@@ -55,11 +55,14 @@ def test_detection_against_ingest(transactional_db, monkeypatch, rate):
         stored = time.thread_time()
         storing += stored - before
         if now >= due or start + len(some) == len(arrivals):
-            due = now + timedelta(seconds=service.run_pass(detector))
+            due, step_began = now, stored
+            for pause in service.run_pass(detector):
+                due += timedelta(seconds=pause)
+                longest, step_began = max(longest, time.thread_time() - step_began), time.thread_time()
             detecting, passes = detecting + time.thread_time() - stored, passes + 1
 
     assert AttentionItem.objects.filter(kind="repeating").count() == LOOPING
     print(
         f"\n{rate:,} events a second for {(now - began).total_seconds():.0f} s: ingest {storing:.2f} s of CPU, "
-        f"detection {detecting:.2f} s in {passes} passes ({detecting / storing:.1%})"
+        f"detection {detecting:.2f} s in {passes} passes ({detecting / storing:.1%}), longest step {longest * 1000:.0f} ms"
     )
