@@ -1,17 +1,21 @@
 """Reads attention items for pages, JSON and metrics."""
 
+from collections.abc import Collection
 from datetime import timedelta
 
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
-from dashboard.store.database.prepared import counting, slot
+from dashboard.store.database.prepared import Prepared, counting, slot, slots
 from dashboard.store.models import AttentionItem, AttentionKind, ToolRequest
 from dashboard.store.sessions.scope import Scope
 
 MAX_ACKNOWLEDGED_AGE = timedelta(days=1)
 
 _OPEN = counting(lambda: AttentionItem.objects.open(slot("now")).order_by())
+_WITH_OPEN_ITEM = Prepared(
+    lambda: AttentionItem.objects.open(slot("now")).filter(session_id__in=slots("ids")).values_list("session_id")
+)
 _DENIED_BY_DEADLINE = counting(
     lambda: ToolRequest.objects.filter(session_id=slot("id"), decider_type="deadline", answered_here=True).order_by()
 )
@@ -30,6 +34,10 @@ def current(scope: Scope) -> QuerySet[AttentionItem]:
 def of_session(session_id: str) -> QuerySet[AttentionItem]:
     """The items that are open or snoozed, and all that were acknowledged."""
     return with_sessions().filter(Q(cleared_at=None) | Q(acknowledged_at__isnull=False), session_id=session_id)
+
+
+def needing_attention(session_ids: Collection[str]) -> set[str]:
+    return {session_id for (session_id,) in _WITH_OPEN_ITEM.rows(now=timezone.now(), ids=session_ids)}
 
 
 def denied_by_deadline(session_id: str) -> int:

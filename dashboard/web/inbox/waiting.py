@@ -19,6 +19,7 @@ class WaitingCall(NamedTuple):
     opened_at: datetime
     is_pending: bool
     """False while a decision on it is being sent."""
+    is_held: bool
     session_id: str
     session_name: str
     agent: str
@@ -40,7 +41,7 @@ class WaitingCall(NamedTuple):
 def waiting_calls() -> list[WaitingCall]:
     """The whole inbox, oldest first."""
     columns = "pk", "opened_at", "state", "session_id", "thread_id", "agent_name", "tool_name", "kind", "fingerprint"
-    rows = list(ToolRequest.objects.inbox().values_list(*columns, named=True))
+    rows = list(ToolRequest.objects.inbox().values_list(*columns, "held_by", named=True))
     sessions = Session.objects.defer("raw").in_bulk({row.session_id for row in rows})
     contexts = contexts_of(sessions) if sessions else {}
     return [
@@ -48,11 +49,12 @@ def waiting_calls() -> list[WaitingCall]:
             pk=row.pk,
             opened_at=row.opened_at,
             is_pending=row.state == RequestState.PENDING,
+            is_held=bool(row.held_by),
             session_id=row.session_id,
             session_name=session.name,
             agent=row.agent_name or ("Subagent" if row.thread_id else session.agent_name or "Coordinator"),
             tool=row.tool_name,
-            fingerprint=row.fingerprint if row.fingerprint and row.kind != Kind.RESULT else str(row.pk),
+            fingerprint=(row.kind != Kind.RESULT and not row.held_by and row.fingerprint) or str(row.pk),
             context=contexts[row.session_id],
         )
         for row in rows

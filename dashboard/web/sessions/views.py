@@ -4,6 +4,7 @@ The socket brings rows and their order apart, so that the page can put off a new
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
@@ -17,6 +18,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from dashboard.actions.permissions import Permission, may
 from dashboard.runtime import bus
 from dashboard.store import search
+from dashboard.store.attention.queries import needing_attention
 from dashboard.store.models import Session
 from dashboard.store.sessions import listing
 from dashboard.store.sessions.latest import latest_of
@@ -37,6 +39,7 @@ class SessionListCursor(NamedTuple):
     rows: tuple[tuple[str, int], ...]
     order: tuple[str, ...]
     next_page: str
+    needing_attention: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -49,10 +52,15 @@ class Listing:
         sessions, last = listing.page(selection, SEARCH_PAGE_SIZE if selection.query.parts else PAGE_SIZE)
         return cls(sessions, format_cursor(last) if last else "")
 
+    @cached_property
+    def needing_attention(self) -> set[str]:
+        return needing_attention([session.id for session in self.sessions])
+
     @property
     def cursor(self) -> SessionListCursor:
         rows = tuple(sorted((session.id, session.change) for session in self.sessions))
-        return SessionListCursor(rows, tuple(session.id for session in self.sessions), self.next_page)
+        order = tuple(session.id for session in self.sessions)
+        return SessionListCursor(rows, order, self.next_page, tuple(sorted(self.needing_attention)))
 
 
 @dataclass(frozen=True)
@@ -62,7 +70,7 @@ class SessionListView(View[SessionListCursor, Listing | None]):
 
     name = "sessions"
     pause = 0.5
-    topics = (bus.SESSIONS,)
+    topics = (bus.SESSIONS, bus.ATTENTION)
 
     @property
     def form(self) -> SessionFilterForm:
@@ -70,8 +78,9 @@ class SessionListView(View[SessionListCursor, Listing | None]):
 
     def read_cursor(self, value: Any) -> SessionListCursor:
         self.form.selection()  # Refuses a bad address now, not in the feed.
-        rows, order, next_page = value
-        return SessionListCursor(read_held(rows, str), tuple(map(read_text, order)), read_text(next_page))
+        rows, order, next_page, marked = value
+        order, marked = tuple(map(read_text, order)), tuple(map(read_text, marked))
+        return SessionListCursor(read_held(rows, str), order, read_text(next_page), marked)
 
     def head(self) -> Listing | None:
         """A search is not run again at each change: its rows stay, and only they update."""
@@ -83,7 +92,9 @@ class SessionListView(View[SessionListCursor, Listing | None]):
         if head is None:
             found = Session.objects.defer("raw").in_bulk(held)
             head = Listing([found[key] for key in cursor.order if key in found], cursor.next_page)
-        rows = _rows([session for session in head.sessions if held.get(session.id) != session.change])
+        remarked = head.needing_attention ^ set(cursor.needing_attention)
+        changed = [each for each in head.sessions if held.get(each.id) != each.change or each.id in remarked]
+        rows = _rows(changed, head.needing_attention)
         changes = [swaps.upsert(row, into="arrivals") for row in rows]
         latest = head.cursor
         if (cursor.order, cursor.next_page) != (latest.order, latest.next_page):
@@ -105,17 +116,18 @@ def _row_id(session_id: str) -> str:
     return f"session-{quote(session_id)}"
 
 
-def _rows(sessions: list[Session]) -> list[str]:
+def _rows(sessions: list[Session], marked: set[str]) -> list[str]:
     latest = latest_of([session.id for session in sessions]) if sessions else {}
-    return [_row(session, latest.get(session.id, Latest())) for session in sessions]
+    return [_row(session, latest.get(session.id, Latest()), session.id in marked) for session in sessions]
 
 
-def _row(session: Session, latest: Latest) -> str:
+def _row(session: Session, latest: Latest, needs_attention: bool) -> str:
     state = State(session.state)
     context = {
         "id": _row_id(session.id),
         "session": session,
         "state": state,
+        "needs_attention": needs_attention,
         "speaker": Speaker(session.agent_name),
         "activity": activity(state, latest, session.agent_name),
     }
@@ -148,7 +160,7 @@ def show(request: PageRequest) -> HttpResponse:
         "results": results,
         "rows": [
             (row, session, results and results.hits[session.id])
-            for row, session in zip(_rows(shown.sessions), shown.sessions, strict=True)
+            for row, session in zip(_rows(shown.sessions, shown.needing_attention), shown.sessions, strict=True)
         ],
         "pager": view.pager(shown),
         "subscription": view.subscription(shown.cursor),

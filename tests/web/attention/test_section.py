@@ -1,5 +1,6 @@
 """The section on the inbox and on a session's page, its JSON, and its thresholds."""
 
+import json
 from datetime import timedelta
 from types import SimpleNamespace
 
@@ -12,6 +13,7 @@ from dashboard.rules.enforcing import DEADLINE
 from dashboard.store.attention.items import clear_items
 from dashboard.store.models import AttentionItem, AttentionKind, AttentionSettings, AuditEntry, ToolRequest
 from dashboard.web.attention import live
+from dashboard.web.sessions.views import SessionListView
 from tests.support.events import ask, confirm, discover, store
 from tests.web.attention.items import item, press
 from tests.web.live.test_catching_up import Page
@@ -149,3 +151,14 @@ def test_only_an_admin_changes_the_thresholds_and_the_audit_has_what_changed(adm
         "guards_repeating": True,
         "before": {"spending_cents_per_hour": 2500, "guards_repeating": False},
     }
+
+
+def test_the_list_marks_a_session_while_it_has_an_open_item(viewer):
+    discover("sesn_1"), discover("sesn_2")
+    wanted = json.loads(viewer.get("/sessions/").context["subscription"])
+    view, expired = SessionListView(**wanted["of"]), item("expired")
+    marked = view.since(view.read_cursor(wanted["cursor"]), view.head())
+    assert ["Needs attention" in row and "session-sesn_1" in row for row in marked.swaps] == [True]
+    assert viewer.get("/sessions/").text.count("Needs attention") == 1
+    clear_items(expired.key)
+    assert ["Needs attention" in row for row in view.since(marked.cursor, view.head()).swaps] == [False]

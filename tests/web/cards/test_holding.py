@@ -114,3 +114,13 @@ def test_everyone_sees_the_note_and_a_stale_release_leaves_a_newer_hold(held, vi
     assert "Held by" not in words(approver.post(route_of(held) + "release/", {"holder": "ana"}, follow=True).text)
     audit = words(viewer.get("/audit/").text)
     assert ("Call held by ana" in audit, "Hold released by approver" in audit) == (True, True)
+
+
+def test_the_queue_marks_a_held_call_and_keeps_it_from_identical_ones(viewer, held):
+    def queue():
+        return words(viewer.get("/").text.partition('id="queue"')[2].partition("</ol>")[0])
+
+    store(S, ask())
+    assert (queue().count("Held"), "×2" in queue()) == (1, False)
+    decisions.release(BEN, S, held["id"])
+    assert ("Held" in queue(), "×2" in queue()) == (False, True)
