@@ -187,7 +187,9 @@ class Client:
             return body
         error = ApiError.from_response(response, self._parse(response.text.replace(self._secret, "[key]")) or {})
         request = response.request
-        logger.warning("%s %s: %s [request-id %s]", request.method, request.url.path, error, error.request_id or "none")
+        # To a read, 404 is an answer: a session was deleted, or this server lacks an optional route.
+        log = logger.info if (request.method, error.status) == ("GET", 404) else logger.warning
+        log("%s %s: %s [request-id %s]", request.method, request.url.path, error, error.request_id or "none")
         if error.status == 429 and self._is_under_read_limit(request, error):
             pause = _PAUSE_WITHOUT_RETRY_AFTER if error.retry_after is None else error.retry_after
             await self.budget.bucket.pause(pause, str(error))

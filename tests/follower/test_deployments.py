@@ -52,10 +52,13 @@ def test_old_manual_and_overtaken_failures_raise_nothing(rig):
 
 
 @pytest.mark.parametrize("status", [403, 404])
-def test_a_server_without_deployments_is_asked_once_and_is_no_problem(rig, status):
+def test_a_server_without_deployments_is_asked_once_and_is_no_problem(rig, status, caplog):
     rig.sim.faults.refuse(status, times=None, path="deployment")
     rig.start()
     until(lambda: rig.requests_to("GET", "/deployment_runs"))
     rig.followed_session()
     assert len(rig.requests_to("GET", "/deployment_runs")) == 1
     assert Workspace.get().problem == ""
+    assert any(each.levelname == "WARNING" and "deployment" in each.message for each in caplog.records) == (
+        status == 403
+    )
