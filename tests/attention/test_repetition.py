@@ -24,7 +24,7 @@ def find(events, repeats=5):
         "Traceback (most recent call last):\nOSError: <Pool at 0x7f3a1c00{n}d10> pid=41{n}",
         "Mon Mar  2 09:00:0{n} UTC 2026\nbash: helm: command not found\nreal 0m{n}.004s",
         "--- FAIL: TestSave ({n}.00s)\n/tmp/pytest-of-root/pytest-{n}/a 6f1e2d3c-000{n}-4abc-8def-0123456789ab",
-        "E0302 09:00:0{n}.12345{n}    41{n} memcache.go:265] no API group list: dial tcp 10.0.0.1:443: connection refused",
+        "E0302 09:00:0{n}.12345{n}    41{n} memcache.go:265] dial tcp 10.0.0.1:443: connection refused",
         'Error from server (NotFound): deployments.apps "web" not found',
         "An error occurred (ExpiredToken) when calling the ListBuckets operation",
         "│ Error: Error acquiring the state lock",

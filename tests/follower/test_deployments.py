@@ -59,6 +59,5 @@ def test_a_server_without_deployments_is_asked_once_and_is_no_problem(rig, statu
     rig.followed_session()
     assert len(rig.requests_to("GET", "/deployment_runs")) == 1
     assert Workspace.get().problem == ""
-    assert any(each.levelname == "WARNING" and "deployment" in each.message for each in caplog.records) == (
-        status == 403
-    )
+    warnings = [each.message for each in caplog.records if each.levelname == "WARNING"]
+    assert any("deployment_runs" in each for each in warnings) == (status == 403)
