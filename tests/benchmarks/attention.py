@@ -64,5 +64,6 @@ def test_detection_against_ingest(transactional_db, monkeypatch, rate):
     assert AttentionItem.objects.filter(kind="repeating").count() == LOOPING
     print(
         f"\n{rate:,} events a second for {(now - began).total_seconds():.0f} s: ingest {storing:.2f} s of CPU, "
-        f"detection {detecting:.2f} s in {passes} passes ({detecting / storing:.1%}), longest step {longest * 1000:.0f} ms"
+        f"detection {detecting:.2f} s in {passes} passes ({detecting / storing:.1%}), "
+        f"longest step {longest * 1000:.0f} ms"
     )
