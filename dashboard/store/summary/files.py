@@ -1,0 +1,57 @@
+"""The files that `write` and `edit` calls changed. A call counts once it has a result that is no error."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from django.db.models import Exists, OuterRef
+
+from dashboard.store.models import Event, Session
+from dashboard.store.models.sessions import FILE_CALLS
+from dashboard.trace.decoding import decode
+from dashboard.trace.diffs import signed_lines
+from dashboard.trace.fields import Json, label, mapping
+
+MAX_CHANGES = 500
+_CALLS_PER_BATCH = 50
+
+
+@dataclass
+class ChangedFile:
+    path: str
+    event_id: str
+    """Of its first change."""
+    added: int = 0
+    removed: int = 0
+    calls: list[int] = field(default_factory=list)
+    """Their primary keys, in order."""
+
+    def diffs(self) -> Iterator[tuple[Event, list[str]]]:
+        for call in Event.objects.filter(pk__in=self.calls).order_by("position", "pk").iterator(_CALLS_PER_BATCH):
+            yield call, _diff(mapping(call.data.get("input")))
+
+
+def files_of(session: Session) -> tuple[list[ChangedFile], bool]:
+    """In the order of their first change, and whether there are more changes than were counted."""
+    # Not by category, or SQLite may take that index and read all of the session's results.
+    succeeded = session.events.filter(call_id=OuterRef("call_id"), type__endswith="tool_result", is_error=False)
+    calls = session.events.filter(FILE_CALLS, Exists(succeeded), is_copy=False, type="agent.tool_use")
+    rows = calls.order_by("position", "pk").values_list("pk", "event_id", "raw")[: MAX_CHANGES + 1]
+    files: dict[str, ChangedFile] = {}
+    has_more = False
+    for count, (number, event_id, raw) in enumerate(rows.iterator(_CALLS_PER_BATCH), 1):
+        if has_more := count > MAX_CHANGES:
+            continue
+        given = mapping(decode(raw).get("input"))
+        path = label(given.get("file_path") or given.get("path")) or "(path not stored)"
+        file = files.setdefault(path, ChangedFile(path, event_id))
+        signs = [line[0] for line in _diff(given)]
+        file.added += signs.count("+")
+        file.removed += signs.count("-")
+        file.calls.append(number)
+    return list(files.values()), has_more
+
+
+def _diff(given: Json) -> list[str]:
+    """The log does not say what a `write` replaced, so all its lines count as added."""
+    old, new = given.get("old_string"), given.get("new_string", given.get("content"))
+    return signed_lines(old if isinstance(old, str) else "", new if isinstance(new, str) else "")

@@ -1,0 +1,107 @@
+"""A session's whole summary, for its page, the JSON API and the Markdown export."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from django.db.models import Exists, OuterRef
+from django.template.defaultfilters import pluralize
+
+from dashboard.store.ingest import failures
+from dashboard.store.models import Backlog, Session, Thread
+from dashboard.store.models.sessions import COORDINATOR_MESSAGES
+from dashboard.store.summary.approvals import MAX_DENIALS, Denial, Waits, denials_of, waits_of
+from dashboard.store.summary.delegations import Delegation, delegations_of
+from dashboard.store.summary.files import MAX_CHANGES, ChangedFile, files_of
+from dashboard.store.summary.quotes import Quote, first_quote
+from dashboard.trace.events import OUTCOME_DEFINED, PRIMARY, Category
+from dashboard.trace.status import AT_WORK, STATE_GROUPS, State, Status, state
+
+_ENDINGS = ("session.status_idle", "session.status_terminated", "session.deleted")
+
+
+@dataclass(frozen=True)
+class Summary:
+    session: Session
+    task: Quote | None
+    ending: Quote | None
+    """The event at which it stopped. None while it is at work."""
+    last_error: Quote | None
+    """Of a session that failed."""
+    answer: Quote | None
+    delegations: list[Delegation]
+    first_error: Quote | None
+    failed_call: Quote | None
+    """The call whose result is the first error."""
+    files: list[ChangedFile]
+    denials: list[Denial]
+    waits: Waits | None
+    gaps: list[str]
+    """Sentences on what the log lacks, or the summary leaves out."""
+
+    @property
+    def is_at_work(self) -> bool:
+        return self.session.state in AT_WORK
+
+    @property
+    def outcome(self) -> State:
+        return _outcome(self.session)
+
+    @property
+    def outcome_words(self) -> str:
+        words = self.outcome.words
+        return words if self.outcome == self.session.state else f"{words}, then {self.session.state_words.lower()}"
+
+    @property
+    def answer_name(self) -> str:
+        return "Final answer" if self.outcome is State.FINISHED else "Last message"
+
+
+def summary_of(session: Session) -> Summary:
+    threads = list(session.threads.defer("raw").order_by("pk"))
+    oldest_first = session.events.filter(log=PRIMARY).order_by("position", "pk")
+    newest_first = oldest_first.reverse()
+    task = first_quote(oldest_first.filter(category=Category.MESSAGE, type__in=("user.message", OUTCOME_DEFINED)))
+    endings = newest_first.filter(category=Category.STATUS, type__in=_ENDINGS)
+    has_failed = _outcome(session) is State.FAILED
+    first_error = first_quote(failures.errors_of(session).order_by("position", "pk"))
+    failed_call = session.events.filter(event_id=first_error.call_id if first_error else "").order_by("is_copy")
+    delegations, more_delegations = delegations_of(session, threads)
+    files, more_files = files_of(session)
+    denials, more_denials = denials_of(session)
+    limits = {
+        "The log has no task: its start may be missing.": not task,
+        f"Only the first {len(delegations)} delegations are listed.": more_delegations,
+        f"Only the first {MAX_CHANGES} changes to files are counted.": more_files,
+        f"Only the first {MAX_DENIALS} denied calls are listed.": more_denials,
+    }
+    return Summary(
+        session,
+        task,
+        ending=None if session.state in AT_WORK else first_quote(endings),
+        last_error=first_quote(newest_first.filter(category=Category.ERROR)) if has_failed else None,
+        answer=first_quote(newest_first.filter(COORDINATOR_MESSAGES)),
+        delegations=delegations,
+        first_error=first_error,
+        failed_call=first_quote(failed_call) if first_error and first_error.call_id else None,
+        files=files,
+        denials=denials,
+        waits=waits_of(session),
+        gaps=[*_gaps_in_log(session, threads), *(sentence for sentence, applies in limits.items() if applies)],
+    )
+
+
+def _outcome(session: Session) -> State:
+    """How its last turn ended, which the state of an archived or deleted session no longer tells."""
+    stopped = state(Status.IDLE, session.stop_reason, waiting=0, archived=False)
+    is_hidden = session.state in STATE_GROUPS["Ended"] and stopped not in (State.IDLE, *AT_WORK)
+    return stopped if is_hidden else State(session.state)
+
+
+def _gaps_in_log(session: Session, threads: Sequence[Thread]) -> Iterator[str]:
+    if not session.imported and session.backlog != Backlog.NOTHING and session.state not in AT_WORK:
+        yield "The log has not been read to its end yet."
+    if any(thread.is_child for thread in threads):
+        own_log = session.events.filter(thread_id=OuterRef("thread_id"), log=OuterRef("thread_id"))
+        if count := session.threads.filter(~Exists(own_log), is_child=True).count():
+            whose = f"{count} subagent{pluralize(count)}"
+            yield f"No log is stored for {whose}, so calls, errors and changed files may be missing."
