@@ -26,9 +26,9 @@ function morphAttributes(present, fresh) {
   }
 }
 
-// A child that stays is never moved, since moving it would take its focus.
+// A child that stays is never moved, since moving it would take its focus. One with `data-own` is a script's, and stays.
 function morphChildren(present, fresh) {
-  const unmatched = [...present.childNodes];
+  const unmatched = [...present.childNodes].filter((node) => !node.hasAttribute?.("data-own"));
   for (const wanted of [...fresh.childNodes]) {
     const candidates = wanted.id ? unmatched : unmatched.slice(0, 1);
     const place = candidates.findIndex((node) => node.nodeName === wanted.nodeName && node.id === wanted.id);

@@ -20,7 +20,11 @@ function applySwaps(swaps) {
   const subscriptionOf = (element) => document.querySelector(`#socket [id="${CSS.escape(element.id)}"]`);
   if (swaps.every(({ element }) => element.isEqualNode(subscriptionOf(element)))) return; // Only a heartbeat.
   document.dispatchEvent(new CustomEvent("threadboard:beforeUpdate", { detail: { swaps } }));
-  const added = steadily(() => swaps.map(apply).filter(Boolean));
+  const added = steadily(() => {
+    const applied = swaps.map(apply).filter(Boolean);
+    document.dispatchEvent(new CustomEvent("threadboard:swapped")); // What its listeners change is held still too.
+    return applied;
+  });
   document.dispatchEvent(new CustomEvent("threadboard:afterUpdate", { detail: { swaps, added } }));
 }
 

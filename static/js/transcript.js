@@ -1,6 +1,7 @@
 // The session page and its list of threads. The timeline and the inspector hear of changes by events on `document`.
 
 import { redraw, trace } from "./transcript/window.js";
+import "./transcript/days.js";
 import "./transcript/previews.js";
 import "./transcript/navigation.js";
 import "./transcript/find.js";

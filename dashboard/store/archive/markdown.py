@@ -40,8 +40,12 @@ def as_markdown(session: Session) -> Iterator[str]:
         "Cost": f"{session.cost_cents / 100:,.2f} USD",
     }
     yield "".join(f"- **{name}:** {_inline(value)}\n" for name, value in facts.items())
+    summary = summary_of(session)
+    yield from _summary(summary, names)
     for note in SessionNote.of(session.pk):
         yield f"\n## Note by {_inline(note.author)} · {_time(note.created_at)}\n{_fenced(note.text)}"
+    yield from _changes(summary)
+    yield "\n# Transcript\n"
     tools: dict[str, str] = {}
     for row in session.events.filter(is_copy=False).order_by("position", "id").iterator(ROWS_PER_BATCH):
         if row.category == Category.CALL:

@@ -20,6 +20,8 @@ RECENT = timedelta(minutes=10)
 REBUILD = -1
 """As a session's `derived_change`, it asks for everything to be derived again from its events."""
 HAS_UNDERIVED_CHANGES = models.Q(derived_change__lt=models.F("change"))
+FILE_CALLS = models.Q(tool_name="write") | models.Q(tool_name="edit")
+COORDINATOR_MESSAGES = models.Q(type="agent.message", log=events.PRIMARY)
 
 
 def _raw() -> StorableTextField:
@@ -254,6 +256,16 @@ class Event(Mirrored):
             models.Index(fields=["session", "change"], name="event_by_change"),
             models.Index(fields=["session", "call_id"], name="event_of_call"),
             models.Index(fields=["session", "position"], name="event_usage", condition=models.Q(type="session.usage")),
+            # For a session's summary.
+            *(
+                models.Index(fields=["session", "position", "id"], name=f"event_{name}", condition=condition)
+                for name, condition in {
+                    "errors_of_session": models.Q(is_error=True),
+                    "denied_by_policy": models.Q(is_denied_by_policy=True),
+                    "file_calls": FILE_CALLS,
+                    "coordinator_messages": COORDINATOR_MESSAGES,
+                }.items()
+            ),
         ]
 
     @cached_property

@@ -126,13 +126,13 @@ def latest_of_threads(session_id: str) -> dict[str, Latest]:
 
 def _load(keys: Sequence[tuple[Any, ...]]) -> dict[str, Latest]:
     events = {
-        pk: Step(event_type, _read_start(raw), agent or "", tool, position)
+        pk: Step(event_type, read_start(raw), agent or "", tool, position)
         for pk, event_type, tool, position, agent, raw in _EVENTS.rows(
             keys=[pk for row in keys for pk in row[2:] if pk]
         )
     }
     requests = {
-        pk: Step(kind if state == RequestState.PENDING else state, _read_start(raw), agent, tool)
+        pk: Step(kind if state == RequestState.PENDING else state, read_start(raw), agent, tool)
         for pk, kind, state, tool, agent, raw in _REQUESTS.rows(keys=[row[1] for row in keys if row[1]])
     }
     return {
@@ -141,7 +141,7 @@ def _load(keys: Sequence[tuple[Any, ...]]) -> dict[str, Latest]:
     }
 
 
-def _read_start(raw: str) -> Json:
+def read_start(raw: str) -> Json:
     """The fields that begin within `raw`, which may be cut off."""
     try:
         return mapping(decode(raw) if len(raw) < MAX_READ_LENGTH else from_json(raw, allow_partial="trailing-strings"))

@@ -10,7 +10,7 @@ from dashboard.store.summary.quotes import Quote, quotes_of
 from dashboard.trace.costs import ThreadCost, split_cost
 from dashboard.trace.events import PRIMARY, Category
 from dashboard.trace.fields import to_stamp
-from dashboard.trace.status import AT_WORK
+from dashboard.trace.status import AT_WORK, State
 
 MAX_DELEGATIONS = 100
 MAX_MESSAGES = 500
@@ -23,8 +23,12 @@ class Delegation:
     returned: Quote | None
     seconds: float | None
     cost: ThreadCost | None
-    is_latest: bool
-    """No later delegation went to its thread, so the thread's state is its own."""
+    state: State | None
+    """Its thread's, unless a later delegation went to that thread."""
+
+    @property
+    def without_reply(self) -> str:
+        return f"{self.state.words}, with no reply" if self.state else "No reply before the next message"
 
 
 @dataclass
@@ -62,7 +66,7 @@ def delegations_of(session: Session, threads: Sequence[Thread]) -> tuple[list[De
             quotes.get(each.returned),
             None if each.microseconds is None else each.microseconds / 1_000_000,
             cost,
-            is_latest,
+            State(each.thread.state) if is_latest else None,
         )
         for each, cost, is_latest in listed
     ]

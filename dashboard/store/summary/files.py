@@ -25,9 +25,8 @@ class ChangedFile:
     calls: list[int] = field(default_factory=list)
     """Their primary keys, in order."""
 
-    def diffs(self) -> Iterator[tuple[Event, list[str]]]:
-        for call in Event.objects.filter(pk__in=self.calls).order_by("position", "pk").iterator(_CALLS_PER_BATCH):
-            yield call, _diff(mapping(call.data.get("input")))
+    def events(self) -> Iterator[Event]:
+        return Event.objects.filter(pk__in=self.calls).order_by("position", "pk").iterator(_CALLS_PER_BATCH)
 
 
 def files_of(session: Session) -> tuple[list[ChangedFile], bool]:
@@ -44,14 +43,14 @@ def files_of(session: Session) -> tuple[list[ChangedFile], bool]:
         given = mapping(decode(raw).get("input"))
         path = label(given.get("file_path") or given.get("path")) or "(path not stored)"
         file = files.setdefault(path, ChangedFile(path, event_id))
-        signs = [line[0] for line in _diff(given)]
+        signs = [line[0] for line in signed_lines(*texts_of(given))]
         file.added += signs.count("+")
         file.removed += signs.count("-")
         file.calls.append(number)
     return list(files.values()), has_more
 
 
-def _diff(given: Json) -> list[str]:
-    """The log does not say what a `write` replaced, so all its lines count as added."""
+def texts_of(given: Json) -> tuple[str, str]:
+    """A call's old and new text. The log does not say what a `write` replaced, so all its lines count as added."""
     old, new = given.get("old_string"), given.get("new_string", given.get("content"))
-    return signed_lines(old if isinstance(old, str) else "", new if isinstance(new, str) else "")
+    return old if isinstance(old, str) else "", new if isinstance(new, str) else ""

@@ -6,16 +6,18 @@ from dataclasses import dataclass
 from django.db.models import Exists, OuterRef
 from django.template.defaultfilters import pluralize
 
-from dashboard.store.ingest import failures
+from dashboard.store.database.states import coordinator_state
 from dashboard.store.models import Backlog, Session, Thread
 from dashboard.store.models.sessions import COORDINATOR_MESSAGES
 from dashboard.store.summary.approvals import MAX_DENIALS, Denial, Waits, denials_of, waits_of
 from dashboard.store.summary.delegations import Delegation, delegations_of
+from dashboard.store.summary.errors import errors_of
 from dashboard.store.summary.files import MAX_CHANGES, ChangedFile, files_of
 from dashboard.store.summary.quotes import Quote, first_quote
 from dashboard.trace.events import OUTCOME_DEFINED, PRIMARY, Category
-from dashboard.trace.status import AT_WORK, STATE_GROUPS, State, Status, state
+from dashboard.trace.status import AT_WORK, BUSY, STATE_GROUPS, State, Status, state
 
+_CLOSED = STATE_GROUPS["Ended"]
 _ENDINGS = ("session.status_idle", "session.status_terminated", "session.deleted")
 
 
@@ -23,6 +25,7 @@ _ENDINGS = ("session.status_idle", "session.status_terminated", "session.deleted
 class Summary:
     session: Session
     task: Quote | None
+    outcome: State
     ending: Quote | None
     """The event at which it stopped. None while it is at work."""
     last_error: Quote | None
@@ -43,13 +46,9 @@ class Summary:
         return self.session.state in AT_WORK
 
     @property
-    def outcome(self) -> State:
-        return _outcome(self.session)
-
-    @property
     def outcome_words(self) -> str:
-        words = self.outcome.words
-        return words if self.outcome == self.session.state else f"{words}, then {self.session.state_words.lower()}"
+        words, now = self.outcome.words, State(self.session.state)
+        return f"{words}, then {now.words.lower()}" if now is not self.outcome and now in _CLOSED else words
 
     @property
     def answer_name(self) -> str:
@@ -62,8 +61,8 @@ def summary_of(session: Session) -> Summary:
     newest_first = oldest_first.reverse()
     task = first_quote(oldest_first.filter(category=Category.MESSAGE, type__in=("user.message", OUTCOME_DEFINED)))
     endings = newest_first.filter(category=Category.STATUS, type__in=_ENDINGS)
-    has_failed = _outcome(session) is State.FAILED
-    first_error = first_quote(failures.errors_of(session).order_by("position", "pk"))
+    outcome = _outcome(session, threads)
+    first_error = first_quote(errors_of(session))
     failed_call = session.events.filter(event_id=first_error.call_id if first_error else "").order_by("is_copy")
     delegations, more_delegations = delegations_of(session, threads)
     files, more_files = files_of(session)
@@ -77,8 +76,9 @@ def summary_of(session: Session) -> Summary:
     return Summary(
         session,
         task,
-        ending=None if session.state in AT_WORK else first_quote(endings),
-        last_error=first_quote(newest_first.filter(category=Category.ERROR)) if has_failed else None,
+        outcome,
+        ending=None if session.state in AT_WORK or _was_saved_in_mid_run(session) else first_quote(endings),
+        last_error=first_quote(newest_first.filter(category=Category.ERROR)) if outcome is State.FAILED else None,
         answer=first_quote(newest_first.filter(COORDINATOR_MESSAGES)),
         delegations=delegations,
         first_error=first_error,
@@ -90,16 +90,24 @@ def summary_of(session: Session) -> Summary:
     )
 
 
-def _outcome(session: Session) -> State:
+def _outcome(session: Session, threads: Sequence[Thread]) -> State:
     """How its last turn ended, which the state of an archived or deleted session no longer tells."""
+    if session.state not in AT_WORK and coordinator_state(session, threads) is State.INTERRUPTED:
+        return State.INTERRUPTED
     stopped = state(Status.IDLE, session.stop_reason, waiting=0, archived=False)
-    is_hidden = session.state in STATE_GROUPS["Ended"] and stopped not in (State.IDLE, *AT_WORK)
+    is_hidden = session.state in _CLOSED and stopped not in (State.IDLE, *AT_WORK)
     return stopped if is_hidden else State(session.state)
+
+
+def _was_saved_in_mid_run(session: Session) -> bool:
+    return session.imported and (session.status in BUSY or session.stop_reason == "requires_action")
 
 
 def _gaps_in_log(session: Session, threads: Sequence[Thread]) -> Iterator[str]:
     if not session.imported and session.backlog != Backlog.NOTHING and session.state not in AT_WORK:
         yield "The log has not been read to its end yet."
+    if _was_saved_in_mid_run(session):
+        yield "The log was saved before the run ended."
     if any(thread.is_child for thread in threads):
         own_log = session.events.filter(thread_id=OuterRef("thread_id"), log=OuterRef("thread_id"))
         if count := session.threads.filter(~Exists(own_log), is_child=True).count():

@@ -26,6 +26,8 @@ class Row:
     content: SafeString
     speaker: Speaker | None = None
     """Set if the speaker is not the event's own thread."""
+    repeat: str = ""
+    """Equal for rows that may be folded into one."""
 
 
 def row_id(event: Event) -> str:
@@ -41,6 +43,7 @@ def draw_row(event: Event, row: Row, speaker: Speaker) -> SafeString:
         "event_id": event.event_id,
         "quoted_id": quote(event.event_id, safe=""),
         "thread_id": event.thread_id,
+        "repeat": row.repeat,
         "time": (at := event.at) and time_as(at, "clock"),
         "speaker": "" if author else draw_speaker(speaker),
         "author": author,

@@ -21,6 +21,7 @@ from dashboard.web.text.escaping import reveal, reveal_name
 from dashboard.web.transcript.bodies import MAX_BODY_LENGTH, body_of
 from dashboard.web.transcript.calls import draw_call
 from dashboard.web.transcript.notes import Names, note_of, workflow_names
+from dashboard.web.transcript.repeats import repeat_key
 from dashboard.web.transcript.row_layout import Row, draw_row, draw_speaker, render_flat
 
 logger = logging.getLogger(__name__)
@@ -39,12 +40,15 @@ class Rows:
         event = entry.event
         try:
             row = _KINDS.get(event.category, _note)(self, entry)
+            if repeat := repeat_key(entry):
+                row = replace(row, repeat=repeat)
         except Exception:
             logger.exception("Event number %d could not be drawn", event.pk)
             row = _plain(event, None)
         event_ids = [each.event_id for each in (event, *entry.replies)]
         if notes := [note for note in self.notes if note.event_id in event_ids]:
-            row = replace(row, content=row.content + render_to_string("handover/row_notes.html", {"notes": notes}))
+            content = row.content + render_to_string("handover/row_notes.html", {"notes": notes})
+            row = replace(row, content=content, repeat="")  # Folding would hide the notes.
         return draw_row(event, row, row.speaker or self.participants.speaker(event.thread_id))
 
     @cached_property

@@ -20,6 +20,7 @@ from dashboard.actions.permissions import Permission, may
 from dashboard.store.models import Event
 from dashboard.store.sessions import matching
 from dashboard.store.sessions.transcript import EventKey, Transcript, TranscriptFilter, Window
+from dashboard.store.summary.errors import errors_of
 from dashboard.trace.fields import encode
 from dashboard.trace.status import Status
 from dashboard.web.attention.live import AttentionView
@@ -28,6 +29,7 @@ from dashboard.web.common.participants import Participants
 from dashboard.web.common.request import PageRequest
 from dashboard.web.live import swaps
 from dashboard.web.steering import composer
+from dashboard.web.summary.views import draw_summary, has_stopped
 from dashboard.web.text.escaping import spell_out
 from dashboard.web.transcript import inspector, previews
 from dashboard.web.transcript.live import Header, TraceView
@@ -119,12 +121,16 @@ def show(request: PageRequest, session_id: str, thread_id: str = "") -> HttpResp
         target = transcript.opener(matches[0].event_id)
     window = transcript.around(target) if target else transcript.after(after) if after else transcript.before(before)
     context = _rows_context(selection, window) | _matches_context(selection, target) | _page_context(selection, target)
-    waiting = (entry.event for entry in window.entries if entry.requests and entry.requests[-1].is_open)
-    if opening := target or next(waiting, None):
-        context["opening_row"] = row_id(opening)
-    context["opens_at_end"] = request.htmx or window.earlier or session.status == Status.RUNNING
+    is_unnarrowed = not (thread_id or row_filter or asked.find or asked.event_id or before or after)
+    shows_summary = not request.htmx and is_unnarrowed and ("summary" in request.GET or has_stopped(session))
+    if not shows_summary:
+        waiting = (entry.event for entry in window.entries if entry.requests and entry.requests[-1].is_open)
+        if opening := target or next(waiting, None):
+            context["opening_row"] = row_id(opening)
+        context["opens_at_end"] = request.htmx or window.earlier or session.status == Status.RUNNING
     if request.htmx:
         response = _parts(context, *_SELECTION_PARTS)
+        response.write(swaps.remove("summary"))
         response.write("" if selection.view.shows_previews else previews.remove_all())
         response.write(format_html("<title>{} · Threadboard</title>", context["title"]))
         # Back returns to the last thread, filter or search, and skips the events visited within it.
@@ -133,6 +139,7 @@ def show(request: PageRequest, session_id: str, thread_id: str = "") -> HttpResp
 
     context |= {
         "header": Header.of(participants).draw(),
+        "summary": draw_summary(participants) if shows_summary else "",
         "steering": composer.context_of(request, participants) if view.can_decide else None,
         "can_add_notes": may(request.user, Permission.ADD_NOTES),
         "tabs": inspector.TABS,
@@ -140,6 +147,12 @@ def show(request: PageRequest, session_id: str, thread_id: str = "") -> HttpResp
     }
     context |= AttentionView(view.can_decide, session.id).page_context(request)
     return render(request, "transcript/page.html", context)
+
+
+@require_safe
+def open_first_error(request: PageRequest, session_id: str) -> HttpResponse:
+    event_id = errors_of(session_or_404(session_id)).values_list("event_id", flat=True).first()
+    return redirect(reverse("session", args=[session_id], query={"event": event_id} if event_id else None))
 
 
 def _parts(context: Context, *names: str) -> HttpResponse:

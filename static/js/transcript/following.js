@@ -12,9 +12,9 @@ let wasFollowing = false;
 
 const isAtEnd = () => later.hidden && document.documentElement.scrollHeight - scrollY - innerHeight < NEAR_END_PX;
 
-// Not at the top of a finished session whose events are still being read, nor if buttons or selected text would move.
+// Not at the top of a summary or of a finished session that is still being read, nor if buttons or selected text would move.
 function isFollowing() {
-  if (!scrollY && document.querySelector("#session-header .state.good")) return false;
+  if (!scrollY && document.querySelector("#session-header .state.good, .run-summary")) return false;
   return isAtEnd() && getSelection().isCollapsed && ![...trace.querySelectorAll(".card-footer.pending")].some(isInView);
 }
 

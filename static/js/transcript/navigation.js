@@ -1,6 +1,7 @@
 // Scrolls to where a page or a response opens, and marks the row that the reader chooses.
 
 import { guardingButtons, isInView } from "../steady.js";
+import { unfold } from "./folds.js";
 import { scrollToEnd } from "./following.js";
 import { isResponse, load, loaded, queryWith, rowOf, trace } from "./window.js";
 
@@ -16,6 +17,7 @@ function select(row, eventId) {
 
 function reveal(row, eventId) {
   guardingButtons(() => {
+    unfold(row);
     row.querySelector("details")?.toggleAttribute("open", true);
     row.scrollIntoView({ block: row.offsetHeight > innerHeight / 3 ? "start" : "center" });
   });

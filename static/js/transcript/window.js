@@ -49,7 +49,7 @@ document.addEventListener("threadboard:afterUpdate", ({ detail }) => {
 function trim() {
   if (trace.childElementCount <= MAX_ROWS || document.querySelector(".edge .htmx-request")) return;
   const rows = [...trace.children];
-  const middle = rows.findLastIndex((row) => row.getBoundingClientRect().top < innerHeight / 2);
+  const middle = rows.findLastIndex((row) => row.offsetParent && row.getBoundingClientRect().top < innerHeight / 2);
   const start = Math.max(0, Math.min(middle - MAX_ROWS / 2, rows.length - MAX_ROWS));
   steadily(() => {
     drop(rows.slice(0, start), earlier, "floor", "before", rows[start]);

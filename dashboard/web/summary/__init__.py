@@ -1,0 +1,1 @@
+"""The summary above a session's transcript."""
