@@ -57,7 +57,9 @@ class Corpus:
         yield child, build.message(f"**{self.text(1)[:30]}**\n\n{self.text(5)}")
         asks = self.random.random() < 0.01
         path = "/workspace/{}/{}.py".format(*self.random.choices(WORDS[:300], k=2))
-        name, input = self.random.choice([("bash", {"command": f"pytest {path}"}), ("read", {"file_path": path})])
+        edit = {"file_path": path, "old_string": self.text(2), "new_string": self.text(3)}
+        calls = [("bash", {"command": f"pytest {path}"}), ("read", {"file_path": path}), ("edit", edit)]
+        name, input = self.random.choice(calls)
         call = build.call(name, input, permission="ask" if asks else "allow", id=self._id())
         yield ("", {**call, "session_thread_id": child}) if asks else (child, call)
         usage = {"input_tokens": 40, "output_tokens": 300, "cache_read_input_tokens": 9000}

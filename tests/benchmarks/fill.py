@@ -66,6 +66,7 @@ def pages():
         "Largest session, its timeline": [f"{largest}timeline/"],
         "Largest session, one thread": [f"{largest}threads/{thread}/" for thread in threads],
         "Largest session, at a random event": [f"{largest}?event={event_id}" for event_id in deep],
+        "Largest session, its summary": [f"{largest}summary/"],
         "Search, common word": [f"/sessions/?q={word}" for word in WORDS[:25]],
         "Search, rare word": [f"/sessions/?q={word}" for word in WORDS[-25:]],
         "Search, two words": [f"/sessions/?q={WORDS[number]}+{WORDS[2000 + number]}" for number in range(25)],

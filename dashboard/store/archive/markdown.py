@@ -1,50 +1,46 @@
 """Writes a session as Markdown for reading. Text from agents and people is fenced or escaped, never markup."""
 
-import html
 import json
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from dashboard.store.archive.export import ROWS_PER_BATCH
+from dashboard.store.archive.markdown_summary import diff_parts, summary_parts
+from dashboard.store.archive.markup import fenced, inline, utc_time
 from dashboard.store.archive.parsing import WHEN_SAVED
 from dashboard.store.models import Event, RequestState, Session, SessionNote, ToolRequest
+from dashboard.store.summary.session import summary_of
 from dashboard.trace import dialect
 from dashboard.trace.events import OMITTED, PRIMARY, ROUTINE_STOP_REASONS, Category
-from dashboard.trace.fields import label, mapping, said, sequence, storable
-from dashboard.trace.newlines import crlf_to_lf
+from dashboard.trace.fields import label, mapping, said, sequence
+from dashboard.trace.readable import result_text
 
-_CONTROLS = re.compile("[\x01-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_MARKUP = re.compile(r"[\\`*\[\]{}#|~$]|(?<![^\W_])_|_(?![^\W_])")
 _VERDICTS = {"allow": "Approved", "deny": "Denied"}
 _UNSHOWN = (Category.SPAN, Category.STATUS, Category.CONFIRMATION)
 
 
 def as_markdown(session: Session) -> Iterator[str]:
-    """All threads in the order of time, in pieces."""
+    """Its summary, notes and diffs, and then all threads in the order of time, in pieces."""
     names = _names(session)
     requests = defaultdict(list)
     for request in session.requests.order_by("kind").defer("raw_call"):
         requests[request.call_id].append(request)
-    yield f"# {_inline(session.name)}\n\n"
-    if session.missing_pages:
-        yield f"**{session.get_missing_pages_display()}**\n\n"
+    yield f"# {inline(session.name)}\n\n"
     facts = {
         "Session": session.pk,
         "Agents": ", ".join(dict.fromkeys(names.values())),
         "State": session.state_words + (" (imported from a file)" if session.imported else ""),
-        "Started": _time(session.created_at),
-        "Last active": _time(session.active_at),
+        "Started": utc_time(session.created_at),
+        "Last active": utc_time(session.active_at),
         "Cost": f"{session.cost_cents / 100:,.2f} USD",
     }
-    yield "".join(f"- **{name}:** {_inline(value)}\n" for name, value in facts.items())
+    yield "".join(f"- **{name}:** {inline(value)}\n" for name, value in facts.items())
     summary = summary_of(session)
-    yield from _summary(summary, names)
+    yield from summary_parts(summary, names)
     for note in SessionNote.of(session.pk):
-        yield f"\n## Note by {_inline(note.author)} · {_time(note.created_at)}\n{_fenced(note.text)}"
-    yield from _changes(summary)
+        yield f"\n## Note by {inline(note.author)} · {utc_time(note.created_at)}\n{fenced(note.text)}"
+    yield from diff_parts(summary)
     yield "\n# Transcript\n"
     tools: dict[str, str] = {}
     for row in session.events.filter(is_copy=False).order_by("position", "id").iterator(ROWS_PER_BATCH):
@@ -52,9 +48,9 @@ def as_markdown(session: Session) -> Iterator[str]:
             tools[row.call_id] = row.tool_name
         if entry := _entry(row, names, tools):
             heading, body = entry
-            yield f"\n## {_inline(heading)} · {_time(row.at)}\n{body}"
+            yield f"\n## {inline(heading)} · {utc_time(row.at)}\n{body}"
             if omitted := mapping(row.data.get(OMITTED)):
-                yield f"\nLeft out as too large: {_inline(', '.join(omitted))}.\n"
+                yield f"\nLeft out as too large: {inline(', '.join(omitted))}.\n"
             if row.category == Category.CALL:
                 yield from map(_outcome, requests[row.call_id])
 
@@ -87,7 +83,7 @@ def _entry(row: Event, names: Mapping[str, str], tools: Mapping[str, str]) -> tu
             return f"{who} calls {row.tool_name}", _fields(data.get("input"))
         case Category.RESULT:
             tool = tools.get(row.call_id, "A tool")
-            return f"{tool} {'fails' if row.is_error else 'answers'} {who}", _content(data.get("content"))
+            return f"{tool} {'fails' if row.is_error else 'answers'} {who}", _content(data.get("content"), result_text)
         case Category.ERROR:
             return f"Error in {who}", _fields(data.get("error"))
         case Category.STATUS if row.type == "user.interrupt":
@@ -108,16 +104,16 @@ def _outcome(request: ToolRequest) -> str:
     if request.state == RequestState.CLOSED or decider is None:
         return "\n**Closed without an answer.**\n"
     who = decider["name"] if decider["type"] == "outside" else f"by {decider['name']}"
-    reason = _fenced(request.reason) if request.reason else ""
-    return f"\n**{_VERDICTS.get(request.result, 'Answered')} {_inline(who)}.**\n{reason}"
+    reason = fenced(request.reason) if request.reason else ""
+    return f"\n**{_VERDICTS.get(request.result, 'Answered')} {inline(who)}.**\n{reason}"
 
 
-def _content(content: Any) -> str:
+def _content(content: Any, read: Callable[[str], str] = str) -> str:
     blocks: Sequence[Any] = [{"text": content}] if isinstance(content, str) else sequence(content)
     return "".join(
-        _fenced(block["text"])
+        fenced(read(block["text"]))
         if isinstance(block.get("text"), str)
-        else f"\nA block of type {_inline(label(block.get('type')))} is in the JSON export only.\n"
+        else f"\nA block of type {inline(label(block.get('type')))} is in the JSON export only.\n"
         for block in map(mapping, blocks)
     )
 
@@ -125,29 +121,8 @@ def _content(content: Any) -> str:
 def _fields(value: Any) -> str:
     """Text of several lines, such as a file or a script, keeps its lines."""
     if not isinstance(value, dict):
-        return "" if value is None else _fenced(json.dumps(value, ensure_ascii=False))
+        return "" if value is None else fenced(json.dumps(value, ensure_ascii=False))
     long = {name: text for name, text in value.items() if isinstance(text, str) and "\n" in text}
     short = {name: each for name, each in value.items() if name not in long}
-    fenced = _fenced(json.dumps(short, indent=2, ensure_ascii=False), "json") if short else ""
-    return fenced + "".join(f"\nField {_inline(name)}:\n{_fenced(text)}" for name, text in long.items())
-
-
-def _fenced(text: str, language: str = "text") -> str:
-    fence = "`" * (1 + max(map(len, re.findall("`{2,}", text)), default=2))
-    lines = _visible(crlf_to_lf(text)).rstrip("\n")
-    return f"\n{fence}{language}\n{lines}\n{fence}\n"
-
-
-def _inline(text: str) -> str:
-    """Escapes markup as entities, since not every renderer honours a backslash. The result must not begin a line."""
-    escaped = html.escape(_visible(" ".join(text.split())), quote=False)
-    return _MARKUP.sub(lambda found: f"&#{ord(found[0])};", escaped)
-
-
-def _visible(text: str) -> str:
-    """Writes control characters as escapes, so that a terminal does not act on them."""
-    return _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", storable(text))
-
-
-def _time(when: datetime | None) -> str:
-    return f"{when:%Y-%m-%d %H:%M:%S} UTC" if when else "queued"
+    listed = fenced(json.dumps(short, indent=2, ensure_ascii=False), "json") if short else ""
+    return listed + "".join(f"\nField {inline(name)}:\n{fenced(text)}" for name, text in long.items())

@@ -42,8 +42,8 @@ class Summary:
     """Sentences on what the log lacks, or the summary leaves out."""
 
     @property
-    def is_at_work(self) -> bool:
-        return self.session.state in AT_WORK
+    def has_ended(self) -> bool:
+        return _has_ended(self.session)
 
     @property
     def outcome_words(self) -> str:
@@ -77,7 +77,7 @@ def summary_of(session: Session) -> Summary:
         session,
         task,
         outcome,
-        ending=None if session.state in AT_WORK or _was_saved_in_mid_run(session) else first_quote(endings),
+        ending=first_quote(endings) if _has_ended(session) else None,
         last_error=first_quote(newest_first.filter(category=Category.ERROR)) if outcome is State.FAILED else None,
         answer=first_quote(newest_first.filter(COORDINATOR_MESSAGES)),
         delegations=delegations,
@@ -97,6 +97,10 @@ def _outcome(session: Session, threads: Sequence[Thread]) -> State:
     stopped = state(Status.IDLE, session.stop_reason, waiting=0, archived=False)
     is_hidden = session.state in _CLOSED and stopped not in (State.IDLE, *AT_WORK)
     return stopped if is_hidden else State(session.state)
+
+
+def _has_ended(session: Session) -> bool:
+    return session.state not in (*AT_WORK, State.IDLE) and not _was_saved_in_mid_run(session)
 
 
 def _was_saved_in_mid_run(session: Session) -> bool:

@@ -26,7 +26,9 @@ DIFFS_PER_PAGE = 10
 
 def has_stopped(session: Session) -> bool:
     """An idle session has not begun, unless it was imported in mid-run."""
-    return bool(session.event_count) and session.state not in AT_WORK and (session.state != State.IDLE or session.imported)
+    return (
+        bool(session.event_count) and session.state not in AT_WORK and (session.state != State.IDLE or session.imported)
+    )
 
 
 def draw_summary(participants: Participants, *, is_whole: bool = False) -> SafeString:

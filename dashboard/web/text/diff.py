@@ -8,12 +8,13 @@ from itertools import groupby, takewhile
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
+from dashboard.trace.diffs import MAX_LINES, compare
 from dashboard.web.text.escaping import lines_as_revealed, reveal_coloured
 from dashboard.web.text.highlight import colour_runs
 
-MAX_LINES = 10_000
 MAX_CHARACTERS = 500_000
 
+_TAGS = {" ": "span", "-": "del", "+": "ins"}
 _BLANKS = re.compile(r"[ \t]+")
 _TAB_OR_SPACES = re.compile(r"(?P<tab>\t)|(?P<spaces> +)")
 
@@ -36,7 +37,8 @@ def render_diff(old: str, new: str, language: str) -> SafeString | None:
     if old.count("\n") + new.count("\n") > MAX_LINES or len(old) + len(new) > MAX_CHARACTERS:
         return None
     before, after = _lines(old), _lines(new)
-    rows = list(_compare(before, after))
+    signs = compare([line.text for line in before], [line.text for line in after])
+    rows = [(_TAGS[sign], (after if sign == "+" else before)[index]) for sign, index in signs]
     for is_kept, group in groupby(rows, key=lambda row: row[0] == "span"):
         if not is_kept:
             hunk = list(group)
@@ -53,33 +55,6 @@ def _lines(text: str) -> list[_Line]:
         lines.append(_Line(line, start))
         start += len(line) + 1
     return lines
-
-
-def _compare(before: list[_Line], after: list[_Line]) -> Iterator[tuple[str, _Line]]:
-    """Each line with its HTML tag, keeping as many lines as can be kept.
-
-    This is the bit-parallel longest common subsequence. `difflib` takes cubic time on lines that repeat.
-    """
-    places: dict[str, int] = {}
-    for place, line in enumerate(reversed(before)):
-        places[line.text] = places.get(line.text, 0) | 1 << place
-    # Bit i of spare[j]: against the last j new lines, old line i from the end adds nothing to what can be kept.
-    spare = [every := (1 << len(before)) - 1]
-    for line in reversed(after):
-        matches = spare[-1] & places.get(line.text, 0)
-        spare.append(((spare[-1] + matches) | (spare[-1] - matches)) & every)
-
-    old_left, new_left = len(before), len(after)
-    while old_left or new_left:
-        if old_left and new_left and before[-old_left].text == after[-new_left].text:
-            yield "span", before[-old_left]
-            old_left, new_left = old_left - 1, new_left - 1
-        elif old_left and spare[new_left] >> (old_left - 1) & 1:
-            yield "del", before[-old_left]
-            old_left -= 1
-        else:
-            yield "ins", after[-new_left]
-            new_left -= 1
 
 
 def _find_changed_blanks(removed: list[_Line], added: list[_Line]) -> None:

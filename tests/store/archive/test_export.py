@@ -116,5 +116,5 @@ def test_no_text_becomes_markup_in_markdown(text):
         tokens = MarkdownIt().parse("".join(markdown.as_markdown(session)).encode().decode())
         transaction.set_rollback(True)
     kinds = [token.type for token in tokens]
-    assert (kinds.count("fence"), kinds.count("heading_open"), kinds.count("html_block")) == (4, 4, 0)
+    assert (kinds.count("fence"), kinds.count("heading_open"), kinds.count("html_block")) == (7, 9, 0)
     assert {child.type for token in tokens for child in token.children or []} <= {"text", "strong_open", "strong_close"}

@@ -23,7 +23,7 @@ def shown_counts(client, session_id):
     error_events = marks.count(("error", ""))
     return {
         "list": number(f"/sessions/?q={session_id}", r'class="bad">(\d+) error'),
-        "header": number(page, r'show=errors">(\d+) error'),
+        "header": number(page, r'first-error/"[^>]*>(\d+) error'),
         "timeline": timeline["errors"],
         "timeline's marks": error_events + marks.count(("tool", "failed")),
         "inspector": number(f"{page}inspector/tools/", r"(\d+) errors? in all"),
