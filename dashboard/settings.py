@@ -87,6 +87,7 @@ TEMPLATES = [
         "APP_DIRS": True,  # Django wraps these loaders in its cached one.
         "OPTIONS": {
             "builtins": ["django.templatetags.static", f"{_TAGS}.figures", f"{_TAGS}.threadboard"],
+            "libraries": {"summaries": f"{_TAGS}.summaries"},
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
