@@ -110,7 +110,9 @@ def _was_saved_in_mid_run(session: Session) -> bool:
 def _gaps_in_log(session: Session, threads: Sequence[Thread]) -> Iterator[str]:
     if not session.imported and session.backlog != Backlog.NOTHING and session.state not in AT_WORK:
         yield "The log has not been read to its end yet."
-    if _was_saved_in_mid_run(session):
+    if session.missing_pages:
+        yield session.get_missing_pages_display()
+    elif _was_saved_in_mid_run(session):
         yield "The log was saved before the run ended."
     if any(thread.is_child for thread in threads):
         own_log = session.events.filter(thread_id=OuterRef("thread_id"), log=OuterRef("thread_id"))

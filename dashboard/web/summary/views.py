@@ -8,6 +8,7 @@ from django.utils.safestring import SafeString
 from django.views.decorators.http import require_safe
 
 from dashboard.store.models import Event, Session
+from dashboard.store.models.sessions import MissingPages
 from dashboard.store.summary.files import files_of, texts_of
 from dashboard.store.summary.session import summary_of
 from dashboard.trace.fields import mapping
@@ -38,6 +39,8 @@ def draw_summary(participants: Participants, *, is_whole: bool = False) -> SafeS
         "session": participants.session,
         "summary": summary,
         "is_whole": is_whole,
+        # The page's header already tells of missing pages.
+        "gaps": [gap for gap in summary.gaps if gap not in MissingPages.labels],
         "answer": summary.answer and render_markdown(summary.answer.text),
         "delegations": [(each, participants.speaker(each.thread.thread_id)) for each in listed],
         "unlisted": len(summary.delegations) - len(listed),
