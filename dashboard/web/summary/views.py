@@ -20,7 +20,7 @@ from dashboard.web.text.diff import render_diff
 from dashboard.web.text.highlight import language_of_file
 from dashboard.web.text.markdown import render_markdown
 
-MAX_DELEGATIONS_AT_FIRST = 30
+MAX_LISTED_AT_FIRST = 25
 MAX_DIFF_LENGTH = 100_000
 DIFFS_PER_PAGE = 10
 
@@ -34,7 +34,8 @@ def has_stopped(session: Session) -> bool:
 
 def draw_summary(participants: Participants, *, is_whole: bool = False) -> SafeString:
     summary = summary_of(participants.session)
-    listed = summary.delegations if is_whole else summary.delegations[:MAX_DELEGATIONS_AT_FIRST]
+    limit = None if is_whole else MAX_LISTED_AT_FIRST
+    delegations, files = summary.delegations[:limit], summary.files[:limit]
     context: dict[str, Any] = {
         "session": participants.session,
         "summary": summary,
@@ -42,8 +43,10 @@ def draw_summary(participants: Participants, *, is_whole: bool = False) -> SafeS
         # The page's header already tells of missing pages.
         "gaps": [gap for gap in summary.gaps if gap not in MissingPages.labels],
         "answer": summary.answer and render_markdown(summary.answer.text),
-        "delegations": [(each, participants.speaker(each.thread.thread_id)) for each in listed],
-        "unlisted": len(summary.delegations) - len(listed),
+        "delegations": [(each, participants.speaker(each.thread.thread_id)) for each in delegations],
+        "more_delegations": len(summary.delegations) - len(delegations),
+        "files": files,
+        "more_files": len(summary.files) - len(files),
         "erring": summary.first_error and participants.speaker(summary.first_error.thread_id),
     }
     return render_to_string("summary/summary.html", context)
