@@ -39,6 +39,7 @@ def draw_summary(participants: Participants, *, is_whole: bool = False) -> SafeS
     context: dict[str, Any] = {
         "session": participants.session,
         "summary": summary,
+        "version": _version(participants.session),
         "is_whole": is_whole,
         # The page's header already tells of missing pages.
         "gaps": [gap for gap in summary.gaps if gap not in MissingPages.labels],
@@ -54,9 +55,9 @@ def draw_summary(participants: Participants, *, is_whole: bool = False) -> SafeS
 
 @require_safe
 def show(request: HttpRequest, session_id: str) -> HttpResponse:
-    """Draws the summary again, unless `change` says that the page has the current one."""
+    """Draws the summary again, unless `version` says that the page has the current one."""
     session = session_or_404(session_id)
-    if request.GET.get("change") == str(session.change):
+    if request.GET.get("version") == _version(session):
         return HttpResponse(status=204)
     return HttpResponse(swaps.morph(draw_summary(Participants.of(session), is_whole=bool(request.GET.get("whole")))))
 
@@ -74,6 +75,11 @@ def show_diffs(request: HttpRequest, session_id: str, number: int) -> HttpRespon
     changes = [(call, _diff(call, file.path)) for call in calls]
     context = {"session": session, "changes": changes, "rest": rest[DIFFS_PER_PAGE:], "last": rest[-1]}
     return render(request, "summary/diffs.html", context)
+
+
+def _version(session: Session) -> str:
+    """The end of a log's reading does not raise the change number."""
+    return f"{session.change}-{session.backlog}"
 
 
 def _diff(call: Event, path: str) -> SafeString | None:

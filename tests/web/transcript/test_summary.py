@@ -64,12 +64,14 @@ def test_a_finished_session_opens_with_its_summary_and_each_line_links_to_its_ev
 
 
 def test_a_live_session_shows_its_summary_on_request_and_redraws_it_only_after_a_change(viewer):
-    session = store("sesn_1", running(), message("Working"))
+    store("sesn_1", running(), message("Working"))
     assert not shown(viewer)
-    assert "Summary so far" in words(shown(viewer, f"{SESSION}?summary"))
-    assert viewer.get(f"{SESSION}summary/?change={session.change}").status_code == 204
+    summary = shown(viewer, f"{SESSION}?summary")
+    assert "Summary so far" in words(summary)
+    [again] = re.findall(r'hx-get="([^"]*version=[^&]*)', summary)
+    assert viewer.get(again).status_code == 204
     store("sesn_1", idle())
-    assert "Final answer Working" in words(viewer.get(f"{SESSION}summary/?change={session.change}").text)
+    assert "Final answer Working" in words(viewer.get(again).text)
 
 
 def test_an_archived_session_still_says_how_it_ended():

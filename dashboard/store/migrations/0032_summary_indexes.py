@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("store", "0029_reruns_and_missing_pages"),
+        ("store", "0031_rollups"),
     ]
 
     operations = [
