@@ -25,10 +25,10 @@ def rows_of_calls(model: type[models.Model], calls: Collection[tuple[str, str]],
 
 def _joined(
     model: type[models.Model],
-    listed: Sequence[Sequence[object]],
+    listed: Sequence[Sequence[Any]],
     columns: Sequence[str],
     condition: str,
-    parameters: Sequence[object],
+    parameters: Sequence[Any],
 ) -> list[Any]:
     if not listed:
         return []
