@@ -27,7 +27,7 @@ class Entry(NamedTuple):
     @classmethod
     def of(cls, event_pk: int, session_id: str, raw: str | None) -> "Entry":
         try:
-            words = indexed_words(text.searchable_text(decode(raw))) if raw else ""
+            words = indexed_words(text.searchable_text(decode(raw), words_only=True)) if raw else ""
         except Exception:  # Events are indexed in order, so raising would keep out all later ones.
             logger.exception("Search leaves out an event of %s", session_id)
             words = ""

@@ -1,9 +1,13 @@
 """Search and Find see an event's text as its reader does."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from dashboard.store import search
 from dashboard.store.search.query import Query
+from dashboard.store.search.text import readable_text
+from dashboard.store.search.words import words_of
 from dashboard.store.sessions import matching
 from dashboard.store.sessions.transcript import Transcript
 from tests.store.search.test_search import found
@@ -17,8 +21,8 @@ JSON = r'{"name":"J\u00fcrgen","city":"\u4e0a\u6d77","log":"started\nLookupError
 MARKDOWN = "## Verdict\n\nThe **tax rate** of `cart`s is [wrong](https://example.com/ticket)."
 
 
-@pytest.fixture(autouse=True)
-def _session():
+@pytest.fixture
+def stored():
     for output in (COLOURED, OVERWRITTEN, JSON):
         store("sesn_1", called := call("bash", {"command": "run"}), result(called, output))
     store("sesn_1", message(MARKDOWN))
@@ -42,16 +46,23 @@ def find(sought):
         "rate of carts",
     ],
 )
-def test_what_is_shown_is_found(sought):
+def test_what_is_shown_is_found(stored, sought):
     assert (found(f'"{sought}"'), len(find(sought))) == (["sesn_1"], 1)
 
 
 @pytest.mark.parametrize("sought", ["31m", "working", "u00fc", "nLookupError"])
-def test_what_is_not_shown_is_not_found(sought):
+def test_what_is_not_shown_is_not_found(stored, sought):
     assert (found(sought), find(sought)) == ([], [])
 
 
-def test_a_snippet_has_no_markdown():
+def test_a_snippet_has_no_markdown(stored):
     assert found("example.com/ticket") == ["sesn_1"]
     [hit] = search.hits(Query("tax"), ["sesn_1"], 9)["sesn_1"]
     assert "".join(piece.text for piece in hit.snippet).startswith("Verdict The tax rate of carts is wrong.")
+
+
+@settings(max_examples=300, derandomize=True)
+@given(st.lists(st.sampled_from(["a", "é", " ", "\n\nx ", "*", "**", "`", "~~", ".", "[b](https://c)"])).map("".join))
+def test_the_index_has_the_words_that_are_shown(markdown):
+    said = message(f"Start {markdown}")
+    assert words_of(readable_text(said, words_only=True)) == words_of(readable_text(said))

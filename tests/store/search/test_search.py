@@ -209,7 +209,7 @@ def test_reindexing_hides_the_old_words_at_once_and_then_replaces_them(either_wa
     index_all()
     store("sesn_2", message("late"))
     read_too_early, _ = indexing._read_batch(indexing.current_index())
-    monkeypatch.setattr(text, "readable_text", lambda data: "masked")
+    monkeypatch.setattr(text, "readable_text", lambda data, words_only: "masked")
     search.reindex()
     indexing.current_index().add(read_too_early)
     assert not Session.objects.filter(search.matching(Query("zyzzyva"))).exists()
