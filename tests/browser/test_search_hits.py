@@ -10,14 +10,15 @@ from tests.support.waiting import until
 IS_IN_VIEW = """(text) => [...CSS.highlights.get("found") ?? []].some((range) => {
   const { left, top, height } = range.getBoundingClientRect();
   const atMatch = document.elementFromPoint(left + 1, top + height / 2);
-  return String(range) === text && atMatch?.closest(".body")?.contains(range.endContainer);
+  const body = atMatch?.closest(".body");
+  return String(range) === text && body?.contains(range.endContainer) && body.offsetHeight > innerHeight;
 })"""
 
 
 @pytest.fixture(autouse=True)
 def _events(sim, page, session_id):
     output = [f"line {number} {'.' * 100}" for number in range(400)]
-    output[300] = "\x1b[31mcalculateShipping\x1b[0mTax overflowed"
+    output[300] = "\x1b[31mcalculateShippingTax overflowed\x1b[0m"
     called = {"type": "agent.tool_use", "name": "bash", "input": {"command": "grep -r ShippingTax ."}}
     call_id = sim.emit(session_id, called | {"evaluated_permission": "allow"})
     sim.emit(session_id, {"type": "agent.tool_result", "tool_use_id": call_id, "content": blocks("\n".join(output))})
