@@ -4,6 +4,7 @@ from dashboard.store.models.audit import AuditEntry, AuditHead
 from dashboard.store.models.calls import CallOutcome, ToolCall
 from dashboard.store.models.context import Environment, MetadataPair, ResourceName
 from dashboard.store.models.freezes import Freeze, FreezeInterrupt
+from dashboard.store.models.groups import Group
 from dashboard.store.models.notes import SessionNote
 from dashboard.store.models.people import ApiToken, Role, User
 from dashboard.store.models.requests import Delivery, RequestState, ToolRequest
@@ -37,6 +38,7 @@ __all__ = [
     "Follower",
     "Freeze",
     "FreezeInterrupt",
+    "Group",
     "MergedTimeline",
     "MetadataPair",
     "PendingReview",
