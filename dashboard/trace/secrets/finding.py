@@ -1,0 +1,77 @@
+import hashlib
+import re
+from bisect import bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from dashboard.trace.secrets.shapes import PRIVATE_KEY, matches
+
+MIN_TEXT_LENGTH = 10
+
+# A colour code, or an escape of JSON, whose backslashes double each time that it is put in another string.
+_ESCAPE = re.compile(
+    r"\x1b(?:\[[0-9;]{0,64}+[mK]|\(B)"
+    r"|\\\\*+(?:u001[bB]\[[0-9;]{0,64}+[mK]|u(?P<code>00[0-7][0-9a-fA-F])|(?P<letter>[nrt/\"])|(?P<other>))"
+)
+_LETTERS = {"n": "\n", "r": "\r", "t": "\t"}
+_KEY_LINE = re.compile(r"(?<![^\s:?-])[A-Za-z0-9+/=]++(?![\t:?])")
+
+
+@dataclass(frozen=True)
+class Secret:
+    kind: str
+    start: int
+    end: int
+    value: str = field(repr=False)
+    """Without the colour codes and escapes that the text has between `start` and `end`."""
+
+    @property
+    def digest(self) -> str:
+        """Equal wherever the credential appears. Never show it: it would confirm a guess."""
+        value = "".join(_KEY_LINE.findall(self.value)) if self.kind == PRIVATE_KEY else self.value
+        return hashlib.sha256(value.encode(errors="surrogatepass")).hexdigest()
+
+
+def find_secrets(text: str) -> list[Secret]:
+    """In order, and without overlaps. Also finds those that colour codes or JSON escapes interrupt."""
+    if len(text) < MIN_TEXT_LENGTH:
+        return []
+    plain = _ESCAPE.sub(_unescaped, text) if "\\" in text or "\x1b" in text else text
+    spans: list[tuple[str, int, int]] = []
+    for kind, start, end in sorted(matches(plain), key=lambda found: found[1]):
+        if spans and start < spans[-1][2]:
+            kind, start, earlier_end = spans.pop()
+            end = max(end, earlier_end)
+        spans.append((kind, start, end))
+    if not spans:
+        return []
+    source = _source_spans(text)
+    return [Secret(kind, source(start)[0], source(end - 1)[1], plain[start:end]) for kind, start, end in spans]
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    match escape.lastgroup:
+        case "code":
+            return chr(int(escape["code"], 16))
+        case "letter":
+            return _LETTERS.get(escape["letter"], escape["letter"])
+        case "other":
+            return "\\"
+    return ""
+
+
+def _source_spans(text: str) -> Callable[[int], tuple[int, int]]:
+    """Gives where a character of the unescaped text is in `text`."""
+    ends, escapes, removed = [0], [(0, 0)], 0
+    for escape in _ESCAPE.finditer(text):
+        removed += len(escape[0]) - bool(escape.lastgroup)
+        ends.append(escape.end() - removed)
+        escapes.append(escape.span())
+
+    def source(index: int) -> tuple[int, int]:
+        before = bisect_right(ends, index) - 1
+        start = escapes[before][1] + index - ends[before]
+        following = escapes[before + 1] if before + 1 < len(escapes) else (-1, -1)
+        return following if following[0] == start else (start, start + 1)
+
+    return source

@@ -1,0 +1,171 @@
+"""What credentials look like. RE2 matches these, so the time is linear in the text."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+PRIVATE_KEY = "private key"
+
+_DETECT_SECRETS_PLUGINS = {
+    "discord.DiscordBotTokenDetector": "Discord token",
+    "github_token.GitHubTokenDetector": "GitHub token",
+    "gitlab_token.GitLabTokenDetector": "GitLab token",
+    "mailchimp.MailchimpDetector": "Mailchimp key",
+    "openai.OpenAIDetector": "OpenAI key",
+    "pypi_token.PypiTokenDetector": "PyPI token",
+    "sendgrid.SendGridDetector": "SendGrid key",
+    "slack.SlackDetector": "Slack token",
+    "square_oauth.SquareOAuthDetector": "Square secret",
+    "stripe.StripeDetector": "Stripe key",
+    "telegram_token.TelegramBotTokenDetector": "Telegram token",
+}
+"""Those whose match is the token itself. The rest also match ordinary words, or take in the text around the token."""
+
+_TOKENS = (
+    ("Anthropic key", r"sk-ant-[a-z]+\d\d-[\w-]{20,}|sk-ant-[\w-]{32,}"),
+    ("OpenAI key", r"sk-(?:proj|svcacct|admin)-[\w-]{32,}|sk-[A-Za-z0-9]{48}"),
+    ("AWS access key", r"(?:A3T[A-Z0-9]|ABIA|ACCA|AKIA|ASIA)[0-9A-Z]{16}\b"),
+    ("GitHub token", r"github_pat_\w{40,}"),
+    ("Google key", r"AIza[\w-]{35}|GOCSPX-[\w-]{28}|ya29\.[\w-]{30,}"),
+    ("Hugging Face token", r"hf_[A-Za-z0-9]{34,}"),
+    ("JSON web token", r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{16,}"),
+    ("npm token", r"npm_[A-Za-z0-9]{36}"),
+    ("Slack token", r"xapp-\d-[\w-]{30,}"),
+    ("Stripe key", r"[rs]k_test_[A-Za-z0-9]{24}"),
+    ("Threadboard token", r"tb_[\w-]{40,}"),
+    ("webhook secret", r"whsec_[A-Za-z0-9+/]{24,}={0,2}"),
+)
+
+_WORD = r"""[^\s"'`\\;&|<>(){}\[\],\x00-\x1f]+"""
+_NAME = r"password|passwd|passphrase|[_-]pass|_pwd|secret|token|(?:api|access|account|private|secret|signing)[_-]?key"
+_ASSIGNED = (
+    rf"""(?P<name>(?i:{_NAME}))["']?(?P<sign>[ \t]{{0,40}}(?:=>|:=|=|:)[ \t]{{0,40}})"""
+    rf"""(?:["'](?P<quoted>[^\s"'`\\\x00-\x1f]{{6,}})["']|["']?(?P<secret>{_WORD}))"""
+)
+_IN_URL = r"""://[^\s:/@"'`<>]{0,200}:(?P<secret>[^\s/"'`\\;|<>(){}\[\],\x00-\x1f]{3,300})@[\w\[]"""
+_IN_HEADER = (
+    r"""(?i:authorization["']?[ \t]*[:=][ \t]*["']?(?:(?:bearer|basic|token) +)?|\bbearer +)"""
+    r"(?P<secret>\w[\w.~+/-]{11,}={0,2})"
+)
+_AFTER_OPTION = (
+    rf"""(?:--(?:password|token|api-key) +|curl [^\n]{{0,200}}?(?:-u|--user) +["']?[\w.@-]+:)["']?(?P<secret>{_WORD})"""
+)
+# Lines of a key may be indented, numbered by the tool that read them, or removed in a diff.
+_BREAK = r"\s+(?:\d+[\t:?] *|-)?"
+_PEM = (
+    rf"-----BEGIN [A-Z0-9 ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----(?:{_BREAK}(?:Proc-Type|DEK-Info|Version|Comment): .*)*"
+    rf"{_BREAK}(?P<secret>[A-Za-z0-9+/]{{40,}}={{0,2}}(?:{_BREAK}[A-Za-z0-9+/]{{40,}}={{0,2}})*)"
+    rf"(?:{_BREAK}(?P<last>[A-Za-z0-9+/=]{{1,39}})(?:(?:{_BREAK}=\S{{4}})?{_BREAK}\+?-----END|\s*$))?"
+)
+
+_PLACEHOLDER = re.compile(
+    r"(?i)^(?:[$%<{/~.*?=:-]|\w+://|(?:sesn|sevt|sthr|toolu|agent|env|vlt|file)_)|\$[({]|\.\.\.|\*\*\*|xxxx"
+    r"|(?<![a-z])(?:your|example|placeholder|redacted|change[_-]?me|replace[_-]?me|dummy)(?![a-z0-9])"
+    r"|^(?:my|the)?[_-]?(?:pass(?:word|wd)?|secret|token|string|required|optional|undefined|disabled|enabled)$"
+)
+_IDENTIFIER = re.compile(r"[A-Za-z_.-]+\d{0,2}[:.!?]?|[\d.]+")
+_PATH = re.compile(r"//.*//.*//|/(?:s?bin|usr|tmp|etc|home|dev|opt|var)/")
+
+
+@dataclass(frozen=True)
+class Shape:
+    pattern: str
+    read: Callable[[Any], tuple[str, int, int] | None]
+    """Gives the kind and the span of a match's credential, or None if it turns out to be none."""
+
+
+def _token(kind: str, pattern: str) -> Shape:
+    def read(match: Any) -> tuple[str, int, int] | None:
+        return (kind, *match.span()) if len(set(match[0][-16:])) > 2 else None  # Not ghp_xxxx…
+
+    return Shape(pattern, read)
+
+
+def _in_context(kind: str, pattern: str, *, may_be_word: bool) -> Shape:
+    def read(match: Any) -> tuple[str, int, int] | None:
+        value = _group(match, "secret")
+        is_word = not may_be_word and len(value) < 24 and _IDENTIFIER.fullmatch(value)
+        return None if is_word or _PLACEHOLDER.search(value) else (kind, *_span(match, "secret"))
+
+    return Shape(pattern, read)
+
+
+def _assigned(match: Any) -> tuple[str, int, int] | None:
+    group = "quoted" if _group(match, "quoted") else "secret"
+    name, sign, value = _group(match, "name"), _group(match, "sign"), _group(match, group)
+    start, end = _span(match, group)
+    is_password = "pass" in name.lower() or "pwd" in name.lower()
+    is_code = group == "secret" and match.string[end : end + 1] in (b"(", b"[")
+    # The base64 of a key can begin with a slash, as a path does.
+    is_base64 = len(value) >= 40 and value.replace("/", "").replace("+", "").isalnum() and not _PATH.search(value)
+    if len(value) < (6 if is_password else 8) or is_code or _PLACEHOLDER.search(value.lstrip("/" * is_base64)):
+        return None
+    if _IDENTIFIER.fullmatch(value):
+        is_variable = name.isupper() and sign == "=" and not value.isupper() and (is_password or len(value) >= 12)
+        is_literal = is_password and (group == "quoted" or (sign.strip() == ":" and value[-1].isdigit()))
+        is_random = len(value) >= 20 and value.isalnum() and sum(map(str.isupper, value)) > len(value) / 4
+        if not (is_variable or is_literal or is_random):
+            return None
+    return "password" if is_password else "token" if name.lower() == "token" else "secret", start, end
+
+
+def _private_key(match: Any) -> tuple[str, int, int] | None:
+    start, end = _span(match, "secret")
+    lines = [line for line in _group(match, "secret").split() if len(line) >= 40]
+    if any(line.islower() or (_PATH.search(line) and len(set(line)) < 20) for line in lines):
+        return None
+    last = _group(match, "last")
+    is_word = last.replace("/", "").isalpha() and last.islower()
+    return PRIVATE_KEY, start, _span(match, "last")[1] if last and not is_word else end
+
+
+def _group(match: Any, name: str) -> str:
+    return (match[match.re.groupindex[name.encode()]] or b"").decode()
+
+
+def _span(match: Any, name: str) -> tuple[int, int]:
+    return match.span(match.re.groupindex[name.encode()])
+
+
+def _library_tokens() -> list[tuple[str, str]]:
+    tokens = []
+    for plugin, kind in _DETECT_SECRETS_PLUGINS.items():
+        module, name = plugin.split(".")
+        for each in getattr(import_module(f"detect_secrets.plugins.{module}"), name).denylist:
+            # RE2 has no lookahead, and a backslash in a token's characters would take in the escape that follows it.
+            pattern = each.pattern.replace(r"(?!\w)", "").replace(r"\\\-", r"\-").replace("{50,1024}", "{50,}")
+            tokens.append((kind, f"(?i:{pattern})" if each.flags & re.IGNORECASE else pattern))
+    return tokens
+
+
+@cache
+def _compiled() -> tuple[Any, list[tuple[Any, Shape]]]:
+    import re2
+
+    shapes = [
+        Shape(_PEM, _private_key),
+        # Tokens have grown longer than the patterns say, so each runs to the end of its word.
+        *(_token(kind, rf"\b(?:{pattern})\w*") for kind, pattern in (*_TOKENS, *_library_tokens())),
+        _in_context("password", _IN_URL, may_be_word=True),
+        _in_context("token", _IN_HEADER, may_be_word=False),
+        _in_context("secret", _AFTER_OPTION, may_be_word=False),
+        Shape(_ASSIGNED, _assigned),
+    ]
+    options = re2.Options()
+    options.max_mem = 64 << 20
+    any_shape = re2.Set.SearchSet(options)
+    for shape in shapes:
+        any_shape.Add(shape.pattern.encode())
+    any_shape.Compile()
+    return any_shape, [(re2.compile(shape.pattern.encode()), shape) for shape in shapes]
+
+
+def matches(text: str) -> list[tuple[str, int, int]]:
+    """The kind and span of each, the most telling shape's first. They may overlap."""
+    any_shape, shapes = _compiled()
+    one_byte_each = text.encode("ascii", "replace")
+    present = (shapes[index] for index in sorted(any_shape.Match(one_byte_each) or ()))
+    return [found for regex, shape in present for each in regex.finditer(one_byte_each) if (found := shape.read(each))]
