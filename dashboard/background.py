@@ -6,10 +6,10 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from django.conf import settings
 
 from dashboard.attention.service import watch_deliveries
+from dashboard.automation.clock import count_answerable_time
 from dashboard.follower.service import following
 from dashboard.housekeeping import housekeeping
 from dashboard.notify.service import alerting
-from dashboard.rules.clock import count_answerable_time
 from dashboard.runtime.tasks import supervising
 from dashboard.store.database.write_check import checking_writes
 

@@ -13,9 +13,9 @@ from dashboard.api.common.auth import Bearer, TokenRequest
 from dashboard.api.common.inputs import StrictBody
 from dashboard.api.common.paging import BAD_PAGE, Page, Paging, page_of
 from dashboard.api.common.responses import Problem, respond, to_json
-from dashboard.rules.authoring import backtest, files
-from dashboard.rules.authoring.suggesting import MAX_SUGGESTIONS, suggestions
-from dashboard.rules.authoring.trying import try_call
+from dashboard.automation.authoring import backtest, files
+from dashboard.automation.authoring.suggesting import MAX_SUGGESTIONS, suggestions
+from dashboard.automation.authoring.trying import try_call
 from dashboard.rules.judging import Verdict
 from dashboard.store import models
 from dashboard.trace.fields import moment

@@ -11,12 +11,12 @@ from django.db import connection as database_connection
 
 from dashboard.actions.remote import gateway
 from dashboard.attention.service import detect, run_guard
+from dashboard.automation.enforcing import Enforcer
 from dashboard.follower.context import Context, Lease
 from dashboard.follower.freezing import interrupt_frozen_sessions
 from dashboard.follower.heartbeat import Heartbeat
 from dashboard.follower.sender import DecisionSender
 from dashboard.follower.supervisor import Supervisor
-from dashboard.rules.enforcing import Enforcer
 from dashboard.runtime import bus
 from dashboard.runtime.tasks import Loop, supervising
 from dashboard.store.database.transactions import DatabaseThread

@@ -1,1 +1,1 @@
-"""Decisions that need no person: rules, and the deadline."""
+"""What the rules say of a call, and who must approve it. Nothing here decides or changes anything."""

@@ -24,7 +24,7 @@ from dashboard.actions import (
 from dashboard.actions.errors import ActionError, Forbidden
 from dashboard.actions.permissions import Permission, may
 from dashboard.actions.remote import agents, remedies, starting, steering
-from dashboard.rules.enforcing import DEADLINE
+from dashboard.automation.enforcing import DEADLINE
 from dashboard.store.audit import OUTSIDE, Actor
 from dashboard.store.models import User
 from dashboard.upstream.agent_specs import AgentSpec

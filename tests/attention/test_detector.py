@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from dashboard.actions import decisions, people
 from dashboard.attention import spending
 from dashboard.attention.detector import Detector
-from dashboard.rules.enforcing import DEADLINE
+from dashboard.automation.enforcing import DEADLINE
 from dashboard.store.models import AttentionItem, AttentionSettings, Follower, Rule, Session, ToolRequest, Workspace
 from tests.attention.building import S, error, loop, step, usage
 from tests.support import recordings

@@ -4,10 +4,10 @@ import pytest
 
 from dashboard.actions.errors import Invalid
 from dashboard.actions.rules import Draft
-from dashboard.rules.authoring import files, offers
-from dashboard.rules.authoring.backtest import backtest
-from dashboard.rules.authoring.trying import try_call
-from dashboard.rules.enforcing import Enforcer
+from dashboard.automation.authoring import files, offers
+from dashboard.automation.authoring.backtest import backtest
+from dashboard.automation.authoring.trying import try_call
+from dashboard.automation.enforcing import Enforcer
 from dashboard.store.ingest.catalog import record_environments
 from dashboard.store.models import Rule, Session, ToolRequest
 from tests.support.events import ask, discover, event, store

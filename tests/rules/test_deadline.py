@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dashboard.actions import people, rules
-from dashboard.rules import clock
+from dashboard.automation import clock
 from dashboard.simulator import Simulator, SimulatorServer
 from dashboard.store.models import DeadlinePause, Follower, Policy, Session, ToolRequest
 from dashboard.trace.workspace import KeyCheck

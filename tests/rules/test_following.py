@@ -1,6 +1,6 @@
 """Rules made over HTTP, applied by the real follower to the simulator."""
 
-from dashboard.rules import clock
+from dashboard.automation import clock
 from dashboard.store.models import AuditEntry, Session, ToolRequest
 from tests.store.archive.files import load
 from tests.support.events import ask, idle, session_object

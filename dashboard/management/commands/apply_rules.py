@@ -7,8 +7,8 @@ from django.core.management import CommandParser
 from dashboard.actions import people, rules
 from dashboard.actions.errors import ActionError
 from dashboard.actions.rules import Change, Draft
+from dashboard.automation.authoring import backtest, comparing, files
 from dashboard.management.base import Refusal, ThreadboardCommand
-from dashboard.rules.authoring import backtest, comparing, files
 from dashboard.store.models import Rule
 
 

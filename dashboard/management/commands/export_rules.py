@@ -1,8 +1,8 @@
 import sys
 from typing import Any
 
+from dashboard.automation.authoring import files
 from dashboard.management.base import ThreadboardCommand
-from dashboard.rules.authoring import files
 from dashboard.store.models import Rule
 
 

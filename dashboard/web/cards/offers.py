@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from dashboard.actions.errors import Invalid
 from dashboard.actions.permissions import Permission, may
-from dashboard.rules.authoring import offers
-from dashboard.rules.authoring.offers import Scope
+from dashboard.automation.authoring import offers
+from dashboard.automation.authoring.offers import Scope
 from dashboard.store.models import Policy, Rule, ToolRequest, User
 from dashboard.store.sessions.context import context_of
 from dashboard.store.sessions.freezes import Freezes

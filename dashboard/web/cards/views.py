@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST, require_safe
 from dashboard.actions import combined, decisions
 from dashboard.actions.errors import Conflict
 from dashboard.actions.permissions import Permission, may, require
-from dashboard.rules.authoring.offers import Scope
+from dashboard.automation.authoring.offers import Scope
 from dashboard.store.approvals import chains
 from dashboard.store.audit import Actor
 from dashboard.store.models import Session, ToolRequest

@@ -12,8 +12,8 @@ from django.views.decorators.http import require_http_methods, require_POST
 from dashboard.actions import rules
 from dashboard.actions.errors import Conflict
 from dashboard.actions.permissions import Permission, require
-from dashboard.rules.authoring import drafting
-from dashboard.rules.authoring.backtest import MAX_REQUESTS, backtest, warnings
+from dashboard.automation.authoring import drafting
+from dashboard.automation.authoring.backtest import MAX_REQUESTS, backtest, warnings
 from dashboard.store.audit import Actor
 from dashboard.store.models import Policy, Rule, ToolRequest
 from dashboard.trace.requests import Kind

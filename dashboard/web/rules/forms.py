@@ -7,7 +7,7 @@ from django.db.models.functions import Lower
 
 from dashboard.actions import rules
 from dashboard.actions.errors import Invalid
-from dashboard.rules.authoring.trying import try_call
+from dashboard.automation.authoring.trying import try_call
 from dashboard.rules.judging import Judgement
 from dashboard.store.models import ApiToken, Policy, Rule, RuleAction, User
 from dashboard.trace.fields import encode

@@ -11,9 +11,9 @@ from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.actions import rules
 from dashboard.actions.permissions import Permission, may, require
-from dashboard.rules.authoring import drafting
-from dashboard.rules.authoring.suggesting import suggestions
-from dashboard.rules.enforcing import decisions_by_rule
+from dashboard.automation.authoring import drafting
+from dashboard.automation.authoring.suggesting import suggestions
+from dashboard.automation.enforcing import decisions_by_rule
 from dashboard.store.audit import Actor
 from dashboard.store.models import Policy, Rule, RuleAction
 from dashboard.web.common.forms import ActionForm

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from dashboard.actions import people, rules
 from dashboard.actions.errors import Conflict
+from dashboard.automation.authoring import files
 from dashboard.management.base import Refusal, ThreadboardCommand
-from dashboard.rules.authoring import files
 from dashboard.store.models import AuditEntry, Rule
 
 pytestmark = pytest.mark.django_db

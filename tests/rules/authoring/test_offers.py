@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from dashboard.rules.authoring.offers import MAX_DRAFTS, NoRuleHelps, Scope, drafts_for
+from dashboard.automation.authoring.offers import MAX_DRAFTS, NoRuleHelps, Scope, drafts_for
 from dashboard.store.models import Rule, ToolRequest
 
 

@@ -9,7 +9,7 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from dashboard.actions import decisions
-from dashboard.rules.enforcing import DEADLINE
+from dashboard.automation.enforcing import DEADLINE
 from dashboard.store.attention.items import clear_items
 from dashboard.store.models import AttentionItem, AttentionKind, AttentionSettings, AuditEntry, ToolRequest
 from dashboard.web.attention import live

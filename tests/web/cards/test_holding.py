@@ -1,7 +1,7 @@
 import pytest
 
 from dashboard.actions import combined, decisions, rules
-from dashboard.rules.enforcing import DEADLINE
+from dashboard.automation.enforcing import DEADLINE
 from dashboard.store.audit import Actor
 from dashboard.store.models import AuditEntry, Rule, ToolRequest
 from tests.rules.test_deadline import world

@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from dashboard.actions import decisions
-from dashboard.rules.enforcing import Enforcer
+from dashboard.automation.enforcing import Enforcer
 from dashboard.store.approvals import deliveries
 from dashboard.store.audit import Actor
 from dashboard.store.models import AuditEntry, Policy, Rule, Session, ToolRequest

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import pytest
 
 from dashboard.actions import decisions, rules
-from dashboard.rules.authoring import backtest
-from dashboard.rules.enforcing import Enforcer
+from dashboard.automation.authoring import backtest
+from dashboard.automation.enforcing import Enforcer
 from dashboard.store.audit import Actor
 from dashboard.store.models import AuditEntry, Policy, Rule, Session, ToolRequest
 from tests.support.clients import signed_in

@@ -10,9 +10,9 @@ from django.utils import timezone
 
 from dashboard.actions.errors import Invalid
 from dashboard.actions.rules import MAX_GLOB_LENGTH, MAX_NAME_LENGTH, Draft
+from dashboard.automation.authoring import drafting
+from dashboard.automation.authoring.backtest import newest
 from dashboard.rules import globs
-from dashboard.rules.authoring import drafting
-from dashboard.rules.authoring.backtest import newest
 from dashboard.rules.judging import Verdict, judge, shell_field
 from dashboard.rules.shell.allowing import needs_no_rule
 from dashboard.rules.shell.parsing import parse_script

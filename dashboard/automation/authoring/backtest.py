@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from dashboard.automation.authoring import drafting
 from dashboard.rules import globs
-from dashboard.rules.authoring import drafting
 from dashboard.rules.judging import Finding, Verdict, judge
 from dashboard.rules.ruleset import RuleSet
 from dashboard.store.models import Environment, RequestState, Rule, Session, ToolRequest

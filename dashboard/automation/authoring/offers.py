@@ -9,9 +9,9 @@ from enum import StrEnum
 from django.utils.text import Truncator
 
 from dashboard.actions.rules import MAX_NAME_LENGTH, Draft
+from dashboard.automation.authoring.backtest import human_result, newest
+from dashboard.automation.authoring.drafting import draft_from, glob_for
 from dashboard.rules import globs
-from dashboard.rules.authoring.backtest import human_result, newest
-from dashboard.rules.authoring.drafting import draft_from, glob_for
 from dashboard.rules.judging import Judgement, Verdict, judge, shell_field
 from dashboard.store.models import RequestState, Rule, RuleAction, ToolRequest
 from dashboard.store.sessions.context import context_of

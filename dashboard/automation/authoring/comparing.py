@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from dashboard.actions.errors import Invalid
 from dashboard.actions.rules import MAX_RULES, Change, Draft
-from dashboard.rules.authoring.files import Entry
+from dashboard.automation.authoring.files import Entry
 from dashboard.store.models import Rule
 
 # Names need not be unique, so equal rules are paired before equal names.

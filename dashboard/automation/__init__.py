@@ -1,0 +1,1 @@
+"""Decides calls by the rules and the deadline, and helps to write rules."""
