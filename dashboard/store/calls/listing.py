@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from django.db import connection
 from django.db.models import Q, QuerySet
+from django.db.models.functions import Coalesce
 
 from dashboard.store import search
 from dashboard.store.days import Days
@@ -42,11 +43,14 @@ class Selection:
             "outcome": self.outcome,
             "agent_name": self.agent,
             "decider_name": self.decider,
-            "session_id": self.session_id,
+            "writes": self.writes_only,
         }
-        wanted = Q(**{column: value for column, value in columns.items() if value})
-        if self.writes_only:
-            wanted &= Q(writes__in=[True])  # For a bare `WHERE writes`, SQLite takes no index.
+        calls = ToolCall.objects.all()
+        given = {column: value for column, value in columns.items() if value}
+        if self.session_id:  # SQLite takes no index for an expression, and so keeps to the session's.
+            calls = calls.alias(**{f"own_{column}": Coalesce(column, column) for column in given})
+            given = {f"own_{column}": value for column, value in given.items()} | {"session_id": self.session_id}
+        wanted = Q(**{f"{name}__in": [value] for name, value in given.items()})  # A bare `WHERE writes` takes none.
         if self.days.start:
             wanted &= Q(position__gte=to_stamp(self.days.start))
         if self.days.end:
@@ -55,7 +59,7 @@ class Selection:
             wanted &= Q(session_id__in=Session.objects.filter(self.scope.condition()).values("pk"))
         if self.text:
             wanted &= search.event_condition(Query(self.text), f"{_TABLE}.event_id")
-        return ToolCall.objects.filter(wanted).select_related("event").order_by("-position", "-pk")
+        return calls.filter(wanted).select_related("event").order_by("-position", "-pk")
 
 
 def check_text(text: str) -> None:

@@ -54,6 +54,8 @@ def test_the_page_its_csv_and_the_json_filter_alike(viewer, api):
         ({"agent": "reviewer"}, "edit"),
         ({"decider": "alice"}, "denied edit"),
         ({"writes": 1, "outcome": "ok"}, "edit"),
+        ({"session_id": S, "writes": 1, "outcome": "ok"}, "edit"),
+        ({"session_id": S, "tool": "\0"}, ""),
         ({"session_id": "sesn_2"}, ""),
         ({"environment_id": "env_2"}, ""),
         ({"tool": "read", "to": "2026-03-01"}, ""),
