@@ -104,7 +104,7 @@ def test_old_history_raises_nothing():
     store(S, fatal_error(), event("session.status_terminated"))
     progress.ask_for_rebuild()
     catch_up()
-    Detector("").detect()
+    list(Detector("").steps())
     assert Session.objects.get().state == "failed"
     assert not AttentionItem.objects.exists()
 
