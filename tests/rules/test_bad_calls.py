@@ -6,7 +6,8 @@ import pytest
 from django.utils import timezone
 
 from dashboard.actions import decisions, people
-from dashboard.automation import clock, judging
+from dashboard.automation import clock
+from dashboard.rules import judging
 from dashboard.simulator import wire
 from dashboard.store.models import Event, Policy, ToolRequest
 from tests.rules.test_enforcing import S, decided, enforce, rule
