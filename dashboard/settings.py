@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import platformdirs
+from django.core.exceptions import ImproperlyConfigured
 from django.utils.functional import SimpleLazyObject
 
 from dashboard.runtime.data_folder import read_secret
@@ -30,6 +31,18 @@ THREADBOARD_NOTIFY_AFTER = _env.count("THREADBOARD_NOTIFY_AFTER", 15, least=0)
 THREADBOARD_NOTIFY_REMIND_AFTER = _env.count("THREADBOARD_NOTIFY_REMIND_AFTER", 900, least=0)
 THREADBOARD_NOTIFY_BLIND_AFTER = _env.count("THREADBOARD_NOTIFY_BLIND_AFTER", 60, least=1)
 THREADBOARD_NOTIFY_INPUT = _env.switch("THREADBOARD_NOTIFY_INPUT")
+THREADBOARD_OIDC_ISSUER = _env.issuer(
+    "THREADBOARD_OIDC_ISSUER", "THREADBOARD_OIDC_CLIENT_ID", "THREADBOARD_OIDC_CLIENT_SECRET"
+)
+THREADBOARD_OIDC_CLIENT_ID = _env.header("THREADBOARD_OIDC_CLIENT_ID")
+THREADBOARD_OIDC_CLIENT_SECRET = _env.header("THREADBOARD_OIDC_CLIENT_SECRET")
+THREADBOARD_OIDC_CLAIM = _env.text("THREADBOARD_OIDC_CLAIM", "groups")
+THREADBOARD_OIDC_ROLES = _env.pairs(
+    "THREADBOARD_OIDC_ROLES", "admin=platform, approver=on-call, viewer=staff", ("viewer", "approver", "admin")
+)
+THREADBOARD_PASSWORD_LOGIN = _env.switch("THREADBOARD_PASSWORD_LOGIN", default=True)
+if not (THREADBOARD_PASSWORD_LOGIN or THREADBOARD_OIDC_ISSUER):
+    raise ImproperlyConfigured("THREADBOARD_PASSWORD_LOGIN can be off only when THREADBOARD_OIDC_ISSUER is set.")
 FORWARDED_ALLOW_IPS = _env.networks("FORWARDED_ALLOW_IPS", "127.0.0.1 ::1")
 SERVED_URL = ""  # Where this process listens, once it does.
 
@@ -119,7 +132,12 @@ CSRF_FAILURE_VIEW = "dashboard.web.people.sign_in.csrf_failure"
 SECURE_REFERRER_POLICY = "same-origin"
 
 AUTH_USER_MODEL = "store.User"
-AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+# A login lasts only while its backend is listed, so turning passwords off also ends the logins made with one.
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    *(["django.contrib.auth.backends.ModelBackend"] if THREADBOARD_PASSWORD_LOGIN else []),
+    "dashboard.web.people.logins.PasswordlessBackend",
+]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword", "NumericPassword", "UserAttributeSimilarity")
@@ -129,6 +147,7 @@ LOGIN_REDIRECT_URL = "inbox"
 
 # By name and address together: behind a proxy, everyone may share one address.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_USERNAME_CALLABLE = "dashboard.web.people.logins.lockout_name"
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_ON_SUCCESS = True

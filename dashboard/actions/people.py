@@ -5,12 +5,14 @@ import hashlib
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 from axes.utils import reset as reset_lockout
 from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.password_validation import validate_password
 from django.contrib.sessions.models import Session as Login
 from django.core.exceptions import ValidationError
+from django.utils import timezone
 
 from dashboard.actions.errors import ActionError, Conflict, Invalid, NotFound
 from dashboard.actions.permissions import Permission, require
@@ -18,33 +20,34 @@ from dashboard.runtime import bus
 from dashboard.store import audit
 from dashboard.store.audit import Actor
 from dashboard.store.database.transactions import announce
-from dashboard.store.models import ApiToken, Role, User
+from dashboard.store.models import ApiToken, Role, SignInLink, User
+from dashboard.store.models.people import NO_ACCESS, rank
 from dashboard.trace.fields import storable
 
 COMMAND_LINE = Actor("system", "the command line")
 DEMO_ADMIN = "demo"
 TOKEN_NEEDED = "Send `Authorization: Bearer TOKEN`, with a token from `threadboard add_token`."
+MAX_TOKEN_DAYS = 3650
+MAX_TIME_SINCE_SIGN_ON = timedelta(days=30)
+"""The provider does not tell us when someone leaves, so their tokens stop this long after their last sign-in."""
 
 _SETUP_LINK = Actor("system", "the setup link")
 _PREFIX_LENGTH = 11
 _TOKEN_BYTES = 36
 
 
-class SuspendedToken(ActionError):
-    status = 401
+class UnusableToken(ActionError):
+    """The token is known, so its holder may be told why it does not work."""
 
-    def __init__(self) -> None:
-        super().__init__(
-            "This token is suspended, because the database was restored from a backup. "
-            "It works again once an admin has reviewed it at /review/."
-        )
+    status = 401
 
 
 def admin_exists() -> bool:
     return User.objects.filter(role=Role.ADMIN).exists()
 
 
-def add_user(actor: Actor, name: str, role: str, password: str) -> User:
+def add_user(actor: Actor, name: str, role: str, password: str | None) -> User:
+    """Someone who is added with no password needs a link to get in."""
     require(actor, Permission.MANAGE_PEOPLE)
     return _save(actor, _new_user(name, role, password))
 
@@ -60,9 +63,7 @@ def add_first_admin(name: str, password: str) -> User:
 def ensure_demo_admin() -> None:
     """This person has no password: only the demo's link signs in as them."""
     if not User.objects.filter(username=DEMO_ADMIN).exists():
-        user = User(username=DEMO_ADMIN, role=Role.ADMIN)
-        user.set_unusable_password()
-        _save(audit.SYSTEM, user)
+        _save(audit.SYSTEM, _new_user(DEMO_ADMIN, Role.ADMIN, None))
 
 
 def change_role(actor: Actor, name: str, role: str) -> None:
@@ -70,8 +71,11 @@ def change_role(actor: Actor, name: str, role: str) -> None:
     _check_role(role)
     with _changing(name) as user:
         if role != user.role:
+            if user.role_follows_claim:
+                raise Conflict(f"The sign-on provider sets the role of {user.username}. Change it there.")
             _refuse_if_last_admin(user)
-            audit.record(actor, "person.role_changed", person=user.username, role=role, previous_role=user.role)
+            previous = user.role or "no access"
+            audit.record(actor, "person.role_changed", person=user.username, role=role, previous_role=previous)
             user.role = role
             user.save(update_fields=["role"])
 
@@ -85,6 +89,7 @@ def disable(actor: Actor, name: str) -> None:
             user.is_active = False
             user.save(update_fields=["is_active"])
             _end_logins(user)
+            SignInLink.objects.filter(user=user).delete()
 
 
 def enable(actor: Actor, name: str) -> None:
@@ -108,38 +113,59 @@ def remove(actor: Actor, name: str) -> None:
 def set_password(actor: Actor, name: str, password: str) -> None:
     """Sets another person's password. Their logins end, since Django ties each login to the password."""
     require(actor, Permission.MANAGE_PEOPLE)
-    user = _find(name)
-    if actor.is_person(user.username):
-        raise Invalid("Change your own password under “Password and tokens”, which asks for the current one.")
-    _hash_password(user, password)
+    user = find(name)
+    check_may_set_password(user, by=actor)
+    hash_password(user, password)
     with _changing(name) as stored:
         audit.record(actor, "password.set", person=stored.username)
         User.objects.filter(pk=stored.pk).update(password=user.password)
-        reset_lockout(username=stored.username)
+        _after_new_password(stored)
+
+
+def check_may_set_password(user: User, by: Actor) -> None:
+    if by.is_person(user.username):
+        raise Invalid("Change your own password under “Password and tokens”, which asks for the current one.")
+    _refuse_if_signed_on(user)
 
 
 def change_password(user: User, new: str) -> None:
     """Changes a person's own password. The caller has checked the current one."""
+    _refuse_if_signed_on(user)
     checked = user.password
-    _hash_password(user, new)
+    hash_password(user, new)
     with _changing(user.username) as stored:
         if stored.password != checked:
             raise Conflict("Your password has just been changed elsewhere.")
         audit.record(Actor.person(user), "password.changed", person=user.username)
         user.save(update_fields=["password"])
-        reset_lockout(username=user.username)
+        _after_new_password(user)
 
 
-def add_token(actor: Actor, name: str, entropy: bytes | None = None) -> str:
+def add_token(actor: Actor, name: str, entropy: bytes | None = None, *, role: str = "", days: int | None = None) -> str:
     """Returns the token, which is not stored. It is random, unless the caller gives the `entropy` to make it from."""
     _require_owner_or_admin(actor, name)
+    if role:
+        _check_role(role)
+    if days is not None and not 1 <= days <= MAX_TOKEN_DAYS:
+        raise Invalid(f"A token can last from 1 to {MAX_TOKEN_DAYS:,} days.")
     secret = token_from(entropy or secrets.token_bytes(_TOKEN_BYTES))
     with audit.exclusively():
-        owner = _find(name)
+        owner = find(name)
         if not owner.is_active:
             raise Conflict(f"{owner.username} is disabled, so a token would not work.")
-        token = ApiToken.objects.create(owner=owner, digest=_digest(secret), prefix=secret[:_PREFIX_LENGTH])
-        audit.record(actor, "token.added", person=owner.username, token=token.prefix)
+        if owner.role == NO_ACCESS:
+            raise Conflict(f"{owner.username} has no access, so a token would not work.")
+        if rank(role) > rank(owner.role):
+            raise Invalid(f"A token cannot have a higher role than its owner, and {owner.username} is {owner.role}.")
+        token = ApiToken.objects.create(
+            owner=owner,
+            digest=_digest(secret),
+            prefix=secret[:_PREFIX_LENGTH],
+            max_role=role or Role.ADMIN,
+            expires_at=timezone.now() + timedelta(days=days) if days else None,
+        )
+        limits = {limit: value for limit, value in {"role": role, "days": days}.items() if value}
+        audit.record(actor, "token.added", person=owner.username, token=token.prefix, **limits)
     return secret
 
 
@@ -150,7 +176,7 @@ def token_from(entropy: bytes) -> str:
 def revoke_token(actor: Actor, name: str, prefix: str) -> None:
     _require_owner_or_admin(actor, name)
     with audit.exclusively():
-        owner = _find(name)
+        owner = find(name)
         revoked, _ = owner.tokens.filter(prefix=prefix).delete()
         if not revoked:
             raise NotFound(f"{owner.username} has no such token. It may have been revoked already.")
@@ -158,13 +184,37 @@ def revoke_token(actor: Actor, name: str, prefix: str) -> None:
 
 
 def token_actor(secret: str) -> Actor | None:
-    """Who acts with this API token, if it is valid. Raises `SuspendedToken`, which tells its holder why."""
+    """Who acts with this API token, if it is valid. Raises `UnusableToken`."""
     token = (
         ApiToken.objects.select_related("owner").filter(digest=_digest(secret.strip()), owner__is_active=True).first()
     )
-    if token and token.is_suspended:
-        raise SuspendedToken
-    return Actor.person(token.owner, token) if token else None
+    if token is None:
+        return None
+    owner = token.owner
+    if token.is_expired:
+        raise UnusableToken(f"This token expired at {token.expires_at:%Y-%m-%d %H:%M} UTC. Create a new one.")
+    if token.is_suspended:
+        raise UnusableToken(
+            "This token is suspended, because the database was restored from a backup. "
+            "It works again once an admin has reviewed it at /review/."
+        )
+    if owner.role == NO_ACCESS:
+        raise UnusableToken("This token's owner has no access. Ask an admin for a role.")
+    if owner.subject and (owner.last_login or owner.date_joined) < timezone.now() - MAX_TIME_SINCE_SIGN_ON:
+        days = MAX_TIME_SINCE_SIGN_ON.days
+        raise UnusableToken(f"This token's owner has not signed in for {days} days. It works again once they do.")
+    return Actor.person(owner, token)
+
+
+def _refuse_if_signed_on(user: User) -> None:
+    """A password would let them in after the provider has stopped doing so."""
+    if user.subject:
+        raise Invalid(f"{user.username} signs in through the sign-on provider, and so has no password.")
+
+
+def _after_new_password(user: User) -> None:
+    reset_lockout(username=user.username)
+    SignInLink.objects.filter(user=user).delete()
 
 
 def _require_owner_or_admin(actor: Actor, owner: str) -> None:
@@ -177,7 +227,7 @@ def _digest(secret: str) -> str:
     return hashlib.sha256(storable(secret).encode()).hexdigest()
 
 
-def _find(name: str) -> User:
+def find(name: str) -> User:
     user = User.objects.filter(username=storable(User.normalize_username(name))).first()
     if user is None:
         raise NotFound(f"There is nobody named {name!r}. Add them with `threadboard add_user`.")
@@ -188,7 +238,7 @@ def _find(name: str) -> User:
 def _changing(name: str) -> Iterator[User]:
     """One change at a time, so that two admins cannot each remove the other. Open pages then check their access."""
     with audit.exclusively():
-        yield _find(name)
+        yield find(name)
         announce(bus.ACCESS)
 
 
@@ -209,18 +259,21 @@ def _check_role(role: str) -> None:
         raise Invalid(f"The role must be one of {', '.join(Role.values)}.")
 
 
-def _new_user(name: str, role: str, password: str) -> User:
+def _new_user(name: str, role: str, password: str | None) -> User:
     _check_role(role)
     user = User(username=User.normalize_username(name), role=role)
     try:
         user.clean_fields(exclude=["password"])
     except ValidationError:
         raise Invalid("A name has 1 to 150 letters, digits and @ . + - _ characters, and no spaces.") from None
-    _hash_password(user, password)
+    if password is None:
+        user.set_unusable_password()
+    else:
+        hash_password(user, password)
     return user
 
 
-def _hash_password(user: User, password: str) -> None:
+def hash_password(user: User, password: str) -> None:
     """Hashing is slow, so it happens before the transaction."""
     if storable(password) != password:
         raise Invalid("The password has a character that cannot be typed into the sign-in form.")
@@ -234,7 +287,7 @@ def _hash_password(user: User, password: str) -> None:
 def _save(actor: Actor, user: User) -> User:
     with audit.exclusively():
         # Names that differ only in case would be hard to tell apart in the audit.
-        if User.objects.filter(username__iexact=user.username).exists():
+        if User.objects.names_like(user.username):
             raise Conflict(f"There is already someone named {user.username}.")
         audit.record(actor, "person.added", person=user.username, role=user.role)
         user.save()

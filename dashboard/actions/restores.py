@@ -15,7 +15,7 @@ from dashboard.store.approvals import deliveries
 from dashboard.store.audit import Actor
 from dashboard.store.database import backups
 from dashboard.store.database.transactions import announce
-from dashboard.store.models import ApiToken, PendingReview, ReviewCause, Rule, User
+from dashboard.store.models import ApiToken, PendingReview, ReviewCause, Rule, SignInLink, User
 from dashboard.trace.fields import to_stamp
 
 logger = logging.getLogger(__name__)
@@ -34,6 +34,7 @@ def record_restore(actor: Actor, **details: Any) -> None:
     with audit.exclusively():
         deliveries.mark_restored()
         Login.objects.all().delete()
+        SignInLink.objects.all().delete()
         ApiToken.objects.update(is_suspended=True)
         PendingReview(ReviewCause.RESTORE).save()
         audit.record(

@@ -10,7 +10,7 @@ from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 from ninja.parser import Parser
 
-from dashboard.actions.people import SuspendedToken
+from dashboard.actions.people import UnusableToken
 from dashboard.api import (
     agents,
     attention,
@@ -65,7 +65,7 @@ def schema(request: HttpRequest) -> HttpResponse:
     try:
         if not (request.user.is_authenticated or Bearer()(request)):
             return errors.unauthorized()
-    except SuspendedToken as error:
+    except UnusableToken as error:
         return errors.unauthorized(str(error))
     return respond(api.get_openapi_schema(path_prefix="/api/v1/"))
 

@@ -8,6 +8,7 @@ COMMANDS = {
     "simulate": "Run the simulated API alone.",
     "add_user": "Add a person.",
     "add_token": "Print a new API token for a person.",
+    "sign_in_link": "Print a link that signs a person in once, with no password or sign-on provider.",
     "import_session": "Store saved sessions, and print each one's id.",
     "export_session": "Write a session to standard output, as JSON or Markdown.",
     "export_rules": "Write the rules to standard output, as YAML.",
@@ -17,6 +18,6 @@ COMMANDS = {
     "rebuild": "Derive everything again from the stored events, also while a server runs.",
     "backup": "Copy the SQLite database, also while it is in use.",
     "mark_restored": "Say that the database was restored from a snapshot, so that an admin must review it.",
-    "doctor": "Check the key, the API, the database, Redis, the public address and the alert URLs.",
+    "doctor": "Check the key, the API, the database, Redis, the public address, the alert URLs and single sign-on.",
     "check_follower": "Fail unless a follower is at work here; for a container's health check.",
 }

@@ -10,6 +10,7 @@ import httpx
 from asgiref.sync import async_to_sync, sync_to_async
 from django.conf import settings
 from django.db import DatabaseError, connection
+from django.urls import reverse
 
 from dashboard.actions.remote import gateway
 from dashboard.management.base import has_pending_migrations, missing_database
@@ -137,6 +138,17 @@ def _alerts() -> Finding:
     return Finding("ok", "Apprise accepts every URL. Nothing was sent.")
 
 
+def _sign_on() -> Finding:
+    from dashboard.web.people import oidc
+
+    try:
+        oidc.check_provider()
+    except oidc.ProviderError as error:
+        return Finding("FAILED", f"{error} `threadboard sign_in_link NAME` lets someone in meanwhile.")
+    callback = (settings.THREADBOARD_URL or "http://127.0.0.1:8000") + reverse("sign_on_callback")
+    return Finding("ok", f"The provider answers, and has signing keys. It must allow the redirect URI {callback}")
+
+
 CHECKS: dict[str, Callable[[], Finding]] = {
     "Key": _key,
     "API": _api,
@@ -144,4 +156,5 @@ CHECKS: dict[str, Callable[[], Finding]] = {
     "Redis": _redis,
     "Address": _address,
     "Alerts": _alerts,
+    **({"Sign-on": _sign_on} if settings.THREADBOARD_OIDC_ISSUER else {}),
 }

@@ -27,6 +27,7 @@ _SECRETS = (
     "DATABASE_URL",
     "REDIS_URL",
     "THREADBOARD_NOTIFY_URLS",
+    "THREADBOARD_OIDC_CLIENT_SECRET",
     "THREADBOARD_SECRET_KEY",
 )
 
@@ -70,10 +71,28 @@ class Environment:
             raise ImproperlyConfigured(f"{name} must be a whole number, {least} or more, not {value!r}.")
         return int(value)
 
-    def switch(self, name: str) -> bool:
-        """Off by default."""
+    def switch(self, name: str, default: bool = False) -> bool:
         off, on = ("off", "false", "no", "0"), ("on", "true", "yes", "1")
-        return self.choice(name, off + on) in on
+        return self.choice(name, on + off if default else off + on) in on
+
+    def pairs(self, name: str, example: str, keys: Sequence[str] = ()) -> list[tuple[str, str]]:
+        """`key=value, key=value`. A key can repeat, and must be one of `keys` if those are given."""
+        entries = [entry.partition("=") for entry in self.text(name).split(",") if entry.strip()]
+        pairs = [(key.strip().lower() if keys else key.strip(), value.strip()) for key, _, value in entries]
+        if not all(key and value and (key in keys or not keys) for key, value in pairs):
+            raise ImproperlyConfigured(f"{name} must look like {example!r}.")
+        return pairs
+
+    def issuer(self, name: str, *needed: str) -> str:
+        """An OpenID provider's address, or empty. It and the `needed` settings are set together or not at all."""
+        if unset := [each for each in (name, *needed) if not self.text(each)]:
+            if len(unset) <= len(needed):
+                raise ImproperlyConfigured(f"Single sign-on also needs {' and '.join(unset)}.")
+            return ""
+        address = _web_address(name, self.text(name))
+        if address.scheme == "http" and address.hostname not in ("127.0.0.1", "localhost", "::1"):
+            raise ImproperlyConfigured(f"{name} must start with https://, unless the provider is on this machine.")
+        return address.geturl().removesuffix("/.well-known/openid-configuration").rstrip("/")
 
     def secret_urls(self, name: str) -> list[str]:
         """A URL can hold commas and semicolons, so they separate only where the next URL starts."""

@@ -33,3 +33,19 @@ def test_a_wrong_query_is_not_taken_for_an_outage():
     with pytest.raises((OperationalError, ProgrammingError)) as caught, connection.cursor() as cursor:
         cursor.execute("SELECT * FROM no_such_table")
     assert not is_outage(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("values", "refusal"),
+    [({"ID": "a"}, "also needs ISSUER"), ({"ID": "a", "ISSUER": "http://login.example"}, "https://")],
+)
+def test_a_provider_that_is_half_set_or_unencrypted_is_refused(values, refusal):
+    with pytest.raises(ImproperlyConfigured, match=refusal):
+        Environment(values).issuer("ISSUER", "ID")
+
+
+def test_a_mapping_is_read_as_people_type_it_and_an_unknown_role_is_refused():
+    environment = Environment({"MAP": "Admin = Platform Team,admin=sre,"})
+    assert environment.pairs("MAP", "", ["admin"]) == [("admin", "Platform Team"), ("admin", "sre")]
+    with pytest.raises(ImproperlyConfigured, match="MAP must look like"):
+        environment.pairs("MAP", "", ["viewer"])

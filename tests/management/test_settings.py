@@ -59,6 +59,7 @@ def test_the_public_address_is_spelled_as_a_browser_would(typed, origin):
         ("THREADBOARD_DIALECT", "newest"),
         ("THREADBOARD_READS_PER_MINUTE", "0"),
         ("THREADBOARD_MAX_STREAMS", "many"),
+        ("THREADBOARD_PASSWORD_LOGIN", "off"),
         ("THREADBOARD_URL", "https://board.test/path"),
         ("THREADBOARD_URL", "https://board.test:port"),
         ("THREADBOARD_DATA_DIR", f"{os.devnull}/data"),

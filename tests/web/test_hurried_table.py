@@ -6,7 +6,7 @@ from django.urls import get_resolver
 
 from tests.browser.hurried.table import FORMS
 
-SIGNING_IN = {"login", "logout", "setup"}  # In tests/browser/hurried/test_signing_in.py.
+SIGNING_IN = {"link", "login", "logout", "setup"}  # In tests/browser/hurried/test_signing_in.py.
 PREVIEWS = {"new_rule", "edit_rule"}  # They change nothing, and the rows that save a rule go through them.
 
 

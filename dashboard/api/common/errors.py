@@ -9,7 +9,7 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 
 from dashboard.actions.decisions import AlreadyDecided
 from dashboard.actions.errors import ActionError
-from dashboard.actions.people import TOKEN_NEEDED, SuspendedToken
+from dashboard.actions.people import TOKEN_NEEDED, UnusableToken
 from dashboard.api.common.responses import Problem, respond
 from dashboard.api.requests import already_decided
 from dashboard.runtime.outages import is_outage
@@ -22,7 +22,7 @@ def error_response(request: HttpRequest, error: object) -> HttpResponse:
     match error:
         case AlreadyDecided():
             return respond(already_decided(error), error.status)
-        case SuspendedToken():
+        case UnusableToken():
             return unauthorized(str(error))
         case ActionError():
             return respond(Problem(str(error)), error.status)

@@ -4,9 +4,10 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from dashboard.actions import people
+from dashboard.actions import links, people
 from dashboard.management.base import Refusal, ThreadboardCommand
 from dashboard.store.models import Role
+from dashboard.web.people.sign_in import link_address
 
 
 class Command(ThreadboardCommand):
@@ -15,9 +16,14 @@ class Command(ThreadboardCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name")
         parser.add_argument("--role", required=True, choices=Role.values)
-        parser.add_argument("--password-stdin", action="store_true", help="read the password from standard input")
+        password = parser.add_mutually_exclusive_group()
+        password.add_argument("--password-stdin", action="store_true", help="read the password from standard input")
+        password.add_argument("--invite", action="store_true", help="print a link with which they choose a password")
 
-    def handle(self, *, name: str, role: str, password_stdin: bool, **_options: Any) -> None:
+    def handle(self, *, name: str, role: str, password_stdin: bool, invite: bool, **_options: Any) -> None:
+        if invite:
+            self.say(link_address(links.add_and_invite(people.COMMAND_LINE, name, role)))
+            return
         password = sys.stdin.readline().rstrip("\r\n") if password_stdin else _ask_password()
         user = people.add_user(people.COMMAND_LINE, name, role, password)
         self.say(f"Added {user.username} as {user.role}.")

@@ -28,7 +28,7 @@ class Actor:
 
     @classmethod
     def person(cls, user: User, token: ApiToken | None = None) -> "Actor":
-        return cls("user", user.get_username(), f"token {token.prefix}" if token else "", user.role)
+        return cls("user", user.get_username(), f"token {token.prefix}" if token else "", (token or user).role)
 
     def is_person(self, username: str) -> bool:
         return self.type == "user" and self.name == username

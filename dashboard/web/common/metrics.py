@@ -26,7 +26,7 @@ def metrics(request: HttpRequest) -> HttpResponse:
     try:
         if scheme.lower() != "bearer" or not people.token_actor(token):
             return _unauthorized(people.TOKEN_NEEDED)
-    except people.SuspendedToken as error:
+    except people.UnusableToken as error:
         return _unauthorized(str(error))
 
     from prometheus_client import generate_latest  # Most servers are never scraped.

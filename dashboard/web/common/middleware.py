@@ -12,9 +12,12 @@ from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseForbidden, HttpResponseRedirect
 from django.http.request import split_domain_port, validate_host
 from django.middleware.csrf import CsrfViewMiddleware
+from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
 from django.views.csrf import csrf_failure
 from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
+
+from dashboard.store.models.people import NO_ACCESS, User
 
 logger = logging.getLogger(__name__)
 
@@ -61,6 +64,8 @@ class SignInMiddleware(LoginRequiredMiddleware):
         """Django would load the user first, and `/healthz` must answer without the database."""
         if not getattr(view_func, "login_required", True):
             return None
+        if isinstance(request.user, User) and request.user.role == NO_ACCESS:
+            return render(request, "people/no_access.html", status=403)
         return super().process_view(request, view_func, view_args, view_kwargs)
 
     def handle_no_permission(self, request: HttpRequest, view_func: Callable[..., HttpResponseBase]) -> Any:

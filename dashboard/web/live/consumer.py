@@ -21,6 +21,7 @@ from dashboard.runtime import bus
 from dashboard.store.database.transactions import DatabaseThread
 from dashboard.store.database.write_check import write_problem
 from dashboard.store.models import User
+from dashboard.store.models.people import NO_ACCESS
 from dashboard.store.sync import status
 from dashboard.web.attention.live import AttentionView
 from dashboard.web.cards.views import RequestView
@@ -57,7 +58,7 @@ class LiveConsumer(AsyncWebsocketConsumer):
             await super().__call__(scope, receive, send)
 
     async def connect(self) -> None:
-        if not self.scope["user"].is_authenticated:
+        if not self.scope["user"].is_authenticated or self.scope["user"].role == NO_ACCESS:
             await self.close()
             return
         await self.accept()

@@ -18,7 +18,7 @@ from dashboard.actions.errors import Invalid
 from dashboard.store.audit import Actor
 from dashboard.web.common.forms import ActionForm
 from dashboard.web.common.request import PageRequest
-from dashboard.web.people.forms import ChangePasswordForm
+from dashboard.web.people.forms import ChangePasswordForm, TokenForm
 
 MAX_SHOWN_TOKEN_AGE = timedelta(minutes=1)
 """Long enough for a double click or a reload, and too short for someone who finds the browser open later."""
@@ -56,14 +56,15 @@ def create_token(request: PageRequest) -> HttpResponse:
 
     So a repeat can show the same token, though it is stored nowhere. For that reason there is no redirect either.
     """
-    user, form = request.user, ActionForm(request.POST)
+    user, form = request.user, TokenForm(request.user.role, request.POST)
 
     def entropy(salt: str) -> bytes:
         return hashlib.sha512(f"{salt} {form.data.get('key')}".encode()).digest()
 
     def create() -> str:
         salt = secrets.token_hex()
-        people.add_token(Actor.person(user), user.username, entropy(salt))
+        role, days = form.cleaned_data["role"], form.cleaned_data["days"]
+        people.add_token(Actor.person(user), user.username, entropy(salt), role=role, days=days)
         return salt
 
     if not form.submit(request, create):
@@ -88,6 +89,7 @@ def revoke_token(request: PageRequest, prefix: str) -> HttpResponse:
 def _page(request: PageRequest, status: int = 200, **context: Any) -> HttpResponse:
     context = {
         "tokens": request.user.tokens.order_by("pk"),
+        "token_form": TokenForm(request.user.role),
         "password_form": ChangePasswordForm(),
         **context,
     }

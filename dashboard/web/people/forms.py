@@ -6,6 +6,7 @@ from django import forms
 from django.contrib.auth.forms import SetPasswordMixin, UsernameField
 
 from dashboard.store.models import Role
+from dashboard.store.models.people import rank
 from dashboard.web.common.forms import ActionForm
 
 
@@ -45,8 +46,28 @@ class FirstAdminForm(NewPasswordForm):
 
 
 class NewPersonForm(NewPasswordForm, RoleForm):
+    """With no password, the person is invited to choose one."""
+
     username = UsernameField(max_length=150)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["username"].widget.attrs["autocomplete"] = "off"  # The browser would offer the admin's own name.
+        is_typed = bool(self.data.get("password1") or self.data.get("password2"))
+        self.fields["password1"].required = self.fields["password2"].required = is_typed
+        self.use_required_attribute = False
+
+
+class TokenForm(ActionForm):
+    days = forms.TypedChoiceField(
+        label="Expires",
+        required=False,
+        choices=[("", "Never"), *((days, f"In {days} days") for days in (7, 30, 90, 365))],
+        coerce=int,
+        empty_value=None,
+    )
+
+    def __init__(self, own_role: str, *args: Any) -> None:
+        super().__init__(*args)
+        allowed = [(role.value, f"At most {role}") for role in reversed(Role) if rank(role) < rank(own_role)]
+        self.fields["role"] = forms.ChoiceField(required=False, choices=[("", "Same as yours"), *allowed])

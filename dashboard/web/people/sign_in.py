@@ -1,5 +1,6 @@
 """Signing in and out. The links keep their secret in the query, because errors are logged with their path."""
 
+import time
 from datetime import timedelta
 
 from django.conf import settings
@@ -11,15 +12,20 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views import csrf
+from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
-from dashboard.actions import people
+from dashboard.actions import links, people
 from dashboard.runtime import bus
-from dashboard.store.models import User
+from dashboard.store.models import SignInLink, User
 from dashboard.web.common.error_pages import notice
-from dashboard.web.people.forms import FirstAdminForm
+from dashboard.web.common.forms import ActionForm
+from dashboard.web.people.forms import FirstAdminForm, NewPasswordForm
+from dashboard.web.people.logins import log_in
 
 MAX_SETUP_LINK_AGE = timedelta(days=1)
+MAX_REPEAT_SECONDS = 30
+"""A double click uses a link up, and the browser keeps only the second answer, so that one must sign in too."""
 
 sign_in = LoginView.as_view(
     template_name="people/login.html",
@@ -38,7 +44,7 @@ def sign_out(request: HttpRequest) -> HttpResponse:
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
     """Signing in renews the CSRF token, so a second click, or a second tab, sends one that has just ended."""
-    if request.path in (reverse("login"), reverse("setup")) and request.user.is_authenticated:
+    if request.path in (reverse("login"), reverse("setup"), reverse("link")) and request.user.is_authenticated:
         return redirect(reverse("login", query=request.GET))
     return csrf.csrf_failure(request, reason)
 
@@ -62,8 +68,8 @@ def setup(request: HttpRequest) -> HttpResponse:
 
     if is_signed and form.submit(request, create):
         # A repeat of the form must not sign anyone in with a password that has been changed since.
-        admin = auth.authenticate(request, username=form.outcome, password=form.data["password1"])
-        return _enter(request, admin) if admin else redirect("login")
+        admin = User.objects.filter(username=form.outcome, is_active=True).first()
+        return _enter(request, admin) if admin and admin.check_password(form.data["password1"]) else redirect("login")
     if is_signed and request.method == "GET" and request.user.is_authenticated and people.admin_exists():
         return redirect("inbox")  # Back, after the set-up.
     if people.admin_exists():
@@ -80,6 +86,34 @@ def demo(request: HttpRequest) -> HttpResponse:
     if not (settings.THREADBOARD_DEMO and admin and _is_signed(request, "demo")):
         return _dead_link("Open the whole link that `threadboard demo` printed.")
     return _enter(request, admin)
+
+
+def link_address(link: SignInLink, request: HttpRequest | None = None) -> str:
+    """A command has no request, and so assumes the default port."""
+    own = f"{request.scheme}://{request.get_host()}" if request else "http://127.0.0.1:8000"
+    return (settings.THREADBOARD_URL or own) + reverse("link", query={"token": links.token_of(link)})
+
+
+@login_not_required
+@sensitive_post_parameters()
+@require_http_methods(["GET", "HEAD", "POST"])
+def use_link(request: HttpRequest) -> HttpResponse:
+    """Only the POST uses the link up, since chat programs open links to preview them."""
+    token = request.GET.get("token", "")
+    link = links.find(token)
+    form_class = NewPasswordForm if link and link.sets_password else ActionForm
+    form = form_class(request.POST if request.method == "POST" else None)
+
+    def use() -> tuple[int, float]:
+        return links.use(token, form.cleaned_data.get("password1", "")).pk, time.time()
+
+    if form.submit(request, use):
+        pk, used_at = form.outcome
+        user = User.objects.filter(pk=pk, is_active=True).first()
+        return _enter(request, user) if user and time.time() - used_at < MAX_REPEAT_SECONDS else redirect("login")
+    if link is None:
+        return _dead_link(links.DEAD_LINK)
+    return render(request, "people/link.html", {"form": form, "link": link}, status=form.status)
 
 
 def _signed_path(route: str) -> str:
@@ -99,5 +133,5 @@ def _dead_link(why: str) -> HttpResponse:
 
 
 def _enter(request: HttpRequest, user: User) -> HttpResponse:
-    auth.login(request, user, backend="django.contrib.auth.backends.ModelBackend")
+    log_in(request, user)
     return redirect("inbox")

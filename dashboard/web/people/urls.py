@@ -1,9 +1,12 @@
 from django.urls import path
 
-from dashboard.web.people import account, alerts, sign_in, views
+from dashboard.web.people import account, alerts, sign_in, sign_on, views
 
 urlpatterns = [
     path("login/", sign_in.sign_in, name="login"),
+    path("login/link/", sign_in.use_link, name="link"),
+    path("oidc/authenticate/", sign_on.start, name="sign_on"),
+    path("oidc/callback/", sign_on.callback, name="sign_on_callback"),
     path("logout/", sign_in.sign_out, name="logout"),
     path("setup/", sign_in.setup, name="setup"),
     path("demo/", sign_in.demo, name="demo"),
@@ -15,6 +18,7 @@ urlpatterns = [
     path("people/<int:pk>/", views.show_person, name="person"),
     path("people/<int:pk>/role/", views.change_role, name="change_role"),
     path("people/<int:pk>/password/", views.set_password, name="set_password"),
+    path("people/<int:pk>/invite/", views.invite, name="invite"),
     path("people/<int:pk>/tokens/<slug:prefix>/revoke/", views.revoke_token, name="revoke_token"),
     path("people/<int:pk>/disable/", views.disable, name="disable_person"),
     path("people/<int:pk>/enable/", views.enable, name="enable_person"),

@@ -12,13 +12,14 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from dashboard.actions import people
+from dashboard.actions import links, people
 from dashboard.actions.permissions import Permission, may, require
 from dashboard.store.audit import Actor
 from dashboard.store.models import User
 from dashboard.web.common.forms import ActionForm
 from dashboard.web.common.request import PageRequest
 from dashboard.web.people.forms import NewPasswordForm, NewPersonForm, RoleForm
+from dashboard.web.people.sign_in import link_address
 
 
 @sensitive_post_parameters()
@@ -27,11 +28,18 @@ def show_all(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.MANAGE_PEOPLE)
     form = NewPersonForm(request.POST if request.method == "POST" else None)
 
-    def add() -> None:
+    def add() -> int | None:
+        """Returns the id of a person who was invited."""
         actor, values = Actor.person(request.user), form.cleaned_data
+        if not values["password1"]:
+            return links.add_and_invite(actor, values["username"], values["role"]).user_id
         people.add_user(actor, values["username"], values["role"], values["password1"])
+        return None
 
     if form.submit(request, add):
+        if form.outcome:
+            messages.success(request, "The person is added.")
+            return redirect("person", form.outcome)
         messages.success(request, "The person is added. Give them their password; they can change it.")
         return redirect("people")
     everyone = User.objects.annotate(token_count=Count("tokens")).order_by(Lower("username"))
@@ -62,6 +70,15 @@ def set_password(request: PageRequest, pk: int) -> HttpResponse:
         people.set_password(actor, name, form.cleaned_data["password1"])
 
     return _change(request, pk, change, "The password is set, and their logins have ended.", password_form=form)
+
+
+@require_POST
+def invite(request: PageRequest, pk: int) -> HttpResponse:
+    def change(actor: Actor, name: str) -> None:
+        links.invite(actor, name)
+
+    done = "The link is created. Any earlier one has stopped working."
+    return _change(request, pk, change, done, invite_form=ActionForm(request.POST))
 
 
 @require_POST
@@ -108,4 +125,6 @@ def _person_page(request: PageRequest, pk: int, status: int = 200, **refused: An
     person = get_object_or_404(User, pk=pk)
     forms = {"role_form": RoleForm(initial={"role": person.role}), "password_form": NewPasswordForm()}
     context = {"person": person, "tokens": person.tokens.order_by("pk"), **forms, **refused}
+    if invitation := links.open_invitation(person):
+        context |= {"invitation": invitation, "invitation_address": link_address(invitation, request)}
     return render(request, "people/person.html", context, status=status)

@@ -60,6 +60,11 @@ def is_demo() -> bool:
     return settings.THREADBOARD_DEMO
 
 
+@register.simple_tag
+def sign_in_methods() -> dict[str, bool]:
+    return {"password": settings.THREADBOARD_PASSWORD_LOGIN, "provider": bool(settings.THREADBOARD_OIDC_ISSUER)}
+
+
 @register.filter
 def pairs(globs: dict[str, str]) -> list[tuple[str, str]]:
     """In a template, `globs.items` would find a field named `items` first."""

@@ -255,7 +255,12 @@ def save_the_deadline(world):
 @form("people")
 def add_a_person(world):
     typed, refused = {"Username": unique("ana")}, {"Username": "two words"}
-    return Form("/people/", "Add person", "person.added", "The person is added", typed, NEW_PASSWORD, refused)
+    return Form("/people/", "Add person", "person.added", "The person is added", typed, refused=refused)
+
+
+@form("invite")
+def invite_a_person(world):
+    return Form(new_person(world), "Create a link", "invitation.created", "Send them this link")
 
 
 @form("set_password")

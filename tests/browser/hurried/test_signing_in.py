@@ -61,3 +61,22 @@ def test_set_up_log_out_and_sign_in_survive_a_double_click_a_reload_and_back(new
         expect(page).to_have_url("/rules/")
         page.go_back()
         expect(page.locator("[data-username]")).to_be_visible()
+
+
+def test_an_invitation_survives_a_refusal_a_reload_and_a_double_click(new_profile, server):
+    link = server.run("add_user", "invited", "--role", "viewer", "--invite").stdout.strip()
+    page = new_profile(base_url=server.url).new_page()
+    page.goto(link.replace(":8000", f":{server.port}"))
+
+    def fill(password):
+        for box in page.locator("[type=password]").all():
+            box.fill(password)
+
+    fill("short")
+    button(page, "Sign in").click()
+    expect(page.locator("[role=alert]:visible")).to_contain_text("too short")
+    page.wait_for_load_state()
+    reload_without_posting(page)
+    fill(PASSWORD)
+    press_twice(page, "Sign in")
+    expect(page.locator("[data-username]")).to_contain_text("invited")

@@ -13,6 +13,7 @@ from tests.support.server import PASSWORD
 pytestmark = pytest.mark.django_db
 
 PUBLIC = {"/healthz", "/readyz", "/login/", "/logout/", "/setup/", "/demo/", "/api/"}
+PUBLIC |= {"/login/link/", "/oidc/authenticate/", "/oidc/callback/"}
 
 
 def every_path(patterns, prefix="/"):
