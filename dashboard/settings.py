@@ -40,6 +40,7 @@ THREADBOARD_OIDC_CLAIM = _env.text("THREADBOARD_OIDC_CLAIM", "groups")
 THREADBOARD_OIDC_ROLES = _env.pairs(
     "THREADBOARD_OIDC_ROLES", "admin=platform, approver=on-call, viewer=staff", ("viewer", "approver", "admin")
 )
+THREADBOARD_OIDC_GROUPS = _env.pairs("THREADBOARD_OIDC_GROUPS", "dba=database-admins, release=release-managers")
 THREADBOARD_PASSWORD_LOGIN = _env.switch("THREADBOARD_PASSWORD_LOGIN", default=True)
 if not (THREADBOARD_PASSWORD_LOGIN or THREADBOARD_OIDC_ISSUER):
     raise ImproperlyConfigured("THREADBOARD_PASSWORD_LOGIN can be off only when THREADBOARD_OIDC_ISSUER is set.")

@@ -12,7 +12,8 @@ from dashboard.runtime import bus
 from dashboard.store import audit
 from dashboard.store.audit import Actor
 from dashboard.store.database.transactions import announce
-from dashboard.store.models import AuditEntry, User
+from dashboard.store.models import AuditEntry, Group, User
+from dashboard.store.models.groups import MAX_GROUP_NAME
 from dashboard.store.models.people import NO_ACCESS, rank
 from dashboard.trace.fields import label, mapping
 
@@ -28,7 +29,9 @@ def sign_on(claims: Mapping[str, Any]) -> User:
         user = User.objects.filter(issuer=claims["iss"], subject=claims["sub"]).first() or _add(claims)
         if not user.is_active:
             raise Forbidden("Your account is disabled. Ask an admin to enable it.")
-        _follow_role(user, _claimed_values(claims))
+        values = _claimed_values(claims)
+        _follow_role(user, values)
+        _follow_groups(user, values)
     return user
 
 
@@ -72,3 +75,17 @@ def _follow_role(user: User, values: list[Any]) -> None:
         announce(bus.ACCESS)
     user.role, user.role_follows_claim = role, bool(matches)
     user.save(update_fields=["role", "role_follows_claim"])
+
+
+def _follow_groups(user: User, values: list[Any]) -> None:
+    """Only the groups that a mapping names. One that does not exist is created for its first member."""
+    pairs = [(name[:MAX_GROUP_NAME], value) for name, value in settings.THREADBOARD_OIDC_GROUPS]
+    mapped, claimed = {name for name, _ in pairs}, {name for name, value in pairs if value in values}
+    current = set(user.approval_groups.filter(name__in=mapped).values_list("name", flat=True))
+    if claimed == current:
+        return
+    joined, left = sorted(claimed - current), sorted(current - claimed)
+    audit.record(PROVIDER, "person.groups_changed", person=user.username, joined=joined, left=left)
+    user.approval_groups.add(*(Group.objects.get_or_create(name=name)[0] for name in joined))
+    user.approval_groups.remove(*Group.objects.filter(name__in=left))
+    announce(bus.INBOX)

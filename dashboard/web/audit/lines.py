@@ -39,6 +39,7 @@ _TITLES = {
     "review.finished": "Rules, tokens and people reviewed",
     "attention.acknowledged": "Acknowledged",
     "attention.snoozed": "Snoozed",
+    "person.groups_changed": "Groups changed",
     "person.joined": "First single sign-on",
     "sign_in_link.created": "Sign-in link created",
     "sign_in_link.used": "Sign-in link used",

@@ -83,7 +83,8 @@ class _Discovered:
     def __init__(self, provider: dict[str, Any]) -> None:
         self.provider = provider
         scopes, claim = ["openid", "email", "profile"], settings.THREADBOARD_OIDC_CLAIM
-        if settings.THREADBOARD_OIDC_ROLES and claim in provider.get("scopes_supported", ()):
+        is_mapped = settings.THREADBOARD_OIDC_ROLES or settings.THREADBOARD_OIDC_GROUPS
+        if is_mapped and claim in provider.get("scopes_supported", ()):
             scopes.append(claim)  # Okta and Dex send groups only when asked; others refuse a scope they do not know.
         auth_methods = provider.get("token_endpoint_auth_methods_supported", ())
         self._settings = {

@@ -1,5 +1,7 @@
 import base64
 import hashlib
+import subprocess
+import sys
 from datetime import timedelta
 from urllib.parse import parse_qsl, urlsplit
 
@@ -14,9 +16,9 @@ from django.utils import timezone
 from dashboard.actions import people
 from dashboard.actions.errors import ActionError
 from dashboard.actions.people import COMMAND_LINE
-from dashboard.store.models import AuditEntry, User
+from dashboard.store.models import AuditEntry, Group, User
 from tests.support.provider import Provider
-from tests.support.server import PASSWORD
+from tests.support.server import PASSWORD, Server
 
 pytestmark = pytest.mark.django_db
 
@@ -80,6 +82,17 @@ def test_a_role_follows_the_claim_in_other_logins_and_in_tokens(sign_on):
     assert (first.get("/").status_code, call(token).status_code) == (403, 401)
     changes = AuditEntry.objects.filter(action="person.role_changed").order_by("number")
     assert [entry.details["role"] for entry in changes] == ["admin", "approver", "no access"]
+
+
+def test_mapped_groups_follow_the_claim_and_others_are_left_alone(sign_on, settings):
+    settings.THREADBOARD_OIDC_GROUPS = [("dba", "databases"), ("dba", "storage"), ("release", "releases")]
+    sign_on(groups=["storage"])
+    groups = User.objects.get().approval_groups
+    groups.add(Group.objects.create(name="by hand"))
+    assert {group.name for group in groups.all()} == {"dba", "by hand"}
+    sign_on(groups=["releases"])
+    assert {group.name for group in groups.all()} == {"release", "by hand"}
+    assert AuditEntry.objects.latest("number").details == {"person": "sso:dana", "joined": ["release"], "left": ["dba"]}
 
 
 @pytest.mark.parametrize(
@@ -211,3 +224,13 @@ def test_nothing_shows_without_a_provider(settings, client):
     settings.THREADBOARD_OIDC_ISSUER = ""
     assert "sign-on" not in client.get("/login/").text
     assert client.get("/oidc/authenticate/").status_code == client.get("/oidc/callback/").status_code == 404
+
+
+@pytest.mark.slow
+def test_the_library_is_not_imported_at_the_start(tmp_path):
+    script = (
+        "import sys, dashboard.asgi, dashboard.urls, dashboard.web.people.logins;"
+        "print({'jwt', 'cryptography', 'mozilla_django_oidc'} & sys.modules.keys())"
+    )
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=Server(tmp_path).env, capture_output=True)
+    assert done.stdout.split() == [b"set()"], done.stderr
