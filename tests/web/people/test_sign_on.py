@@ -229,7 +229,8 @@ def test_nothing_shows_without_a_provider(settings, client):
 @pytest.mark.slow
 def test_the_library_is_not_imported_at_the_start(tmp_path):
     script = (
-        "import sys, dashboard.asgi, dashboard.urls, dashboard.web.people.logins;"
+        "import os, sys, django; os.environ['DJANGO_SETTINGS_MODULE'] = 'dashboard.settings'; django.setup();"
+        "import dashboard.asgi, dashboard.urls, dashboard.web.people.logins;"
         "print({'jwt', 'cryptography', 'mozilla_django_oidc'} & sys.modules.keys())"
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=Server(tmp_path).env, capture_output=True)
