@@ -1,8 +1,11 @@
 """Whether a call may change something. Only what is known to just read counts as not writing."""
 
+import re
+
 from dashboard.rules.shell.commands import Command
 from dashboard.rules.shell.effects import effects_of, git_subcommand
 from dashboard.rules.shell.parsing import parse_script
+from dashboard.rules.shell.words import LITERAL
 from dashboard.trace.fields import Json, mapping
 
 _READING_TOOLS = ("read", "glob", "grep", "web_fetch", "web_search")
@@ -17,6 +20,8 @@ _WRAPPERS = ("bash", "command", "env", "nice", "sh", "sudo", "timeout", "xargs")
 _READING_GIT_COMMANDS = frozenset(
     "blame cat-file describe diff grep log ls-files ls-tree merge-base rev-list rev-parse shortlog show status".split()  # noqa: SIM905
 )
+_PLAIN_READ = re.compile(rf"(?:cat|echo|grep|head|ls|pwd|tail|wc)(?: {LITERAL.pattern})*+", re.ASCII)
+"""No argument makes these write, so they need no parsing, which costs more than storing the call."""
 
 
 def may_write(call: Json) -> bool:
@@ -28,6 +33,8 @@ def may_write(call: Json) -> bool:
     script = mapping(call.get("input")).get("command")
     if not isinstance(script, str):
         return call.get("input") != {"restart": True}
+    if _PLAIN_READ.fullmatch(script):
+        return False
     return not all(_only_reads(each) for command in parse_script(script) for each in command.with_inner())
 
 

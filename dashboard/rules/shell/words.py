@@ -23,6 +23,8 @@ _UNQUOTED = re.compile(
     re.ASCII | re.DOTALL,
 )
 _NOT_BARE = "_"
+LITERAL = re.compile(r"[\w./:=+,@%-]+", re.ASCII)
+"""A word in which the shell changes nothing, as in most."""
 
 
 class Unreadable(Exception):
@@ -54,6 +56,8 @@ class Word:
 
 def read_word(script: str, start: int, end: int, substitution_end: Callable[[int], int]) -> Word:
     """`substitution_end` is told where each substitution begins, and returns where it ends."""
+    if literal := LITERAL.fullmatch(script, start, end):
+        return Word(literal[0], literal[0], literal[0])
     text: list[str] = []
     shape: list[str] = []
     bare: list[str] = []  # Has the unquoted characters, in step with `shape`.

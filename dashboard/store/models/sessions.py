@@ -16,6 +16,8 @@ from dashboard.trace.fields import Json, encode, from_stamp, label
 from dashboard.trace.status import State, Status
 
 MAX_KEPT_INTERRUPTS = 20
+EVENTS_AT_ONCE = 4
+"""The chunk size for iterating over events with their JSON, since each can take 16 MiB."""
 RECENT = timedelta(minutes=10)
 REBUILD = -1
 """As a session's `derived_change`, it asks for everything to be derived again from its events."""

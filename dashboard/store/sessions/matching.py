@@ -9,6 +9,7 @@ from django.db.models import Q, TextField, Value
 from django.db.models.functions import Replace
 from django.db.models.lookups import IContains
 
+from dashboard.store.models.sessions import EVENTS_AT_ONCE
 from dashboard.store.search.text import readable_text
 from dashboard.store.sessions.transcript import REPLIES, EventKey, Transcript
 from dashboard.trace.decoding import decode
@@ -38,10 +39,10 @@ def matches(transcript: Transcript, text: str) -> list[Match]:
 
     columns = ("position", "pk", "event_id")
     openers = transcript.openers().filter(candidates).values_list(*columns, "raw")
-    found = {(position, number, event_id) for position, number, event_id, raw in openers.iterator() if holds(raw)}
+    found = {(position, pk, event_id) for position, pk, event_id, raw in openers.iterator(EVENTS_AT_ONCE) if holds(raw)}
 
     replies = transcript.events().filter(candidates, category__in=REPLIES, is_copy=False).values_list("call_id", "raw")
-    calls = sorted({call_id for call_id, raw in replies.iterator() if holds(raw)})
+    calls = sorted({call_id for call_id, raw in replies.iterator(EVENTS_AT_ONCE) if holds(raw)})
     for start in range(0, len(calls), _CALLS_PER_QUERY):
         some = calls[start : start + _CALLS_PER_QUERY]
         found.update(transcript.openers().filter(event_id__in=some).values_list(*columns))
