@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from dashboard.attention import decisions, states
+from dashboard.attention import decisions, repetition, states
 from dashboard.attention.findings import Finding
 from dashboard.attention.reconciling import reconcile
 from dashboard.attention.unasked import DenyRules
@@ -15,12 +15,12 @@ from dashboard.rules.ruleset import RuleSet
 from dashboard.runtime.outages import is_outage
 from dashboard.runtime.tasks import FailureLog
 from dashboard.store.attention import evidence, progress
-from dashboard.store.attention.evidence import NewCall, SessionFacts, StoredItem
+from dashboard.store.attention.evidence import SessionFacts, StoredItem
 from dashboard.store.models import AttentionKind, AttentionSettings
 from dashboard.store.sync.status import sync_status
 from dashboard.trace.decoding import decode
 from dashboard.trace.events import PRIMARY
-from dashboard.trace.fields import Json, to_stamp
+from dashboard.trace.fields import to_stamp
 from dashboard.trace.status import State
 
 MAX_AGE_AT_FIRST_START = timedelta(hours=1)
@@ -112,9 +112,10 @@ class Detector:
     ) -> None:
         changes = {each.id: (self._watches[each.id].change, each.change) for each in sessions}
         lasting = [decisions.expired(request) for request in evidence.expired_requests(changes)]
-        calls: defaultdict[str, defaultdict[str, list[tuple[NewCall, Json]]]] = defaultdict(lambda: defaultdict(list))
+        calls: defaultdict[str, defaultdict[str, list[tuple[int, int]]]] = defaultdict(lambda: defaultdict(list))
         for row in evidence.new_calls(changes, oldest):
-            calls[row.session_id][row.thread_id].append((row, call := decode(row.raw)))
+            call = decode(row.raw)
+            calls[row.session_id][row.thread_id].append((row.position, repetition.call_hash(call)))
             if unasked := rules.finding(row, call):
                 lasting.append(unasked)
         reconcile([each for each in lasting if each.stamp >= oldest], ())

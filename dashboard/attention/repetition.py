@@ -1,7 +1,7 @@
 """Finds a thread that makes one call, or a short cycle of calls, again and again with the same failing result."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from dashboard.attention import outputs
@@ -60,6 +60,16 @@ def call_identity(call: Json) -> str:
     elif isinstance(given, dict):
         given = sorted(item for item in given.items() if item[0] != "description" or "command" not in given)
     return repr((call.get("name"), call.get("mcp_server_name"), given))
+
+
+def call_hash(call: Json) -> int:
+    return hash(call_identity(call))
+
+
+def shortened(event: Event) -> Event:
+    """A result with no more of its text than is compared."""
+    text = text_of(event.data.get("content")) if event.category is Category.RESULT else ""
+    return replace(event, data=event.data | {"content": text[-outputs.MAX_COMPARED_LENGTH :]}) if text else event
 
 
 def may_repeat(identities: Sequence[int], repeats: int) -> bool:

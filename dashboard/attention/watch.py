@@ -7,9 +7,9 @@ from dashboard.attention import repetition, spending
 from dashboard.attention.findings import Finding, episode_of, quote_call
 from dashboard.attention.spending import Sample
 from dashboard.store.attention import evidence
-from dashboard.store.attention.evidence import NewCall, SessionFacts, StoredItem
+from dashboard.store.attention.evidence import SessionFacts, StoredItem
 from dashboard.store.models import AttentionKind
-from dashboard.trace.fields import Json, dollars
+from dashboard.trace.fields import dollars
 
 _EVENTS_PER_CALL = 4
 """A call and its result, each of which may be in two logs."""
@@ -33,14 +33,13 @@ class Watch:
     _rise: tuple[int, int] = (0, 0)
     """When the last hour's spending was worked out, and the result."""
 
-    def note_calls(self, thread_id: str, new: Sequence[tuple[NewCall, Json]], repeats: int) -> None:
+    def note_calls(self, thread_id: str, new: Sequence[tuple[int, int]], repeats: int) -> None:
+        """Takes each call's position and hash."""
         kept = repeats * repetition.MAX_CYCLE
         if thread_id not in self._calls and self.change:
             latest = evidence.latest_calls(self.session_id, thread_id, kept)
-        else:
-            latest = [(row.position, call) for row, call in new]
-        hashed = ((position, hash(repetition.call_identity(call))) for position, call in latest)
-        calls = self._calls[thread_id] = sorted([*self._calls.get(thread_id, ()), *hashed])[-kept:]
+            new = [(position, repetition.call_hash(call)) for position, call in latest]
+        calls = self._calls[thread_id] = sorted([*self._calls.get(thread_id, ()), *new])[-kept:]
         identities = [identity for _, identity in calls]
         if identities.count(identities[-1]) >= repeats - 1 and repetition.may_repeat(identities, repeats):
             self._suspects.add(thread_id)
@@ -51,7 +50,8 @@ class Watch:
         earlier = {item.thread_id: item for item in stored if item.kind == AttentionKind.REPEATING}
         for thread_id in self._suspects | earlier.keys():
             limit = repeats * repetition.MAX_CYCLE * _EVENTS_PER_CALL
-            found = repetition.find(evidence.latest_steps(session.id, thread_id, limit), repeats)
+            newest_first = list(map(repetition.shortened, evidence.latest_steps(session.id, thread_id, limit)))
+            found = repetition.find(newest_first[::-1], repeats)
             if found is None or (found.failing.call.stamp or 0) < session.rested_stamp:
                 continue
             item = earlier.get(thread_id)

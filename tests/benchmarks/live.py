@@ -129,6 +129,39 @@ def breadth(sim, kind):
     return figures
 
 
+def write_large_results(sim, session_id):
+    """Fifty runs of one failing command, so that detection and folding compare the results too."""
+    for number in range(50):
+        call = {"name": "bash", "input": {"command": "make test"}, "evaluated_permission": "allow"}
+        call_id = sim.emit(sid=session_id, event={"type": "agent.tool_use", **call})
+        text = "".join(f"test_{line:06d} of run {number:02d} ".ljust(99, ".") + "\n" for line in range(50_000))
+        result = {"tool_use_id": call_id, "is_error": True, "content": [{"type": "text", "text": f"{text}epilogue"}]}
+        sim.emit(sid=session_id, event={"type": "agent.tool_result", **result})
+
+
+def large_results(sim, kind):
+    """Fifty results of 5 MB, stored, shown, searched and exported. They come once by stream, and once from history."""
+    if kind == "relay":
+        return {}
+    figures = {}
+    (session_id,) = session_ids = working_sessions(sim, 1)
+    page = f"/sessions/{session_id}/"
+    for source in ("by stream", "from history"):
+        with following(kind, sim, session_ids) as subject, viewing(subject, session_id, keep=False):
+            if source == "by stream":
+                write_large_results(sim, session_id)
+            until(lambda: subject.count() > 100, timeout=300, every=0.5)
+            search_lag(sim, subject, session_id)
+            bodies = re.findall(r'hx-get="(/bodies/\d+/)"', subject.browser.get(page, timeout=300).text)
+            assert len(bodies) == 100
+            searches = ["/sessions/?q=epilogue", f"{page}matches/?q=epilogue", f"{page}?find=epilogue"]
+            others = [f"{page}{part}" for part in ("timeline/", "summary/", "export.json", "export.md")]
+            for address in (*bodies, f"{bodies[-1]}?whole", *searches, *others):
+                subject.browser.get(address, timeout=300).raise_for_status()
+            figures[f"peak MiB, {source}"] = subject.peak_mebibytes()
+    return figures
+
+
 def start(sim, kind):
     """Starting on an existing database until the first page is served, and memory after 10 s of idling."""
     if kind == "relay":
@@ -165,7 +198,9 @@ def endurance(sim, kind):
     return dict(sorted(figures.items(), key=lambda figure: figure[0][0]))
 
 
-MEASURES = {each.__name__: each for each in (throughput, latency, pages, audience, breadth, start, endurance)}
+MEASURES = {
+    each.__name__: each for each in (throughput, latency, pages, audience, breadth, large_results, start, endurance)
+}
 QUICK_MEASURES = {
     "throughput": partial(throughput, seconds=15, with_search=False, THREADBOARD_READS_PER_MINUTE=WIDE_BUDGET),
     "latency": partial(latency, seconds=8),

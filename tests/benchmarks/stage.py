@@ -1,5 +1,6 @@
 """The simulator in a process of its own, and the two things that are measured against it."""
 
+import re
 import subprocess
 import sys
 import tempfile
@@ -61,6 +62,11 @@ class Subject:
 
     def mebibytes(self):
         return sum(each.memory_info().rss for each in self.processes) / 2**20
+
+    def peak_mebibytes(self):
+        """The sum of each process's own peak, as Linux records it."""
+        statuses = (Path(f"/proc/{each.pid}/status").read_text() for each in self.processes)
+        return sum(int(re.search(r"VmHWM:\s*(\d+)", status)[1]) for status in statuses) / 2**10
 
     def open_files(self):
         return sum(each.num_fds() for each in self.processes)

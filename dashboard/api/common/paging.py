@@ -10,6 +10,7 @@ from ninja import Field, Schema
 
 from dashboard.actions.errors import Invalid
 from dashboard.api.common.responses import to_json
+from dashboard.store.models.sessions import EVENTS_AT_ONCE
 
 M = TypeVar("M", bound=Model)
 T = TypeVar("T")
@@ -41,7 +42,7 @@ def page_of(rows: QuerySet[M, M], order: str, paging: Paging, as_json: Callable[
 
     items: list[str] = []
     size, last, next_page = 0, None, None
-    for row in rows.order_by(order, tie_break)[: paging.limit + 1].iterator(chunk_size=4):
+    for row in rows.order_by(order, tie_break)[: paging.limit + 1].iterator(EVENTS_AT_ONCE):
         if len(items) == paging.limit or size >= MAX_PAGE_BYTES:
             next_page = signer.sign_object(last)
             break

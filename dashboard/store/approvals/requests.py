@@ -17,6 +17,7 @@ from dashboard.store.database.transactions import announce
 from dashboard.store.ingest import crossposts, workflows
 from dashboard.store.models import AuditEntry, Backlog, Delivery, RequestState, Rule, Session, ToolRequest
 from dashboard.store.models.requests import AWAITING_REPLY, OPEN_STATES
+from dashboard.store.models.sessions import EVENTS_AT_ONCE
 from dashboard.trace.decoding import decode
 from dashboard.trace.events import PRIMARY, Category, Event
 from dashboard.trace.fields import encode, from_stamp, label
@@ -246,7 +247,7 @@ def _link_copies(revision: Revision, events: Iterable[Event]) -> set[str]:
 def _rebuild(revision: Revision) -> None:
     """Derives the requests and workflow runs again from all of the session's events."""
     session = revision.session
-    calls = (row.parsed for row in session.events.filter(category=Category.CALL).iterator())
+    calls = (row.parsed for row in session.events.filter(category=Category.CALL).iterator(EVENTS_AT_ONCE))
     waiting = [call for call in calls if may_wait(call)]
     _link_copies(revision, waiting)
     call_ids = list(dict.fromkeys(call.id for call in waiting))

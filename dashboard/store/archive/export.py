@@ -8,11 +8,9 @@ from django.db import connection, transaction
 
 from dashboard.store.archive.parsing import FORMAT, WHEN_SAVED
 from dashboard.store.models import RequestState, Session, SessionNote, ToolRequest
-from dashboard.store.models.sessions import SessionOrThread
+from dashboard.store.models.sessions import EVENTS_AT_ONCE, SessionOrThread
 from dashboard.trace.events import PRIMARY
 from dashboard.trace.fields import Json, encode
-
-ROWS_PER_BATCH = 200
 
 
 @contextmanager
@@ -45,7 +43,7 @@ def as_json(session: Session) -> Iterator[str]:
         yield from _log(session, thread.thread_id)
         yield "}"
     yield '],\n"requests":'
-    requests = session.requests.order_by("opened_at", "call_id", "kind").iterator(ROWS_PER_BATCH)
+    requests = session.requests.order_by("opened_at", "call_id", "kind").iterator(EVENTS_AT_ONCE)
     yield from _array(encode(_request(request)) for request in requests)
     if notes := SessionNote.of(session.pk):
         yield ',\n"notes":'
@@ -63,7 +61,7 @@ def as_json(session: Session) -> Iterator[str]:
 def _log(session: Session, log: str) -> Iterator[str]:
     # Filtering by `thread_id` too changes no result, but lets the database use an index.
     events = session.events.filter(log=log, thread_id=log) if log else session.events.filter(log=log)
-    return _array(events.order_by("position", "id").values_list("raw", flat=True).iterator(ROWS_PER_BATCH))
+    return _array(events.order_by("position", "id").values_list("raw", flat=True).iterator(EVENTS_AT_ONCE))
 
 
 def _array(items: Iterable[str]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from dashboard.store.archive.export import ROWS_PER_BATCH
+from dashboard.store.models.sessions import EVENTS_AT_ONCE
 from dashboard.store.archive.markdown_summary import diff_parts, summary_parts
 from dashboard.store.archive.markup import fenced, inline, utc_time
 from dashboard.store.archive.parsing import WHEN_SAVED
@@ -43,7 +43,7 @@ def as_markdown(session: Session) -> Iterator[str]:
     yield from diff_parts(summary)
     yield "\n# Transcript\n"
     tools: dict[str, str] = {}
-    for row in session.events.filter(is_copy=False).order_by("position", "id").iterator(ROWS_PER_BATCH):
+    for row in session.events.filter(is_copy=False).order_by("position", "id").iterator(EVENTS_AT_ONCE):
         if row.category == Category.CALL:
             tools[row.call_id] = row.tool_name
         if entry := _entry(row, names, tools):

@@ -1,7 +1,7 @@
 """What detection reads. The queries that run in every pass take many sessions at once, and return plain rows."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 from functools import cache
 from typing import NamedTuple
@@ -20,7 +20,7 @@ from dashboard.store.models import (
     Thread,
     ToolRequest,
 )
-from dashboard.store.models.sessions import RECENT
+from dashboard.store.models.sessions import EVENTS_AT_ONCE, MAX_SHORT_LENGTH, RECENT
 from dashboard.trace import events
 from dashboard.trace.decoding import decode
 from dashboard.trace.events import CATEGORIES, PRIMARY, Category
@@ -149,9 +149,14 @@ def failed_threads(session_ids: Collection[str]) -> dict[str, list[tuple[str, st
     return failed
 
 
-def new_calls(changes: Changes, oldest: int) -> list[NewCall]:
+def new_calls(changes: Changes, oldest: int) -> Iterator[NewCall]:
+    """Long ones are read one at a time."""
     is_new_call = f"type IN ({_CALL_TYPES}) AND NOT is_copy AND position + 0 >= %s"
-    return list(map(NewCall._make, changed_rows(Event, changes, NewCall._fields, is_new_call, oldest)))
+    columns = (*NewCall._fields[:-1], f"CASE WHEN length(raw) <= {MAX_SHORT_LENGTH} THEN raw END", "id")
+    for row in changed_rows(Event, changes, columns, is_new_call, oldest):
+        *place, short_raw, pk = row
+        for raw in [short_raw] if short_raw else Event.objects.filter(pk=pk).values_list("raw", flat=True):
+            yield NewCall._make([*place, raw])
 
 
 def latest_calls(session_id: str, thread_id: str, limit: int) -> list[tuple[int, Json]]:
@@ -159,9 +164,13 @@ def latest_calls(session_id: str, thread_id: str, limit: int) -> list[tuple[int,
     return [(position, decode(raw)) for position, raw in rows]
 
 
-def latest_steps(session_id: str, thread_id: str, limit: int) -> list[events.Event]:
-    """A thread's last calls, results and ends of turns, in order."""
-    return _in_order(_latest_steps(limit).rows(session_id=session_id, thread_id=thread_id))
+def latest_steps(session_id: str, thread_id: str, limit: int) -> Iterator[events.Event]:
+    """A thread's last calls, results and ends of turns, newest first."""
+    is_step = Q(category__in=(Category.CALL, Category.RESULT))
+    is_end = ~Q(stop_reason__in=("", "requires_action")) | Q(type="user.interrupt") | Q(type__endswith="_terminated")
+    own = Event.objects.filter(is_step | is_end, session_id=session_id, thread_id=thread_id, is_copy=False)
+    rows = own.order_by("-position", "-id").values_list("log", "raw")[:limit]
+    return (events.Event.read(log, decode(raw)) for log, raw in rows.iterator(EVENTS_AT_ONCE))
 
 
 def errors_and_statuses(session_id: str, thread_id: str, until: int) -> list[events.Event]:
@@ -171,13 +180,6 @@ def errors_and_statuses(session_id: str, thread_id: str, until: int) -> list[eve
 @cache
 def _latest_calls(limit: int) -> Prepared[Event]:
     return Prepared(lambda: _of_thread().filter(category=Category.CALL).values_list("position", "raw")[:limit])
-
-
-@cache
-def _latest_steps(limit: int) -> Prepared[Event]:
-    is_step = Q(category__in=(Category.CALL, Category.RESULT))
-    is_end = ~Q(stop_reason__in=("", "requires_action")) | Q(type="user.interrupt") | Q(type__endswith="_terminated")
-    return Prepared(lambda: _of_thread().filter(is_step | is_end).values_list("log", "raw")[:limit])
 
 
 def _in_order(newest_first: list[tuple[str, str]]) -> list[events.Event]:

@@ -12,6 +12,7 @@ from dashboard.store.database.prepared import Prepared, insert, slot, slots
 from dashboard.store.database.transactions import writing
 from dashboard.store.models import CallOutcome, Event, RequestState, Session, Thread, ToolCall, ToolRequest
 from dashboard.store.models.requests import OUTSIDE
+from dashboard.store.models.sessions import EVENTS_AT_ONCE
 from dashboard.trace.decoding import decode
 from dashboard.trace.events import PRIMARY, QUEUED, Category
 from dashboard.trace.fields import Json
@@ -109,7 +110,7 @@ def call_events(calls: Collection[CallKey]) -> Iterator[tuple[int, Json]]:
     events = Event.objects.filter(
         pk__in=[pk for pk, category, is_copy in rows if category == Category.CALL and not is_copy]
     )
-    return ((pk, decode(raw)) for pk, raw in events.values_list("pk", "raw").iterator(chunk_size=20))
+    return ((pk, decode(raw)) for pk, raw in events.values_list("pk", "raw").iterator(EVENTS_AT_ONCE))
 
 
 def save_calls(calls: Collection[CallKey], readings: Mapping[int, Reading]) -> None:

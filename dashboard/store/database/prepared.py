@@ -56,7 +56,8 @@ class Prepared(Generic[M]):
             for place, (conversions, column) in converters.items():
                 for convert in conversions if row[place] is not None else ():
                     row[place] = convert(row[place], column, database)
-            found.append(model.from_db(DEFAULT_DB_ALIAS, names, row))
+            found.append(model.from_db(DEFAULT_DB_ALIAS, names, row[: len(names)]))
+            vars(found[-1]).update(zip(self._compiled.annotations, row[len(names) :], strict=True))
         return found
 
     def rows(self, **values: Any) -> list[tuple[Any, ...]]:
@@ -73,7 +74,8 @@ class Prepared(Generic[M]):
         sql, parameters = compiler.as_sql()
         columns = [column for column, _, _ in compiler.select]
         names = [column.target.attname for column in columns if isinstance(column, Col)]
-        return _Compiled(queryset.model, sql, parameters, names, compiler.get_converters(columns))
+        annotations = list(queryset.query.annotation_select)
+        return _Compiled(queryset.model, sql, parameters, names, annotations, compiler.get_converters(columns))
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,7 @@ class _Compiled(Generic[M]):
     sql: str
     parameters: Sequence[Any]
     names: list[str]
+    annotations: list[str]
     converters: dict[int, tuple[list[Callable[..., Any]], Any]]
 
 

@@ -18,6 +18,8 @@ from dashboard.trace.status import State, Status
 MAX_KEPT_INTERRUPTS = 20
 EVENTS_AT_ONCE = 4
 """The chunk size for iterating over events with their JSON, since each can take 16 MiB."""
+MAX_SHORT_LENGTH = 50_000
+"""Of an event's JSON that may be held together with hundreds of others."""
 RECENT = timedelta(minutes=10)
 REBUILD = -1
 """As a session's `derived_change`, it asks for everything to be derived again from its events."""

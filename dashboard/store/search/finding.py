@@ -9,6 +9,7 @@ from django.db.models import BooleanField, OuterRef, Q, Subquery
 from django.db.models.expressions import RawSQL
 
 from dashboard.store.models import Event, Session, Thread
+from dashboard.store.models.sessions import EVENTS_AT_ONCE
 from dashboard.store.search.index import Sql
 from dashboard.store.search.indexing import backlog, current_index
 from dashboard.store.search.lookup import Lookup
@@ -103,7 +104,7 @@ def hits(query: Query, session_ids: Sequence[str], each: int) -> dict[str, list[
     keys = Lookup(current_index(), query.terms).first_events(session_ids, each)
     thread = Thread.objects.filter(session=OuterRef("session"), thread_id=OuterRef("thread_id"))
     events = Event.objects.filter(pk__in=[*named, *keys]).annotate(subagent=Subquery(thread.values("agent_name")))
-    for event in events.order_by("pk").iterator(chunk_size=8):
+    for event in events.order_by("pk").iterator(EVENTS_AT_ONCE):
         text, own = searchable_text(event.data), found[event.session_id]
         snippet = query.snippet(f"{_as_id(query)} {text}" if event.pk in named else text)
         author = "User" if event.type == "user.message" else event.subagent or ""

@@ -3,16 +3,20 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
+from django.db.models.functions import Length
+from django.db.models.lookups import LessThanOrEqual
 
 from dashboard.store.approvals import chains
 from dashboard.store.database.prepared import Prepared, slot, slots
 from dashboard.store.models import Event, ToolRequest
+from dashboard.store.models.sessions import MAX_SHORT_LENGTH
 from dashboard.trace.events import PRIMARY, ROUTINE_STOP_REASONS, Category
 
 PAGE = 50
@@ -53,10 +57,16 @@ def _of_calls() -> Q:
     return Q(session_id=slot("session_id"), call_id__in=slots("call_ids"))
 
 
+def _short(events: QuerySet[Event]) -> QuerySet[Event]:
+    """Leaves out JSON that is long, for `Entry.opened` to read."""
+    short_raw = Case(When(LessThanOrEqual(Length("raw"), MAX_SHORT_LENGTH), then=F("raw")))
+    return events.defer("raw").annotate(short_raw=short_raw)
+
+
 _CHANGED_EVENTS = Prepared(lambda: Event.objects.filter(_in_span()).values_list(*_Changed._fields)[: _MAX_CHANGES + 1])
 _CHANGED_REQUESTS = Prepared(lambda: ToolRequest.objects.filter(_in_span()).values_list("call_id"))
 _NUMBERS_OF_CALLS = Prepared(lambda: Event.objects.filter(_of_calls()).values_list("pk"))
-_REPLIES = Prepared(lambda: Event.objects.filter(_of_calls(), is_copy=False).exclude(category=Category.CALL))
+_REPLIES = Prepared(lambda: _short(Event.objects.filter(_of_calls(), is_copy=False).exclude(category=Category.CALL)))
 _REQUESTS = Prepared(lambda: ToolRequest.objects.known().filter(_of_calls()))
 
 
@@ -97,6 +107,14 @@ class Entry:
     replies: Sequence[Event] = ()
     requests: Sequence[ToolRequest] = ()
     """A custom tool that asks has two: its confirmation, then its result."""
+
+    def opened(self) -> "Entry":
+        """A copy with its events' JSON, so that a page holds only one long entry at a time."""
+        event, *replies = copies = [copy(each) for each in (self.event, *self.replies)]
+        for each in copies:
+            if short_raw := getattr(each, "short_raw", None):  # Otherwise Django reads it on first use.
+                each.raw = short_raw
+        return Entry(event, replies, self.requests)
 
     @property
     def result(self) -> Event | None:
@@ -195,7 +213,7 @@ class Transcript:
 
     @cached_property
     def _shown_by_number(self) -> Prepared[Event]:
-        return Prepared(lambda: self._shown.filter(pk__in=slots("numbers", "bigint")))
+        return Prepared(lambda: _short(self._shown.filter(pk__in=slots("numbers", "bigint"))))
 
     def _kept(self) -> Q:
         is_call = Q(category=Category.CALL)
@@ -246,5 +264,5 @@ class Transcript:
 
 def _first(events: QuerySet[Event], count: int) -> tuple[list[Event], EventKey | None]:
     """Up to `count` events, and the place of the last of them if more follow."""
-    found = list(events[: count + 1])
+    found = list(_short(events)[: count + 1])
     return found[:count], EventKey.of(found[count - 1]) if len(found) > count else None

@@ -37,6 +37,7 @@ class Rows:
     """On an open page an answered card stays a card, so that nothing moves. A new page draws it as one line."""
 
     def draw(self, entry: Entry) -> SafeString:
+        entry = entry.opened()
         event = entry.event
         try:
             row = _KINDS.get(event.category, _note)(self, entry)
