@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from dashboard.store.models.sessions import EVENTS_AT_ONCE
 from dashboard.store.archive.markdown_summary import diff_parts, summary_parts
 from dashboard.store.archive.markup import fenced, inline, utc_time
 from dashboard.store.archive.parsing import WHEN_SAVED
 from dashboard.store.models import Event, RequestState, Session, SessionNote, ToolRequest
+from dashboard.store.models.sessions import EVENTS_AT_ONCE
 from dashboard.store.summary.session import summary_of
 from dashboard.trace import dialect
 from dashboard.trace.events import OMITTED, PRIMARY, ROUTINE_STOP_REASONS, Category
