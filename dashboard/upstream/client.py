@@ -17,6 +17,7 @@ from dashboard.trace.fields import Json, encode, label, mapping, sequence
 from dashboard.trace.workspace import KeyCheck, Mismatch
 from dashboard.upstream.budget import Priority, ReadBudget, Urgency
 from dashboard.upstream.errors import ApiError
+from dashboard.upstream.long_pages import PageSplitter
 from dashboard.upstream.redaction import PreviewRedactor, decode_redacted
 
 logger = logging.getLogger(__name__)
@@ -81,9 +82,16 @@ class Client:
                 return await self._body(await http.get(path, params=params))
 
     async def pages(self, path: str, urgency: Urgency, params: Json) -> AsyncGenerator[list[Any], None]:
+        """A long page comes as several."""
         cursors = set()
         while True:
-            body = await self.get(path, urgency, params)
+            splitter = PageSplitter()
+            async with AsyncExitStack() as stack:
+                response = await stack.enter_async_context(self._reading(path, urgency, params))
+                async for piece in response.aiter_text():
+                    if part := splitter.add(piece):
+                        yield self._object(part)["data"]
+            body = self._object(splitter.rest())
             if not isinstance(body.get("data"), list | None):  # An empty list may come without `data`.
                 raise ApiError("The API's answer is not a list. Is ANTHROPIC_BASE_URL right?")
             yield sequence(body.get("data"))
@@ -128,6 +136,18 @@ class Client:
         async with self._opened(path, urgency, {}, "*/*") as response:
             with _as_api_errors():
                 yield response.aiter_bytes()
+
+    @asynccontextmanager
+    async def _reading(self, path: str, urgency: Urgency, params: Json) -> AsyncIterator[httpx.Response]:
+        """A successful response whose body is still to be read."""
+        async with self.budget.read(urgency):
+            http = self._commands if urgency() is Priority.DECISION else self._reads
+            with _as_api_errors():
+                async with http.stream("GET", path, params=params) as response:
+                    if not response.is_success:
+                        await response.aread()
+                        await self._body(response)
+                    yield response
 
     @asynccontextmanager
     async def _opened(self, path: str, urgency: Urgency, params: Json, accept: str) -> AsyncIterator[httpx.Response]:
@@ -182,9 +202,7 @@ class Client:
         # A response and its stream refer to each other, which would keep each page until a rare full collection.
         response.stream = httpx.ByteStream(b"")
         if response.is_success:
-            if (body := self._parse(response.text)) is None:
-                raise ApiError("The API's answer is not JSON that we can read.")
-            return body
+            return self._object(response.text)
         error = ApiError.from_response(response, self._parse(response.text.replace(self._secret, "[key]")) or {})
         request = response.request
         # To a read, 404 is an answer: a session was deleted, or this server lacks an optional route.
@@ -200,6 +218,11 @@ class Client:
         is_file = str(request.url).startswith(str(self._reads.build_request("GET", route("files")).url))
         is_stream = request.headers["accept"] == _SSE
         return request.method == "GET" and not is_file and not (is_stream and error.retry_after is None)
+
+    def _object(self, text: str) -> Json:
+        if (body := self._parse(text)) is None:
+            raise ApiError("The API's answer is not JSON that we can read.")
+        return body
 
     def _parse(self, text: str) -> Json | None:
         try:
