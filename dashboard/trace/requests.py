@@ -49,6 +49,8 @@ class Closure(StrEnum):
 
 UNEXPLAINED = (Closure.RESULT, Closure.MOVED_ON)
 """Nothing cancelled the call, so its answer may yet be logged, or an idle event may list it again."""
+CUT_SHORT = tuple(closure for closure in Closure if closure is not Closure.RESULT)
+"""The call never ran, so an error result of it reports no failure."""
 
 
 @dataclass(frozen=True)

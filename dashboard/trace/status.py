@@ -26,7 +26,7 @@ class State(StrEnum):
     BLOCKED = "blocked"
     IDLE = "idle"
     FINISHED = "finished"
-    INTERRUPTED = "interrupted"  # Only a thread has this state.
+    INTERRUPTED = "interrupted"
     OUT_OF_BUDGET = "out_of_budget"
     REFUSED = "refused"
     FAILED = "failed"
@@ -40,7 +40,7 @@ class State(StrEnum):
 
     @property
     def group(self) -> str:
-        return next((name for name, states in STATE_GROUPS.items() if self in states), "Idle")
+        return next(name for name, states in STATE_GROUPS.items() if self in states)
 
     @property
     def detail(self) -> str:
@@ -52,7 +52,7 @@ STATE_GROUPS = {
     "Waiting": (State.WAITING, State.BLOCKED),
     "Running": (State.RUNNING, State.RETRYING),
     "Failed": (State.FAILED, State.OUT_OF_BUDGET, State.REFUSED),
-    "Idle": (State.IDLE, State.FINISHED),
+    "Idle": (State.IDLE, State.FINISHED, State.INTERRUPTED),
     "Ended": (State.ENDED, State.ARCHIVED, State.DELETED),
 }
 """The plain states that the list of sessions offers."""
@@ -144,7 +144,7 @@ def state(
         return State.WAITING
     if status == Status.IDLE:
         stopped = _STATE_OF_STOP_REASON.get(stop_reason, State.IDLE)
-        return State.RUNNING if open_runs and stopped in (State.FINISHED, State.IDLE) else stopped
+        return State.RUNNING if open_runs and stopped in STATE_GROUPS["Idle"] else stopped
     if status == Status.TERMINATED:
         return State.FAILED if stop_reason == GAVE_UP else State.ENDED
     return State.RETRYING if status == Status.RESCHEDULING else State.RUNNING

@@ -146,6 +146,7 @@ def _correct_outcome(revision: Revision, request: ToolRequest, wait: Wait, now: 
     elif session.imported:
         if request.state != RequestState.CLOSED:
             request.state, request.closure = RequestState.CLOSED, closure or WHEN_SAVED
+            revision.mark_errors_stale()
     elif wait.answers or closure:
         _set_outcome(revision, request, wait, now)
     elif request.audited:  # The audit has it as ended. Only a read of the log may reopen it.
@@ -259,6 +260,8 @@ def _rebuild(revision: Revision) -> None:
 
 def _set_outcome(revision: Revision, request: ToolRequest, wait: Wait, now: datetime) -> None:
     closure = _closure(revision, request, wait)
+    if closure or wait.answers or not request.is_open:
+        revision.mark_errors_stale()
     if wait.answers:
         if outcomes.awaits_reply(request, wait.answers):
             return
@@ -314,6 +317,7 @@ def _awaits_echo(request: ToolRequest) -> bool:
 
 def _discard(revision: Revision, request: ToolRequest, now: datetime) -> None:
     """Removes a request made in error: for a call's second copy, or the result of a call that was never approved."""
+    revision.mark_errors_stale()
     if request.decided_at is None:
         request.delete()
         revision.session.requests.filter(call_id=request.call_id).update(change=revision.change)

@@ -53,6 +53,7 @@ def credit(revision: Revision, listed: list[Json]) -> None:
             _credit(request, data)
             request.change = revision.change
             request.save()
+            revision.mark_errors_stale()
 
 
 def new_notes(saved: Saved) -> list[SessionNote]:

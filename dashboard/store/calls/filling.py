@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from django.db.models import Q
 
-from dashboard.store.archive.parsing import WHEN_SAVED
 from dashboard.store.database.changes import Changes, changed_rows, rows_of_calls
 from dashboard.store.database.prepared import Prepared, insert, slot, slots
 from dashboard.store.database.transactions import writing
@@ -16,7 +15,7 @@ from dashboard.store.models.sessions import EVENTS_AT_ONCE
 from dashboard.trace.decoding import decode
 from dashboard.trace.events import PRIMARY, QUEUED, Category
 from dashboard.trace.fields import Json
-from dashboard.trace.requests import Closure, Kind
+from dashboard.trace.requests import CUT_SHORT, Kind
 from dashboard.trace.status import Status
 
 POLICY = ("policy", "the agent's policy")
@@ -175,8 +174,7 @@ def _outcome(call: _Step, result: _Step | None, requests: Sequence[_Request], ha
         return CallOutcome.DENIED
     if result and not result.is_error:
         return CallOutcome.OK
-    closures = {request.closure for request in requests if request.state == RequestState.CLOSED}
-    if closures - {Closure.RESULT, WHEN_SAVED}:
+    if any(request.closure in CUT_SHORT for request in requests):
         return CallOutcome.INTERRUPTED
     if result:
         return CallOutcome.FAILED

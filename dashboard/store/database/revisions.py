@@ -16,6 +16,7 @@ from dashboard.store.database.states import derive_states
 from dashboard.store.database.transactions import announce, writing
 from dashboard.store.models import Session, Thread, ToolRequest
 from dashboard.store.models.sessions import SessionOrThread
+from dashboard.store.sessions.errors import count_errors
 from dashboard.trace.events import PRIMARY
 
 # One order of locking for everyone, so that two transactions cannot wait for each other.
@@ -44,7 +45,7 @@ class Revision:
     def __init__(self, session: Session) -> None:
         self.session = session
         self._loaded: list[tuple[SessionOrThread, dict[str, Any]]] = [(session, dict(vars(session)))]
-        self._state_is_stale = False
+        self._state_is_stale = self._errors_are_stale = False
         session.change += 1
 
     @property
@@ -75,9 +76,15 @@ class Revision:
         """Notes that a status, a name or the set of waiting requests has changed."""
         self._state_is_stale = True
 
+    def mark_errors_stale(self) -> None:
+        """Notes that an error was stored, or something that decides whether one counts."""
+        self._errors_are_stale = True
+
     def finish(self) -> Iterator[tuple[SessionOrThread, tuple[str, ...]]]:
         """Derives the state, inserts new threads, and yields each loaded row with its altered fields."""
         self.session.duration_seconds = int((self.session.active_at - self.session.created_at).total_seconds())
+        if self._errors_are_stale:
+            self.session.error_count = count_errors(self.session.pk)
         if self._state_is_stale:
             self._derive_state()
             self._name_requests()

@@ -1,7 +1,7 @@
 """Works out the state of a session and of each of its threads, which depend on each other."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from dashboard.store.models import Session, Thread
 from dashboard.store.models.sessions import SessionOrThread
@@ -22,7 +22,7 @@ def derive_states(session: Session, threads: Collection[Thread], waiting: Counte
     session.waiting = waiting.total()
     state = status.state(
         session.status,
-        session.stop_reason,
+        session_stop_reason(session, threads),
         waiting=session.waiting,
         archived=session.archived_at is not None,
         deleted=session.deleted_at is not None,
@@ -39,13 +39,18 @@ def derive_states(session: Session, threads: Collection[Thread], waiting: Counte
         thread.state = _possible_in(session, state)
 
 
-def coordinator_state(session: Session, threads: Collection[Thread]) -> State:
+def coordinator_state(session: Session, threads: Sequence[Thread]) -> State:
     """The session's own state stands in until the coordinator's thread is listed."""
-    if listed := [thread for thread in threads if not thread.is_child]:
-        return State(listed[-1].state)
-    if session.state == State.FINISHED and _stop_reason(session, session.interrupts) == INTERRUPTED:
-        return State.INTERRUPTED
-    return State(session.state)
+    return State(next((thread for thread in reversed(threads) if not thread.is_child), session).state)
+
+
+def session_stop_reason(session: Session, threads: Collection[Thread]) -> str:
+    """The API's reason, unless an interrupt ended the coordinator's last turn or the work that it waited for."""
+    if session.stop_reason != "end_turn" or not session.interrupts:
+        return session.stop_reason
+    own = next((thread for thread in threads if not thread.is_child), session)
+    was_interrupted = _coordinator_stop_reason(own, session, threads) == INTERRUPTED
+    return INTERRUPTED if was_interrupted else session.stop_reason
 
 
 def _possible_in(session: Session, state: State) -> State:

@@ -7,7 +7,6 @@ from django.db.models import F
 
 from dashboard.store.database.prepared import Prepared, slots
 from dashboard.store.database.revisions import Revision
-from dashboard.store.ingest import failures
 from dashboard.store.models import Event
 from dashboard.trace.crossposts import MAX_COPY_LAG, pair
 from dashboard.trace.events import PRIMARY, Category
@@ -56,6 +55,6 @@ def move_replies(revision: Revision, own_id: str, old_call_id: str, call_id: str
     """Sets `call_id` on the replies that name `own_id`."""
     replies = revision.session.events.filter(call_id=old_call_id).exclude(category=Category.CALL)
     moved = [reply for reply in replies if reply.parsed.call_id == own_id]
-    may_count = any(failures.may_count(reply.parsed) for reply in moved)
-    with failures.recounting(revision.session, {old_call_id, call_id} if may_count else ()):
-        Event.objects.filter(pk__in=[reply.pk for reply in moved]).update(call_id=call_id, change=revision.change)
+    Event.objects.filter(pk__in=[reply.pk for reply in moved]).update(call_id=call_id, change=revision.change)
+    if any(reply.is_error for reply in moved):
+        revision.mark_errors_stale()

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from dashboard.store.approvals import requests
 from dashboard.store.database.revisions import Revision, revising
-from dashboard.store.ingest import failures, storing, workflows
+from dashboard.store.ingest import storing, workflows
 from dashboard.store.models import Event
 from dashboard.trace.events import OUTCOME_DEFINED, QUEUED, Category
 from dashboard.trace.fields import cents, mapping
@@ -63,5 +63,5 @@ def _replay(revision: Revision) -> None:
 def _count(revision: Revision) -> None:
     session = revision.session
     session.event_count = session.events.filter(is_copy=False).count()
-    session.error_count = failures.count(session)
+    revision.mark_errors_stale()
     workflows.count_open_runs(revision)

@@ -14,7 +14,7 @@ from dashboard.store import models
 from dashboard.store.approvals import requests
 from dashboard.store.database.prepared import Prepared, insert, slots
 from dashboard.store.database.revisions import Revision, revising
-from dashboard.store.ingest import context, failures, workflows
+from dashboard.store.ingest import context, workflows
 from dashboard.store.models.sessions import SessionOrThread
 from dashboard.trace.events import OUTCOME_DEFINED, PRIMARY, QUEUED, RUN_CREATED, RUN_ENDED, Category, Event
 from dashboard.trace.fields import Json, cents, from_stamp, headline, label, mapping, said, to_stamp
@@ -74,7 +74,6 @@ class _Rows:
     def __init__(self, batches: Sequence[Batch]) -> None:
         self._positions: defaultdict[tuple[str, str], dict[str, int]] = defaultdict(dict)
         self._new: dict[tuple[str, str, str], Json] = {}
-        self._possible_failures: defaultdict[Revision, list[Event]] = defaultdict(list)
         event_ids = {event.id for batch in batches for event in batch.events}
         for session_id, event_id, log, position in _STORED.rows(event_ids=event_ids):
             self._positions[session_id, event_id][log] = position
@@ -121,8 +120,8 @@ class _Rows:
         )
         if not is_copy:
             session.event_count += 1
-            if failures.may_count(event):
-                self._possible_failures[revision].append(event)
+        if event.is_error or event.is_denied_by_policy:
+            revision.mark_errors_stale()
 
     def _restamp(self, revision: Revision, event: Event, record: str, position: int) -> None:
         if row := self._new.get((revision.session.pk, event.id, event.log)):
@@ -132,8 +131,6 @@ class _Rows:
             stored.update(position=position, raw=record, change=revision.change)
 
     def save(self) -> None:
-        for revision, events in self._possible_failures.items():
-            revision.session.error_count += failures.added_by(revision.session, events)
         insert(models.Event, self._new.values())
 
 

@@ -10,7 +10,7 @@ from dashboard.store.models import Event, Thread, ToolRequest
 from dashboard.trace.events import PRIMARY, QUEUED, RUN_CREATED, Category
 from dashboard.trace.fields import label, to_stamp
 from dashboard.trace.merging import with_running_times
-from dashboard.trace.requests import Kind
+from dashboard.trace.requests import CUT_SHORT, Kind
 from dashboard.trace.timeline import DRAWN_TYPES, MODEL_START, Outcome, Pause, Span, Step, spans
 
 # Past either of these, reading the whole session is no slower than reading its changes.
@@ -133,6 +133,9 @@ def _paired(
 ) -> dict[str, Iterator[Span]]:
     replies = related.filter(category=Category.RESULT, position__lt=QUEUED).order_by("-position", "-pk")
     results = {call: (at, outcome) for call, at, outcome in replies.values_list("call_id", "position", _OUTCOME)}
+    for call in requests.filter(closure__in=CUT_SHORT).values_list("call_id", flat=True):
+        if call in results and results[call][1] == Outcome.FAILED:
+            results[call] = results[call][0], Outcome.UNFINISHED
 
     # Both ends log a message. The coordinator is always one of them, and its log is never the one that is missing.
     peers = dict(related.filter(category=Category.DELEGATION, log=PRIMARY).values_list("event_id", "peer_thread_id"))

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from django.db.models import Exists, OuterRef
 from django.template.defaultfilters import pluralize
 
-from dashboard.store.database.states import coordinator_state
+from dashboard.store.database.states import session_stop_reason
 from dashboard.store.models import Backlog, Session, Thread
 from dashboard.store.models.sessions import COORDINATOR_MESSAGES
+from dashboard.store.sessions.errors import errors_of
 from dashboard.store.summary.approvals import MAX_DENIALS, Denial, Waits, denials_of, waits_of
 from dashboard.store.summary.delegations import Delegation, delegations_of
-from dashboard.store.summary.errors import errors_of
 from dashboard.store.summary.files import MAX_CHANGES, ChangedFile, files_of
 from dashboard.store.summary.quotes import Quote, first_quote
 from dashboard.trace.events import OUTCOME_DEFINED, PRIMARY, Category
@@ -62,7 +62,7 @@ def summary_of(session: Session) -> Summary:
     task = first_quote(oldest_first.filter(category=Category.MESSAGE, type__in=("user.message", OUTCOME_DEFINED)))
     endings = newest_first.filter(category=Category.STATUS, type__in=_ENDINGS)
     outcome = _outcome(session, threads)
-    first_error = first_quote(errors_of(session))
+    first_error = first_quote(errors_of(session.pk))
     failed_call = session.events.filter(event_id=first_error.call_id if first_error else "").order_by("is_copy")
     delegations, more_delegations = delegations_of(session, threads)
     files, more_files = files_of(session)
@@ -92,9 +92,7 @@ def summary_of(session: Session) -> Summary:
 
 def _outcome(session: Session, threads: Sequence[Thread]) -> State:
     """How its last turn ended, which the state of an archived or deleted session no longer tells."""
-    if session.state not in AT_WORK and coordinator_state(session, threads) is State.INTERRUPTED:
-        return State.INTERRUPTED
-    stopped = state(Status.IDLE, session.stop_reason, waiting=0, archived=False)
+    stopped = state(Status.IDLE, session_stop_reason(session, threads), waiting=0, archived=False)
     is_hidden = session.state in _CLOSED and stopped not in (State.IDLE, *AT_WORK)
     return stopped if is_hidden else State(session.state)
 

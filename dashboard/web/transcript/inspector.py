@@ -10,8 +10,8 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_GET, require_safe
 
 from dashboard.actions.remote import gateway
-from dashboard.store.ingest import failures
 from dashboard.store.models import Session
+from dashboard.store.sessions.errors import errors_of
 from dashboard.store.statistics.spending import CostSample, cost_history
 from dashboard.store.statistics.tokens import Tokens, reported_tokens
 from dashboard.store.statistics.tools import tools_in_session
@@ -71,8 +71,8 @@ def _tools(session: Session, query: QueryDict) -> Context:
     return {
         "speaker": only and participants.speaker(only.thread_id),
         "tools": tools,
-        "errors": failures.count(session, thread_ids) if only else session.error_count,
-        "failed_calls": sum(len(tool.failures) for tool in tools),
+        "errors": errors_of(session.pk).filter(thread_id__in=thread_ids).count() if thread_ids else session.error_count,
+        "failed_calls": sum(len(tool.failed_calls) for tool in tools),
     }
 
 

@@ -19,8 +19,8 @@ from django_htmx.http import push_url, replace_url
 from dashboard.actions.permissions import Permission, may
 from dashboard.store.models import Event
 from dashboard.store.sessions import matching
+from dashboard.store.sessions.errors import errors_of
 from dashboard.store.sessions.transcript import EventKey, Transcript, TranscriptFilter, Window
-from dashboard.store.summary.errors import errors_of
 from dashboard.trace.fields import encode
 from dashboard.trace.status import Status
 from dashboard.web.attention.live import AttentionView
@@ -151,7 +151,7 @@ def show(request: PageRequest, session_id: str, thread_id: str = "") -> HttpResp
 
 @require_safe
 def open_first_error(request: PageRequest, session_id: str) -> HttpResponse:
-    event_id = errors_of(session_or_404(session_id)).values_list("event_id", flat=True).first()
+    event_id = errors_of(session_or_404(session_id).pk).values_list("event_id", flat=True).first()
     return redirect(reverse("session", args=[session_id], query={"event": event_id} if event_id else None))
 
 

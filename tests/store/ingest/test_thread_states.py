@@ -3,7 +3,6 @@ import json
 import pytest
 
 from dashboard.store.database.revisions import revising_one
-from dashboard.store.database.states import coordinator_state
 from dashboard.store.ingest.snapshots import record_deletion
 from dashboard.store.models import Session, Thread
 from tests.store.archive.files import load
@@ -53,10 +52,17 @@ def test_only_a_thread_that_ended_its_work_has_finished(order, ending, expected)
     for each in order([*delegated(), idle(thread="b"), *ending()]):
         store(S, each)
     assert states() == {"lead": expected[0], "a": expected[1], "b": "finished"}
+    assert Session.objects.get().state == expected[0]
 
 
-def test_an_interrupted_coordinator_without_a_thread_has_not_finished():
-    assert coordinator_state(store(S, running(), interrupt(), idle()), []) == "interrupted"
+def test_an_interrupted_session_has_not_finished_until_a_later_turn_does():
+    assert store(S, running(), interrupt(), idle()).state == "interrupted"
+    assert store(S, running(), idle()).state == "finished"
+
+
+def test_an_interrupt_ends_no_workflow_run():
+    run = event("workflow_run.created", workflow_run_id="wrun_1")
+    assert store(S, running(), run, interrupt(), idle()).state == "running"
 
 
 def test_a_deleted_session_keeps_no_waiting_thread():

@@ -66,7 +66,7 @@ def test_an_event_that_cannot_be_stored_costs_no_other_its_place(db, monkeypatch
         if event.id == "bad":
             raise ValueError("unforeseen")
 
-    monkeypatch.setattr(storing, "_apply", refusing)
+    monkeypatch.setattr(storing, "apply", refusing)
     batches = [
         storing.Batch(discover(session_id).pk, [Event.read("", message(id=each)) for each in ids])
         for session_id, ids in {"sesn_1": ["a", "bad", "b"], "sesn_2": ["c"]}.items()

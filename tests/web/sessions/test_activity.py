@@ -69,9 +69,7 @@ def test_the_wording_serves_one_thread():
 
 
 def test_each_state_is_in_one_plain_state_and_a_finer_address_stays_selected(viewer):
-    assert sorted(state for states in STATE_GROUPS.values() for state in states) == sorted(
-        {*State} - {State.INTERRUPTED}
-    )
+    assert sorted(state for states in STATE_GROUPS.values() for state in states) == sorted(State)
     assert "selected>Only out of budget<" in viewer.get("/sessions/?state=out_of_budget").text
 
 

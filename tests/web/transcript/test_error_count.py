@@ -4,11 +4,11 @@ import re
 
 import pytest
 
-from dashboard.store.ingest import failures
-from dashboard.store.models import Session
+from dashboard.derived.service import catch_up
+from dashboard.store.models import ToolCall
 from tests.simulator.harness import Api
 from tests.store.ingest.test_recordings import PLAIN_STREAMS, TURNS, streamed
-from tests.support.events import ask, call, confirm, custom_call, event, own_copy, result, store
+from tests.support.events import ask, call, confirm, custom_call, event, idle, own_copy, result, store
 from tests.support.recordings import needs_recordings, sdk_calls
 
 
@@ -17,6 +17,7 @@ def shown_counts(client, session_id):
         found = re.search(pattern, client.get(address).text, re.DOTALL)
         return int(found[1]) if found else 0
 
+    catch_up()
     page = f"/sessions/{session_id}/"
     timeline = client.get(f"{page}timeline/").json()
     marks = [(row[2], row[6]) for _, rows in timeline["spans"] for row in rows]
@@ -28,7 +29,7 @@ def shown_counts(client, session_id):
         "timeline's marks": error_events + marks.count(("tool", "failed")),
         "inspector": number(f"{page}inspector/tools/", r"(\d+) errors? in all"),
         "inspector's table": error_events + number(f"{page}inspector/tools/", r"counting (\d+) failed"),
-        "counted afresh": failures.count(Session.objects.get(pk=session_id)),
+        "table of calls": error_events + ToolCall.objects.filter(session_id=session_id, outcome="failed").count(),
     }
 
 
@@ -55,6 +56,16 @@ def test_a_call_with_another_id_in_each_log_counts_as_one_call(viewer, order):
     own = [own_failed, own_denied, result(own_failed, is_error=True), result(own_denied, is_error=True)]
     for log, each in order([*(("", each) for each in primary), *(("sthr_1", each) for each in own)]):
         store("sesn_1", each, log=log)
+    assert agreed_count(viewer, "sesn_1") == 1
+
+
+@pytest.mark.parametrize("order", [list, reversed])
+@pytest.mark.parametrize("waiting", [ask, custom_call])
+def test_the_interrupt_of_a_waiting_call_is_no_error(viewer, order, waiting):
+    failure = [failed := call(), result(failed, is_error=True)]
+    interrupt = [asked := waiting(), idle(asked), result(asked, is_error=True), event("user.interrupt"), idle()]
+    for each in order([*failure, *interrupt]):
+        store("sesn_1", each)
     assert agreed_count(viewer, "sesn_1") == 1
 
 

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from dashboard.store.archive.markdown import as_markdown
 from dashboard.store.models import Backlog, Session, ToolRequest
+from dashboard.store.sessions.errors import errors_of
 from dashboard.store.summary import delegations, files
 from dashboard.store.summary.approvals import covered
-from dashboard.store.summary.errors import errors_of
 from dashboard.store.summary.session import summary_of
 from tests.support.events import START, ask, call, confirm, event, idle, message, result, running, store, thread_created
 from tests.web.reading import words
@@ -102,7 +102,7 @@ def test_a_denial_is_not_the_first_error(viewer):
     store("sesn_1", *events, result(by_person, is_error=True), event("span.model_request_end", is_error=True))
     assert viewer.get(f"{SESSION}first-error/").url == SESSION
     session = store("sesn_1", failing, failure := result(failing, is_error=True), event("session.error"))
-    assert errors_of(session).count() == session.error_count == 2
+    assert errors_of(session.pk).count() == session.error_count == 2
     assert viewer.get(f"{SESSION}first-error/").url == f"{SESSION}?event={failure['id']}"
     assert [each.verdict for each in summary_of(session).denials] == ["Denied by policy", "Denied outside Threadboard"]
 
