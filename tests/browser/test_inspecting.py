@@ -15,7 +15,7 @@ def test_the_inspector_follows_the_session_and_keeps_what_is_open(page, sim, ses
     page.keyboard.press("ArrowRight")
     inspector.get_by_text("As a table").click()
     spend("275")
-    expect(inspector.get_by_role("cell", name="$2.75")).to_be_visible()
+    expect(inspector.get_by_role("cell", name="$2.75", exact=True)).to_be_visible()
 
 
 def test_choosing_a_row_shows_its_json(page, sim, session_id):

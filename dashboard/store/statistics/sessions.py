@@ -1,9 +1,10 @@
 """The sessions that were open in a period, chosen as the list of sessions chooses them."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import NamedTuple
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Q, QuerySet, Value
+from django.db.models.functions import Greatest, TruncDate
 
 from dashboard.store.days import Days
 from dashboard.store.models import Session
@@ -26,6 +27,13 @@ class SessionCount(NamedTuple):
 def sessions_by_agent(period: Period, scope: Scope) -> dict[str, SessionCount]:
     rows = _open_in(period, scope).values_list("agent_name").annotate(**_COUNTS)
     return {name: SessionCount(total, failed) for name, total, failed in rows}
+
+
+def sessions_by_day(period: Period, scope: Scope) -> dict[tuple[date, str], SessionCount]:
+    """By day and agent. Each counts once, on the first of the period's days on which it was open."""
+    day = TruncDate(Greatest("created_at", Value(period.start)), tzinfo=period.zone)
+    rows = _open_in(period, scope).annotate(day=day).values_list("day", "agent_name").annotate(**_COUNTS)
+    return {(day, name): SessionCount(total, failed) for day, name, total, failed in rows}
 
 
 def count_sessions(period: Period, scope: Scope) -> SessionCount:

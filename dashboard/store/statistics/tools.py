@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from datetime import date
 from statistics import median
 from typing import NamedTuple
 
@@ -51,6 +52,13 @@ def tools_in_period(period: Period, scope: Scope) -> list[ToolTotals]:
 def all_tools_in_period(period: Period, scope: Scope) -> ToolTotals:
     sums = _counts(period, scope).aggregate(Sum("calls"), Sum("failed"), Sum("denied"))
     return ToolTotals("", *(total or 0 for total in sums.values()))
+
+
+def calls_by_day(period: Period, scope: Scope) -> dict[tuple[date, str], tuple[int, int, int]]:
+    """All calls, the failed and the denied, by day and the session's agent."""
+    rows = _counts(period, scope).annotate(day=period.day_number()).values_list("day", "session__agent_name")
+    sums, days = rows.annotate(Sum("calls"), Sum("failed"), Sum("denied")), period.days
+    return {(days[number], agent): (calls, failed, denied) for number, agent, calls, failed, denied in sums}
 
 
 def _counts(period: Period, scope: Scope) -> QuerySet[CallCount]:

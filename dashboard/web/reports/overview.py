@@ -19,7 +19,7 @@ from dashboard.store.statistics import sessions
 from dashboard.store.statistics.decisions import Waits, decision_times
 from dashboard.store.statistics.period import Period
 from dashboard.store.statistics.spending import spending_by_agent, total_spending
-from dashboard.store.statistics.tools import all_tools_in_period, tools_in_period
+from dashboard.store.statistics.tools import all_tools_in_period, calls_by_day, tools_in_period
 from dashboard.trace.fields import dollars
 from dashboard.web.common.downloads import download
 from dashboard.web.common.error_pages import notice
@@ -35,6 +35,10 @@ MAX_CHARTED_AGENTS = 8
 MAX_LISTED_TOOLS = 20
 MAX_LISTED_SESSIONS = 5
 
+_CSV_COLUMNS = (
+    *("day", "time_zone", "agent", "cost_usd"),
+    *("sessions", "failed_sessions", "calls", "failed_calls", "denied_calls"),
+)
 _WAIT_BOUNDS = (10, 60, 300, 1800, 7200)
 _WAIT_LABELS = (*(f"< {span(bound)}" for bound in _WAIT_BOUNDS), "Longer")
 
@@ -78,14 +82,18 @@ def export(request: HttpRequest) -> HttpResponseBase:
         return HttpResponse(notice("Nothing was exported", form.problem), status=400)
     if progress.behind().rebuilding:  # A file has no place for the page's warning.
         return HttpResponse(notice("Nothing was exported", "Stored sessions are still being counted."), status=503)
-    period = form.period
-    rows = sorted(
-        (day, str(period.zone), name, Decimal(cents).scaleb(-2))
-        for name, by_day in spending_by_agent(period, form.scope, form.credit_chosen).items()
-        for day, cents in by_day.items()
-    )
-    name = f"threadboard-cost-{period.first}-to-{period.last}.csv"
-    return download(name, as_csv(("day", "time_zone", "agent", "cost_usd"), rows))
+    period, scope = form.period, form.scope
+    spending = spending_by_agent(period, scope, form.credit_chosen)
+    cents = Counter({(day, name): spent for name, by_day in spending.items() for day, spent in by_day.items()})
+    counts, calls = sessions.sessions_by_day(period, scope), calls_by_day(period, scope)
+
+    def row(key: tuple[date, str]) -> tuple[Any, ...]:
+        day, agent = key
+        cost = Decimal(cents[key]).scaleb(-2)
+        return day, str(period.zone), agent, cost, *counts.get(key, (0, 0)), *calls.get(key, (0, 0, 0))
+
+    name = f"threadboard-overview-{period.first}-to-{period.last}.csv"
+    return download(name, as_csv(_CSV_COLUMNS, map(row, sorted({*cents, *counts, *calls}))))
 
 
 def _totals(period: Period, scope: Scope) -> dict[str, Any] | None:

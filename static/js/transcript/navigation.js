@@ -9,7 +9,8 @@ let selectedRow = null;
 
 function select(row, eventId) {
   selectedRow = row.id;
-  history.replaceState(history.state, "", queryWith({ event: eventId }));
+  const isSearchHit = eventId === loaded.dataset.eventId && new URLSearchParams(location.search).has("mark");
+  if (!isSearchHit) history.replaceState(history.state, "", queryWith({ event: eventId })); // A reload needs the marks.
   trace.querySelector("[data-own-target]")?.removeAttribute("data-own-target");
   row.toggleAttribute("data-own-target", true);
   htmx.trigger(row, "threadboard:select", { eventId, threadId: row.dataset.threadId });

@@ -181,6 +181,15 @@ def start_a_session(world):
     return Form("/sessions/new/", "Start session", "session.started", r"\$7\.50", typed, refused={budget: "plenty"})
 
 
+@form("new_session")
+def run_again(world):
+    agent, environment = agent_and_environment(world)
+    earlier = world.api.post("/sessions", json={"agent": agent, "environment_id": environment}).json()["id"]
+    address = once_it_says(world, f"/sessions/new/?rerun_of={earlier}", earlier)
+    typed = {"First message": (task := unique("Review"))}
+    return Form(address, "Start session", "session.started", task, typed)
+
+
 @form("create_environment")
 def create_an_environment(world):
     name = unique("sandbox")

@@ -76,11 +76,19 @@ def test_the_period_before_shows_the_figures_that_were_compared(viewer):
     assert "Cost $0.50 at list price Sessions 1 0 failed Tool calls 3 1 failed" in before
 
 
-def test_the_export_has_the_cost_by_day_and_agent(viewer):
+def test_the_export_has_the_pages_figures_by_day_and_agent(viewer):
     assert exported(viewer, viewer.get(THIRD).text) == [
-        "\ufeffday,time_zone,agent,cost_usd",
-        '"2026-03-03","Asia/Kathmandu","\'=Müller","9.00"',
-        '"2026-03-03","Asia/Kathmandu","lead","1.00"',
+        "\ufeffday,time_zone,agent,cost_usd,sessions,failed_sessions,calls,failed_calls,denied_calls",
+        '"2026-03-03","Asia/Kathmandu","\'=Müller","9.00","1","1","3","1","1"',
+        '"2026-03-03","Asia/Kathmandu","lead","1.00","1","0","3","1","1"',
+    ]
+
+
+def test_the_export_counts_a_session_from_an_earlier_day_on_the_first(viewer):
+    store("before", call(**at(minutes=MIDNIGHT + 5)))
+    catch_up()
+    assert exported(viewer, viewer.get(THIRD).text)[2:] == [
+        '"2026-03-03","Asia/Kathmandu","lead","1.00","2","0","4","1","1"'
     ]
 
 
@@ -93,7 +101,7 @@ def test_a_subagent_is_credited_once_its_cost_is_reported(viewer):
     catch_up()
     page = viewer.get(f"/overview/{link(viewer.get(THIRD).text, 'Show each subagent')}").text
     assert "=Müller 90% $9.00 tester 7% $0.70 lead 3% $0.30" in words(page)
-    assert exported(viewer, page)[-1].endswith('"tester","0.70"')
+    assert exported(viewer, page)[-1].endswith('"tester","0.70","0","0","0","0","0"')
 
 
 def test_figures_that_are_still_being_counted_say_so_and_are_not_exported(viewer):
