@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import Any
 
 from axes.utils import reset as reset_lockout
 from django.contrib.auth import SESSION_KEY
@@ -164,7 +165,7 @@ def add_token(actor: Actor, name: str, entropy: bytes | None = None, *, role: st
             max_role=role or Role.ADMIN,
             expires_at=timezone.now() + timedelta(days=days) if days else None,
         )
-        limits = {limit: value for limit, value in {"role": role, "days": days}.items() if value}
+        limits: dict[str, Any] = {key: value for key, value in {"role": role, "days": days}.items() if value}
         audit.record(actor, "token.added", person=owner.username, token=token.prefix, **limits)
     return secret
 

@@ -6,7 +6,7 @@ checks. Nothing is cached, so a changed endpoint or signing key applies to the n
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 from urllib.parse import parse_qs, urlsplit
 
 import jwt
@@ -155,8 +155,9 @@ def _explaining_failures() -> Iterator[None]:
     try:
         yield
     except requests.HTTPError as error:
-        cause = f"The provider answered HTTP {error.response.status_code} at {error.response.url}."
-        is_refused = error.response.request.method == "POST" and error.response.status_code < 500
+        response = cast(requests.Response, error.response)
+        cause = f"The provider answered HTTP {response.status_code} at {response.url}."
+        is_refused = response.request.method == "POST" and response.status_code < 500
         hint = " If this repeats, check THREADBOARD_OIDC_CLIENT_ID and its secret." if is_refused else ""
         raise ProviderError(cause + hint) from None
     except requests.JSONDecodeError:
