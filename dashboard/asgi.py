@@ -18,6 +18,7 @@ from dashboard.web.live.consumer import LiveConsumer
 
 _MAX_BODY_SIZE = 16 * 1024 * 1024
 _MAX_UPLOAD_SIZE = MAX_UPLOAD_BYTES + 1024 * 1024  # With room for the form around the files.
+_MAX_WEBHOOK_SIZE = 64 * 1024
 
 _live = AuthMiddlewareStack(LiveConsumer.as_asgi())
 
@@ -34,10 +35,13 @@ def build(*, follow: bool) -> ASGIApp:
     django = cast(ASGIApp, Handler())
     # Django spools a whole body to disk before it checks its size or its sender.
     pages = RequestBodyLimitMiddleware(django, _MAX_BODY_SIZE)
-    uploads = RequestBodyLimitMiddleware(django, _MAX_UPLOAD_SIZE)
+    by_path = {
+        "/import/": RequestBodyLimitMiddleware(django, _MAX_UPLOAD_SIZE),
+        "/webhooks/anthropic": RequestBodyLimitMiddleware(django, _MAX_WEBHOOK_SIZE),
+    }
 
     async def http(scope: Scope, receive: Receive, send: Send) -> None:
-        await (uploads if scope["path"] == "/import/" else pages)(scope, receive, send)
+        await by_path.get(scope["path"], pages)(scope, receive, send)
 
     return ProtocolTypeRouter({"http": http, "websocket": _socket, "lifespan": lifespan})
 

@@ -1,9 +1,10 @@
 """Finds sessions and notices their activity. The API has no stream of all sessions, and no list by last update."""
 
 import asyncio
+import math
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -12,12 +13,13 @@ from django.utils import timezone
 from dashboard.follower.catalog import Catalog
 from dashboard.follower.context import Context
 from dashboard.follower.deployments import FailedRunReader
+from dashboard.follower.hints import HintReader
 from dashboard.follower.workspace_check import WorkspaceCheck
 from dashboard.runtime.bus import Wakeup
 from dashboard.runtime.tasks import Jobs, describe_failure, keep_trying
 from dashboard.store.ingest import snapshots
 from dashboard.store.sync import leases, plans, status
-from dashboard.trace.fields import label, mapping
+from dashboard.trace.fields import Json, label, mapping
 from dashboard.trace.status import BUSY
 from dashboard.upstream.budget import Priority
 from dashboard.upstream.errors import ApiError
@@ -48,6 +50,7 @@ class Discovery:
             jobs.ensure("unlisted", partial(self._repeat, self._look_for_unlisted, "Looking for a session"))
             jobs.ensure("catalog", self._catalog.run)
             jobs.ensure("runs", FailedRunReader(self._context).run)
+            jobs.ensure("hints", partial(keep_trying, HintReader(self._context, self._refresh).run, "Reading hints"))
             await self._report_problems()
 
     async def _poll(self) -> float:
@@ -62,14 +65,18 @@ class Discovery:
 
     async def _sweep(self) -> float:
         """Lists every unarchived session, since an old one can wake, ask and be idle again between two polls."""
+        began = timezone.now()
         expected = await self._context.database.run(plans.unended_sessions)
         listed, pages = await self._record(self._context.api.sessions(lambda: Priority.SWEEP))
         if expected and expected.isdisjoint(listed):
             await self._check.require_same_workspace(())
-        await self._report(swept_at=timezone.now())
+        took = (timezone.now() - began).total_seconds()
+        interval = self._context.budget.interval(pages, *_SWEEP_PACE)
+        # At worst, a session wakes as one sweep begins, and is seen as the next one ends.
+        await self._report(swept_at=began, sweep_lag_seconds=math.ceil(max(interval, took) + took))
         self._unlisted = expected - listed
         self._found_unlisted.wake()
-        return self._context.budget.interval(pages, *_SWEEP_PACE)
+        return interval
 
     async def _sweep_archive(self) -> float:
         _, pages = await self._record(self._context.api.sessions(lambda: Priority.CHILD, archived=True))
@@ -89,24 +96,33 @@ class Discovery:
                 await self._write(snapshots.record_sessions, [session], asked_at)
         return 0
 
+    async def _refresh(self, session_id: str) -> bool:
+        asked_at = timezone.now()
+        session = await self._context.api.session(session_id, lambda: Priority.NEW)
+        return await self._record_page([session], asked_at, is_first=True)
+
     async def _record(self, pages: AsyncIterator[list[Any]], max_pages: int | None = None) -> tuple[set[str], int]:
         listed: set[str] = set()
         count, asked_at = 0, timezone.now()
         async for page in pages:
             sessions = [mapping(item) for item in page]
-            changed = list((await self._context.database.run(snapshots.changed_sessions, sessions)).items())
             listed.update(label(session.get("id")) for session in sessions)
-            self._catalog.notice(sessions)
-            if changed and not count:
-                await self._check.require_same_workspace(listed)
-            for start in range(0, len(changed), MAX_SESSIONS_PER_COMMIT):
-                await self._write(
-                    snapshots.record_changed, dict(changed[start : start + MAX_SESSIONS_PER_COMMIT]), asked_at
-                )
+            await self._record_page(sessions, asked_at, is_first=not count)
             count, asked_at = count + 1, timezone.now()
             if count == max_pages:
                 break
         return listed, count
+
+    async def _record_page(self, sessions: list[Json], asked_at: datetime, *, is_first: bool) -> bool:
+        """Returns whether any of them had changed."""
+        changed = list((await self._context.database.run(snapshots.changed_sessions, sessions)).items())
+        self._catalog.notice(sessions)
+        if changed and is_first:
+            await self._check.require_same_workspace({label(session.get("id")) for session in sessions})
+        for start in range(0, len(changed), MAX_SESSIONS_PER_COMMIT):
+            some = dict(changed[start : start + MAX_SESSIONS_PER_COMMIT])
+            await self._write(snapshots.record_changed, some, asked_at)
+        return bool(changed)
 
     async def _repeat(self, one_round: Callable[[], Awaitable[float]], doing: str) -> None:
         def note_problem(error: BaseException, tries: int) -> None:

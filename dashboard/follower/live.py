@@ -27,6 +27,7 @@ class LiveSession:
         self._context = context
         self._scheduler = scheduler
         self._plan = plan
+        self.is_read_first = False
         self._replanned = Wakeup()
         self._threads_changed = Wakeup()
         self._primary_read = asyncio.Event()
@@ -39,7 +40,13 @@ class LiveSession:
             urgency=self._urgency,
             rank=self._rank,
             is_watched=self._is_watched,
+            is_new_work=self._is_new_work,
         )
+
+    @property
+    def has_unread_new_work(self) -> bool:
+        is_unread = self._plan.is_behind or not self._primary_read.is_set() or self._primary.may_miss_events
+        return self._plan.is_new_work and is_unread
 
     @property
     def is_falling_behind(self) -> bool:
@@ -106,6 +113,7 @@ class LiveSession:
             urgency=self._child_urgency,
             rank=lambda: Rank.WATCHED_CHILD if self._plan.is_watched else Rank.CHILD,
             is_watched=self._is_watched,
+            is_new_work=self._is_new_work,
         )
         await self._scheduler.follow(log)
 
@@ -116,14 +124,20 @@ class LiveSession:
     def _is_watched(self) -> bool:
         return self._plan.is_watched
 
+    def _is_new_work(self) -> bool:
+        return self._plan.is_new_work
+
     def _urgency(self) -> Priority:
+        return Priority.NEW if self.is_read_first else self._usual_urgency()
+
+    def _usual_urgency(self) -> Priority:
         plan = self._plan
         return Priority.LIVE if plan.is_at_work or plan.has_woken or plan.is_watched else Priority.HISTORY
 
     def _child_urgency(self) -> Priority:
         if self._plan.is_watched:
             return Priority.WATCHED
-        return Priority.CHILD if self._urgency() is Priority.LIVE else Priority.HISTORY
+        return Priority.CHILD if self._usual_urgency() is Priority.LIVE else Priority.HISTORY
 
     def _rank(self) -> Rank:
         return Rank.ACTIVE_SESSION if self._plan.is_at_work or self._plan.is_watched else Rank.IDLE_SESSION

@@ -48,6 +48,7 @@ class LogFollower:
         urgency: Urgency,
         rank: Callable[[], Rank],
         is_watched: Callable[[], bool],
+        is_new_work: Callable[[], bool],
     ) -> None:
         """`read` lists the log to its end, and returns how many events were new."""
         self._context = context
@@ -62,6 +63,7 @@ class LogFollower:
         self._caught_up_from = 0.0
         self._has_caught_up = asyncio.Event()
         self.rank = rank
+        self.is_new_work = is_new_work
         self.has_slot = False
         self._last_event_at = 0.0
         self._is_waiting_for_writer = False
@@ -87,6 +89,11 @@ class LogFollower:
     def stale_for(self) -> float:
         """Seconds since the first sign of missing events that no read has yet covered, or 0."""
         return time.monotonic() - self._stale_marks[0] if self._stale_marks else 0
+
+    @property
+    def may_miss_events(self) -> bool:
+        """It is stale, or its stream has yet to open and catch up."""
+        return bool(self._stale_marks) or (self.has_slot and not (self.is_streaming and self._has_caught_up.is_set()))
 
     def read_soon(self) -> None:
         self._due.wake()

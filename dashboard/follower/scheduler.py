@@ -46,7 +46,8 @@ class StreamScheduler:
     def review(self, followers: int) -> None:
         """Moves streams to the logs that need them most, and starts the reads that are due."""
         ranks = {log: log.rank() for log in self._logs}
-        self._with_slot = set(sorted(ranks, key=lambda log: (ranks[log], not log.has_slot))[: self._max_streams])
+        in_order = sorted(ranks, key=lambda log: (ranks[log], not log.is_new_work(), not log.has_slot))
+        self._with_slot = set(in_order[: self._max_streams])
         alike = Counter((rank, log.is_streaming) for log, rank in ranks.items())
         intervals = {kind: self._budget.interval(count * followers, *_PACE[kind]) for kind, count in alike.items()}
         now = time.monotonic()
@@ -56,3 +57,5 @@ class StreamScheduler:
                 log.read_soon()
             if log.has_slot != (log in self._with_slot):
                 log.give_slot(not log.has_slot)
+                if not log.has_slot:
+                    log.read_soon()  # Its first read may have been waiting for the stream to open.

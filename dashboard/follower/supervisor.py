@@ -4,6 +4,8 @@ import asyncio
 import time
 from functools import partial
 
+from django.utils import timezone
+
 from dashboard.follower.context import Context
 from dashboard.follower.history import History
 from dashboard.follower.live import LiveSession
@@ -16,6 +18,8 @@ from dashboard.store.sync.plans import SessionPlan
 from dashboard.upstream.budget import Priority
 
 MAX_HISTORY_READS = 6
+MAX_READ_FIRST = 4
+"""So few that the newest activity never queues for long, however many sessions wake at once."""
 _TICK = 0.5
 
 
@@ -23,6 +27,7 @@ class Supervisor:
     def __init__(self, context: Context, max_streams: int) -> None:
         self._context = context
         self._scheduler = StreamScheduler(context.budget, max_streams)
+        self._started_at = timezone.now()
         self._history = History(context)
         self._wakeup = bus.Wakeup()
         self._jobs = Jobs(on_done=self._wakeup.wake)
@@ -47,6 +52,9 @@ class Supervisor:
         self._finished.clear()
         self._jobs.keep_only(self._plans)
         self._live = {key: self._following(plan) for key, plan in self._plans.items() if plan.is_live}
+        first = [session for session in self._live.values() if session.has_unread_new_work][:MAX_READ_FIRST]
+        for session in self._live.values():
+            session.is_read_first = session in first
         for key, plan in self._plans.items():
             if plan.is_live:
                 self._jobs.ensure(key, self._live[key].run, self._live[key])
@@ -61,7 +69,7 @@ class Supervisor:
         leases.release(self._context.id, self._finished)
         reading = sum(not plan.is_live and key not in self._finished for key, plan in self._plans.items())
         leases.claim(self._context.id, MAX_HISTORY_READS - reading, self._context.lease.followers)
-        return plans.of_follower(self._context.id, self._plans)
+        return plans.of_follower(self._context.id, self._started_at, self._plans)
 
     def _following(self, plan: SessionPlan) -> LiveSession:
         session = self._live.get(plan.id) or LiveSession(self._context, self._scheduler, plan)

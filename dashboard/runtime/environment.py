@@ -24,6 +24,7 @@ _BEFORE_NEXT_URL = re.compile(r"""["']?\s*[,;][\s,;]*["']?(?=[\w+.-]*:/)""")
 _SECRETS = (
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
+    "ANTHROPIC_WEBHOOK_SIGNING_KEY",
     "DATABASE_URL",
     "REDIS_URL",
     "THREADBOARD_NOTIFY_URLS",
@@ -171,6 +172,13 @@ class Environment:
             except ValueError:
                 raise ImproperlyConfigured(f"{name} must look like redis://:password@host:6379/0.") from None
         return url
+
+    def signing_key(self, name: str) -> str:
+        """Base64, whose padding may be left out."""
+        value = self.text(name)
+        if value and not re.fullmatch("(whsec_)?([A-Za-z0-9+/]{4}){6,}([A-Za-z0-9+/]{2,3}={0,2})?", value):
+            raise ImproperlyConfigured(f"{name} must be the whole secret that starts with whsec_. Copy it again.")
+        return value
 
     def secret(self, name: str) -> str:
         value = self.text(name)

@@ -1,6 +1,8 @@
 """The simulator's ASGI app and its controls."""
 
 import json
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
 
@@ -17,6 +19,7 @@ from dashboard.simulator.transport.gate import Gate, Received
 from dashboard.simulator.transport.remote import control_route
 from dashboard.simulator.transport.routes import api_routes
 from dashboard.simulator.transport.views import session_log, session_view, thread_view
+from dashboard.simulator.transport.webhooks import WebhookSender
 from dashboard.simulator.wire import ApiError, Json, encode, new_id, one_of, to_micros
 
 REMOTE_CONTROLS = (
@@ -26,7 +29,7 @@ REMOTE_CONTROLS = (
 )
 REMOTE_FAULTS = (
     "refuse drop_reply delay delay_reply hold release cut_streams stall_streams send_raw refuse_repeats "
-    "omit_empty_data stamp_answers_late idle_early cross_post_with_new_ids clear"
+    "omit_empty_data stamp_answers_late idle_early cross_post_with_new_ids lose_webhooks repeat_webhooks clear"
 )
 BARE_MODEL = "claude-sonnet-5-5"
 MAX_LOAD_SESSIONS = 20_000
@@ -87,6 +90,18 @@ class Simulator:
 
     def resume(self) -> None:
         self._world.set_paused(False)
+
+    @contextmanager
+    def sending_webhooks(self, url: str, key: str) -> Iterator[None]:
+        """Post webhooks to `url` for the length of the block. It is no remote control, since those need no key."""
+        with closing(WebhookSender(url, key)) as sender:
+            with self._world.change():
+                self._world.webhooks = sender
+            try:
+                yield
+            finally:
+                with self._world.change():
+                    self._world.webhooks = None
 
     def start_demo(self) -> None:
         """Seed the finished sessions, once per state file, and keep jobs going."""

@@ -17,12 +17,14 @@ class Priority(IntEnum):
     PERSON = 1
     """Someone waits for a page. It fails rather than wait long."""
     POLL = 2
-    LIVE = 3
-    """The primary logs of running, waiting and new sessions."""
-    SWEEP = 4
-    WATCHED = 5
-    CHILD = 6
-    HISTORY = 7
+    NEW = 3
+    """The few sessions with the latest activity that we have not read, and those that a webhook names."""
+    LIVE = 4
+    """The primary logs of running, waiting and woken sessions."""
+    SWEEP = 5
+    WATCHED = 6
+    CHILD = 7
+    HISTORY = 8
 
 
 Urgency = Callable[[], Priority]
@@ -30,6 +32,7 @@ Urgency = Callable[[], Priority]
 
 _WEIGHTS = {
     Priority.POLL: 24,
+    Priority.NEW: 20,
     Priority.LIVE: 12,
     Priority.SWEEP: 10,
     Priority.WATCHED: 5,
@@ -39,7 +42,7 @@ _WEIGHTS = {
 _MAX_UNDER_WAY = {Priority.LIVE: 24, Priority.WATCHED: 16, Priority.CHILD: 12, Priority.HISTORY: 8}
 """A class waits while this many reads are under way, so that slow history cannot take every connection."""
 _RESERVE_SHARE = 0.15
-_HISTORY_RESERVE_SHARE = 0.5
+_RESERVE_SHARES = {Priority.NEW: 0.05, Priority.HISTORY: 0.5}
 """Shares of the bucket that stay full, so that a page, or a session that wakes, is read at once."""
 _MAX_PAGE_WAIT_SECONDS = 5
 _OVERLOAD_GAP_SECONDS = 0.25
@@ -128,7 +131,7 @@ class ReadBudget:
                 first_of.setdefault(priority, turn)
         if not first_of:
             return 1 if self._queue else None
-        share = _HISTORY_RESERVE_SHARE if first_of.keys() == {Priority.HISTORY} else _RESERVE_SHARE
+        share = min(_RESERVE_SHARES.get(priority, _RESERVE_SHARE) for priority in first_of)
         if wait := await self.bucket.take(leaving=share * (self.bucket.capacity - 1)):
             return min(wait + 0.001, 1)
         turn = first_of[self._turns.next(set(first_of))]

@@ -12,6 +12,7 @@ from dashboard.simulator.state.model import Entry, Session, Thread
 from dashboard.simulator.state.state_file import StateFile
 from dashboard.simulator.transport.dialect import preview_event
 from dashboard.simulator.transport.streams import StreamHub
+from dashboard.simulator.transport.webhooks import TYPE_OF_EVENT, WebhookSender
 from dashboard.simulator.wire import SECOND, ApiError, Json, encode, format_stamp, new_id, parse_stamp
 
 CALL_ID_FIELDS = ("tool_use_id", "mcp_tool_use_id", "custom_tool_use_id")
@@ -26,6 +27,8 @@ class Quirks:
     stamp_answers_late: bool = False
     idle_early: bool = False
     cross_post_with_new_ids: bool = False
+    lose_webhooks: bool = False
+    repeat_webhooks: bool = False
 
 
 def with_call_ids(event: Json, ids: dict[str, str]) -> Json:
@@ -46,6 +49,7 @@ class World:
         self.clock = Clock(pace)
         self.streams = StreamHub(keepalive)
         self.quirks = Quirks()
+        self.webhooks: WebhookSender | None = None
         self.replies: dict[tuple[str, str], list[Json]] = {}
         self.rendered: dict[str, bytes] = {}  # Session objects as listed, dropped when they change.
         self._file = StateFile(state_file) if state_file else None
@@ -138,6 +142,7 @@ class World:
         self.sessions[session.id] = session
         bisect.insort(self.by_creation, session, key=creation_order)
         self.mark_changed(session)
+        self._send_webhook(session, "session.created")
 
     def remove(self, session: Session) -> None:
         del self.sessions[session.id]
@@ -181,6 +186,7 @@ class World:
         thread.log.append(entry)
         if stream:
             self.streams.publish(thread.id, entry.body)
+        self._send_webhook_for(session, thread, event)
         return event
 
     def enqueue(self, session: Session, event: Json) -> None:
@@ -197,3 +203,14 @@ class World:
         """Stream an event that no list will ever return."""
         stamped = {"id": new_id("sevt"), "processed_at": format_stamp(self.touch(session)), **event}
         self.streams.publish(thread.id, encode(stamped))
+        self._send_webhook_for(session, thread, event)
+
+    def _send_webhook_for(self, session: Session, thread: Thread, event: Json) -> None:
+        if self.webhooks and not thread.is_child and (kind := TYPE_OF_EVENT.get(str(event.get("type")))):
+            about = {"session_thread_id": event.get("session_thread_id", thread.id)} if ".thread_" in kind else {}
+            self._send_webhook(session, kind, **about)
+
+    def _send_webhook(self, session: Session, kind: str, **fields: str) -> None:
+        if self.webhooks and not self.quirks.lose_webhooks:
+            data = {"type": kind, "id": session.id, "session_id": session.id, **fields}
+            self.webhooks.send(data, self.clock.now, copies=2 if self.quirks.repeat_webhooks else 1)

@@ -140,6 +140,13 @@ class Faults:
         """A child's event has one id in its own log and another in the session's. An answer may name either."""
         self._world.quirks.cross_post_with_new_ids = enabled
 
+    def lose_webhooks(self, enabled: bool = True) -> None:
+        self._world.quirks.lose_webhooks = enabled
+
+    def repeat_webhooks(self, enabled: bool = True) -> None:
+        """Each webhook is sent twice, with the same id."""
+        self._world.quirks.repeat_webhooks = enabled
+
     def clear(self) -> None:
         """Disarm every fault. Stalled streams carry new events again; what they missed stays lost."""
         with self._lock:

@@ -74,7 +74,12 @@ class SimulatorServer:
 
 
 def serve(
-    port: int = 0, dialect: str = "current", demo: bool = False, pace: float = 1.0, state_file: Path | str | None = None
+    port: int = 0,
+    dialect: str = "current",
+    demo: bool = False,
+    pace: float = 1.0,
+    state_file: Path | str | None = None,
+    webhooks: tuple[str, str] | None = None,
 ) -> None:
     """Print the URL, then serve, to any API key, until interrupted or terminated."""
     simulator = Simulator(dialect, api_key=None, pace=pace, state_file=state_file)
@@ -82,6 +87,7 @@ def serve(
         simulator.start_demo()
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with contextlib.suppress(KeyboardInterrupt), SimulatorServer(simulator, port) as server:
+    sending = simulator.sending_webhooks(*webhooks) if webhooks else contextlib.nullcontext()
+    with contextlib.suppress(KeyboardInterrupt), sending, SimulatorServer(simulator, port) as server:
         print(f"Simulator ({dialect} dialect, any API key) at {server.url}", flush=True)
         threading.Event().wait()

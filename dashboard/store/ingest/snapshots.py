@@ -18,7 +18,7 @@ from dashboard.trace import dialect
 from dashboard.trace.fields import Json, cents, encode, label, mapping, moment, to_stamp
 from dashboard.trace.status import BUSY, Status
 
-_MAX_OBJECT_LAG = timedelta(seconds=1)
+MAX_OBJECT_LAG = timedelta(seconds=1)
 """A session or thread object can be this far behind its events."""
 _JUST_CREATED = timedelta(minutes=1)
 _MAX_NEW_LIVE_SESSIONS = 20
@@ -152,7 +152,7 @@ def _observe(row: SessionOrThread, data: Json, asked_at: datetime) -> bool:
 
 def _has_newer_status(row: SessionOrThread, asked_at: datetime) -> bool:
     """Whether an event has reported a status that a list requested at `asked_at` may not show yet."""
-    return row.status_heard_at is not None and row.status_heard_at > asked_at - _MAX_OBJECT_LAG
+    return row.status_heard_at is not None and row.status_heard_at > asked_at - MAX_OBJECT_LAG
 
 
 def _status(data: Json) -> Status:

@@ -14,7 +14,7 @@ from dashboard.store.models.rules import DeadlinePause, Policy, Rule, RuleAction
 from dashboard.store.models.sessions import Backlog, Event, PrunedSession, Session, Thread
 from dashboard.store.models.submissions import Submission
 from dashboard.store.models.timelines import MergedTimeline
-from dashboard.store.models.workspace import Follower, ReadTokens, Workspace
+from dashboard.store.models.workspace import Follower, ReadHint, ReadTokens, Workspace
 
 __all__ = [
     "Alert",
@@ -44,6 +44,7 @@ __all__ = [
     "PendingReview",
     "Policy",
     "PrunedSession",
+    "ReadHint",
     "ReadTokens",
     "RequestState",
     "ResourceName",

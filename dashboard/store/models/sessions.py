@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
 from django.db import models
+from django.db.models.functions import Coalesce, Greatest
 
 from dashboard.store.models.fields import StorableTextField
 from dashboard.trace import events
@@ -24,6 +25,8 @@ RECENT = timedelta(minutes=10)
 REBUILD = -1
 """As a session's `derived_change`, it asks for everything to be derived again from its events."""
 HAS_UNDERIVED_CHANGES = models.Q(derived_change__lt=models.F("change"))
+LAST_ACTIVITY = Greatest("active_at", Coalesce("woke_at", "active_at"))
+"""A session can wake while its `updated_at` stands still."""
 FILE_CALLS = models.Q(tool_name="write") | models.Q(tool_name="edit")
 COORDINATOR_MESSAGES = models.Q(type="agent.message", log=events.PRIMARY)
 

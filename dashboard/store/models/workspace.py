@@ -10,7 +10,10 @@ class Workspace(models.Model):
 
     upstream_id = StorableTextField(default="", help_text="The API's id of the workspace, once it has sent one.")
     synced_at = models.DateTimeField(null=True, help_text="The last good poll.")
-    swept_at = models.DateTimeField(null=True, help_text="The end of the last sweep of all sessions.")
+    swept_at = models.DateTimeField(null=True, help_text="When the last complete sweep of all sessions began.")
+    sweep_lag_seconds = models.IntegerField(
+        db_default=0, default=0, help_text="How long sweeps can take to notice that a session woke."
+    )
     overdue_at = models.DateTimeField(null=True, help_text="When the next good poll would be late.")
     problem = StorableTextField(default="")
     dialect = StorableTextField(default="", help_text="The dialect that the server was found to speak.")
@@ -40,6 +43,14 @@ class ReadTokens(models.Model):
     filled_at = models.FloatField(default=0)
     paused_until = models.FloatField(default=0)
     pause_cause = StorableTextField(default="")
+
+
+class ReadHint(models.Model):
+    """A session that a webhook named, and that has not been read since. It may not be stored, or not exist."""
+
+    session_id = StorableTextField(primary_key=True)
+    received_at = models.DateTimeField()
+    due_at = models.DateTimeField()
 
 
 _WORKSPACE = Prepared(lambda: Workspace.objects.filter(pk=1))

@@ -19,7 +19,7 @@ from dashboard.store.approvals import deliveries
 from dashboard.store.database.prepared import Prepared, slot
 from dashboard.store.database.transactions import announce, writing
 from dashboard.store.models import Backlog, Follower, RequestState, Session, Workspace
-from dashboard.store.models.sessions import RECENT
+from dashboard.store.models.sessions import LAST_ACTIVITY, RECENT
 from dashboard.store.sync import workspace
 from dashboard.trace.status import Status
 from dashboard.trace.workspace import KeyCheck, KeyWorkspace
@@ -30,7 +30,9 @@ LEASE_SECONDS = 8
 _MAX_HANDOVERS = 5
 _MAX_HISTORY_CLAIMS = 20
 
-_LIVE = Prepared(lambda: Session.objects.filter(_is_live()).values_list("pk", "follower"))
+_LIVE = Prepared(
+    lambda: Session.objects.filter(_is_live()).order_by(LAST_ACTIVITY.desc()).values_list("pk", "follower")
+)
 _WATCHED_UNREAD = Prepared(lambda: _unread().filter(watched_until__gt=slot("now")).values_list("pk"))
 _NEXT_UNREAD = Prepared(lambda: _unread().order_by("-backlog", "-active_at").values_list("pk")[:_MAX_HISTORY_CLAIMS])
 
@@ -114,7 +116,7 @@ def remove_all_followers() -> None:
 
 
 def claim(follower: str, history_slots: int, followers: int) -> None:
-    """Takes a fair share of the live sessions, those that someone has open, and the most pressing of the rest."""
+    """Takes a fair share of the live sessions, newest first, the watched ones, and the most pressing of the rest."""
     now = timezone.now()
     may_claim = Follower.objects.filter(pk=follower, alive_until__gt=now, key_check=KeyCheck.PASSED)
     if not may_claim.exists():
@@ -124,7 +126,7 @@ def claim(follower: str, history_slots: int, followers: int) -> None:
     ours = [pk for pk, holder in live if holder == follower]
     room = math.ceil(len(live) / followers) - len(ours)
     if room < -1 - len(ours) // 5:  # Another follower has joined. Moving a session costs reads, hence the slack.
-        release(follower, ours[: min(-room, _MAX_HANDOVERS)])
+        release(follower, ours[-min(-room, _MAX_HANDOVERS) :])
     wanted = [pk for pk, holder in live if not holder][: max(0, room)]
     wanted += [pk for (pk,) in _WATCHED_UNREAD.rows(**times)]
     if history_slots > 0:

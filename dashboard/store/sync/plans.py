@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from django.db.models import Case, Q, When
@@ -10,21 +11,26 @@ from django.utils import timezone
 
 from dashboard.store.database.prepared import Prepared, slot, slots
 from dashboard.store.models import Session, Thread
-from dashboard.store.models.sessions import RECENT
+from dashboard.store.models.sessions import LAST_ACTIVITY, RECENT
 from dashboard.trace.status import AT_WORK, Status
 
 _LEASED = Prepared(
-    lambda: Session.objects.filter(follower=slot("follower")).values_list(
-        "pk",
-        "change",
-        "state",
-        "reported_status",
-        "backlog",
-        "fingerprint",
-        _whether(Session.is_live(slot("now"), slot("recently"))),
-        _whether(Q(woke_at__gt=slot("recently"))),
-        _whether(Q(watched_until__gt=slot("now"))),
-        _whether(Q(behind_since__isnull=False)),
+    lambda: (
+        Session.objects.filter(follower=slot("follower"))
+        .order_by(LAST_ACTIVITY.desc())
+        .values_list(
+            "pk",
+            "change",
+            "state",
+            "reported_status",
+            "backlog",
+            "fingerprint",
+            _whether(Session.is_live(slot("now"), slot("recently"))),
+            _whether(Q(woke_at__gt=slot("recently"))),
+            _whether(Q(watched_until__gt=slot("now"))),
+            _whether(Q(behind_since__isnull=False)),
+            _whether(Q(woke_at__gt=slot("new_since")) | Q(active_at__gt=slot("new_since"))),
+        )
     )
 )
 _THREADS = Prepared(
@@ -64,17 +70,19 @@ class SessionPlan:
     has_woken: bool
     is_watched: bool
     is_behind: bool
+    is_new_work: bool
+    """It was active recently, and since this follower started. The rest is the backlog."""
 
     @property
     def is_at_work(self) -> bool:
         return self.state in AT_WORK
 
 
-def of_follower(follower: str, previous: Mapping[str, SessionPlan]) -> dict[str, SessionPlan]:
-    """Threads are loaded again only for the sessions that changed since `previous`."""
+def of_follower(follower: str, started_at: datetime, previous: Mapping[str, SessionPlan]) -> dict[str, SessionPlan]:
+    """The latest activity comes first. Threads are loaded again only for the sessions that changed since `previous`."""
     now = timezone.now()
-    leased = _LEASED.rows(follower=follower, now=now, recently=now - RECENT)
-    rows: list[tuple[Any, ...]] = [(*row[:-4], *map(bool, row[-4:])) for row in leased]
+    leased = _LEASED.rows(follower=follower, now=now, recently=now - RECENT, new_since=max(started_at, now - RECENT))
+    rows: list[tuple[Any, ...]] = [(*row[:-5], *map(bool, row[-5:])) for row in leased]
     changed = {row[0] for row in rows if row[0] not in previous or previous[row[0]].change != row[1]}
     threads = threads_of(changed)
     threads |= {row[0]: previous[row[0]].threads for row in rows if row[0] not in changed}

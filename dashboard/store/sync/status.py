@@ -1,5 +1,6 @@
 """Whether an empty inbox can be trusted, and if not, why."""
 
+import math
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -18,6 +19,7 @@ from dashboard.store.sync.workspace import mismatch as workspace_mismatch
 from dashboard.trace.fields import from_stamp
 
 WATCH_SECONDS = 30
+MAX_UNMENTIONED_LAG_SECONDS = 30
 
 _IS_BEHIND = Q(behind_since__gt=from_stamp(0))  # SQLite uses no index for IS NOT NULL.
 _UNCHECKED = counting(lambda: Session.objects.filter(_IS_BEHIND, Q(behind_since__lt=slot("late")) | ~Q(problem="")))
@@ -36,6 +38,7 @@ class SyncStatus:
     is_workspace_mismatch: bool
     synced_at: datetime | None
     swept_at: datetime | None
+    sweep_lag_seconds: int
     unchecked: int
     """Sessions that may hold a request that we have not read yet."""
     failing: tuple[Session, ...]
@@ -52,6 +55,14 @@ class SyncStatus:
         """When every session had last been checked. A poll alone can miss an old session that woke."""
         return min(self.synced_at, self.swept_at) if self.synced_at and self.swept_at else None
 
+    @property
+    def lag_warning(self) -> str:
+        """How long a call can stay unseen, in a workspace so large that it matters."""
+        if self.problem or self.sweep_lag_seconds <= MAX_UNMENTIONED_LAG_SECONDS:
+            return ""
+        condition = " if its webhook is lost" if settings.ANTHROPIC_WEBHOOK_SIGNING_KEY else ""
+        return f"A call in an old session can take {math.ceil(self.sweep_lag_seconds / 60)} min to show{condition}"
+
 
 def sync_status() -> SyncStatus:
     now = timezone.now()
@@ -65,6 +76,7 @@ def sync_status() -> SyncStatus:
         is_workspace_mismatch=mismatch is not None,
         synced_at=workspace.synced_at,
         swept_at=workspace.swept_at,
+        sweep_lag_seconds=workspace.sweep_lag_seconds,
         unchecked=unchecked,
         failing=tuple(_FAILING.models()) if unchecked else (),
         history_left=history_left,

@@ -21,7 +21,8 @@ class Handler(ASGIHandler):
 
     async def handle(self, scope: Any, receive: Any, send: Any) -> None:
         if scope["method"] not in ("GET", "HEAD"):
-            expect_write()
+            if not scope["path"].startswith("/webhooks/"):  # Nobody waits for one, and many would stall the writer.
+                expect_write()
             receive = _body_only(receive)
         await super().handle(scope, receive, send)
 

@@ -1,0 +1,84 @@
+"""New work goes before the backlog, and the status says how stale the inbox can be."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from dashboard.follower import discovery
+from dashboard.store.ingest import snapshots
+from dashboard.store.models import Session, Workspace
+from dashboard.store.sync import leases
+from dashboard.store.sync.status import sync_status
+from dashboard.trace.workspace import KeyWorkspace
+from tests.support.following import in_inbox
+from tests.support.waiting import until
+
+BACKLOG = 150
+
+
+def logs_listed(rig):
+    return [got.path.split("/")[3] for got in rig.requests_to("GET", "/events")]
+
+
+@pytest.mark.parametrize("asker", ["new session", "session in the backlog"])
+def test_a_new_call_is_read_and_streamed_before_the_backlog_which_still_moves(rig, settings, asker):
+    settings.THREADBOARD_READS_PER_MINUTE, settings.THREADBOARD_MAX_STREAMS = 300, 5
+    waiting = [rig.sim.create_session() for _ in range(BACKLOG)]
+    for session_id in waiting:
+        rig.sim.ask(session_id)
+    snapshots.record_sessions([rig.sim.session(each) for each in waiting], timezone.now())
+    Session.objects.update(state="waiting")  # As after a restart.
+    rig.start()
+    until(lambda: len(logs_listed(rig)) > 15)
+
+    unread = [each for each in waiting if each not in logs_listed(rig)]
+    session_id = rig.sim.create_session() if asker == "new session" else unread[0]
+    rig.sim.record_requests()
+    in_inbox(rig.sim.ask(session_id))
+    until(lambda: rig.sim.open_streams(session_id))
+    assert logs_listed(rig).index(session_id) < 30 < len(unread) / 3
+    assert not sync_status().is_trusted
+
+    read = set(logs_listed(rig))
+    until(
+        lambda: rig.sim.ask(rig.sim.create_session()) and len(set(logs_listed(rig)) & set(unread) - read) > 1, every=0.3
+    )
+
+
+def test_a_follower_with_room_for_half_of_the_sessions_leases_the_newest(db):
+    now = timezone.now()
+    for number, minutes in enumerate([3, 4, 1, 5]):
+        at = now - timedelta(minutes=minutes)
+        Session.objects.create(id=f"sesn_{number}", created_at=at, active_at=at, woke_at=now if number == 3 else None)
+    leases.renew("ours", KeyWorkspace(""))
+    leases.claim("ours", history_slots=0, followers=2)
+    assert set(Session.objects.filter(follower="ours").values_list("pk", flat=True)) == {"sesn_2", "sesn_3"}
+
+
+def test_the_inbox_is_as_old_as_the_start_of_the_last_sweep(rig, monkeypatch):
+    monkeypatch.setattr(discovery, "_SWEEP_PACE", (1, 150))
+    listed_at, record = [], discovery.Discovery._record
+
+    async def noting_the_time(self, *arguments, **options):
+        listed_at.append(timezone.now())
+        return await record(self, *arguments, **options)
+
+    monkeypatch.setattr(discovery.Discovery, "_record", noting_the_time)
+    rig.sim.faults.delay_reply(0.5, times=None, path="/sessions$")
+    rig.start()
+    assert until(lambda: sync_status().checked_at) < listed_at[0] + timedelta(seconds=0.5)
+    assert sync_status().lag_warning == "A call in an old session can take 3 min to show"
+
+
+@pytest.mark.parametrize(
+    ("seconds", "key", "words"),
+    [(5, "", None), (200, "", "take 4 min to show."), (200, "whsec_x", "take 4 min to show if its webhook is lost.")],
+)
+def test_an_empty_inbox_says_how_long_a_call_can_stay_unseen(admin, settings, seconds, key, words):
+    settings.ANTHROPIC_WEBHOOK_SIGNING_KEY = key
+    leases.renew("ours", KeyWorkspace(""))
+    Workspace.objects.update(synced_at=timezone.now(), swept_at=timezone.now(), sweep_lag_seconds=seconds)
+    page = admin.get("/").text
+    assert "Nothing waits for you" in page
+    assert f"{words}</p>" in page if words else "old session" not in page
