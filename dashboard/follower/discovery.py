@@ -18,7 +18,7 @@ from dashboard.follower.workspace_check import WorkspaceCheck
 from dashboard.runtime.bus import Wakeup
 from dashboard.runtime.tasks import Jobs, describe_failure, keep_trying
 from dashboard.store.ingest import snapshots
-from dashboard.store.sync import leases, plans, status
+from dashboard.store.sync import leases, plans, progress, status
 from dashboard.trace.fields import Json, label, mapping
 from dashboard.trace.status import BUSY
 from dashboard.upstream.budget import Priority
@@ -41,6 +41,7 @@ class Discovery:
         self._problems: dict[str, str] = {}
         self._unlisted: set[str] = set()
         self._found_unlisted = Wakeup()
+        self._has_swept = False
 
     async def run(self) -> None:
         async with Jobs() as jobs:
@@ -70,6 +71,9 @@ class Discovery:
         listed, pages = await self._record(self._context.api.sessions(lambda: Priority.SWEEP))
         if expected and expected.isdisjoint(listed):
             await self._check.require_same_workspace(())
+        if not self._has_swept:
+            await self._write(progress.mark_all_overdue)
+            self._has_swept = True
         took = (timezone.now() - began).total_seconds()
         interval = self._context.budget.interval(pages, *_SWEEP_PACE)
         # At worst, a session wakes as one sweep begins, and is seen as the next one ends.

@@ -1,5 +1,6 @@
 """New work goes before the backlog, and the status says how stale the inbox can be."""
 
+import time
 from datetime import timedelta
 
 import pytest
@@ -58,16 +59,11 @@ def test_a_follower_with_room_for_half_of_the_sessions_leases_the_newest(db):
 
 def test_the_inbox_is_as_old_as_the_start_of_the_last_sweep(rig, monkeypatch):
     monkeypatch.setattr(discovery, "_SWEEP_PACE", (1, 150))
-    listed_at, record = [], discovery.Discovery._record
-
-    async def noting_the_time(self, *arguments, **options):
-        listed_at.append(timezone.now())
-        return await record(self, *arguments, **options)
-
-    monkeypatch.setattr(discovery.Discovery, "_record", noting_the_time)
-    rig.sim.faults.delay_reply(0.5, times=None, path="/sessions$")
+    rig.sim.faults.delay_reply(0.3, times=None, path="/sessions$")
     rig.start()
-    assert until(lambda: sync_status().checked_at) < listed_at[0] + timedelta(seconds=0.5)
+    checked_at = until(lambda: sync_status().checked_at)
+    (sweep,) = (got for got in rig.requests_to("GET", "/sessions") if got.query == {"limit": ["100"]})
+    assert (timezone.now() - checked_at).total_seconds() > time.monotonic() - sweep.at - 0.1
     assert sync_status().lag_warning == "A call in an old session can take 3 min to show"
 
 

@@ -53,6 +53,14 @@ def mark_behind(session_ids: Collection[str], follower: str) -> None:
             announce(bus.SYNC)
 
 
+def mark_all_overdue() -> None:
+    """What the first sweep finds unread may have waited since long before the start, so pages say so at once."""
+    late = timezone.now() - CATCH_UP_TIME
+    with writing():
+        recent = Session.objects.filter(behind_since__gt=late).select_for_update().order_by("pk")
+        Session.objects.filter(pk__in=recent.values("pk")).update(behind_since=late)
+
+
 def child_read(session_id: str, thread_id: str, status_stamp: int, follower: str | None = None) -> None:
     """`status_stamp` is the thread's when the read began; a later status means that there is more to read."""
     with revising_one(session_id, follower) as revision:
