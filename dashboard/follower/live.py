@@ -132,7 +132,10 @@ class LiveSession:
 
     def _usual_urgency(self) -> Priority:
         plan = self._plan
-        return Priority.LIVE if plan.is_at_work or plan.has_woken or plan.is_watched else Priority.HISTORY
+        # Otherwise a backlog would open all its streams before it listed the first log.
+        is_half_read = plan.is_behind and self._primary.is_streaming
+        is_urgent = plan.is_at_work or plan.has_woken or plan.is_watched or is_half_read
+        return Priority.LIVE if is_urgent else Priority.HISTORY
 
     def _child_urgency(self) -> Priority:
         if self._plan.is_watched:

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from dashboard.follower import discovery
 from dashboard.store.ingest import snapshots
-from dashboard.store.models import Session, Workspace
+from dashboard.store.models import Session, ToolRequest, Workspace
 from dashboard.store.sync import leases
 from dashboard.store.sync.status import sync_status
 from dashboard.trace.workspace import KeyWorkspace
@@ -45,6 +45,15 @@ def test_a_new_call_is_read_and_streamed_before_the_backlog_which_still_moves(ri
     until(
         lambda: rig.sim.ask(rig.sim.create_session()) and len(set(logs_listed(rig)) & set(unread) - read) > 1, every=0.3
     )
+
+
+def test_a_first_start_brings_calls_in_before_it_has_opened_every_stream(rig, settings):
+    settings.THREADBOARD_READS_PER_MINUTE = 300
+    for _ in range(BACKLOG):
+        rig.sim.ask(rig.sim.create_session())
+    rig.start()
+    until(lambda: ToolRequest.objects.inbox().count() >= 3)
+    assert rig.sim.open_streams() < BACKLOG / 3
 
 
 def test_a_follower_with_room_for_half_of_the_sessions_leases_the_newest(db):

@@ -29,7 +29,9 @@ _LEASED = Prepared(
             _whether(Q(woke_at__gt=slot("recently"))),
             _whether(Q(watched_until__gt=slot("now"))),
             _whether(Q(behind_since__isnull=False)),
-            _whether(Q(woke_at__gt=slot("new_since")) | Q(active_at__gt=slot("new_since"))),
+            _whether(
+                Q(woke_at__gt=slot("new_since")) | Q(active_at__gt=slot("new_since")) | Session.is_watched(slot("now"))
+            ),
         )
     )
 )
@@ -71,7 +73,7 @@ class SessionPlan:
     is_watched: bool
     is_behind: bool
     is_new_work: bool
-    """It was active recently, and since this follower started. The rest is the backlog."""
+    """It is watched, or was active recently and since this follower started. The rest is the backlog."""
 
     @property
     def is_at_work(self) -> bool:
