@@ -13,7 +13,7 @@ from tests.support.server import PASSWORD
 pytestmark = pytest.mark.django_db
 
 PUBLIC = {"/healthz", "/readyz", "/login/", "/logout/", "/setup/", "/demo/", "/api/"}
-PUBLIC |= {"/login/link/", "/oidc/authenticate/", "/oidc/callback/"}
+PUBLIC |= {"/login/link/", "/oidc/authenticate/", "/oidc/callback/", "/webhooks/anthropic"}
 
 
 def every_path(patterns, prefix="/"):
