@@ -12,6 +12,7 @@ from dashboard.runtime.tasks import Loop, every, supervising
 from dashboard.store import search
 from dashboard.store.archive import retention
 from dashboard.store.database.transactions import DatabaseThread, checkpoint_log, end_stalled_writes
+from dashboard.store.purging.steps import purge_some
 from dashboard.store.sessions import merged_timelines
 
 _BUSY_SHARE = 0.6
@@ -26,6 +27,7 @@ async def housekeeping() -> AsyncIterator[None]:
             "Indexing for search": partial(_in_batches, database, search.index_some, rest=0.5),
             "Deriving from events": partial(_in_batches, database, Deriver().step, rest=0.5),
             "Removing old sessions": partial(_in_batches, database, retention.prune_some, rest=5),
+            "Purging credentials": partial(_in_batches, database, purge_some, rest=1),
             "Merging long timelines": partial(_in_batches, database, merged_timelines.merge_some, rest=10),
             "Ending abandoned API writes": partial(_in_batches, database, writes.end_abandoned, rest=2),
             "Making a checkpoint": every(0.5, database.run, checkpoint_log),

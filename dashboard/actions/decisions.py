@@ -59,6 +59,8 @@ def decide(
     request = _find(session_id, call_id, Kind.CONFIRMATION)
     if result == "allow" and request.input_omitted:
         raise Invalid("This call's input is past the size limit and cannot be shown, so it can only be denied.")
+    if result == "allow" and request.hides_purged_text:
+        raise Invalid("A part of this call's input was purged and cannot be shown, so it can only be denied.")
     reply: Json = {"type": "user.tool_confirmation", "tool_use_id": call_id, "result": result}
     if result == "deny" and reason:
         reply["deny_message"] = reason

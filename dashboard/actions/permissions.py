@@ -29,6 +29,7 @@ class Permission(Enum):
     CREATE_ENVIRONMENTS = "create an environment", _ADMINS
     CHANGE_RULES = "change rules", _ADMINS
     CHANGE_THRESHOLDS = "change the thresholds", _ADMINS
+    PURGE = "purge credentials", _ADMINS
     MANAGE_PEOPLE = "manage people", _ADMINS
     REVIEW = "review suspended rules and tokens", _ADMINS
     CHANGE_WORKSPACE = "change the workspace", _ADMINS

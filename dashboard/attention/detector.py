@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from dashboard.attention import decisions, repetition, states
+from dashboard.attention import decisions, repetition, secrets, states
 from dashboard.attention.findings import Finding
 from dashboard.attention.reconciling import reconcile
 from dashboard.attention.unasked import DenyRules
@@ -16,6 +16,7 @@ from dashboard.runtime.outages import is_outage
 from dashboard.runtime.tasks import FailureLog
 from dashboard.store.attention import evidence, progress
 from dashboard.store.attention.evidence import SessionFacts, StoredItem
+from dashboard.store.database.changes import Changes
 from dashboard.store.models import AttentionKind, AttentionSettings
 from dashboard.store.sync.status import sync_status
 from dashboard.trace.decoding import decode
@@ -71,7 +72,9 @@ class Detector:
         rules = DenyRules(RuleSet.in_force().rules if changed else ())
         for start in range(0, len(changed), MAX_SESSIONS_PER_STEP):
             yield
-            self._examine(changed[start : start + MAX_SESSIONS_PER_STEP], stored, settings, rules, to_stamp(oldest))
+            some = changed[start : start + MAX_SESSIONS_PER_STEP]
+            yield from secrets.examine(self._changes(some), to_stamp(oldest), to_stamp(now))
+            self._examine(some, stored, settings, rules, to_stamp(oldest))
         yield
 
         keys = {item.key for items in stored.values() for item in items}
@@ -102,6 +105,9 @@ class Detector:
         watch = self._watches[session.id]
         return watch.change != session.change or watch.findings is None
 
+    def _changes(self, sessions: Sequence[SessionFacts]) -> Changes:
+        return {each.id: (self._watches[each.id].change, each.change) for each in sessions}
+
     def _examine(
         self,
         sessions: Sequence[SessionFacts],
@@ -110,7 +116,7 @@ class Detector:
         rules: DenyRules,
         oldest: int,
     ) -> None:
-        changes = {each.id: (self._watches[each.id].change, each.change) for each in sessions}
+        changes = self._changes(sessions)
         lasting = [decisions.expired(request) for request in evidence.expired_requests(changes)]
         calls: defaultdict[str, defaultdict[str, list[tuple[int, int]]]] = defaultdict(lambda: defaultdict(list))
         for row in evidence.new_calls(changes, oldest):

@@ -17,6 +17,7 @@ from dashboard.store.models import Rule, RuleAction, ToolRequest
 from dashboard.store.sessions.context import SessionContext, context_of
 from dashboard.trace.decoding import is_deeper_than
 from dashboard.trace.fields import encode, label, mapping
+from dashboard.trace.secrets.erasing import has_marker
 
 logger = logging.getLogger(__name__)
 
@@ -150,7 +151,10 @@ def _matches(
         is_bash = request.tool_name == "bash"
         yield from ((each, match) for each in commands if not (is_bash and each.problem))
     else:
-        yield from ((each, min(match, found)) for each, found in _in_script(rule, glob, request.input[field]).items())
+        found = _in_script(rule, glob, request.input[field])
+        if request.input_purged and rule.action != RuleAction.ALLOW:  # The rule may be about what was erased.
+            found = dict.fromkeys(commands, Match.MAYBE) | found
+        yield from ((each, min(match, certainty)) for each, certainty in found.items())
 
 
 def _in_script(rule: Rule, glob: str, script: str) -> dict[Command, Match]:
@@ -200,12 +204,15 @@ def _conditions(rule: Rule, request: ToolRequest, skipped_field: str) -> Iterato
     if request.input_omitted:
         yield Match.MAYBE if allows or rule.input else Match.YES
         return
+    if request.input_purged and (allows or has_marker(rule.raw_input)):
+        yield Match.MAYBE  # One marker stands for every purged credential.
     given = mapping(request.input)
     for field, glob in rule.input.items():
         if field not in given:
             yield Match.NO
         elif field != skipped_field:
-            yield max(_field_match(rule, each, field, given[field]) for each in {glob, glob.strip()})
+            found = max(_field_match(rule, each, field, given[field]) for each in {glob, glob.strip()})
+            yield max(found, Match.MAYBE) if request.input_purged and not allows else found
     if allows and is_deeper_than(MAX_INPUT_DEPTH, request.input):
         yield Match.MAYBE
 

@@ -155,7 +155,8 @@ class Environment:
                 "timeout": 30,
                 # SQLite's own checkpoints do not hold the write lock; see `transactions.checkpoint_log`.
                 "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA wal_autocheckpoint=0;"
-                f" PRAGMA journal_size_limit={MAX_IDLE_LOG_BYTES}; PRAGMA temp_store=MEMORY",
+                f" PRAGMA journal_size_limit={MAX_IDLE_LOG_BYTES}; PRAGMA temp_store=MEMORY;"
+                " PRAGMA secure_delete=ON",
             }
         else:
             _require(name, "psycopg_pool")

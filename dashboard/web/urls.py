@@ -11,6 +11,7 @@ _PACKAGES = (
     "cards",
     "sessions",
     "steering",
+    "purges",
     "transcript",
     "reports",
     "agents",

@@ -5,7 +5,7 @@ from django.core.management import CommandParser
 from django.template.defaultfilters import pluralize
 
 from dashboard.management.base import Refusal, ThreadboardCommand
-from dashboard.store.audit import verification
+from dashboard.store.audit import redaction, verification
 
 
 class Command(ThreadboardCommand):
@@ -24,3 +24,5 @@ class Command(ThreadboardCommand):
             raise Refusal(f"The audit is not intact. {fault}") from None
         count = f"{head.number:,} entr{pluralize(head.number, 'y,ies')}"
         self.say(f"The audit is intact: {count}, head {head.hash}" if head.number else "The audit is empty.")
+        if redacted := redaction.redacted_hashes():
+            self.say(f"Purges erased credentials from these entries: {', '.join(redacted)}")

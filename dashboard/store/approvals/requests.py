@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from django.db.models import Q
@@ -263,6 +264,9 @@ def _set_outcome(revision: Revision, request: ToolRequest, wait: Wait, now: date
     if closure or wait.answers or not request.is_open:
         revision.mark_errors_stale()
     if wait.answers:
+        if eraser := revision.eraser:  # Our decision is known by its text, which a purge may have erased on one side.
+            request.raw_decision = eraser.json(request.raw_decision)
+            wait = replace(wait, answers=[replace(each, data=eraser.value(each.data)) for each in wait.answers])
         if outcomes.awaits_reply(request, wait.answers):
             return
         request.state, request.closure, request.problem = RequestState.ANSWERED, "", ""

@@ -1,5 +1,6 @@
 """Gives an imported session what its file knows beyond the events: objects, statuses, and who decided."""
 
+from dataclasses import replace
 from typing import Any
 
 from dashboard.store.approvals import requests
@@ -8,10 +9,19 @@ from dashboard.store.database.revisions import Revision
 from dashboard.store.ingest import context
 from dashboard.store.models import RequestState, SessionNote, ToolRequest
 from dashboard.store.models.sessions import SessionOrThread
+from dashboard.store.purging.erasers import current_eraser
 from dashboard.trace import dialect
 from dashboard.trace.fields import Json, cents, encode, label, mapping, moment, storable, to_stamp
 from dashboard.trace.requests import Closure
 from dashboard.trace.status import Status
+
+
+def without_purged(saved: Saved) -> Saved:
+    """Leaves the events to ingest."""
+    if not (eraser := current_eraser()):
+        return saved
+    parts = ("session", "threads", "requests", "observed", "notes")
+    return replace(saved, **{name: eraser.value(getattr(saved, name)) for name in parts})
 
 
 def describe(revision: Revision, saved: Saved) -> None:

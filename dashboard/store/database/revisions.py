@@ -16,11 +16,22 @@ from dashboard.store.database.states import derive_states
 from dashboard.store.database.transactions import announce, writing
 from dashboard.store.models import Session, Thread, ToolRequest
 from dashboard.store.models.sessions import SessionOrThread
+from dashboard.store.purging.erasers import eraser_as_of, latest_purge
 from dashboard.store.sessions.errors import count_errors
 from dashboard.trace.events import PRIMARY
+from dashboard.trace.fields import Json
+from dashboard.trace.secrets.erasing import Eraser
 
 # One order of locking for everyone, so that two transactions cannot wait for each other.
-_LOCKED = Prepared(lambda: Session.objects.filter(pk__in=slots("ids")).select_for_update().order_by("pk").defer("raw"))
+_LOCKED = Prepared(
+    lambda: (
+        Session.objects.filter(pk__in=slots("ids"))
+        .annotate(latest_purge=latest_purge())
+        .select_for_update()
+        .order_by("pk")
+        .defer("raw")
+    )
+)
 _THREADS = Prepared(lambda: Thread.objects.filter(session_id=slot("session_id")).defer("raw"))
 _WAITING = Prepared(
     lambda: ToolRequest.objects.inbox().filter(session_id=slot("session_id")).order_by().values_list("thread_id")
@@ -51,6 +62,15 @@ class Revision:
     @property
     def change(self) -> int:
         return self.session.change
+
+    @property
+    def eraser(self) -> Eraser | None:
+        """For all that comes from the API or a file. None, at the cost of no query, if nothing has been purged."""
+        latest = vars(self.session).get("latest_purge")
+        return eraser_as_of(latest) if latest else None
+
+    def without_purged(self, data: Json) -> Json:
+        return self.eraser.value(data) if self.eraser else data
 
     @cached_property
     def threads(self) -> dict[str, Thread]:

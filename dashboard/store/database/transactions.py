@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext
 from functools import partial
+from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 from django.db import DatabaseError, InterfaceError, connection, connections, transaction
@@ -91,6 +92,21 @@ def checkpoint_log() -> None:
         name = connection.settings_dict["NAME"]
         with writing(), connection.wrap_database_errors, closing(sqlite3.connect(name)) as second:
             second.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+
+def truncate_log() -> bool:
+    """Drops the old pages in SQLite's write-ahead log. Returns False while a reader still needs them.
+
+    The first write after a full checkpoint starts the log anew, and cuts it to its connection's size limit.
+    """
+    if connection.vendor != "sqlite":
+        return True
+    name = connection.settings_dict["NAME"]
+    with _sqlite_lock.held(), connection.wrap_database_errors, closing(sqlite3.connect(name, timeout=30)) as second:
+        checkpoint_log()
+        second.executescript("PRAGMA wal_autocheckpoint=0; PRAGMA journal_size_limit=0; PRAGMA user_version=0")
+        [(page_size,)] = second.execute("PRAGMA page_size")
+        return bool(Path(f"{name}-wal").stat().st_size < 2 * page_size)
 
 
 def end_stalled_writes() -> None:

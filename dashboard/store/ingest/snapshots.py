@@ -62,7 +62,7 @@ def record_changed(by_id: Mapping[str, Json], asked_at: datetime) -> None:
 
 
 def describe_session(revision: Revision, data: Json, asked_at: datetime) -> None:
-    session = revision.session
+    session, data = revision.session, revision.without_purged(data)
     updated_at = moment(data.get("updated_at")) or session.created_at
     was = (session.reported_status, session.archived_at, session.deleted_at, session.agent_name)
     _observe(session, data, asked_at)
@@ -82,7 +82,7 @@ def describe_session(revision: Revision, data: Json, asked_at: datetime) -> None
 
 def record_threads(session_id: str, listed: Sequence[Json], asked_at: datetime, follower: str | None = None) -> None:
     with revising_one(session_id, follower) as revision:
-        for data in listed:
+        for data in map(revision.without_purged, listed):
             if thread_id := label(data.get("id")):
                 thread = revision.thread(thread_id, moment(data.get("created_at")) or asked_at)
                 thread.agent_name = dialect.thread_agent_name(data) or thread.agent_name

@@ -5,7 +5,7 @@ Repeating, overlapping or reordering batches gives the same state: an event neve
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from django.utils import timezone
@@ -16,6 +16,7 @@ from dashboard.store.database.prepared import Prepared, insert, slots
 from dashboard.store.database.revisions import Revision, revising
 from dashboard.store.ingest import context, workflows
 from dashboard.store.models.sessions import SessionOrThread
+from dashboard.trace.decoding import decode
 from dashboard.trace.events import OUTCOME_DEFINED, PRIMARY, QUEUED, RUN_CREATED, RUN_ENDED, Category, Event
 from dashboard.trace.fields import Json, cents, from_stamp, headline, label, mapping, said, to_stamp
 from dashboard.trace.status import GAVE_UP, Status, mentions, reported_status
@@ -82,7 +83,7 @@ class _Rows:
         """Yields the events that are new to their log, or newly stamped."""
         session = revision.session
         previous = None
-        for event, record in zip(events, records, strict=True):
+        for event, record in _without_purged(revision, zip(events, records, strict=True)):
             if event.is_queued and not event.data.get("id"):
                 continue  # Without an id, it could not be matched to the processed copy that follows.
             previous = event.stamp or previous or session.newest_stamp or to_stamp(session.created_at)
@@ -132,6 +133,13 @@ class _Rows:
 
     def save(self) -> None:
         insert(models.Event, self._new.values())
+
+
+def _without_purged(revision: Revision, encoded: Iterator[tuple[Event, str]]) -> Iterator[tuple[Event, str]]:
+    eraser = revision.eraser
+    for event, record in encoded:
+        erased = eraser.json(record) if eraser else record
+        yield (event, record) if erased is record else (replace(event, data=decode(erased)), erased)
 
 
 def apply(revision: Revision, event: Event, now: datetime) -> None:

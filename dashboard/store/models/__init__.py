@@ -7,6 +7,7 @@ from dashboard.store.models.freezes import Freeze, FreezeInterrupt
 from dashboard.store.models.groups import Group
 from dashboard.store.models.notes import SessionNote
 from dashboard.store.models.people import ApiToken, Role, SignInLink, User
+from dashboard.store.models.purges import Purge
 from dashboard.store.models.requests import Delivery, RequestState, ToolRequest
 from dashboard.store.models.restores import DatabaseIdentity, PendingReview, ReviewCause
 from dashboard.store.models.rollups import CallCount, Credit, Spending
@@ -44,6 +45,7 @@ __all__ = [
     "PendingReview",
     "Policy",
     "PrunedSession",
+    "Purge",
     "ReadHint",
     "ReadTokens",
     "RequestState",

@@ -12,7 +12,8 @@ from dashboard.store.models.fields import StorableTextField
 from dashboard.store.models.sessions import Session
 from dashboard.trace.decoding import decode
 from dashboard.trace.events import OMITTED
-from dashboard.trace.fields import Json, label, mapping
+from dashboard.trace.fields import Json, encode, label, mapping
+from dashboard.trace.secrets.erasing import PURGED_TEXT, has_marker
 
 
 class RequestState(models.TextChoices):
@@ -60,8 +61,8 @@ _SENT_DECISIONS = TypeAdapter(list[SentDecision])
 
 
 def fingerprint_of(call: Json) -> str:
-    """A hash of the tool, its MCP server and the input. Empty if the input was not stored."""
-    if "input" in mapping(call.get(OMITTED)):
+    """A hash of the tool, its MCP server and the input. Empty if the input is not stored whole."""
+    if "input" in mapping(call.get(OMITTED)) or has_marker(encode(call.get("input"))):
         return ""
     identity = [label(call.get("name")), label(call.get("mcp_server_name")), call.get("input")]
     return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
@@ -157,6 +158,16 @@ class ToolRequest(models.Model):
     def input_omitted(self) -> bool:
         """The call was past the size limit. Nobody can have read it, so it can only be denied."""
         return "input" in mapping(self.call.get(OMITTED))
+
+    @property
+    def input_purged(self) -> bool:
+        """The agent's call has text that the stored one lacks, so no rule may allow it."""
+        return has_marker(self.raw_call)
+
+    @property
+    def hides_purged_text(self) -> bool:
+        """What was purged may have been a command or a path, so the call can only be denied."""
+        return has_marker(self.raw_call, [PURGED_TEXT])
 
     @property
     def is_open(self) -> bool:

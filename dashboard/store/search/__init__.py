@@ -1,6 +1,17 @@
 """Full-text search. The index is filled in the background; `docs/search.md` describes it."""
 
 from dashboard.store.search.finding import Results, event_condition, hits, matching
-from dashboard.store.search.indexing import backlog, forget, index_some, reindex
+from dashboard.store.search.indexing import backlog, drop_removed_words, forget, index_again, index_some, reindex
 
-__all__ = ["Results", "backlog", "event_condition", "forget", "hits", "index_some", "matching", "reindex"]
+__all__ = [
+    "Results",
+    "backlog",
+    "drop_removed_words",
+    "event_condition",
+    "forget",
+    "hits",
+    "index_again",
+    "index_some",
+    "matching",
+    "reindex",
+]

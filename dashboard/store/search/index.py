@@ -55,6 +55,10 @@ class Index(ABC):
     def remove(self, event_pks: Sequence[int]) -> None: ...
 
     @abstractmethod
+    def replace(self, entries: Sequence[Entry]) -> bool:
+        """For events whose text has changed. Returns False if an indexer may yet add what it read before."""
+
+    @abstractmethod
     def reset(self) -> None:
         """Makes every stored event wait to be indexed."""
 

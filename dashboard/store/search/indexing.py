@@ -1,11 +1,11 @@
 """Keeps the index in step with the stored events."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from django.db import connection
 
 from dashboard.store.database.transactions import writing
-from dashboard.store.search.index import Entry, Index
+from dashboard.store.search.index import Entry, Index, run
 from dashboard.store.search.postgres import PostgresIndex
 from dashboard.store.search.sqlite import SqliteIndex
 
@@ -49,6 +49,18 @@ def _read_batch(index: Index) -> tuple[list[Entry], bool]:
 def forget(event_pks: Iterable[int]) -> None:
     """Takes events out of the index. Call it in the transaction that deletes them."""
     current_index().remove(list(event_pks))
+
+
+def index_again(event_pks: Sequence[int]) -> bool:
+    """Call it in the transaction that changes the events' text. If it returns False, roll back and try later."""
+    listed = ", ".join(["%s"] * len(event_pks))
+    rows = run(f"SELECT id, session_id, {_SEARCHED_RAW} FROM store_event WHERE id IN ({listed})", *event_pks)
+    return not rows or current_index().replace([Entry.of(*row) for row in rows])
+
+
+def drop_removed_words() -> bool:
+    """One small step. Returns whether more is left."""
+    return current_index().purge_some()
 
 
 def reindex() -> None:

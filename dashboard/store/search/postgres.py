@@ -59,6 +59,13 @@ class PostgresIndex(Index):
         run("DELETE FROM search_queue WHERE event = ANY(%s)", list(event_pks))
         run("DELETE FROM search_entry WHERE event = ANY(%s)", list(event_pks))
 
+    def replace(self, entries: Sequence[Entry]) -> bool:
+        event_pks = [entry.event_pk for entry in entries]
+        self.remove(event_pks)
+        run("INSERT INTO search_queue SELECT unnest(%s::bigint[])", event_pks)
+        self.add(entries)
+        return True
+
     def reset(self) -> None:
         # The entries first: that waits for an indexer that has claimed some events, which are then queued again.
         run("TRUNCATE search_entry")

@@ -40,15 +40,25 @@ class SqliteIndex(Index):
         by_key = {entry.event_pk: entry for entry in entries}
         if not due or due[0] not in by_key:  # Since they were read, they were indexed or the index was reset.
             return
+        self._write([by_key[pk] for pk in due])
+        run("UPDATE search_progress SET last_event = %s", last)
+
+    def replace(self, entries: Sequence[Entry]) -> bool:
+        if run(f"SELECT {_LAST_INDEXED}")[0][0] < max(entry.event_pk for entry in entries):
+            return False
+        self._write(entries)
+        return True
+
+    def _write(self, entries: Sequence[Entry]) -> None:
+        due = [entry.event_pk for entry in entries]
         self.remove(due)
         run(
             "INSERT INTO search_entry SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'),"
             " json_extract(value, '$[2]') FROM json_each(%s)",
-            json.dumps([by_key[pk] for pk in due if by_key[pk].words], ensure_ascii=False),
+            json.dumps([entry for entry in entries if entry.words], ensure_ascii=False),
         )
         added = f"SELECT event, words FROM search_entry WHERE event IN {_LISTED}"
         run(f"INSERT INTO search_index (rowid, words) {added}", json.dumps(due))
-        run("UPDATE search_progress SET last_event = %s", last)
 
     def remove(self, event_pks: Sequence[int]) -> None:
         listed, entries = json.dumps(list(event_pks)), f"FROM search_entry WHERE event IN {_LISTED}"

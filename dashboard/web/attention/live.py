@@ -10,6 +10,7 @@ from django.middleware.csrf import get_token
 from django.template.loader import render_to_string
 from django.utils import timezone
 
+from dashboard.actions.permissions import Permission, may
 from dashboard.actions.remote import writes
 from dashboard.runtime import bus
 from dashboard.store.attention import queries
@@ -53,6 +54,7 @@ class AttentionView(View[Cursor, Section]):
     session_id: str = ""
     address: str = ""
     """The inbox's query string, of which the environment and the metadata count."""
+    can_purge: bool = False
 
     name = input_name = "attention"
     pause = 0.4
@@ -95,7 +97,8 @@ class AttentionView(View[Cursor, Section]):
 
     def page_context(self, request: HttpRequest) -> dict[str, str]:
         section = self.head()
-        html = render_to_string("attention/section.html", self._context(section) | {"csrf_token": get_token(request)})
+        of_person = {"csrf_token": get_token(request), "can_purge": may(request.user, Permission.PURGE)}
+        html = render_to_string("attention/section.html", self._context(section) | of_person)
         return {"attention": html, "attention_subscription": self.subscription(section.cursor)}
 
     @cached_property
@@ -106,4 +109,9 @@ class AttentionView(View[Cursor, Section]):
         return form.scope
 
     def _context(self, section: Section) -> dict[str, Any]:
-        return {"section": section, "can_decide": self.can_decide, "in_session": bool(self.session_id)}
+        return {
+            "section": section,
+            "can_decide": self.can_decide,
+            "can_purge": self.can_purge,
+            "in_session": bool(self.session_id),
+        }

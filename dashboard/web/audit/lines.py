@@ -35,6 +35,7 @@ _TITLES = {
     "request.withdrawn": "Decision withdrawn",
     "request.held": "Call held",
     "request.released": "Hold released",
+    "audit.redacted": "Credential erased from earlier entries",
     "backup.restored": "Restored backup detected",
     "review.finished": "Rules, tokens and people reviewed",
     "attention.acknowledged": "Acknowledged",

@@ -155,7 +155,8 @@ class Card:
     @cached_property
     def shows_input(self) -> bool:
         """Nobody may approve what the card does not show."""
-        return not self.request.input_omitted and not self.is_too_large and self.input_html is not None
+        is_whole = not (self.request.input_omitted or self.request.hides_purged_text)
+        return is_whole and not self.is_too_large and self.input_html is not None
 
     @property
     def can_decide_in_bulk(self) -> bool:

@@ -43,6 +43,7 @@ _MARK_SECONDS = status.WATCH_SECONDS / 2
 MAX_QUEUED_UPDATES = 8
 MAX_SUBSCRIPTION_LENGTH = 256 * 1024
 
+_PERMISSIONS = {"can_decide": Permission.DECIDE, "can_purge": Permission.PURGE}
 _VIEWS: dict[str, type[View[Any, Any]]] = {
     view.name: view for view in (StatusBarView, AttentionView, InboxView, RequestView, SessionListView, TraceView)
 }
@@ -128,9 +129,9 @@ def _read_subscription(text: str, user: User) -> tuple[View[Any, Any], Hashable]
     kind, given = _VIEWS[subscription["view"]], subscription["of"]
     # Permissions come from the login, never from the page.
     arguments: dict[str, Any] = {
-        field.name: may(user, Permission.DECIDE) if field.name == "can_decide" else read_text(given[field.name])
+        field.name: may(user, _PERMISSIONS[field.name]) if field.name in _PERMISSIONS else read_text(given[field.name])
         for field in fields(kind)
-        if field.name == "can_decide" or field.name in given
+        if field.name in _PERMISSIONS or field.name in given
     }
     view = kind(**arguments)
     return view, view.read_cursor(subscription["cursor"])

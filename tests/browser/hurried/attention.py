@@ -2,8 +2,8 @@
 
 from itertools import count
 
-from tests.browser.hurried.preparing import Form, agent_and_environment, form, once_it_says
-from tests.support import events
+from tests.browser.hurried.preparing import Form, agent_and_environment, form, once_it_says, unique
+from tests.support import credentials, events
 
 MINUTES = count(20)  # Saving unchanged thresholds is not audited.
 NOTE = {"Note for the next person": "Asked the owner"}
@@ -76,3 +76,11 @@ def change_the_thresholds(world):
     return Form(
         "/thresholds/", "Save thresholds", "thresholds.changed", "Thresholds saved", {label: str(next(MINUTES))}
     )
+
+
+@form("purge_secret")
+def purge_a_credential(world):
+    printed = events.message(credentials.github_token(unique("seed")))
+    page_with_an_item(world, printed)
+    address = f"/sessions/{world.session_id}/events/{printed['id']}/purge/"
+    return Form(address, "Purge", "purge.started", "Started by admin", can_resend=False)

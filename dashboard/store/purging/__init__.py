@@ -1,0 +1,1 @@
+"""Erases credentials from all that is stored. `docs/purging.md` describes it."""

@@ -1,0 +1,1 @@
+"""Confirming a purge, and following it."""
