@@ -110,7 +110,7 @@ class Eraser:
         return bool(split)
 
     def _spans(self, text: str, name: object) -> list[_Span]:
-        plain = _ESCAPE.sub(_unescaped, text) if "\\" in text or "\x1b" in text else text
+        plain = _ESCAPE.sub(_unescaped, text)
         hits, cuts = sorted(self._hits(plain)), list(self._cut_hits(plain))
         if not (hits or cuts) or _API_ID.fullmatch(text):
             return []
