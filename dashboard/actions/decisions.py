@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from dashboard.actions import approvals
 from dashboard.actions.errors import Conflict, Invalid, NotFound
 from dashboard.actions.permissions import Permission, require
 from dashboard.actions.remote.gateway import require_own_workspace
 from dashboard.actions.texts import clean_text
+from dashboard.rules.ruleset import RuleSet
 from dashboard.runtime import bus
 from dashboard.store import audit
 from dashboard.store.approvals import deliveries, requests
 from dashboard.store.audit import Actor
 from dashboard.store.database.revisions import Revision, revising_one
 from dashboard.store.database.transactions import announce
-from dashboard.store.models import Delivery, RequestState, ToolRequest
+from dashboard.store.models import Delivery, RequestState, ToolRequest, User
 from dashboard.store.sessions.freezes import Freezes
 from dashboard.trace.fields import Json, encode
 from dashboard.trace.requests import Kind
@@ -50,6 +53,7 @@ def decide(
 ) -> ToolRequest:
     """Allows or denies a call. Only a denial can tell the agent its reason; an approval's stays in the audit.
 
+    The request stays pending if an ask rule needs more people to approve it.
     Without `is_single`, the decision is part of a wider one, which not even the holder may apply to a held call.
     """
     require(actor, Permission.DECIDE)
@@ -91,16 +95,33 @@ def withdraw(actor: Actor, session_id: str, call_id: str) -> ToolRequest:
     with revising_one(session_id) as revision:
         newest = of_call.all().latest("kind")  # A custom tool's result comes after its confirmation.
         if newest.state == RequestState.PENDING:
-            raise Conflict("This call has no decision to withdraw.")
+            _withdraw_approval(actor, revision, newest)
+            return newest
         if newest.state != RequestState.SENDING:
             raise AlreadyDecided(newest)
         if not newest.can_withdraw:
             raise Conflict("This decision may have reached the API, so it cannot be withdrawn.")
+        is_own = newest.decided_by == {"type": actor.type, "name": actor.name}
+        is_refusal = newest.decider_type == "user" and newest.result in ("deny", "error")
+        if is_refusal and not is_own and RuleSet.in_force().requirements(newest):
+            raise Conflict(f"Any approver's denial ends this call, so only {newest.decider_name} can withdraw it.")
         audit.record_request(actor, "request.withdrawn", newest, result=newest.result, decided_by=newest.decider_name)
         newest.delivery = Delivery.WITHDRAWN
         deliveries.return_to_inbox(revision, newest)
         announce(bus.DECISIONS)
     return newest
+
+
+def _withdraw_approval(actor: Actor, revision: Revision, request: ToolRequest) -> None:
+    if not request.approvals:
+        raise Conflict("This call has no decision to withdraw.")
+    own = User.objects.filter(username=actor.name).values_list("pk", flat=True) if actor.type == "user" else ()
+    others = [each for each in request.approvals if each.user_id not in own]
+    if others == request.approvals:
+        raise Conflict("You have not approved this call. To stop it, deny it.")
+    request.approvals = others
+    requests.save(revision, request)
+    audit.record_request(actor, "request.withdrawn", request, result="allow", decided_by=actor.name)
 
 
 def hold(actor: Actor, session_id: str, call_id: str, note: str) -> ToolRequest:
@@ -164,17 +185,29 @@ def _find(session_id: str, call_id: str, kind: Kind) -> ToolRequest:
     return request
 
 
-def _claim(actor: Actor, request: ToolRequest, reply: Json, *, is_single: bool, **details: str) -> ToolRequest:
+def _claim(actor: Actor, request: ToolRequest, reply: Json, *, is_single: bool, **details: Any) -> ToolRequest:
     require_own_workspace()
-    with revising_one(request.session_id) as revision:
+    # Rules, groups and people change only under the audit's lock, so what is read of them here stays true.
+    with revising_one(request.session_id) as revision, audit.exclusively():
         request.refresh_from_db()
         if request.is_held and not (is_single and actor.is_person(request.held_by)):
             raise Held(request)
         if actor.type == "rule" and reply.get("result") == "allow" and Freezes().cover(request):
             raise Conflict("This session is frozen, so no rule can allow its calls.")
+        if request.state != RequestState.PENDING or details["result"] in ("deny", "error"):
+            request.approvals = []
+        elif requirements := approvals.count(actor, request, details.get("text", "")):
+            details |= {"approved_by": request.approved_by, "required_by": [each.rule.name for each in requirements]}
+            if any(each.missing for each in requirements):
+                request.in_inbox = True
+                requests.save(revision, request)
+                del details["result"]  # The audit's filter by result finds decisions, and this is not yet one.
+                audit.record_request(actor, "request.approval_added", request, **details)
+                return request
         request.set_decision_aside()
         won = ToolRequest.objects.filter(pk=request.pk, state=RequestState.PENDING).update(
             raw_replaced=request.raw_replaced,
+            raw_approvals=request.raw_approvals,
             state=RequestState.SENDING,
             raw_decision=encode(reply),
             decision_denies=reply.get("result") == "deny",

@@ -31,6 +31,7 @@ class Permission(Enum):
     CHANGE_THRESHOLDS = "change the thresholds", _ADMINS
     PURGE = "purge credentials", _ADMINS
     MANAGE_PEOPLE = "manage people", _ADMINS
+    MANAGE_GROUPS = "manage groups", _ADMINS
     REVIEW = "review suspended rules and tokens", _ADMINS
     CHANGE_WORKSPACE = "change the workspace", _ADMINS
     TEST_ALERTS = "send a test alert", _ADMINS

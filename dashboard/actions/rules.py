@@ -18,7 +18,7 @@ from dashboard.store.approvals import requests
 from dashboard.store.audit import Actor
 from dashboard.store.database.revisions import revising
 from dashboard.store.database.transactions import announce, writing
-from dashboard.store.models import PendingReview, Policy, ReviewCause, Rule, RuleAction, Session, ToolRequest
+from dashboard.store.models import Group, PendingReview, Policy, ReviewCause, Rule, RuleAction, Session, ToolRequest
 from dashboard.trace.fields import Json, encode, storable
 from dashboard.trace.newlines import crlf_to_lf
 from dashboard.trace.status import State, Status
@@ -28,6 +28,7 @@ MAX_FIELDS = 20
 MAX_METADATA_KEYS = 16
 MAX_NAME_LENGTH = 200
 MAX_GLOB_LENGTH = 2_000
+MAX_APPROVALS = 10
 MAX_DEADLINE_SECONDS = 30 * 24 * 3600
 
 
@@ -46,6 +47,8 @@ class Draft:
     reason: str = ""
     environment: str = ""
     metadata: dict[str, str] = field(default_factory=dict)
+    group: str = ""
+    approvals: int = 1
 
     @classmethod
     def of(cls, rule: Rule) -> "Draft":
@@ -73,6 +76,10 @@ class Draft:
         }
         if len(conditions) < len(self.input):
             raise Invalid("Two input conditions name the same field.")
+        if not 1 <= self.approvals <= MAX_APPROVALS:
+            raise Invalid(f"The number of approvals must be from 1 to {MAX_APPROVALS}.")
+        if (self.group or self.approvals > 1) and self.action != RuleAction.ASK:
+            raise Invalid("Only an ask rule can name a group, or need several approvals.")
         return Rule(
             name=_checked_text(self.name.strip(), "name"),
             action=self.action,
@@ -85,7 +92,15 @@ class Draft:
             reason=_checked_text(self.reason.strip(), "reason", MAX_REASON_LENGTH),
             environment=_checked_text(self.environment.strip(), "environment", MAX_GLOB_LENGTH),
             raw_metadata=encode(self._checked_metadata()),
+            group=self._checked_group(),
+            approvals=self.approvals,
         )
+
+    def _checked_group(self) -> str:
+        name = _checked_text(self.group.strip(), "group")
+        if self.group and not Group.objects.filter(name=name).exists():
+            raise Invalid(f"There is no group named {name!r}. Add it first, under People.")
+        return name
 
     def _checked_metadata(self) -> dict[str, str]:
         """Stripped, since a stray space would switch a deny rule off."""
@@ -125,6 +140,7 @@ def terms(rule: Rule) -> Json:
         "reason": rule.reason,
         "environment": rule.environment,
         "metadata": rule.metadata,
+        **({"group": rule.group, "approvals": rule.approvals} if rule.has_requirement else {}),
     }
 
 

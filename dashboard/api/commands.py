@@ -1,4 +1,4 @@
-"""What the rules say of each command in a call, as JSON."""
+"""What the rules say of a call and of each command in it, as JSON."""
 
 from dataclasses import dataclass
 
@@ -11,6 +11,17 @@ class JudgedCommand:
     verdict: Verdict
     rule: str | None
     """The name of the rule that gives the verdict."""
+
+
+@dataclass
+class RequiredApprovals:
+    rule: str
+    group: str | None
+    approvals: int
+
+
+def required_by(judgement: Judgement) -> list[RequiredApprovals]:
+    return [RequiredApprovals(rule.name, rule.group or None, rule.approvals) for rule in judgement.requiring]
 
 
 def commands_of(judgement: Judgement) -> list[JudgedCommand]:

@@ -7,7 +7,7 @@ from ninja import Query, Router
 
 from dashboard.actions import decisions
 from dashboard.actions.permissions import Permission
-from dashboard.api.commands import JudgedCommand, commands_of
+from dashboard.api.commands import JudgedCommand, RequiredApprovals, commands_of
 from dashboard.api.common.auth import Bearer, TokenRequest
 from dashboard.api.common.inputs import StrictBody
 from dashboard.api.common.paging import Page, Paging, page_of
@@ -33,6 +33,12 @@ class Hold:
 
 
 @dataclass
+class Requirement(RequiredApprovals):
+    approved_by: list[str]
+    can_approve: list[str]
+
+
+@dataclass
 class Request:
     call_id: str
     kind: str
@@ -46,6 +52,8 @@ class Request:
     reason: str | None
     decided_by: Decider | None
     hold: Hold | None
+    approvals: list[str]
+    requirements: list[Requirement]
     problem: str | None
     opened_at: datetime
     commands: list[JudgedCommand]
@@ -96,7 +104,10 @@ def list_requests(request: HttpRequest, query: Query[RequestQuery]) -> HttpRespo
     "/sessions/{session_id}/requests/{call_id}/decision", auth=Bearer(Permission.DECIDE), response=_REPLY_RESPONSES
 )
 def decide(request: TokenRequest, session_id: str, call_id: str, body: Decision) -> HttpResponse:
-    """Approves or denies a call. The decision is recorded now, and the follower delivers it."""
+    """Approves or denies a call. The decision is recorded now, and the follower delivers it.
+
+    The request stays pending while an ask rule needs more approvals.
+    """
     decided = decisions.decide(request.auth, session_id, call_id, body.result, body.reason or "")
     return respond(_shape(decided), 202)
 
@@ -141,6 +152,9 @@ def _decider(request: ToolRequest) -> Decider | None:
 
 
 def _shape(request: ToolRequest, rules: RuleSet | None = None) -> Request:
+    rules = rules or RuleSet.in_force()
+    requirements = rules.requirements(request) if request.state == RequestState.PENDING else []
+    counted = dict.fromkeys(name for each in requirements for name in each.approved_by)
     return Request(
         call_id=request.call_id,
         kind=request.kind,
@@ -154,8 +168,15 @@ def _shape(request: ToolRequest, rules: RuleSet | None = None) -> Request:
         reason=request.reason or None,
         decided_by=_decider(request),
         hold=Hold(request.held_by, request.hold_note) if request.is_held else None,
+        approvals=list(counted) if request.state == RequestState.PENDING else request.approved_by,
+        requirements=[
+            Requirement(
+                each.rule.name, each.rule.group or None, each.rule.approvals, each.approved_by, each.can_approve
+            )
+            for each in requirements
+        ],
         problem=request.problem or None,
         opened_at=request.opened_at,
-        commands=commands_of((rules or RuleSet.in_force()).judge(request)),
+        commands=commands_of(rules.judge(request)),
         precedent=precedents.before(request),
     )

@@ -8,7 +8,7 @@ from ninja import Field, Query, Router
 from dashboard.actions import rules
 from dashboard.actions.errors import Invalid
 from dashboard.actions.permissions import Permission
-from dashboard.api.commands import JudgedCommand, commands_of
+from dashboard.api.commands import JudgedCommand, RequiredApprovals, commands_of, required_by
 from dashboard.api.common.auth import Bearer, TokenRequest
 from dashboard.api.common.inputs import StrictBody
 from dashboard.api.common.paging import BAD_PAGE, Page, Paging, page_of
@@ -37,6 +37,8 @@ class Rule:
     session_id: str | None
     expires_at: datetime | None
     reason: str | None
+    group: str | None
+    approvals: int
     is_on: bool
     is_suspended: bool
     version: int
@@ -50,6 +52,7 @@ class Checked:
     verdict: Verdict
     rule: str | None
     commands: list[JudgedCommand]
+    requirements: list[RequiredApprovals]
 
 
 @dataclass
@@ -67,6 +70,7 @@ class Backtest:
     disagreements: list[Case]
     decided_now: list[Case]
     waiting_untested: int
+    reserved: int
     warnings: list[str]
 
 
@@ -82,6 +86,8 @@ class NewRule(StrictBody):
     session_id: str | None = None
     expires_at: str | None = None
     reason: str | None = None
+    group: str | None = None
+    approvals: int | None = None
     approved: int | None = Field(None, description="A suggestion's count. Ignored, so that one can be posted as it is.")
 
     def draft(self) -> rules.Draft:
@@ -124,8 +130,8 @@ def create_rule(request: TokenRequest, body: NewRule) -> HttpResponse:
 def check_call(request: HttpRequest, body: Call) -> HttpResponse:
     """What the rules in force would say of this call. It decides nothing."""
     judgement = try_call(body.tool, body.input, body.agent or "", body.session_id or "", body.mcp_server or "")
-    rule = judgement.finding.rule
-    return respond(Checked(judgement.finding.verdict, rule.name if rule else None, commands_of(judgement)))
+    name = judgement.finding.rule.name if judgement.finding.rule else None
+    return respond(Checked(judgement.finding.verdict, name, commands_of(judgement), required_by(judgement)))
 
 
 @router.post(
@@ -144,6 +150,7 @@ def backtest_rule(request: TokenRequest, body: NewRule, replacing: int | None = 
         disagreements=[_case(case) for case in found.disagreements],
         decided_now=[_case(case) for case in found.decided_now],
         waiting_untested=found.waiting_untested,
+        reserved=found.reserved,
         warnings=backtest.warnings(rule),
     )
     return respond(shape)
@@ -195,6 +202,8 @@ def _shape(rule: models.Rule) -> Rule:
         session_id=rule.session_id or None,
         expires_at=rule.expires_at,
         reason=rule.reason or None,
+        group=rule.group or None,
+        approvals=rule.approvals,
         is_on=rule.is_on,
         is_suspended=rule.is_suspended,
         version=rule.version,

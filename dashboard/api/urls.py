@@ -19,6 +19,7 @@ from dashboard.api import (
     environments,
     events,
     freezes,
+    groups,
     notes,
     requests,
     rules,
@@ -53,6 +54,7 @@ for _resource in (
     steering,
     agents,
     rules,
+    groups,
     freezes,
     audit,
 ):

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 SEND_SECONDS = 20
 NO_ANSWER = f"It did not answer within {SEND_SECONDS} seconds."
-_UNUSABLE = "Apprise cannot use this URL. Check it in THREADBOARD_NOTIFY_URLS."
 
 _loading = threading.Lock()  # Apprise finds its plugins on first use.
 
@@ -28,6 +27,8 @@ _loading = threading.Lock()  # Apprise finds its plugins on first use.
 class Channel:
     position: int
     url: str = field(repr=False)
+    group: str = ""
+    """Set if it gets only the calls that wait for this group."""
 
     @property
     def scheme(self) -> str:
@@ -35,11 +36,13 @@ class Channel:
 
     @property
     def name(self) -> str:
-        return f"{self.position} ({self.scheme})"
+        return (
+            f"{self.position} ({self.scheme}, for {self.group})" if self.group else f"{self.position} ({self.scheme})"
+        )
 
     @property
     def digest(self) -> str:
-        return _slow_hash(self.url)
+        return _slow_hash(f"{self.group}={self.url}" if self.group else self.url)
 
     @cached_property
     def is_pager(self) -> bool:
@@ -49,9 +52,13 @@ class Channel:
     def is_read_by_program(self) -> bool:
         return self.is_pager or any(map(plugins.is_webhook, self._client() or ()))
 
+    @property
+    def _unusable(self) -> str:
+        return f"Apprise cannot use this URL. Check it in THREADBOARD_NOTIFY_{'GROUP_' if self.group else ''}URLS."
+
     def check(self) -> Future[str]:
         """Sends nothing. The result is the problem with the URL, or empty."""
-        return _in_background(lambda: "" if self._client() else _UNUSABLE)
+        return _in_background(lambda: "" if self._client() else self._unusable)
 
     def send(self, message: Message) -> Future[str]:
         """The result is why the message did not arrive, or empty. Wait no longer than `SEND_SECONDS` for it."""
@@ -59,7 +66,7 @@ class Channel:
 
     def _send(self, message: Message) -> str:
         if not (client := self._client()):
-            return _UNUSABLE
+            return self._unusable
         result = client.notify(**plugins.prepare(client[0], message, self.url))
         return "" if result else _cause(" ".join(entry.message for entry in result.logs()))
 
@@ -76,7 +83,9 @@ class Channel:
 
 def configured() -> list[Channel]:
     urls: list[str] = settings.THREADBOARD_NOTIFY_URLS
-    return [Channel(urls.index(url) + 1, url) for url in dict.fromkeys(urls)]
+    named: list[tuple[str, str]] = settings.THREADBOARD_NOTIFY_GROUP_URLS
+    general = [Channel(urls.index(url) + 1, url) for url in dict.fromkeys(urls)]
+    return general + [Channel(named.index((group, url)) + 1, url, group) for group, url in dict.fromkeys(named)]
 
 
 @cache

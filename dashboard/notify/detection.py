@@ -1,15 +1,18 @@
 """Raises alerts. Any number of processes may do so at once: an alert's key is unique."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import timedelta
+from functools import partial
 
 from django.conf import settings
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from dashboard.actions.remote.gateway import has_key
+from dashboard.notify.channels import Channel
 from dashboard.notify.messages import incident_key
+from dashboard.notify.routing import Routing
 from dashboard.store.database.transactions import writing
 from dashboard.store.database.write_check import write_problem
 from dashboard.store.models import Alert, AttentionItem, Destination, RequestState, ToolRequest
@@ -30,8 +33,8 @@ def needing_a_person() -> ToolRequestQuerySet:
 
 
 class AlertDetector:
-    def __init__(self, digests: list[str]) -> None:
-        self._digests = digests
+    def __init__(self, channels: list[Channel]) -> None:
+        self._groups = {channel.digest: channel.group for channel in channels}
         self._not_syncing_since: float | None = None
 
     def detect(self) -> None:
@@ -46,9 +49,12 @@ class AlertDetector:
             self._not_syncing_since is not None and time.monotonic() - self._not_syncing_since >= alert_after
         )
         alerts: list[Alert] = []
-        for destination in Destination.objects.filter(pk__in=self._digests):
-            alerts += _sync_alerts(destination, sync, is_not_syncing)
-            alerts += [*_needing_attention(destination), *_waiting(destination), *_reminders(destination)]
+        groups = {each: self._groups[each.pk] for each in Destination.objects.filter(pk__in=self._groups)}
+        routing = Routing({group for destination, group in groups.items() if group and not destination.problem})
+        for destination, group in groups.items():
+            if not group:
+                alerts += [*_sync_alerts(destination, sync, is_not_syncing), *_needing_attention(destination)]
+            alerts += [*_waiting(destination, partial(routing.is_for, group)), *_reminders(destination)]
         if alerts:
             with writing():
                 Alert.objects.bulk_create(alerts, ignore_conflicts=True)
@@ -61,11 +67,11 @@ def forget_old() -> None:
         old.filter(Q(has_ended=True) | Q(request_id=None, item_id=None)).delete()
 
 
-def _waiting(destination: Destination) -> Iterator[Alert]:
+def _waiting(destination: Destination, is_for_it: Callable[[ToolRequest], bool]) -> Iterator[Alert]:
     entered_by = timezone.now() - timedelta(seconds=settings.THREADBOARD_NOTIFY_AFTER)
     raised = destination.alerts.filter(request_id=OuterRef("pk"), has_ended=False)
     requests = needing_a_person().filter(~Exists(raised), due_at__lte=entered_by)
-    for request in requests.select_related("session").defer("raw_call", "session__raw"):
+    for request in filter(is_for_it, requests.select_related("session").defer("raw_call", "session__raw")):
         yield Alert(
             destination=destination,
             key=f"request:{request.pk}",

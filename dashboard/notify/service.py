@@ -31,7 +31,8 @@ async def alerting() -> AsyncIterator[None]:
         return
     async with DatabaseThread("alerts") as database:
         await database.run(destinations.register, channels)
-        loops = {f"Alerting {each.name} to a database outage": partial(_report_outages, each) for each in channels}
+        general = [channel for channel in channels if not channel.group]
+        loops = {f"Alerting {each.name} to a database outage": partial(_report_outages, each) for each in general}
         async with supervising({"Alerting": partial(_run, database, channels), **loops}):
             yield
 
@@ -44,7 +45,7 @@ async def _run(database: DatabaseThread, channels: list[Channel]) -> None:
     # What waited when the last process stopped may have been answered since.
     while timezone.now() < started + CATCH_UP_TIME and not await database.run(_has_caught_up, started):
         await asyncio.sleep(_TICK)
-    detector = detection.AlertDetector([channel.digest for channel in channels])
+    detector = detection.AlertDetector(channels)
     loops = {
         "Raising alerts": every(_TICK, database.run, detector.detect),
         "Removing old alerts": every(_HOUR, database.run, detection.forget_old),

@@ -57,6 +57,8 @@ class Judgement:
     finding: Finding
     commands: Sequence[tuple[Command, Finding]] = ()
     """Each command of the call's script, with those in substitutions and behind wrappers. Empty if it has none."""
+    requiring: Sequence[Rule] = ()
+    """The ask rules that name a group or several people, and cover any part of the call, or might."""
 
 
 def judge(rules: Iterable[Rule], request: ToolRequest, context: SessionContext | None = None) -> Judgement:
@@ -66,20 +68,24 @@ def judge(rules: Iterable[Rule], request: ToolRequest, context: SessionContext |
         context = context_of(request.session_id) if any(rule.needs_context for rule in rules) else SessionContext()
     field = "" if request.input_omitted else shell_field(request.input)
     script = request.input[field] if field else ""
+    requiring: dict[int, Rule] = {}  # By identity, since a rule that is being tested has no key.
     try:
         commands = [each for command in parse_script(script) for each in command.with_inner()]
         by_command: defaultdict[Command | None, list[Finding]] = defaultdict(list)
         for rule in _relevant(rules, field, script, commands) if commands else rules:
             for command, match in _matches(rule, request, context, field, commands):
                 by_command[command].append(_finding(rule, match))
+                if rule.has_requirement:
+                    requiring[id(rule)] = rule
     except Exception:
         # An agent writes the input, so no input may stop the rules, a backtest or a card.
         logger.exception("The rules cannot judge the call %s, so a person decides", request.call_id)
-        return Judgement(Finding(Verdict.PERSON))
+        might_cover = [rule for rule in rules if rule.has_requirement and globs.matches(rule.tool, request.tool_name)]
+        return Judgement(Finding(Verdict.PERSON), requiring=might_cover)
     if not commands:
-        return Judgement(_strongest(by_command[None]))
+        return Judgement(_strongest(by_command[None]), requiring=list(requiring.values()))
     judged = [(each, _strongest(by_command[each], needs_rule=not allowing.needs_no_rule(each))) for each in commands]
-    return Judgement(_of_whole_call([finding for _, finding in judged]), judged)
+    return Judgement(_of_whole_call([finding for _, finding in judged]), judged, list(requiring.values()))
 
 
 def shell_field(tool_input: Any) -> str:

@@ -8,10 +8,13 @@ from typing import Self
 from django.utils import timezone
 
 from dashboard.rules.judging import Judgement, judge
+from dashboard.rules.requirements import Requirement
+from dashboard.store.approvals.approvers import approvers_by_group
 from dashboard.store.database.prepared import Prepared, slot
 from dashboard.store.models import Rule, RuleAction, ToolRequest
 from dashboard.store.sessions.context import SessionContext, contexts_of
 from dashboard.store.sessions.freezes import Freezes
+from dashboard.trace.requests import Kind
 
 MAX_REMEMBERED = 1_000
 
@@ -25,6 +28,7 @@ class RuleSet:
         self._freezes = Freezes()
         self._versions = _digest([(rule.pk, rule.version, rule.changed_at) for rule in self.rules])
         self._needs_context = any(rule.needs_context for rule in self.rules)
+        self.has_requirements = any(rule.has_requirement for rule in self.rules)
         self._contexts: dict[str, SessionContext] = {}
 
     @classmethod
@@ -58,6 +62,24 @@ class RuleSet:
         if not remembered:
             remembered.append(judge(self.rules, request, context))
         return remembered[0]
+
+    def requirements(self, request: ToolRequest) -> list[Requirement]:
+        """All must be met before the call is approved. With none, any approver may approve it alone."""
+        if not (self.has_requirements and (requiring := self.judge(request).requiring)) or _was_confirmed(request):
+            return []
+        return [Requirement(rule, self._approvers[rule.group], request.approvals) for rule in requiring]
+
+    @cached_property
+    def _approvers(self) -> dict[str, dict[int, str]]:
+        return approvers_by_group()
+
+
+def _was_confirmed(request: ToolRequest) -> bool:
+    """A custom tool's result needs no second round of approvals after the call's own."""
+    if request.kind != Kind.RESULT:
+        return False
+    of_call = ToolRequest.objects.filter(session_id=request.session_id, call_id=request.call_id)
+    return any(each.result == "allow" for each in of_call.filter(kind=Kind.CONFIRMATION).defer("raw_call"))
 
 
 @lru_cache(maxsize=MAX_REMEMBERED)

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 import dotenv
 import environ
@@ -21,12 +21,14 @@ MAX_IDLE_LOG_BYTES = 32 * 2**20
 _ENGINES = ("django.db.backends.sqlite3", "django.db.backends.postgresql")
 # Also before a mistyped URL, which is then refused and not sent to the first host as part of its path.
 _BEFORE_NEXT_URL = re.compile(r"""["']?\s*[,;][\s,;]*["']?(?=[\w+.-]*:/)""")
+_BEFORE_NEXT_NAMED_URL = re.compile(r"[,;](?=[^\s,;=]+=[\w+.-]*:/)")
 _SECRETS = (
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
     "ANTHROPIC_WEBHOOK_SIGNING_KEY",
     "DATABASE_URL",
     "REDIS_URL",
+    "THREADBOARD_NOTIFY_GROUP_URLS",
     "THREADBOARD_NOTIFY_URLS",
     "THREADBOARD_OIDC_CLIENT_SECRET",
     "THREADBOARD_SECRET_KEY",
@@ -99,11 +101,23 @@ class Environment:
         """A URL can hold commas and semicolons, so they separate only where the next URL starts."""
         urls = _BEFORE_NEXT_URL.sub(" ", self.text(name)).split()
         for position, url in enumerate(urls, 1):
-            if not (re.match("[A-Za-z0-9]{1,20}://", url) and url.isprintable()):
+            if not _is_url(url):
                 raise ImproperlyConfigured(
                     f"Entry {position} of {name} is not a URL such as ntfys://host/topic. Separate URLs with spaces."
                 )
         return urls
+
+    def named_secret_urls(self, name: str) -> list[tuple[str, str]]:
+        """From entries such as `dba=ntfys://host/topic`. A name is percent-encoded, so that it can hold spaces."""
+        text = _BEFORE_NEXT_URL.sub(" ", _BEFORE_NEXT_NAMED_URL.sub(" ", self.text(name)))
+        entries = [entry.partition("=") for entry in text.replace(", ", " ").replace("; ", " ").split()]
+        for position, (key, _, url) in enumerate(entries, 1):
+            if not (key and "://" not in key and _is_url(url)):
+                raise ImproperlyConfigured(
+                    f"Entry {position} of {name} is not a name and a URL, such as dba=ntfys://host/topic. "
+                    "Separate entries with spaces, and write a space in a name as %20."
+                )
+        return [(unquote(key), url) for key, _, url in entries]
 
     def choice(self, name: str, choices: Sequence[str]) -> str:
         """The first choice is the default."""
@@ -196,6 +210,10 @@ def bracketed(host: str) -> str:
 def _require(name: str, module: str) -> None:
     if find_spec(module) is None:
         raise ImproperlyConfigured(f'{name} needs more packages. Install Threadboard with: pip install ".[production]"')
+
+
+def _is_url(text: str) -> bool:
+    return bool(re.match("[A-Za-z0-9]{1,20}://", text)) and text.isprintable()
 
 
 def _read_file() -> dict[str, str]:

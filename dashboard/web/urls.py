@@ -19,6 +19,7 @@ _PACKAGES = (
     "audit",
     "handover",
     "people",
+    "groups",
 )
 
 urlpatterns = [

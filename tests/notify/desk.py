@@ -13,7 +13,7 @@ class Desk:
         self.receiver = receiver
         [self.channel] = channels.configured()
         destinations.register([self.channel])
-        self.detector = detection.AlertDetector([self.channel.digest])
+        self.detector = detection.AlertDetector([self.channel])
 
     def deliver(self):
         """Returns what arrived, if anything did, and ends the pause that follows."""

@@ -11,6 +11,7 @@ from dashboard.automation.authoring import drafting
 from dashboard.rules import globs
 from dashboard.rules.judging import Finding, Verdict, judge
 from dashboard.rules.ruleset import RuleSet
+from dashboard.store.approvals.approvers import approvers_by_group
 from dashboard.store.models import Environment, RequestState, Rule, Session, ToolRequest
 from dashboard.store.sessions.freezes import Freezes
 from dashboard.trace.fields import encode
@@ -33,6 +34,8 @@ class Backtest:
     """What this rule alone would do, by verdict."""
     together: Counter[str] = field(default_factory=Counter)
     uncertain: int = 0
+    reserved: int = 0
+    """Calls that would need this rule's group, or its number of approvals."""
     disagreements: list[Case] = field(default_factory=list)
     """The rule alone says one thing, and a person said the other."""
     decided_now: list[Case] = field(default_factory=list)
@@ -52,6 +55,7 @@ def backtest(rule: Rule, replacing: int | None = None) -> Backtest:
         found.alone[alone.verdict] += 1
         found.together[(judge_together(request) if others else alone).verdict] += 1
         found.uncertain += alone.is_uncertain
+        found.reserved += rule.has_requirement and alone.rule is rule
         if alone.verdict is not Verdict.PERSON and human_result(request) not in ("", alone.verdict):
             found.disagreements.append(Case(request, alone))
 
@@ -76,6 +80,8 @@ def warnings(rule: Rule) -> list[str]:
         known = (text for row in Environment.objects.values_list("pk", "name") for text in row)
         if not any(globs.matches(rule.environment, text) for text in known):
             found.append("No known environment has such a name or id.")
+    if rule.has_requirement and (count := len(approvers_by_group()[rule.group])) < rule.approvals:
+        found.append(f"Too few people can approve ({count} of {rule.approvals}), so its calls can only be denied.")
     return found
 
 

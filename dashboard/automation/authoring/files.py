@@ -1,6 +1,7 @@
 """Rules as YAML. Values are read as the text that was typed, so `no` and `1.10` stay what they look like."""
 
 import json
+import re
 import sys
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
@@ -37,7 +38,8 @@ class Entry:
 def as_written(draft: Draft, is_on: bool) -> Json:
     """The keys and values that a file has for this rule. Defaults are left out."""
     values = asdict(draft) | {"expires_at": draft.expires_at and draft.expires_at.isoformat()}
-    return {key: value for key, value in values.items() if value} | ({} if is_on else {"is_on": False})
+    defaults = asdict(Draft())
+    return {key: value for key, value in values.items() if value != defaults[key]} | ({} if is_on else {"is_on": False})
 
 
 def dump(rules: Iterable[Rule]) -> bytes:
@@ -127,6 +129,10 @@ def _entry(node: yaml.Node) -> Entry:
                 raise _refusal(value, '"is_on" must be true or false.')
         elif key not in _REQUIRED and _is_unquoted(value) and value.value in _NULLS:
             continue
+        elif key == "approvals":
+            if not re.fullmatch("[0-9]{1,9}", _text(key, value)):
+                raise _refusal(value, '"approvals" must be a whole number, such as 2.')
+            values[key] = int(value.value)
         elif key == "expires_at":
             values[key] = moment(_text(key, value))
             if values[key] is None:

@@ -117,6 +117,8 @@ def _give_up(revision: Revision, request: ToolRequest, problem: str) -> None:
 def return_to_inbox(revision: Revision, request: ToolRequest, problem: str = "") -> None:
     """The decider's name stays on the request, which keeps the rules from deciding it again."""
     request.state, request.problem, request.in_inbox = RequestState.PENDING, problem, True
+    if request.delivery in (Delivery.WITHDRAWN, Delivery.RESTORED):
+        request.approvals = []
     request.due_at = timezone.now()  # Restarts the deadline, which could otherwise deny the call at once.
     requests.save(revision, request)
 
@@ -147,6 +149,7 @@ def mark_restored() -> None:
             revision.session.mark_behind(now)
         undelivered.filter(state=RequestState.SENDING).update(first_sent_at=Coalesce("first_sent_at", "decided_at"))
         undelivered.update(delivery=Delivery.RESTORED)
+        waiting.filter(state=RequestState.PENDING).update(raw_approvals="[]")  # They may have been withdrawn since.
 
 
 def _request(decision: Decision) -> QuerySet[ToolRequest]:

@@ -96,6 +96,7 @@ def record(request: ToolRequest) -> None:
         result=request.result,
         ran=request.ran,
         **_answer_text(request),
+        **({"approved_by": request.approved_by} if request.answered_here and request.approvals else {}),
     )
 
 

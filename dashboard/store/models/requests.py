@@ -60,6 +60,17 @@ class SentDecision:
 _SENT_DECISIONS = TypeAdapter(list[SentDecision])
 
 
+@dataclass(frozen=True)
+class Approval:
+    """One person's approval of a call that needs a group, or several people."""
+
+    user_id: int
+    """Counts the person. A name can change, or pass to someone else."""
+    name: str
+    text: str = ""
+    """The result that they approve, for a custom tool."""
+
+
 def fingerprint_of(call: Json) -> str:
     """A hash of the tool, its MCP server and the input. Empty if the input is not stored whole."""
     if "input" in mapping(call.get(OMITTED)) or has_marker(encode(call.get("input"))):
@@ -104,6 +115,8 @@ class ToolRequest(models.Model):
     # A hold outlasts its holder's decision, in case that is withdrawn or cannot be delivered.
     held_by = StorableTextField(db_default="", default="", help_text="The only person who may decide it, if any.")
     hold_note = StorableTextField(db_default="", default="")
+
+    raw_approvals = StorableTextField(db_default="[]", default="[]", help_text="Each `Approval`, oldest first.")
 
     # The outcome, as the API's log has it.
     ended_at = models.DateTimeField(null=True)
@@ -180,6 +193,18 @@ class ToolRequest(models.Model):
     @property
     def decision(self) -> Json:
         return json.loads(self.raw_decision)
+
+    @property
+    def approvals(self) -> list[Approval]:
+        return [Approval(**each) for each in json.loads(self.raw_approvals)]
+
+    @approvals.setter
+    def approvals(self, approvals: list[Approval]) -> None:
+        self.raw_approvals = json.dumps([asdict(each) for each in approvals])
+
+    @property
+    def approved_by(self) -> list[str]:
+        return [each.name for each in self.approvals]
 
     @property
     def can_withdraw(self) -> bool:

@@ -29,6 +29,9 @@ class RuleQuerySet(models.QuerySet["Rule"]):
         is_paused = models.Exists(Policy.objects.filter(is_paused=True))
         return self.enabled(now).filter(~models.Q(action=RuleAction.ALLOW) | ~is_paused)
 
+    def with_requirement(self) -> "RuleQuerySet":
+        return self.exclude(group="", approvals=1)
+
 
 class Rule(models.Model):
     """`tool`, `agent`, `mcp_server`, `environment`, and the values of `input` and `metadata` are globs.
@@ -47,6 +50,8 @@ class Rule(models.Model):
     raw_metadata = StorableTextField(db_default="{}", default="{}", help_text="Keys and their globs, like `raw_input`.")
     expires_at = models.DateTimeField(null=True)
     reason = StorableTextField(default="", help_text="What a denial tells the agent.")
+    group = StorableTextField(db_default="", default="", help_text="The name of the only group that may approve.")
+    approvals = models.IntegerField(db_default=1, default=1, help_text="How many different people must approve.")
     is_on = models.BooleanField(default=True)
     is_suspended = models.BooleanField(default=False, help_text="Until an admin has reviewed it. Allow rules only.")
     version = models.IntegerField(default=1, help_text="Raised by each change. The audit holds every version.")
@@ -62,6 +67,11 @@ class Rule(models.Model):
     @property
     def metadata(self) -> dict[str, str]:
         return json.loads(self.raw_metadata)
+
+    @property
+    def has_requirement(self) -> bool:
+        """Whether its calls need more than any one approver. Only an ask rule can say so."""
+        return bool(self.group) or self.approvals > 1
 
     @property
     def needs_context(self) -> bool:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from django.utils.safestring import SafeString
+from django.utils.text import get_text_list
 
 from dashboard.store.audit import queries
 from dashboard.store.models import AuditEntry, RequestState, Session, ToolRequest
@@ -33,6 +34,7 @@ _TITLES = {
     "request.undelivered": "Decision not delivered",
     "request.reopened": "Still waiting after all",
     "request.withdrawn": "Decision withdrawn",
+    "request.approval_added": "Approval added",
     "request.held": "Call held",
     "request.released": "Hold released",
     "audit.redacted": "Credential erased from earlier entries",
@@ -109,7 +111,7 @@ class Line:
             return f"{_INTENTS.get(result, 'Decision')} {self._by} recorded"
         if entry.action == "request.withdrawn":
             return f"{_INTENTS.get(result, 'Decision')} withdrawn {self._by}"
-        if entry.action in ("request.held", "request.released"):
+        if entry.action in ("request.held", "request.released", "request.approval_added"):
             return f"{title_of(entry.action)} {self._by}"
         if entry.action in _ATTEMPTS:
             return f"{entry.actor_name} asked to {_ATTEMPTS[entry.action]}"
@@ -196,6 +198,8 @@ class Line:
     @property
     def _by(self) -> str:
         name = self.entry.actor_name
+        if self.entry.action == "request.answered":
+            name = get_text_list(self.entry.details.get("approved_by") or [name], "and")
         return {"outside": name, "rule": f"by the rule “{name}”"}.get(self.entry.actor_type, f"by {name}")
 
     def _label(self, name: str) -> str:

@@ -16,6 +16,7 @@ from django.utils.safestring import SafeString
 from django.utils.text import Truncator
 
 from dashboard.rules.judging import Judgement, Verdict, shell_field
+from dashboard.rules.requirements import Requirement
 from dashboard.store.approvals.precedents import Precedent
 from dashboard.store.database.prepared import Prepared, slots
 from dashboard.store.models import RequestState, Session, ToolRequest
@@ -204,6 +205,17 @@ class Card:
 
     @cached_property
     @_none_on_error
+    def requirements(self) -> list[Requirement]:
+        is_waiting = self.is_pending and not self.session.imported
+        return self.context.rules.requirements(self.request) if is_waiting else []
+
+    @property
+    def missing_approvals(self) -> int:
+        """The fewest that it still needs."""
+        return max((each.missing for each in self.requirements or ()), default=0)
+
+    @cached_property
+    @_none_on_error
     def marks(self) -> list[tuple[int, str]]:
         return marks_of(self.judgement) if self.judgement else []
 
@@ -242,6 +254,8 @@ class Card:
         """The text to offer again after a refused form or a failed delivery."""
         if self.form and self.form.errors:
             return self.form.data.get("reason") or self.form.data.get("text", "")
+        if self.is_pending and self.wants_result and self.request.approvals:
+            return self.request.approvals[-1].text
         decision = self.request.decision if self.is_pending else {}
         return text_of(decision.get("deny_message") or decision.get("content"))
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from django.template.defaultfilters import pluralize
+from django.utils.text import get_text_list
 
 from dashboard.store.archive.parsing import WHEN_SAVED
 from dashboard.store.models import Delivery, RequestState, ToolRequest
@@ -61,5 +62,5 @@ def outcome_of(request: ToolRequest) -> Outcome:
 
 def _by_our_decider(request: ToolRequest) -> str:
     if request.decider_type != "rule":
-        return f"by {request.decider_name}"
+        return f"by {get_text_list([*request.approved_by] or [request.decider_name], 'and')}"
     return f"by the rule{pluralize(request.decider_detail.split(','))} “{request.decider_name}”"

@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from dashboard.actions import decisions
+from dashboard.actions import approvals, decisions
 from dashboard.actions.errors import ActionError
 from dashboard.actions.permissions import Permission, require
 from dashboard.store.audit import Actor
@@ -18,7 +18,6 @@ from dashboard.web.cards.outcomes import Outcome
 from dashboard.web.common.request import PageRequest
 from dashboard.web.inbox.forms import MAX_AT_ONCE, BulkDecisionForm, InboxFilterForm, TickedForm
 from dashboard.web.inbox.listing import Listing
-from dashboard.web.inbox.waiting import waiting_calls
 from dashboard.web.text.tool_input import summarize_input
 
 
@@ -49,7 +48,7 @@ def review_matching(request: PageRequest) -> HttpResponse:
     form = InboxFilterForm(request.GET)
     if not form.is_valid():
         return render(request, "inbox/bad_address.html", {"problem": form.problem}, status=400)
-    listing = Listing(form, waiting_calls())
+    listing = Listing.read(form)
     fingerprint = request.GET.get("identical")
     pks = [call.pk for call in listing.pending if fingerprint in (None, call.fingerprint)]
     if not pks:
@@ -111,7 +110,7 @@ def _decide_each(actor: Actor, form: BulkDecisionForm) -> list[str]:
         if card and card.can_decide_in_bulk:
             try:
                 decisions.decide(actor, card.session.id, card.request.call_id, result, reason, is_single=False)
-            except (decisions.AlreadyDecided, decisions.Held):
+            except (decisions.AlreadyDecided, decisions.Held, approvals.AlreadyApproved):
                 continue
             except ActionError as refusal:
                 refusals.add(str(refusal))
@@ -121,6 +120,9 @@ def _decide_each(actor: Actor, form: BulkDecisionForm) -> list[str]:
 def _report(card: Card | None, username: str, result: str) -> Report:
     if card and _is_decided_by(card, username) and card.request.result == result:
         return Report(card, card.outcome, is_recorded=True)
+    if card and result == "allow" and card.is_pending and username in card.request.approved_by:
+        words = f"Your approval is recorded. It needs {card.missing_approvals} more"
+        return Report(card, Outcome(words, "waiting"), is_recorded=True)
     if card and card.can_decide_in_bulk:
         return Report(card, Outcome("Still waits in the inbox", "bad", card.request.problem))
     return Report(card, _why_left_out(card, username))
@@ -142,4 +144,4 @@ def _why_left_out(card: Card | None, username: str) -> Outcome:
 
 
 def _is_decided_by(card: Card, username: str) -> bool:
-    return card.request.decided_by == {"type": "user", "name": username}
+    return card.request.decided_by == {"type": "user", "name": username} or username in card.request.approved_by

@@ -19,6 +19,7 @@ class InboxFilterForm(ScopedFilterForm):
     session_id = forms.Field(required=False)
     agent = forms.Field(required=False)
     tool = forms.Field(required=False)
+    approver = forms.Field(required=False)
     group = choice_field({grouping: grouping for grouping in FILTERS})
     start = forms.Field(required=False)
 

@@ -13,7 +13,7 @@ from django.urls import reverse
 from dashboard.store.sessions.scope import environment_names
 from dashboard.web.common.scope import SCOPE_FILTERS
 from dashboard.web.inbox.forms import FILTERS, MAX_AT_ONCE, InboxFilterForm
-from dashboard.web.inbox.waiting import WaitingCall, summaries_of
+from dashboard.web.inbox.waiting import WaitingCall, summaries_of, waiting_calls
 
 MIN_CALLS_TO_FILTER = 5
 MAX_CHOICES = 30
@@ -66,6 +66,10 @@ class Listing:
     calls: list[WaitingCall]
     """All that wait, oldest first."""
 
+    @classmethod
+    def read(cls, form: InboxFilterForm) -> "Listing":
+        return cls(form, waiting_calls(form.given.get("approver", "")))
+
     @cached_property
     def filters(self) -> dict[str, str]:
         return {name: value for name, value in self.form.given.items() if name in FILTERS.values()}
@@ -84,8 +88,8 @@ class Listing:
 
     @cached_property
     def in_scope(self) -> list[WaitingCall]:
-        scope = self.form.scope
-        return [call for call in self.calls if scope.includes(call.context.environment_id, call.context.metadata)]
+        scope, calls = self.form.scope, (call for call in self.calls if call.is_for_approver)
+        return [call for call in calls if scope.includes(call.context.environment_id, call.context.metadata)]
 
     @cached_property
     def matching(self) -> list[WaitingCall]:
@@ -122,7 +126,7 @@ class Listing:
 
     @property
     def unfiltered_url(self) -> str:
-        return self.url(**dict.fromkeys([*self.filters, *SCOPE_FILTERS], ""))
+        return self.url(**dict.fromkeys([*self.filters, *SCOPE_FILTERS, "approver"], ""))
 
     @property
     def grouping_urls(self) -> dict[str, str]:

@@ -19,12 +19,11 @@ from django.views.decorators.http import require_safe
 from dashboard.actions.permissions import Permission, may
 from dashboard.runtime import bus
 from dashboard.store.approvals import chains
-from dashboard.store.models import ToolRequest
+from dashboard.store.models import Rule, ToolRequest
 from dashboard.web.attention.live import AttentionView
 from dashboard.web.cards.cards import Card, cards_of
 from dashboard.web.inbox.forms import MAX_AT_ONCE, InboxFilterForm
 from dashboard.web.inbox.listing import Listing
-from dashboard.web.inbox.waiting import waiting_calls
 from dashboard.web.live import swaps
 from dashboard.web.live.views import Update, View, read_held, read_number
 
@@ -69,7 +68,7 @@ class InboxView(View[InboxCursor, Listing]):
         return InboxCursor(read_held(cards, int), read_number(checksum), read_held(identical, int))
 
     def head(self) -> Listing:
-        return Listing(self.form, waiting_calls())
+        return Listing.read(self.form)
 
     def since(self, cursor: InboxCursor, head: Listing) -> Update[InboxCursor]:
         shown = dict(cursor.cards)
@@ -163,5 +162,9 @@ def show(request: HttpRequest) -> HttpResponse:
         "max_at_once": MAX_AT_ONCE,
         "subscription": view.subscription(_cursor_of(listing, (card.request for card in cards.values()))),
     }
+    if view.can_decide and Rule.objects.with_requirement().exists():
+        name = request.user.get_username()
+        is_on = form.given.get("approver") == name
+        context["for_me"] = {"is_on": is_on, "url": listing.url(approver="" if is_on else name)}
     context |= AttentionView(view.can_decide, address=view.address).page_context(request)
     return render(request, "inbox/page.html", context)

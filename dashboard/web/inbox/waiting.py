@@ -1,10 +1,13 @@
 """A short record of each call that waits: enough to filter, group and count them without drawing their cards."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
 from django.db.models.functions import Length
 
+from dashboard.rules.requirements import can_advance
+from dashboard.rules.ruleset import RuleSet
 from dashboard.store.models import RequestState, Session, ToolRequest
 from dashboard.store.sessions.context import SessionContext, contexts_of
 from dashboard.trace.fields import to_stamp
@@ -27,6 +30,8 @@ class WaitingCall(NamedTuple):
     fingerprint: str
     """Equal for identical calls that can be decided together."""
     context: SessionContext
+    is_for_approver: bool
+    """The person whom the page's filter names, if any, can act on it."""
 
     @property
     def position(self) -> tuple[int, int]:
@@ -38,12 +43,13 @@ class WaitingCall(NamedTuple):
         return Speaker(self.agent)
 
 
-def waiting_calls() -> list[WaitingCall]:
+def waiting_calls(approver: str = "") -> list[WaitingCall]:
     """The whole inbox, oldest first."""
     columns = "pk", "opened_at", "state", "session_id", "thread_id", "agent_name", "tool_name", "kind", "fingerprint"
     rows = list(ToolRequest.objects.inbox().values_list(*columns, "held_by", named=True))
     sessions = Session.objects.defer("raw").in_bulk({row.session_id for row in rows})
     contexts = contexts_of(sessions) if sessions else {}
+    for_others = _for_others(approver, sessions) if approver else set()
     return [
         WaitingCall(
             pk=row.pk,
@@ -56,10 +62,21 @@ def waiting_calls() -> list[WaitingCall]:
             tool=row.tool_name,
             fingerprint=(row.kind != Kind.RESULT and not row.held_by and row.fingerprint) or str(row.pk),
             context=contexts[row.session_id],
+            is_for_approver=row.pk not in for_others,
         )
         for row in rows
         if (session := sessions.get(row.session_id))
     ]
+
+
+def _for_others(approver: str, session_ids: Collection[str]) -> set[int]:
+    """The calls that someone else holds, or that wait for other people's approval."""
+    rules = RuleSet.in_force().for_sessions(session_ids)
+    return {
+        request.pk
+        for request in ToolRequest.objects.inbox()
+        if request.held_by not in ("", approver) or not can_advance(approver, rules.requirements(request))
+    }
 
 
 def summaries_of(pks: list[int]) -> dict[int, str]:

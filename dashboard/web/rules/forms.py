@@ -9,12 +9,12 @@ from dashboard.actions import rules
 from dashboard.actions.errors import Invalid
 from dashboard.automation.authoring.trying import try_call
 from dashboard.rules.judging import Judgement
-from dashboard.store.models import ApiToken, Policy, Rule, RuleAction, User
+from dashboard.store.models import ApiToken, Group, Policy, Rule, RuleAction, User
 from dashboard.trace.fields import encode
 from dashboard.trace.newlines import crlf_to_lf
 from dashboard.web.common.forms import ActionForm
 
-_TEXT_FIELDS = ("name", "action", "tool", "agent", "mcp_server", "environment", "session_id", "reason")
+_TEXT_FIELDS = ("name", "action", "tool", "agent", "mcp_server", "environment", "session_id", "reason", "group")
 _CODE = {"class": "glob", "autocapitalize": "none", "spellcheck": "false"}
 _UNIT_SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600}
 _CHECKBOXES: dict[str, Any] = {
@@ -40,6 +40,10 @@ class RuleForm(ActionForm):
         required=False,
         widget=forms.Textarea({"rows": 2, "placeholder": "Say what to do instead"}),
     )
+    group = forms.CharField(label="Who may approve", required=False, widget=forms.Select)
+    approvals = forms.IntegerField(
+        label="How many people must", required=False, initial=1, min_value=1, max_value=rules.MAX_APPROVALS
+    )
     tool = _glob_field("Tool", "such as bash", required=True)
     agent = _glob_field("Agent", "any")
     mcp_server = _glob_field("MCP server", "any or none")
@@ -60,6 +64,10 @@ class RuleForm(ActionForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        groups = Group.objects.order_by(Lower("name")).values_list("name", flat=True)
+        # A group that is gone stays chosen, so that saving is refused and does not open the rule to everyone.
+        self.groups = list(dict.fromkeys(filter(None, [*groups, self["group"].value()])))
+        self.fields["group"].widget.choices = [("", "Any approver"), *((name, name) for name in self.groups)]
         field = forms.TextInput(_CODE | {"placeholder": "field", "aria-label": "Field"})
         glob = forms.Textarea(_CODE | {"placeholder": "glob", "aria-label": "Glob", "rows": "1"})
         # Every row is always there, so that a reload can restore all of them. CSS hides the spare ones.
@@ -79,7 +87,7 @@ class RuleForm(ActionForm):
             initial |= {f"field_{row}": field, f"glob_{row}": glob}
         for row, (key, glob) in enumerate(rule.metadata.items()):
             initial |= {f"metadata_key_{row}": key, f"metadata_glob_{row}": glob}
-        return initial | {"until": rule.expires_at}
+        return initial | {"until": rule.expires_at, "approvals": rule.approvals}
 
     @property
     def condition_rows(self) -> list[tuple[forms.BoundField, forms.BoundField]]:
@@ -105,8 +113,11 @@ class RuleForm(ActionForm):
         texts = {name: data[name] for name in _TEXT_FIELDS}
         if data["action"] != RuleAction.DENY:
             texts["reason"] = ""
+        if data["action"] != RuleAction.ASK:
+            texts["group"], data["approvals"] = "", 1
+        until = data["until"] and data["until"].astimezone(UTC)
         self.draft = rules.Draft(
-            **texts, input=conditions, metadata=metadata, expires_at=data["until"] and data["until"].astimezone(UTC)
+            **texts, input=conditions, metadata=metadata, expires_at=until, approvals=data["approvals"] or 1
         )
         try:
             self.rule = self.draft.checked()

@@ -1,0 +1,1 @@
+"""Where admins manage the groups that ask rules can name."""
