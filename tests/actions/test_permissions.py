@@ -14,6 +14,7 @@ from dashboard.actions import (
     combined,
     decisions,
     freezes,
+    groups,
     imports,
     links,
     notes,
@@ -94,6 +95,9 @@ TABLE = [
     (people.add_token, OWNERS, ["ana"]),
     (people.revoke_token, ADMINS, ["ben", "tb_1"]),
     (people.revoke_token, OWNERS, ["ana", "tb_1"]),
+    (groups.create, ADMINS, ["", []]),
+    (groups.set_members, ADMINS, [1, []]),
+    (groups.delete, ADMINS, [1]),
     (restores.record_restore, ADMINS, []),
     (restores.finish_review, ADMINS, [1]),
     (workspace.adopt, ADMINS, ["wrkspc_1"]),
@@ -124,9 +128,9 @@ def test_a_forbidden_action_stops_before_its_first_query(django_assert_num_queri
 
 
 def test_every_action_has_a_row():
-    # `writes` is how the actions reach the API, and `permissions` is the check itself.
+    # `writes` is how the actions reach the API, `approvals` is a step of a decision, and `permissions` is the check itself.
     names = {found.name for found in pkgutil.walk_packages(dashboard.actions.__path__, "dashboard.actions.")}
-    names -= {"dashboard.actions.remote.writes", "dashboard.actions.permissions"}
+    names -= {"dashboard.actions.approvals", "dashboard.actions.remote.writes", "dashboard.actions.permissions"}
     actions = {
         function
         for module in map(import_module, names)

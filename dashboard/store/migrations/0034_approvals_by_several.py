@@ -4,25 +4,24 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
         ("store", "0033_groups"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='rule',
-            name='approvals',
-            field=models.IntegerField(db_default=1, default=1, help_text='How many different people must approve.'),
+            model_name="rule",
+            name="approvals",
+            field=models.IntegerField(db_default=1, default=1, help_text="How many different people must approve."),
         ),
         migrations.AddField(
-            model_name='rule',
-            name='group',
-            field=models.TextField(db_default='', default='', help_text='The name of the only group that may approve.'),
+            model_name="rule",
+            name="group",
+            field=models.TextField(db_default="", default="", help_text="The name of the only group that may approve."),
         ),
         migrations.AddField(
-            model_name='toolrequest',
-            name='raw_approvals',
-            field=models.TextField(db_default='[]', default='[]', help_text='Each `Approval`, oldest first.'),
+            model_name="toolrequest",
+            name="raw_approvals",
+            field=models.TextField(db_default="[]", default="[]", help_text="Each `Approval`, oldest first."),
         ),
     ]

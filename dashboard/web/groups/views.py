@@ -58,7 +58,8 @@ def delete(request: PageRequest, pk: int) -> HttpResponse:
 
 def _group_page(request: PageRequest, pk: int, form: MembersForm, delete_form: ActionForm) -> HttpResponse:
     group = get_object_or_404(Group, pk=pk)
-    form.initial = dict.fromkeys(("members", "seen"), list(group.members.values_list("username", flat=True)))
+    members = list(group.members.values_list("username", flat=True))
+    form.initial = {"members": members, "seen": members}
     context = {
         "group": group,
         "rules": Rule.objects.filter(group=group.name).order_by("pk"),

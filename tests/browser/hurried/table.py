@@ -5,7 +5,7 @@ import re
 from itertools import count
 
 from tests.browser.acting import button, card, visit
-from tests.browser.hurried import attention
+from tests.browser.hurried import attention, groups
 from tests.browser.hurried.preparing import (
     FORMS,
     Form,
@@ -24,7 +24,7 @@ from tests.browser.hurried.preparing import (
 )
 from tests.support.server import PASSWORD
 
-__all__ = ["FORMS", "attention"]
+__all__ = ["FORMS", "attention", "groups"]
 
 DEADLINES = count(100)  # Saving an unchanged deadline is not audited.
 NEW_PASSWORD = {"New password": "another long phrase", "New password again": "another long phrase"}

@@ -1,0 +1,74 @@
+from datetime import timedelta
+
+import pytest
+from django.core.exceptions import ImproperlyConfigured
+from django.db.models import F
+
+from dashboard.notify import channels, destinations, detection
+from dashboard.runtime.environment import Environment
+from dashboard.store.models import Alert, Destination, ToolRequest
+from tests.notify.desk import needs_attention
+from tests.support.events import ask, store
+from tests.support.groups import PUSH, S, require_approvals, team
+
+__all__ = ["team"]
+
+
+@pytest.fixture
+def alerted(team, settings, receiver):
+    """Raises alerts, and gives the group of each one's destination."""
+    settings.THREADBOARD_NOTIFY_AFTER = 0
+    settings.THREADBOARD_NOTIFY_URLS = [receiver.url]
+    settings.THREADBOARD_NOTIFY_GROUP_URLS = [("dba", receiver.url), ("ops", receiver.url)]
+    destinations.register(configured := channels.configured())
+    groups = {channel.digest: channel.group or "general" for channel in configured}
+    require_approvals()
+
+    def detect():
+        ToolRequest.objects.update(in_inbox=True)
+        detection.AlertDetector(configured).detect()
+        return [groups[digest] for digest in Alert.objects.order_by("pk").values_list("destination", flat=True)]
+
+    return detect
+
+
+def test_a_groups_call_goes_to_the_group_and_later_to_everyone(alerted, settings):
+    store(S, ask(input=PUSH))
+    assert alerted() == ["dba"]
+    ToolRequest.objects.update(due_at=F("due_at") - timedelta(seconds=settings.THREADBOARD_NOTIFY_ESCALATE_AFTER))
+    assert alerted() == ["dba", "general"]
+
+
+def test_a_group_hears_of_nothing_else(alerted):
+    store(S, ask())
+    needs_attention("sesn_2")
+    assert alerted() == ["general", "general"]
+
+
+@pytest.mark.parametrize(
+    "obstacle",
+    [
+        lambda team: team.members.clear(),
+        lambda team: Destination.objects.update(problem="Down"),
+        lambda team: require_approvals(group=""),
+    ],
+)
+def test_everyone_hears_at_once_of_what_the_group_cannot_settle(alerted, team, obstacle):
+    obstacle(team)
+    store(S, ask(input=PUSH))
+    assert sorted(alerted()) == ["dba", "general"]
+
+
+@pytest.mark.parametrize("separator", [" ", ",", ", ", ";", "\n"])
+def test_the_setting_names_a_group_for_each_url(separator):
+    given = Environment({"URLS": f"dba=mailto://a?to=b,c{separator}Data%20team=json://d"})
+    assert given.named_secret_urls("URLS") == [("dba", "mailto://a?to=b,c"), ("Data team", "json://d")]
+
+
+@pytest.mark.parametrize(
+    "text", ["json://hunter2", "json://hunter2?a=json://b", "dba=hunter2", "a=json://b,json://hunter2"]
+)
+def test_a_bad_entry_is_refused_without_being_quoted(text):
+    with pytest.raises(ImproperlyConfigured, match="Entry") as refusal:
+        Environment({"URLS": text}).named_secret_urls("URLS")
+    assert "hunter2" not in str(refusal.value)

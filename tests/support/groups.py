@@ -1,0 +1,23 @@
+"""A group, and a rule that reserves calls for it."""
+
+import pytest
+
+from dashboard.actions import groups, rules
+from dashboard.actions.people import COMMAND_LINE
+from dashboard.store.models import User
+
+S = "sesn_1"
+PUSH = {"command": "git push origin main"}
+
+
+@pytest.fixture
+def team(db):
+    """Three approvers in the group `dba`, and an admin outside it."""
+    for name, role in {"ana": "approver", "ben": "approver", "cy": "approver", "root": "admin"}.items():
+        User.objects.create(username=name, role=role)
+    return groups.create(COMMAND_LINE, "dba", ["ana", "ben", "cy"])
+
+
+def require_approvals(**changes):
+    terms = {"tool": "bash", "input": {"command": "git push*"}, "group": "dba", "approvals": 2} | changes
+    return rules.create(COMMAND_LINE, rules.Draft("Pushes", "ask", **terms))
