@@ -128,7 +128,7 @@ def test_a_forbidden_action_stops_before_its_first_query(django_assert_num_queri
 
 
 def test_every_action_has_a_row():
-    # `writes` is how the actions reach the API, `approvals` is a step of a decision, and `permissions` is the check itself.
+    # `writes` reaches the API for the actions, `approvals` is a step of one, and `permissions` is the check itself.
     names = {found.name for found in pkgutil.walk_packages(dashboard.actions.__path__, "dashboard.actions.")}
     names -= {"dashboard.actions.approvals", "dashboard.actions.remote.writes", "dashboard.actions.permissions"}
     actions = {

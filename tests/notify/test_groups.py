@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 from django.db.models import F
+from django.utils import timezone
 
 from dashboard.notify import channels, destinations, detection
 from dashboard.runtime.environment import Environment
@@ -25,7 +26,7 @@ def alerted(team, settings, receiver):
     require_approvals()
 
     def detect():
-        ToolRequest.objects.update(in_inbox=True)
+        ToolRequest.objects.filter(in_inbox=False).update(in_inbox=True, due_at=timezone.now())
         detection.AlertDetector(configured).detect()
         return [groups[digest] for digest in Alert.objects.order_by("pk").values_list("destination", flat=True)]
 

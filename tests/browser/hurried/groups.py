@@ -4,7 +4,7 @@ from tests.browser.hurried.preparing import Form, form, unique
 
 
 def new_group(world):
-    group = world.api.post("/groups", json={"name": unique("dba"), "members": ["admin"]}).raise_for_status().json()
+    group = world.api.post("/groups", json={"name": unique("dba")}).raise_for_status().json()
     return f"/groups/{group['id']}/"
 
 
@@ -16,7 +16,7 @@ def add_a_group(world):
 
 @form("group")
 def save_a_groups_members(world):
-    return Form(new_group(world), "Save members", "group.changed", "The members are saved", entries=0)
+    return Form(new_group(world), "Save members", "group.changed", "The members are saved", {"admin": True})
 
 
 @form("delete_group")
