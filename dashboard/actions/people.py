@@ -16,6 +16,7 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from dashboard.actions.errors import ActionError, Conflict, Invalid, NotFound
+from dashboard.actions.groups import changing_approvers
 from dashboard.actions.permissions import Permission, require
 from dashboard.runtime import bus
 from dashboard.store import audit
@@ -238,7 +239,7 @@ def find(name: str) -> User:
 @contextmanager
 def _changing(name: str) -> Iterator[User]:
     """One change at a time, so that two admins cannot each remove the other. Open pages then check their access."""
-    with audit.exclusively():
+    with changing_approvers():
         yield find(name)
         announce(bus.ACCESS)
 

@@ -8,6 +8,7 @@ from typing import Any
 from django.conf import settings
 
 from dashboard.actions.errors import Forbidden
+from dashboard.actions.groups import changing_approvers
 from dashboard.runtime import bus
 from dashboard.store import audit
 from dashboard.store.audit import Actor
@@ -25,7 +26,7 @@ _NAME_PREFIX = "sso:"  # A local name cannot have a colon, so neither kind can p
 
 def sign_on(claims: Mapping[str, Any]) -> User:
     """The caller has verified the claims. Only `iss` and `sub` say who it is."""
-    with audit.exclusively():
+    with changing_approvers():
         user = User.objects.filter(issuer=claims["iss"], subject=claims["sub"]).first() or _add(claims)
         if not user.is_active:
             raise Forbidden("Your account is disabled. Ask an admin to enable it.")
@@ -88,4 +89,3 @@ def _follow_groups(user: User, values: list[Any]) -> None:
     audit.record(PROVIDER, "person.groups_changed", person=user.username, joined=joined, left=left)
     user.approval_groups.add(*(Group.objects.get_or_create(name=name)[0] for name in joined))
     user.approval_groups.remove(*Group.objects.filter(name__in=left))
-    announce(bus.INBOX)
