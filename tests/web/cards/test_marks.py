@@ -5,7 +5,8 @@ import re
 import pytest
 
 from dashboard.actions import rules
-from dashboard.automation import enforcing, ruleset
+from dashboard.automation import enforcing
+from dashboard.rules import ruleset
 from dashboard.store.audit import Actor
 from dashboard.store.models import AuditEntry, Rule, Session, ToolRequest
 from dashboard.web.cards.views import RequestView
