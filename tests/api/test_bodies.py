@@ -29,6 +29,7 @@ def refused_for_role(caller):
 def test_the_role_is_checked_before_the_body_on_every_route():
     assert refused_for_role(Api("viewer", "viewer")) == set(WRITES) - {("POST", "/rules/check")}  # It only reads.
     for_admins = {("POST", "/agents"), ("POST", "/environments"), ("PUT", "/rules/1")}
+    for_admins |= {("POST", "/groups"), ("PUT", "/groups/1"), ("DELETE", "/groups/1")}
     assert refused_for_role(Api("approver", "approver")) == for_admins
 
 

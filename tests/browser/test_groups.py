@@ -4,7 +4,7 @@ from tests.browser.acting import answer, card, give_password, visit
 
 
 def test_two_people_approve_and_each_sees_the_other_live(server, sim, page, session_id, new_profile):
-    server.add_user("admin")
+    server.add_user("admin", role="admin")
     with server.api("admin") as api:
         api.post("/groups", json={"name": "dba", "members": ["admin", "approver"]}).raise_for_status()
         rule = {"name": "Production", "action": "ask", "tool": "bash", "group": "dba", "approvals": 2}

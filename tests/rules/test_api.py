@@ -93,6 +93,7 @@ def test_a_check_gives_each_commands_verdict_and_records_nothing(api):
     viewer = Api("viewer", "viewer")
     audited = AuditEntry.objects.count()
     assert viewer.post("/rules/check", {"tool": "bash", "input": {"command": "git status; id; rm x"}}).json() == {
+        "requirements": [],
         "verdict": "deny",
         "rule": "No rm",
         "commands": [

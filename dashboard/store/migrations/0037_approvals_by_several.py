@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("store", "0034_sign_on_and_links"),
+        ("store", "0036_purges"),
     ]
 
     operations = [
