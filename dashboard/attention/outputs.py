@@ -47,6 +47,11 @@ _FAILURE = re.compile(
     """,
     re.VERBOSE | re.MULTILINE,
 )
+_SIGNS_OF_FAILURE = (
+    *("fail", "err", "fatal", "panic", "traceback", "exception", "***", "curl:", "exit", "e: ", "fault"),
+    *("not found", "no such", "no module", "denied", "refused"),
+)
+"""Every match of `_FAILURE` holds one of these. Looking for them is far quicker."""
 
 
 def normalised(text: str) -> str:
@@ -56,7 +61,9 @@ def normalised(text: str) -> str:
 
 def reports_failure(text: str) -> bool:
     """For a shell command, whose exit status is lost in a pipe such as `pytest | tail`."""
-    return bool(_FAILURE.search(_plain(text)))
+    text = _plain(text)
+    lowered = text.lower()
+    return any(sign in lowered for sign in _SIGNS_OF_FAILURE) and bool(_FAILURE.search(text))
 
 
 def _plain(text: str) -> str:

@@ -5,13 +5,14 @@ long to reach a viewer under load; docs/performance.md has the figures.
 """
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Func, Model, QuerySet, Value
 from django.db.models.expressions import Col, RawSQL
 
@@ -25,11 +26,11 @@ class _Slot:
     name: str
     is_list: bool = False
 
-    def filled(self, values: dict[str, Any]) -> Any:
+    def filled(self, values: dict[str, Any], database: BaseDatabaseWrapper) -> Any:
         value = values[self.name]
         if not self.is_list:
-            return connection.ops.adapt_datetimefield_value(value) if isinstance(value, datetime) else value
-        return json.dumps(list(value)) if connection.vendor == "sqlite" else list(value)
+            return database.ops.adapt_datetimefield_value(value) if isinstance(value, datetime) else value
+        return json.dumps(list(value)) if database.vendor == "sqlite" else list(value)
 
 
 def slot(name: str) -> Any:
@@ -62,8 +63,12 @@ class Prepared(Generic[M]):
 
     def rows(self, **values: Any) -> list[tuple[Any, ...]]:
         """For a `values_list` of numbers and texts, which need no conversion."""
-        parameters = [each.filled(values) if isinstance(each, _Slot) else each for each in self._compiled.parameters]
-        with connection.cursor() as cursor:
+        database = connections[DEFAULT_DB_ALIAS]
+        parameters = {
+            name: each.filled(values, database) if isinstance(each, _Slot) else each
+            for name, each in self._compiled.parameters.items()
+        }
+        with database.cursor() as cursor:
             cursor.execute(self._compiled.sql, parameters)
             return cursor.fetchall()
 
@@ -71,7 +76,10 @@ class Prepared(Generic[M]):
     def _compiled(self) -> "_Compiled[M]":
         queryset = self._build()
         compiler: Any = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
-        sql, parameters = compiler.as_sql()
+        sql, in_order = compiler.as_sql()
+        # For SQLite, Django rewrites the placeholders at each run, and named ones ten times as fast.
+        parameters = {f"p{number}": each for number, each in enumerate(in_order)}
+        sql = sql.replace("%%", "%%%%") % tuple(f"%({name})s" for name in parameters)
         columns = [column for column, _, _ in compiler.select]
         names = [column.target.attname for column in columns if isinstance(column, Col)]
         annotations = list(queryset.query.annotation_select)
@@ -82,7 +90,7 @@ class Prepared(Generic[M]):
 class _Compiled(Generic[M]):
     model: type[M]
     sql: str
-    parameters: Sequence[Any]
+    parameters: dict[str, Any]
     names: list[str]
     annotations: list[str]
     converters: dict[int, tuple[list[Callable[..., Any]], Any]]

@@ -47,6 +47,7 @@ class _Changed(NamedTuple):
     thread_id: str
     call_id: str
     is_error: bool
+    change: int
 
 
 def _in_span() -> Q:
@@ -137,6 +138,8 @@ class Changes:
     """How many entries changed, if they are too many to list."""
     stopped_writing: list[str] = field(default_factory=list)
     """The ids of the threads whose model has stopped writing, and has not begun again."""
+    only_stored_events: bool = False
+    """Each of the transactions stored or marked an event. One that renames an environment does not."""
 
 
 @dataclass(frozen=True)
@@ -171,15 +174,15 @@ class Transcript:
     def shows(self, event: Event) -> bool:
         return self._shown.filter(pk=event.pk).exists()
 
-    def changed(self, after: int, head: int) -> Changes:
-        """What changed after one change number and up to another."""
+    def changed(self, after: int, head: int, *, with_requests: bool) -> Changes:
+        """What changed after one change number and up to another. `with_requests` says that a request may have."""
         span = {"session_id": self.session_id, "after": after, "head": head}
         events = list(map(_Changed._make, _CHANGED_EVENTS.rows(**span)))
         if len(events) > _MAX_CHANGES:
             return Changes(burst=max(1, self.openers().filter(change__gt=after, change__lte=head).count()))
 
         calls = {event.call_id for event in events if event.category in REPLIES}
-        if requested := [call_id for (call_id,) in _CHANGED_REQUESTS.rows(**span)]:
+        if with_requests and (requested := [call_id for (call_id,) in _CHANGED_REQUESTS.rows(**span)]):
             calls.update(requested, chains.warned_between(self.session_id, after, head))
         wants_spans = self.row_filter is TranscriptFilter.EVERYTHING
         numbered = {event.pk for event in events if wants_spans or event.category != Category.SPAN or event.is_error}
@@ -191,7 +194,8 @@ class Transcript:
             return Changes(burst=len(openers))
         last = {each.thread_id: each.type for each in sorted(events) if each.type in _STARTS_AND_ENDS_OF_WRITING}
         stopped = sorted(thread_id for thread_id, kind in last.items() if kind != _START_OF_WRITING)
-        return Changes(self._join(openers), stopped_writing=stopped)
+        only_stored_events = len({event.change for event in events}) == head - after
+        return Changes(self._join(openers), stopped_writing=stopped, only_stored_events=only_stored_events)
 
     def events(self) -> QuerySet[Event]:
         return Event.objects.filter(session_id=self.session_id)

@@ -10,6 +10,7 @@ from django.urls import reverse
 
 from dashboard.store.database.prepared import Prepared, slot, slots
 from dashboard.store.models import Session, Thread
+from dashboard.store.sessions.heads import NEVER, LastChanges
 from dashboard.trace.events import PRIMARY
 
 ADVISOR = "anthropic.advisor"
@@ -99,7 +100,9 @@ class ParticipantsCache:
         known = self.latest
         if known is None or session.change < known.session.change:
             known, self._threads = None, {}
-        threads = _CHANGED_THREADS.models(session_id=session.id, after=known.session.change if known else -1)
+        after = known.session.change if known else NEVER
+        has_changed = LastChanges.of(session).threads > after
+        threads = _CHANGED_THREADS.models(session_id=session.id, after=after) if has_changed else []
         changed = {thread.pk: thread for thread in threads}
         if known is None or changed or known.session.agent_name != session.agent_name:
             self._threads |= changed

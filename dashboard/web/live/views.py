@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
 from dashboard.runtime import bus
-from dashboard.store.database.prepared import Prepared, slot
 from dashboard.store.models import Session
+from dashboard.store.sessions.heads import read_head
 from dashboard.trace.fields import encode, storable
 
 Cursor = TypeVar("Cursor", bound=Hashable)
@@ -16,7 +16,6 @@ Head = TypeVar("Head")
 Key = TypeVar("Key", int, str)
 
 MAX_CURSOR_ROWS = 2_000
-_SESSION = Prepared(lambda: Session.objects.defer("raw").filter(pk=slot("id")))
 
 
 class Outdated(Exception):
@@ -85,7 +84,7 @@ class SessionView(View[int, Session | None]):
         return read_number(value)
 
     def head(self) -> Session | None:
-        return next(iter(_SESSION.models(id=self.session_id)), None)
+        return read_head(self.session_id)
 
     def since(self, cursor: int, head: Session | None) -> Update[int]:
         if head is None or head.change < cursor:

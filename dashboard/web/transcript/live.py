@@ -9,6 +9,7 @@ from django.utils.safestring import SafeString
 
 from dashboard.store.models import Session, Thread
 from dashboard.store.sessions.context import SessionContext, context_of
+from dashboard.store.sessions.heads import NEVER, LastChanges
 from dashboard.store.sessions.transcript import Transcript, TranscriptFilter
 from dashboard.trace.events import PRIMARY
 from dashboard.trace.previews import Preview
@@ -33,15 +34,18 @@ class Header:
     duration: str
     facts: tuple[object, ...]
     context: SessionContext
+    raw_context: str
 
     @classmethod
-    def of(cls, participants: Participants) -> "Header":
+    def of(cls, participants: Participants, earlier: "Header | None" = None) -> "Header":
+        """`earlier` saves a query, if nothing but events was stored since."""
         session = participants.session
         first_waiting = session.requests.inbox().values_list("call_id", flat=True).first() if session.waiting else None
         names = session.name, participants.speaker(PRIMARY).name
         counts = session.waiting, session.error_count, session.open_workflow_runs
         facts = (*names, *counts, session.state, session.cost_cents, session.budget_cents, session.imported)
-        return cls(participants, first_waiting, span(session.duration_seconds), facts, context_of(session.id))
+        context = earlier.context if earlier and earlier.raw_context == session.raw_context else context_of(session.id)
+        return cls(participants, first_waiting, span(session.duration_seconds), facts, context, session.raw_context)
 
     def draw(self) -> SafeString:
         session, coordinator = self.participants.session, self.participants.speaker(PRIMARY)
@@ -94,10 +98,10 @@ class TraceView(SessionView):
         return "".join(drawn)
 
     def changes(self, session: Session, after: int) -> Update[int]:
-        cache = self._cache
+        cache, last = self._cache, LastChanges.of(session)
         participants = cache.participants.at(session)
-        changes = self.transcript(participants).changed(after, session.change)
-        rows = Rows(participants, self.can_decide, keep_cards=True)
+        changes = self.transcript(participants).changed(after, session.change, with_requests=last.requests > after)
+        rows = Rows(participants, self.can_decide, keep_cards=True, may_have_notes=last.notes != NEVER)
         threads = (self.thread_link(participants, thread) for thread in participants.threads if thread.change > after)
         update = [swaps.upsert(thread, into="threads") for thread in threads]
         for entry in changes.entries:
@@ -108,11 +112,12 @@ class TraceView(SessionView):
                 cache.last_messages[entry.event.thread_id] = entry.event.event_id
                 update.append(previews.remove_message(entry.event.event_id))
 
-        header, shown = Header.of(participants), cache.headers.get(after)
+        shown = cache.headers.get(after)
+        header = Header.of(participants, shown if changes.only_stored_events else None)
         cache.headers = {session.change: header}
         if header != shown:
             update.append(swaps.morph(header.draw()))
-        if any(note.change > after for note in rows.notes):
+        if last.notes > after:
             update += note_swaps(rows.notes)
         if self.can_decide:
             update += self._controls(participants, after)

@@ -35,6 +35,7 @@ class Rows:
     can_decide: bool
     keep_cards: bool = False
     """On an open page an answered card stays a card, so that nothing moves. A new page draws it as one line."""
+    may_have_notes: bool = True
 
     def draw(self, entry: Entry) -> SafeString:
         entry = entry.opened()
@@ -54,7 +55,7 @@ class Rows:
 
     @cached_property
     def notes(self) -> list[SessionNote]:
-        return SessionNote.of(self.participants.session.pk)
+        return SessionNote.of(self.participants.session.pk) if self.may_have_notes else []
 
     @cached_property
     def workflow_names(self) -> Names:
