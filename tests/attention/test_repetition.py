@@ -1,5 +1,7 @@
 """Which sequences of calls are a loop, and which are healthy."""
 
+import string
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -108,3 +110,8 @@ def test_it_finds_exactly_the_short_failing_cycles_and_the_cheap_check_misses_no
 def test_normalising_drops_times_and_ids_and_keeps_counts(at, seconds, uuid, pid, count):
     text = f"{at.isoformat()} [pid {pid}] {count} failed in {seconds:.2f}s, job {uuid}"
     assert outputs.normalised(text) == f"# [#] {count} failed in #, job #"
+
+
+@given(st.from_regex(outputs._FAILURE, alphabet=string.printable))
+def test_the_quick_look_for_a_failure_misses_none(text):
+    assert outputs.reports_failure(text)
