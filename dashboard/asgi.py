@@ -8,7 +8,7 @@ from starlette.datastructures import Headers
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.routing import Router
 from starlette.types import ASGIApp, Receive, Scope, Send
-from starlette.websockets import WebSocketClose
+from starlette.websockets import WebSocket, WebSocketClose
 
 from dashboard import background
 from dashboard.actions.imports import MAX_UPLOAD_BYTES
@@ -26,7 +26,15 @@ _live = AuthMiddlewareStack(LiveConsumer.as_asgi())
 async def _socket(scope: Scope, receive: Receive, send: Send) -> None:
     headers = Headers(scope=scope)
     is_welcome = scope["path"] == "/ws/" and is_own_origin(headers.get("origin", ""), headers.get("host", ""))
-    await (_live if is_welcome else WebSocketClose())(scope, receive, send)
+    app = _check if scope.get("query_string") == b"check" else _live
+    await (app if is_welcome else WebSocketClose())(scope, receive, send)
+
+
+async def _check(scope: Scope, receive: Receive, send: Send) -> None:
+    """Opens and closes, with no login, so that `doctor` can tell whether a proxy passes WebSockets."""
+    socket = WebSocket(scope, receive, send)
+    await socket.accept()
+    await socket.close()
 
 
 def build(*, follow: bool) -> ASGIApp:

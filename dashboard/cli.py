@@ -33,6 +33,8 @@ def _run(command: str) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "dashboard.settings"
     os.environ["THREADBOARD_DEMO"] = "1" if command == "demo" else ""
     django.setup()
+    for warning in settings.SETTINGS_WARNINGS:
+        print(warning, file=sys.stderr)
     if command != "help" and command not in get_commands():
         sys.exit(f"There is no command {command!r}. Try one of: {', '.join(COMMANDS)}.")
     if command not in (*COMMANDS, "help"):

@@ -18,8 +18,10 @@ _env = Environment.for_demo() if THREADBOARD_DEMO else Environment.load()
 
 ANTHROPIC_API_KEY = _env.header("ANTHROPIC_API_KEY")
 ANTHROPIC_AUTH_TOKEN = _env.header("ANTHROPIC_AUTH_TOKEN")
+ANTHROPIC_AUTH_TOKEN_FILE = _env.file("ANTHROPIC_AUTH_TOKEN_FILE")
 ANTHROPIC_BASE_URL = _env.base_url("ANTHROPIC_BASE_URL", "https://api.anthropic.com")
 ANTHROPIC_WEBHOOK_SIGNING_KEY = _env.signing_key("ANTHROPIC_WEBHOOK_SIGNING_KEY")
+_env.apply_network_variables("" if THREADBOARD_DEMO else ANTHROPIC_BASE_URL)
 THREADBOARD_DIALECT = _env.choice("THREADBOARD_DIALECT", ("auto", "current", "preview"))
 THREADBOARD_EXTRA_BETAS = _env.words("THREADBOARD_EXTRA_BETAS")
 THREADBOARD_WORKSPACE_ID = _env.header("THREADBOARD_WORKSPACE_ID")
@@ -182,3 +184,5 @@ LOGGING = {
         "urllib3": {"handlers": ["none"], "propagate": False},
     },
 }
+
+SETTINGS_WARNINGS = _env.warnings()  # Last, since a name is known by having been read above.

@@ -25,13 +25,13 @@ class LimitedNetwork(StrictBody):
     allow_mcp_servers: bool = False
 
 
-class UnrestrictedNetwork(StrictBody):
-    type: Literal["unrestricted"]
+class OtherNetwork(StrictBody):
+    type: Literal["unrestricted", "self_hosted"]
 
 
 class NewEnvironment(StrictBody):
     name: str = starting.DEFAULT_ENVIRONMENT
-    networking: Annotated[LimitedNetwork | UnrestrictedNetwork, Field(discriminator="type")] | None = None
+    networking: Annotated[LimitedNetwork | OtherNetwork, Field(discriminator="type")] | None = None
 
 
 @router.get("/environments", response={200: Page[Environment], writes.NOT_SENT: Problem})

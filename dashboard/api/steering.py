@@ -37,7 +37,7 @@ _EVERY_THREAD = Interrupt()
 
 
 class Budget(StrictBody):
-    budget_cents: int
+    budget_cents: int | None
 
 
 @dataclass
@@ -92,7 +92,7 @@ def interrupt(
 
 @router.post("/sessions/{session_id}/budget", response={200: sessions.Session, **WRITE_ERRORS})
 def change_budget(request: TokenRequest, session_id: str, body: Budget, key: IdempotencyKey = "") -> HttpResponse:
-    """Replaces the budget. A session that had run out goes on."""
+    """Replaces the budget, or with null removes it for good. A session that had run out goes on."""
     steering.change_budget(request.auth, session_id, body.budget_cents, key=key)
     return sessions.get_session(request, session_id)
 

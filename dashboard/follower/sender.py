@@ -110,6 +110,8 @@ class DecisionSender:
                 problem = str(error)
                 self.failures += 1
                 refusals += error.is_refusal and not error.is_key_refusal
+                if error.should_retry is False and not error.is_key_refusal:
+                    refusals = MAX_REFUSALS
                 lost_tries += error.may_have_arrived
                 # An API that is only busy has changed nothing, and may refuse reads for much longer than writes.
                 must_check |= error.status not in (429, 529)

@@ -1,6 +1,7 @@
 """The checks of `threadboard doctor`. Each stands alone, and quotes nothing that could hold a secret."""
 
-import ssl
+import secrets
+from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -11,10 +12,12 @@ from asgiref.sync import async_to_sync, sync_to_async
 from django.conf import settings
 from django.db import DatabaseError, connection
 from django.urls import reverse
+from socksio import SOCKSError
 
 from dashboard.actions.remote import gateway
 from dashboard.management.base import has_pending_migrations, missing_database
 from dashboard.notify import channels
+from dashboard.runtime import network
 from dashboard.store.sync import workspace
 from dashboard.trace.workspace import KeyWorkspace, StoredWorkspace
 from dashboard.upstream.errors import ApiError
@@ -34,6 +37,8 @@ def _key() -> Finding:
         return Finding("FAILED", "None is set, so nothing is followed. Set ANTHROPIC_API_KEY.")
     if settings.ANTHROPIC_API_KEY and settings.ANTHROPIC_AUTH_TOKEN:
         return Finding("warning", "ANTHROPIC_AUTH_TOKEN is ignored, since ANTHROPIC_API_KEY is set. Remove one.")
+    if settings.ANTHROPIC_AUTH_TOKEN.startswith("sk-ant-oat") and not settings.ANTHROPIC_AUTH_TOKEN_FILE:
+        return Finding("warning", "An OAuth token expires. Keep a fresh one in ANTHROPIC_AUTH_TOKEN_FILE.")
     return Finding("ok", f"{'ANTHROPIC_API_KEY' if settings.ANTHROPIC_API_KEY else 'ANTHROPIC_AUTH_TOKEN'} is set.")
 
 
@@ -111,23 +116,41 @@ def _address() -> Finding:
         return Finding("ok", "Not set, so pages work on this machine only. Set THREADBOARD_URL to share them.")
     no_answer = f"Threadboard does not answer at {url} ({{}}). If it is running, check the name and the proxy."
     try:
-        answer = httpx.get(f"{url}/healthz", timeout=_TIMEOUT_SECONDS)
-    except httpx.HTTPError as error:
-        if _is_tls_error(error):
-            return Finding("FAILED", f"TLS fails at {url}. Check the proxy's certificate.")
+        answer = httpx.get(f"{url}/healthz", timeout=_TIMEOUT_SECONDS, **network.client_options(url))
+    except ValueError as error:
+        return Finding("FAILED", str(error))
+    except (httpx.HTTPError, SOCKSError) as error:
+        if problem := network.tls_problem(error):
+            return Finding("FAILED", f"{url} cannot be used: {problem}")
         return Finding("warning", no_answer.format(type(error).__name__))
     if answer.status_code in (502, 503, 504):
         return Finding("warning", no_answer.format(f"HTTP {answer.status_code}"))
     if (answer.status_code, answer.text) != (200, "ok\n"):
         cause = f"{url}/healthz gives an answer that is not Threadboard's (HTTP {answer.status_code})"
         return Finding("FAILED", f"{cause}. Check THREADBOARD_URL and the proxy, and restart after a change.")
+    if refusal := _socket_refusal(url):
+        cause = f"{url} answers, but a WebSocket does not get through ({refusal}), so pages will not update"
+        advice = "Have the proxy pass WebSockets on at /ws/, and restart if you changed THREADBOARD_URL."
+        return Finding("FAILED", f"{cause}. {advice}")
     if url.startswith("http:") and urlsplit(url).hostname not in ("127.0.0.1", "localhost", "::1"):
         return Finding("warning", f"{url} answers, but passwords travel to it unencrypted. Put a TLS proxy in front.")
     return Finding("ok", f"{url} answers.")
 
 
-def _is_tls_error(error: BaseException | None) -> bool:
-    return error is not None and (isinstance(error, ssl.SSLError) or _is_tls_error(error.__context__))
+def _socket_refusal(url: str) -> str:
+    headers = {
+        "Origin": url,
+        "Connection": "Upgrade",
+        "Upgrade": "websocket",
+        "Sec-WebSocket-Version": "13",
+        "Sec-WebSocket-Key": b64encode(secrets.token_bytes(16)).decode(),
+    }
+    options = network.client_options(url)
+    try:
+        with httpx.stream("GET", f"{url}/ws/?check", headers=headers, timeout=_TIMEOUT_SECONDS, **options) as answer:
+            return "" if answer.status_code == 101 else f"HTTP {answer.status_code}"
+    except httpx.HTTPError as error:
+        return type(error).__name__
 
 
 def _alerts() -> Finding:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from difflib import get_close_matches
 from importlib import import_module
 from importlib.util import find_spec
 from ipaddress import ip_network
@@ -14,6 +15,8 @@ import dotenv
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from dashboard.runtime import network
+
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _MIN_SECRET_LENGTH = 32
 MAX_IDLE_LOG_BYTES = 32 * 2**20
@@ -22,6 +25,8 @@ _ENGINES = ("django.db.backends.sqlite3", "django.db.backends.postgresql")
 # Also before a mistyped URL, which is then refused and not sent to the first host as part of its path.
 _BEFORE_NEXT_URL = re.compile(r"""["']?\s*[,;][\s,;]*["']?(?=[\w+.-]*:/)""")
 _BEFORE_NEXT_NAMED_URL = re.compile(r"[,;](?=[^\s,;=]+=[\w+.-]*:/)")
+# Read by the script, Compose and the tests, or set by Kubernetes for a service named after us.
+_NOT_SETTINGS = re.compile(r"THREADBOARD_(DEMO|PORTS|TEST_\w+|(\w+_)?(SERVICE_(HOST|PORT)|PORT_\d+_)\w*)")
 _SECRETS = (
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
@@ -38,6 +43,7 @@ _SECRETS = (
 class Environment:
     def __init__(self, values: dict[str, str]) -> None:
         self._values = values
+        self._known: set[str] = set()
 
     @classmethod
     def load(cls) -> "Environment":
@@ -53,7 +59,31 @@ class Environment:
         return cls(from_file | _filled({name: os.environ.get(name) for name in kept}))
 
     def text(self, name: str, default: str = "") -> str:
+        self._known |= {name, f"{name}_FILE"} if name in _SECRETS else {name}
         return self._values.get(name, default)
+
+    def warnings(self) -> list[str]:
+        """One for each name that looks like ours, and that nothing has read so far."""
+        warnings = []
+        for name in sorted(self._values.keys() - self._known):
+            is_from_kubernetes = self._values[name].startswith("tcp://")
+            if name.upper().startswith("THREADBOARD_") and not (_NOT_SETTINGS.fullmatch(name) or is_from_kubernetes):
+                ours = [known.removeprefix("THREADBOARD_") for known in self._known if known.startswith("THREADBOARD_")]
+                meant = get_close_matches(name.upper().removeprefix("THREADBOARD_"), ours, n=1)
+                hint = f" Did you mean THREADBOARD_{meant[0]}?" if meant else ""
+                warnings.append(f"{name} is not a setting, and is ignored.{hint}")
+        return warnings
+
+    def apply_network_variables(self, api_url: str) -> None:
+        """Libraries look for proxies and certificates in the process's environment, so those in `.env` go there."""
+        os.environ.update({name: self.text(name) for name in network.VARIABLES if self.text(name)})
+        if certificates := self.file("SSL_CERT_FILE"):
+            os.environ["SSL_CERT_FILE"] = str(certificates)
+        try:
+            if api_url:
+                network.proxy_for(api_url)
+        except ValueError as error:
+            raise ImproperlyConfigured(str(error)) from None
 
     def header(self, name: str) -> str:
         """A value for an HTTP header. A client that refused it would quote it in the error."""
@@ -133,7 +163,10 @@ class Environment:
             raise ImproperlyConfigured(f"{name} must list addresses or networks, such as 10.0.0.0/24.") from None
 
     def folder(self, name: str, default: str) -> Path:
-        return Path(os.path.expanduser(self.text(name, default))).absolute()
+        return _path(name, self.text(name)) if self.text(name) else Path(default)
+
+    def file(self, name: str) -> Path | None:
+        return _path(name, self.text(name)) if self.text(name) else None
 
     def base_url(self, name: str, default: str) -> str:
         return _web_address(name, self.text(name, default)).geturl().rstrip("/")
@@ -157,12 +190,16 @@ class Environment:
             )
             if url.partition("://")[0] not in environ.Env.DB_SCHEMES:
                 raise refusal
+            if not url.startswith("sqlite"):
+                _check_password(name, url)
             try:
                 database = environ.Env.db_url_config(url)
             except ValueError:
                 raise refusal from None
             if database.get("ENGINE") not in _ENGINES or database.get("NAME") in ("", ":memory:"):
                 raise refusal
+            if database["ENGINE"] == _ENGINES[0]:
+                database["NAME"] = str(_path(name, database["NAME"]))
         if database["ENGINE"] == _ENGINES[0]:
             database["OPTIONS"] = {
                 "transaction_mode": "IMMEDIATE",
@@ -182,6 +219,7 @@ class Environment:
     def redis(self, name: str) -> str:
         if url := self.text(name):
             _require(name, "redis")
+            _check_password(name, url)
             try:
                 import_module("redis.connection").parse_url(url)
             except ValueError:
@@ -207,6 +245,21 @@ def bracketed(host: str) -> str:
     return f"[{host}]" if ":" in host else host
 
 
+def _path(name: str, text: str) -> Path:
+    """Nothing expands `~` and `$HOME` in `.env` for us, as a shell would."""
+    path = os.path.expanduser(os.path.expandvars(text))
+    if unset := re.search(r"\$\{?[A-Za-z_]\w*\}?|^~[^/]*", path):
+        raise ImproperlyConfigured(f"{name} has {unset[0]} in it, which stands for nothing here. Write the whole path.")
+    return Path(path).absolute()
+
+
+def _check_password(name: str, url: str) -> None:
+    """A bare / ? or # ends the host early, and the rest of the password would be shown as a port or a database."""
+    without_options = re.sub(r"(/[^/@]*)\?\w+=[^/]*$", r"\1", url.partition("://")[2])
+    if re.match(r"[^/?#]*:[^/?#]*[/?#].*@", without_options):
+        raise ImproperlyConfigured(f"Percent-encode the password in {name}: write / as %2F, ? as %3F and # as %23.")
+
+
 def _require(name: str, module: str) -> None:
     if find_spec(module) is None:
         raise ImproperlyConfigured(f'{name} needs more packages. Install Threadboard with: pip install ".[production]"')
@@ -229,7 +282,7 @@ def _read_secret(name: str, values: dict[str, str]) -> str:
     if name in values:
         raise ImproperlyConfigured(f"{name} and {name}_FILE are both set. Remove one.")
     try:
-        secret = Path(values[f"{name}_FILE"]).read_text("utf-8-sig").strip()
+        secret = _path(f"{name}_FILE", values[f"{name}_FILE"]).read_text("utf-8-sig").strip()
     except (OSError, ValueError):
         secret = ""
     if not secret:  # An empty DATABASE_URL would quietly mean SQLite.

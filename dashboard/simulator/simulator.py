@@ -29,7 +29,8 @@ REMOTE_CONTROLS = (
 )
 REMOTE_FAULTS = (
     "refuse drop_reply delay delay_reply hold release cut_streams stall_streams send_raw refuse_repeats "
-    "omit_empty_data stamp_answers_late idle_early cross_post_with_new_ids lose_webhooks repeat_webhooks clear"
+    "omit_empty_data stamp_answers_late idle_early cross_post_with_new_ids lose_webhooks repeat_webhooks "
+    "self_hosted clear"
 )
 BARE_MODEL = "claude-sonnet-5-5"
 MAX_LOAD_SESSIONS = 20_000

@@ -35,6 +35,7 @@ class ApiError(Exception):
         super().__init__(message)
         self.status = status
         self.message = message
+        self.headers: dict[str, str] = {}
         self.code = code
 
     def envelope(self, request_id: str) -> Json:

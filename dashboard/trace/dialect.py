@@ -58,10 +58,8 @@ class Dialect(StrEnum):
             return {}
         if self is Dialect.PREVIEW:
             return {"callable_agents": members}
-        # Inline agents and workflows are on unless they are switched off.
-        off = {"type": "disabled"}
-        subagents = {"type": "enabled", "predefined_agents": members, "inline_agents": off}
-        return {"multiagent": {"type": "multiagent_20261001", "subagents": subagents, "workflows": off}}
+        # This form has no inline agents or workflows, and is the only one that a self-hosted server takes.
+        return {"multiagent": {"type": "coordinator", "agents": members}}
 
 
 def delegation_of(agent: Json) -> Delegation | None:

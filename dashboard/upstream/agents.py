@@ -1,11 +1,13 @@
 """The API's agent routes."""
 
+import re
 from collections.abc import AsyncIterator
 from typing import Any, NamedTuple
 
 from dashboard.trace.fields import Json, label, mapping
 from dashboard.upstream.budget import Urgency
 from dashboard.upstream.client import Client, route
+from dashboard.upstream.errors import ApiError
 
 PAGE_SIZE = 100
 MAX_AGENT_PAGES = 10
@@ -35,7 +37,13 @@ async def agent(client: Client, urgency: Urgency, agent_id: str, version: int | 
 
 
 async def create(client: Client, body: Json) -> Json:
-    return await client.post(route("agents"), body)
+    try:
+        return await client.post(route("agents"), body)
+    except ApiError as error:
+        if error.status == 400 and re.search("web[_ ](search|fetch|tool)", str(error)):
+            advice = "Set web_search and web_fetch to off, or turn web_tools on in a self-hosted server's settings."
+            error.args = (f"{str(error).removesuffix('.')}. {advice}",)
+        raise
 
 
 async def _first(pages: AsyncIterator[list[Any]], max_pages: int) -> Listing:

@@ -1,28 +1,31 @@
-"""HTTP: credentials, paging, streams and errors. It retries nothing; the caller knows what is safe to repeat."""
+"""HTTP: credentials, paging, streams and errors. It repeats no write; the caller knows when that is safe."""
 
 import asyncio
 import logging
-import ssl
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
-from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import httpx
 from httpx_sse import EventSource
+from socksio import SOCKSError
 
+from dashboard.runtime import network
 from dashboard.trace.fields import Json, encode, label, mapping, sequence
 from dashboard.trace.workspace import KeyCheck, Mismatch
 from dashboard.upstream.budget import Priority, ReadBudget, Urgency
-from dashboard.upstream.errors import ApiError
+from dashboard.upstream.errors import ApiError, repeating_if_asked
 from dashboard.upstream.long_pages import PageSplitter
 from dashboard.upstream.redaction import PreviewRedactor, decode_redacted
+from dashboard.upstream.tokens import read_token
 
 logger = logging.getLogger(__name__)
 
 BETA = "managed-agents-2026-04-01"
+_OAUTH_BETA = "oauth-2025-04-20"
 _SSE = "text/event-stream"
 _WORKSPACE_HEADER = "anthropic-workspace-id"
 _PAUSE_WITHOUT_RETRY_AFTER = 30
@@ -33,6 +36,8 @@ class Connection:
     base_url: str
     api_key: str = field(default="", repr=False)
     auth_token: str = field(default="", repr=False)
+    token_file: Path | None = None
+    """Read for every request, in place of `auth_token`."""
     extra_betas: Sequence[str] = ()
     workspace_id: str = ""
     timeout: float = 20
@@ -40,9 +45,14 @@ class Connection:
     """Seconds without data after which a stream counts as broken: three missed keepalives."""
 
     @property
+    def secret(self) -> str:
+        return self.api_key or (self.token_file and read_token(self.token_file)) or self.auth_token
+
+    @property
     def headers(self) -> dict[str, str]:
-        headers = {"anthropic-version": "2023-06-01", "anthropic-beta": ",".join([BETA, *self.extra_betas])}
-        headers |= {"x-api-key": self.api_key} if self.api_key else {"authorization": f"Bearer {self.auth_token}"}
+        betas = dict.fromkeys([BETA, *self.extra_betas, *([] if self.api_key else [_OAUTH_BETA])])
+        headers = {"anthropic-version": "2023-06-01", "anthropic-beta": ",".join(betas)}
+        headers |= {"x-api-key": self.api_key} if self.api_key else {"authorization": f"Bearer {self.secret}"}
         return headers | ({_WORKSPACE_HEADER: self.workspace_id} if self.workspace_id else {})
 
 
@@ -67,7 +77,8 @@ class Client:
         self.last_workspace_id = ""
         self.on_other_workspace: Callable[[str], None] = lambda _workspace_id: None
         self.before_write: Callable[[], Awaitable[None]] | None = None
-        self._secret = connection.api_key or connection.auth_token
+        self._secret = connection.secret
+        self._network = network.client_options(connection.base_url)
         self._reads = self._new_http(connection.timeout)
         self._commands = self._new_http(connection.timeout)
 
@@ -76,10 +87,10 @@ class Client:
         await self._commands.aclose()
 
     async def get(self, path: str, urgency: Urgency, params: Json | None = None) -> Json:
-        async with self.budget.read(urgency):
-            http = self._commands if urgency() is Priority.DECISION else self._reads
-            with _as_api_errors():
-                return await self._body(await http.get(path, params=params))
+        async with AsyncExitStack() as stack:
+            response = await self._begin_read(stack, path, urgency, params)
+            await response.aread()
+            return await self._body(response)
 
     async def pages(self, path: str, urgency: Urgency, params: Json) -> AsyncGenerator[list[Any], None]:
         """A long page comes as several."""
@@ -87,7 +98,7 @@ class Client:
         while True:
             splitter = PageSplitter()
             async with AsyncExitStack() as stack:
-                response = await stack.enter_async_context(self._reading(path, urgency, params))
+                response = await self._begin_read(stack, path, urgency, params)
                 async for piece in response.aiter_text():
                     if part := splitter.add(piece):
                         yield self._object(part)["data"]
@@ -116,7 +127,7 @@ class Client:
 
         headers = {"content-type": "application/json", "content-length": str(len(content))}
         timeout = httpx.Timeout(self.connection.timeout, connect=5, read=reply_timeout or self.connection.timeout)
-        with _as_api_errors():
+        with self._as_api_errors():
             return await self._body(
                 await self._commands.post(path, content=checked(), headers=headers, timeout=timeout)
             )
@@ -134,15 +145,20 @@ class Client:
     @asynccontextmanager
     async def download(self, path: str, urgency: Urgency) -> AsyncIterator[AsyncIterator[bytes]]:
         async with self._opened(path, urgency, {}, "*/*") as response:
-            with _as_api_errors():
+            with self._as_api_errors():
                 yield response.aiter_bytes()
 
+    async def _begin_read(
+        self, stack: AsyncExitStack, path: str, urgency: Urgency, params: Json | None
+    ) -> httpx.Response:
+        """A successful response whose body is still to be read, and which `stack` closes."""
+        return await repeating_if_asked(lambda: stack.enter_async_context(self._reading(path, urgency, params)))
+
     @asynccontextmanager
-    async def _reading(self, path: str, urgency: Urgency, params: Json) -> AsyncIterator[httpx.Response]:
-        """A successful response whose body is still to be read."""
+    async def _reading(self, path: str, urgency: Urgency, params: Json | None) -> AsyncIterator[httpx.Response]:
         async with self.budget.read(urgency):
             http = self._commands if urgency() is Priority.DECISION else self._reads
-            with _as_api_errors():
+            with self._as_api_errors():
                 async with http.stream("GET", path, params=params) as response:
                     if not response.is_success:
                         await response.aread()
@@ -156,7 +172,7 @@ class Client:
                 # One client per stream: a pool of hundreds of connections slows every request in it.
                 http = await stack.enter_async_context(self._new_http(self.connection.stream_silence))
                 request = http.stream("GET", path, params=params, headers={"accept": accept})
-                with _as_api_errors():
+                with self._as_api_errors():
                     async with asyncio.timeout(self.connection.timeout):
                         response = await stack.enter_async_context(request)
                         if not response.is_success:
@@ -166,7 +182,7 @@ class Client:
 
     async def _frames(self, response: httpx.Response) -> AsyncGenerator[Frame, None]:
         previews = PreviewRedactor(self._secret)
-        with _as_api_errors():
+        with self._as_api_errors():
             async with aclosing(EventSource(response).aiter_sse()) as frames:
                 async for frame in frames:
                     if not frame.data or frame.event == "ping":
@@ -182,11 +198,21 @@ class Client:
     def _new_http(self, read_timeout: float) -> httpx.AsyncClient:
         return httpx.AsyncClient(
             base_url=self.connection.base_url,
-            headers=self.connection.headers,
-            verify=_ssl_context(),
             timeout=httpx.Timeout(read_timeout, connect=5),
-            event_hooks={"response": [self._check_workspace]},
+            event_hooks={"request": [self._authorize], "response": [self._check_workspace]},
+            **self._network,
         )
+
+    async def _authorize(self, request: httpx.Request) -> None:
+        self._secret = self.connection.secret
+        request.headers.update(self.connection.headers)
+
+    @contextmanager
+    def _as_api_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (httpx.HTTPError, SOCKSError, TimeoutError) as error:
+            raise ApiError.from_transport(error, self._network["proxy"]) from None
 
     async def _check_workspace(self, response: httpx.Response) -> None:
         if not (answered_for := label(response.headers.get(_WORKSPACE_HEADER))):
@@ -231,17 +257,3 @@ class Client:
         except ValueError:
             return None
         return value if isinstance(value, dict) else None
-
-
-@cache
-def _ssl_context() -> ssl.SSLContext:
-    """Shared, since each one costs 16 ms and half a megabyte."""
-    return httpx.create_ssl_context()
-
-
-@contextmanager
-def _as_api_errors() -> Iterator[None]:
-    try:
-        yield
-    except (httpx.HTTPError, TimeoutError) as error:
-        raise ApiError.from_transport(error) from None

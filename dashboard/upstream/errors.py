@@ -1,10 +1,23 @@
 import math
+import re
+import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
+from typing import TypeVar
 
 import httpx
+from socksio import SOCKSError
 
-from dashboard.runtime.retry import ExpectedError
+from dashboard.runtime.network import tls_problem
+from dashboard.runtime.retry import Backoff, ExpectedError
 from dashboard.trace.fields import Json, label, mapping
+
+T = TypeVar("T")
+
+MAX_REPEATS = 2
+MAX_SECONDS_BEFORE_REPEAT = 5
+_NOT_CONNECTED = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError, SOCKSError)
 
 
 class ApiError(ExpectedError):
@@ -17,12 +30,15 @@ class ApiError(ExpectedError):
         status: int | None = None,
         may_have_arrived: bool = True,
         retry_after: float | None = None,
+        should_retry: bool | None = None,
         request_id: str = "",
     ) -> None:
         super().__init__(message)
         self.status = status
         self.may_have_arrived = may_have_arrived
         self.retry_after = retry_after
+        self.should_retry = should_retry
+        """What the API's answer says about trying again, if anything."""
         self.request_id = request_id
 
     @property
@@ -51,27 +67,53 @@ class ApiError(ExpectedError):
         cause = {
             401: "The API refused the key",
             403: "The API refused the key's access",
+            407: "The proxy refused its login",
             429: "The API's rate limit was reached",
             529: "The API is overloaded",
         }.get(status, "The API failed" if status >= 500 else "The API refused the request")
         detail = label(mapping(body.get("error")).get("message"))
+        advice = response.headers.get("x-should-retry", "true" if status == 409 else "")  # 409 is a lock timeout.
         return cls(
             f"{cause} ({status})" + (f": {detail}" if detail else "."),
             status=status,
             # A gateway can answer 5xx for a request that the API went on to apply.
             may_have_arrived=status == 408 or (status >= 500 and status != 529),
             retry_after=_retry_after(response.headers),
+            should_retry={"true": True, "false": False}.get(advice),
             request_id=label(response.headers.get("request-id")),
         )
 
     @classmethod
-    def from_transport(cls, error: Exception) -> "ApiError":
+    def from_transport(cls, error: Exception, proxy: str | None = None) -> "ApiError":
         # Only the class is quoted: the text of a protocol error can repeat a header.
-        if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.PoolTimeout | httpx.ProxyError):
-            return cls(f"The API is unreachable ({type(error).__name__}).", may_have_arrived=False)
+        if isinstance(error, _NOT_CONNECTED):
+            return cls(_why_unreachable(error, proxy), may_have_arrived=False)
         if isinstance(error, httpx.TimeoutException | TimeoutError):
             return cls("The API did not answer in time.")
         return cls(f"The connection to the API broke ({type(error).__name__}).")
+
+
+async def repeating_if_asked(request: Callable[[], Awaitable[T]]) -> T:
+    """Repeats a refused request if the API asks for that. A refusal changed nothing, so no write is doubled."""
+    backoff = Backoff()
+    for _ in range(MAX_REPEATS):
+        try:
+            return await request()
+        except ApiError as error:
+            if not (error.is_refusal and error.should_retry) or (error.retry_after or 0) > MAX_SECONDS_BEFORE_REPEAT:
+                raise
+            await backoff.pause(error)
+    return await request()
+
+
+def _why_unreachable(error: Exception, proxy: str | None) -> str:
+    through = f" through the proxy {httpx.URL(proxy).netloc.decode()}" if proxy else ""
+    if problem := tls_problem(error):
+        return f"The API cannot be used{through}: {problem}"
+    if isinstance(error, httpx.ProxyError) and (status := re.match(r"\d{3}", str(error))):
+        advice = " Check the name and the password in its variable." if status[0] == "407" else ""
+        return f"The API is unreachable{through}, which answers {status[0]}.{advice}"
+    return f"The API is unreachable{through} ({type(error).__name__})."
 
 
 def _retry_after(headers: httpx.Headers) -> float | None:
@@ -79,4 +121,7 @@ def _retry_after(headers: httpx.Headers) -> float | None:
         with suppress(KeyError, ValueError):
             if math.isfinite(seconds := float(headers[name]) * unit):
                 return max(0, seconds)
+    with suppress(ValueError, OverflowError):
+        if date := parsedate_tz(headers.get("retry-after", "")):
+            return max(0, mktime_tz(date) - time.time())
     return None

@@ -13,7 +13,7 @@ _HOST = re.compile(r"(\*\.)?[\w.-]{1,253}", re.ASCII)
 
 @dataclass(frozen=True)
 class Network:
-    """The default reaches nothing. The fields are the API's own."""
+    """The default reaches nothing. The fields are the API's own, and the type `self_hosted` leaves it to workers."""
 
     type: str = "limited"
     allowed_hosts: Sequence[str] = ()
@@ -24,7 +24,7 @@ class Network:
         if len(self.allowed_hosts) > MAX_HOSTS:
             yield f"An environment can allow at most {MAX_HOSTS} hosts, and this one has {len(self.allowed_hosts):,}."
         if self.allowed_hosts and self.type != "limited":
-            yield "An unrestricted network reaches every host. Choose a limited one, or name no hosts."
+            yield "Only a limited network takes a list of hosts. Choose one, or name no hosts."
         for host in self.allowed_hosts:
             if not _HOST.fullmatch(host):
                 yield f"“{label(host)}” is not a host. Write example.com or *.example.com, with nothing around it."

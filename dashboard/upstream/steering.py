@@ -14,7 +14,7 @@ def interrupt(thread_id: str = "") -> Json:
 
 async def create_environment(client: Client, name: str, networking: Json) -> Json:
     """Without `networking`, the API would give it unrestricted access."""
-    config = {"type": "cloud", "networking": networking}
+    config = networking if networking["type"] == "self_hosted" else {"type": "cloud", "networking": networking}
     return await client.post(route("environments"), {"name": name, "config": config})
 
 

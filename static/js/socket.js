@@ -4,11 +4,13 @@ const RELOAD_CODES = [4401, 4409]; // Access has changed; the page is outdated.
 const FIRST_RETRY_MS = 250;
 const MAX_RETRY_MS = 5000;
 const MAX_SILENCE_MS = 12000; // The server reports on each view every few seconds, even if nothing has changed.
+const MAX_BLOCKED_TRIES = 2; // A server that is just starting can cause one.
 
 const input = document.getElementById("subscription-page");
 const views = input.value ? ["status_bar", "page"] : ["status_bar"];
 let socket, unheard, watchdog, isApplying;
 let failures = 0;
+let blockedTries = 0; // Handshakes in a row that failed while the server answered plain requests.
 
 export const cursor = () => JSON.parse(input.value).cursor;
 
@@ -26,6 +28,10 @@ htmx.createWebSocket = (address) => {
   const own = (socket = new WebSocket(address));
   [unheard, isApplying] = [new Set(views), false];
   restartWatchdog();
+  own.addEventListener("open", () => {
+    own.hasOpened = true;
+    countBlockedTry(false);
+  });
   own.addEventListener("close", ({ code }) => own.onclose && goOffline(code));
   own.addEventListener("error", (event) => event.stopImmediatePropagation()); // The browser has logged it already.
   return own;
@@ -44,7 +50,13 @@ function restartWatchdog() {
   watchdog = setTimeout(goOffline, MAX_SILENCE_MS);
 }
 
+function countBlockedTry(isBlocked) {
+  blockedTries = isBlocked ? blockedTries + 1 : 0;
+  document.getElementById("socket-blocked").hidden = blockedTries < MAX_BLOCKED_TRIES;
+}
+
 async function goOffline(code) {
+  const { hasOpened } = socket;
   document.documentElement.dataset.connection = "offline";
   // A reload would lose the reply, which after a change of password carries the new login.
   if (document.querySelector("[data-own-sending]") && RELOAD_CODES.includes(code)) {
@@ -56,6 +68,7 @@ async function goOffline(code) {
   // A browser does not say why a handshake was refused, so ask the page's address whether the login has ended.
   const response = await fetch(location.href, { method: "HEAD", redirect: "manual" }).catch(() => null);
   if (response?.type === "opaqueredirect") location.reload();
+  countBlockedTry(response?.ok && !hasOpened);
 }
 
 addEventListener("offline", goOffline);

@@ -1,3 +1,4 @@
+from tests.support.proxies import strict_reverse_proxy
 from tests.support.server import Server
 from tests.support.services import free_port
 
@@ -47,3 +48,9 @@ def test_a_refused_key_and_an_address_without_tls_say_what_to_check(tmp_path, up
 def test_no_key_is_a_failure(tmp_path):
     Server(tmp_path).add_user("admin", "admin")
     assert doctor(tmp_path)[:2] == (1, ["FAILED", "warning", "ok", "ok", "ok", "ok"])
+
+
+def test_a_proxy_that_passes_no_websockets_is_named(tmp_path, upstream):
+    with Server(tmp_path) as server, strict_reverse_proxy(server.port) as port:
+        status, _, text = doctor(tmp_path, THREADBOARD_URL=f"http://127.0.0.1:{port}", **upstream)
+    assert (status, "a WebSocket does not get through" in text) == (1, True)

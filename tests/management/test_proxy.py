@@ -32,3 +32,9 @@ def test_a_sender_that_is_not_a_listed_proxy_is_not_believed(tmp_path):
     with Server(tmp_path) as server:
         assert after_five_wrong_passwords(server) == (429, 429)
         assert not is_secure(server)
+
+
+def test_a_form_from_another_address_is_told_which_setting_to_change(client, db):
+    page = client.post("/login/", headers={"Origin": "https://board.test"})
+    assert page.status_code == 403
+    assert "came from https://board.test. If that is Threadboard&#x27;s address, set THREADBOARD_URL" in page.text

@@ -4,6 +4,7 @@ import stat
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from django.core.exceptions import ImproperlyConfigured
 
 from dashboard.runtime.data_folder import read_secret
 from dashboard.runtime.environment import Environment
@@ -63,6 +64,8 @@ def test_the_public_address_is_spelled_as_a_browser_would(typed, origin):
         ("THREADBOARD_URL", "https://board.test/path"),
         ("THREADBOARD_URL", "https://board.test:port"),
         ("THREADBOARD_DATA_DIR", f"{os.devnull}/data"),
+        ("THREADBOARD_DATA_DIR", "$NO_SUCH_VARIABLE/data"),
+        ("https_proxy", "socks4://me:hidden@proxy.invalid"),
         ("DATABASE_URL", "postgress://user:hidden@db.invalid/name"),
     ],
 )
@@ -70,7 +73,7 @@ def test_a_bad_value_is_one_line_that_names_the_setting(tmp_path, name, value):
     done = Server(tmp_path, **{name: value}).run("add_token", "anyone")
     [line] = done.stderr.splitlines()
     assert done.returncode == 1
-    assert name in line
+    assert name.upper() in line
     assert "hidden" not in line
 
 
@@ -86,3 +89,32 @@ def test_a_log_line_holds_no_key_and_no_control_character(settings):
     settings.ANTHROPIC_API_KEY = "sk-hidden"
     record = logging.makeLogRecord({"msg": "got %s", "args": ("sk-hidden\n\x1b[2J\u202e\ud800é",)})
     assert SafeFormatter().format(record).endswith(r"got [key]\n\x1b[2J\u202e\ud800é")
+
+
+@pytest.mark.parametrize("home", ["$HOME", "${HOME}", "~"])
+def test_a_path_may_start_at_the_home_folder(tmp_path, monkeypatch, home):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    env = Environment({"DIR": f"{home}/tb", "DB": f"sqlite:///{home}/tb"})
+    assert str(env.folder("DIR", "")) == env.database("DB", None)["NAME"] == str(tmp_path / "tb")
+
+
+@pytest.mark.parametrize("password", ["ab/cd", "12/cd", "ab#cd", "ab?cd", "a@b/cd", "/cd", "a/b?c=d"])
+def test_a_password_that_breaks_its_url_is_explained(password):
+    env = Environment({"DB": f"postgres://tb:{password}@127.0.0.1/tb", "REDIS": f"redis://:{password}@127.0.0.1/0"})
+    with pytest.raises(ImproperlyConfigured, match="Percent-encode the password in DB"):
+        env.database("DB", None)
+    with pytest.raises(ImproperlyConfigured, match="Percent-encode the password in REDIS"):
+        env.redis("REDIS")
+
+
+@pytest.mark.parametrize("url", ["postgres://tb:ab%2Fcd@db:5432/tb", "postgres://tb:a@b@db:5432/tb?user=me@corp"])
+def test_a_sound_database_url_is_taken(url):
+    assert Environment({"DB": url}).database("DB", None)["NAME"] == "tb"
+
+
+def test_a_misspelt_name_is_reported_without_its_value(tmp_path):
+    (tmp_path / ".env").write_text("THREADBOARD_NOTIFY_URL=json://hidden\nTHREADBOARD_PORTS=8000")
+    from_kubernetes = {"THREADBOARD_PORT": "tcp://10.0.0.1:80", "THREADBOARD_WEB_SERVICE_HOST": "10.0.0.1"}
+    assert Server(tmp_path, **from_kubernetes).run("doctor").stderr == (
+        "THREADBOARD_NOTIFY_URL is not a setting, and is ignored. Did you mean THREADBOARD_NOTIFY_URLS?\n"
+    )

@@ -31,14 +31,14 @@ def has_key() -> bool:
 
 
 def redact_key(text: str) -> str:
-    return redact(text, settings.ANTHROPIC_API_KEY or settings.ANTHROPIC_AUTH_TOKEN)
+    return redact(text, configured_connection().secret)
 
 
 def redact_event(event: Json) -> Json:
     """Finds the key where it is split across text blocks, which `redact_key` cannot."""
     if len(sequence(event.get("content"))) < 2:
         return event
-    return decode_redacted(encode(event), settings.ANTHROPIC_API_KEY or settings.ANTHROPIC_AUTH_TOKEN)
+    return decode_redacted(encode(event), configured_connection().secret)
 
 
 def person_priority() -> Priority:
@@ -51,6 +51,7 @@ def configured_connection() -> Connection:
         base_url=settings.ANTHROPIC_BASE_URL,
         api_key=settings.ANTHROPIC_API_KEY,
         auth_token=settings.ANTHROPIC_AUTH_TOKEN,
+        token_file=settings.ANTHROPIC_AUTH_TOKEN_FILE,
         extra_betas=settings.THREADBOARD_EXTRA_BETAS,
         workspace_id=settings.THREADBOARD_WORKSPACE_ID,
     )

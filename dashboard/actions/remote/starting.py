@@ -51,7 +51,6 @@ def list_environments() -> list[Environment]:
 
 
 def create_environment(actor: Actor, name: str, network: Network, *, key: str) -> Environment:
-    """Creates a cloud sandbox."""
     require(actor, Permission.CREATE_ENVIRONMENTS)
     name = name.strip()
     if not 0 < len(name) <= MAX_NAME_LENGTH:

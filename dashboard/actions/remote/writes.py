@@ -28,7 +28,7 @@ from dashboard.store.models import AuditEntry, Submission, Workspace
 from dashboard.trace.dialect import Dialect
 from dashboard.trace.fields import Json, encode, label
 from dashboard.upstream.client import Client
-from dashboard.upstream.errors import ApiError
+from dashboard.upstream.errors import ApiError, repeating_if_asked
 
 logger = logging.getLogger(__name__)
 
@@ -154,7 +154,7 @@ def _end_if_abandoned(submission: Submission) -> None:
 
 
 async def _send_and_renew(digest: str, send: Callable[[Client], Awaitable[Json]], client: Client) -> Json:
-    sending = asyncio.ensure_future(send(client))
+    sending = asyncio.ensure_future(repeating_if_asked(partial(send, client)))
     try:
         while not (await asyncio.wait([sending], timeout=RENEW_SECONDS))[0]:
             await sync_to_async(_renew)(digest)

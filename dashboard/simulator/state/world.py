@@ -29,6 +29,7 @@ class Quirks:
     cross_post_with_new_ids: bool = False
     lose_webhooks: bool = False
     repeat_webhooks: bool = False
+    self_hosted: bool = False
 
 
 def with_call_ids(event: Json, ids: dict[str, str]) -> Json:

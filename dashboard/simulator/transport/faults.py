@@ -66,9 +66,11 @@ class Faults:
         path: str | None = None,
         retry_after: float | None = None,
         message: str | None = None,
+        headers: dict[str, str] | None = None,
     ) -> None:
         """Answer with this status without handling the request."""
         error = ApiError(status, message or f"Simulated failure with status {status}")
+        error.headers = headers or {}
         self._arm("refuse", times, method, path, retry_after, error)
 
     def drop_reply(self, times: int | None = 1, method: str | None = "POST", path: str | None = None) -> None:
@@ -127,6 +129,10 @@ class Faults:
     def omit_empty_data(self, enabled: bool = True) -> None:
         """An empty list comes without `data`."""
         self._world.quirks.omit_empty_data = enabled
+
+    def self_hosted(self, enabled: bool = True) -> None:
+        """Refuses what the vendor's self-hosted server refuses under its default settings."""
+        self._world.quirks.self_hosted = enabled
 
     def stamp_answers_late(self, enabled: bool = True) -> None:
         """An answer takes effect at once, and is stamped after the call's result and the thread's next idle event."""

@@ -19,6 +19,7 @@ from dashboard.simulator.transport.streams import CutConnection
 from dashboard.simulator.wire import ApiError, encode, new_id
 
 BETA = "managed-agents-2026-04-01"
+OAUTH_BETA = "oauth-2025-04-20"
 VERSIONS = ("2023-06-01", "2026-10-21")
 MAX_BODY_BYTES = 32 * 1024 * 1024
 MAX_RECORDS = 20_000
@@ -108,6 +109,7 @@ class Gate:
             await self._app(scope, request.receive, respond)
         except ApiError as error:
             response = json_response(error.envelope(request_id), error.status)
+            response.headers.update(error.headers)
             if retry_after is not None:
                 response.headers["retry-after"] = f"{retry_after:g}"
             await response(scope, request.receive, respond)
@@ -128,6 +130,8 @@ class Gate:
         if headers.get("anthropic-version") not in VERSIONS:
             raise ApiError(400, f"anthropic-version: header must be one of {', '.join(VERSIONS)}")
         betas = [beta.strip() for beta in headers.get("anthropic-beta", "").split(",")]
+        if headers.get("authorization", "").startswith("Bearer sk-ant-oat") and OAUTH_BETA not in betas:
+            raise ApiError(401, f"An OAuth token needs the beta {OAUTH_BETA}")
         needs_beta = not record.path.startswith("/v1/files") or "scope_id" in record.query
         if needs_beta and BETA not in betas:
             raise ApiError(404, "Not found")

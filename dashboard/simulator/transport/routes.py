@@ -12,6 +12,7 @@ from starlette.routing import Route
 from dashboard.simulator.state import catalog, deployments, inbound, resources, sessions
 from dashboard.simulator.state.model import Entry, Session
 from dashboard.simulator.state.world import World, creation_order
+from dashboard.simulator.transport import self_hosted
 from dashboard.simulator.transport.gate import Received, json_response
 from dashboard.simulator.transport.paging import TIME_FILTERS, Query, make_cursor, page_body, page_of
 from dashboard.simulator.transport.views import agent_view, session_log, session_view, thread_view
@@ -62,6 +63,8 @@ def api_routes(world: World) -> list[Route]:
 
 def _endpoint(world: World, handler: Callable[..., object]) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
+        if world.quirks.self_hosted:
+            self_hosted.check(request.scope["received"])
         with world.change():
             result = handler(world, request.scope["received"], **request.path_params)
             if world.quirks.omit_empty_data and isinstance(result, bytes) and result.startswith(b'{"data":[]'):

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import DisallowedHost, RequestDataTooBig, TooManyFilesSent
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseForbidden
 from django.template.loader import render_to_string
 
 
@@ -17,6 +17,14 @@ def locked_out(request: HttpRequest, *_attempt: Any) -> HttpResponse:
     seconds = int(settings.AXES_COOLOFF_TIME.total_seconds())
     message = f"There were too many wrong passwords for this name. Try again in {seconds // 60} minutes."
     return HttpResponse(notice("Too many attempts", message), status=429, headers={"Retry-After": str(seconds)})
+
+
+def wrong_origin(origin: str) -> HttpResponseForbidden:
+    if origin == "null":
+        cause = "The browser hid where this form came from. A proxy or an extension may be removing the referrer."
+    else:
+        cause = f"This form came from {origin}. If that is Threadboard's address, set THREADBOARD_URL to it."
+    return HttpResponseForbidden(notice("Wrong address", f"Nothing was changed. {cause}"))
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

@@ -14,10 +14,10 @@ from django.http.request import split_domain_port, validate_host
 from django.middleware.csrf import CsrfViewMiddleware
 from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
-from django.views.csrf import csrf_failure
 from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
 
 from dashboard.store.models.people import NO_ACCESS, User
+from dashboard.web.common.error_pages import wrong_origin
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ class ExactOriginCsrfMiddleware(CsrfViewMiddleware):
         is_checked = request.method not in ("GET", "HEAD") and not getattr(callback, "csrf_exempt", False)
         if is_checked and origin is not None and not is_own_origin(origin, request.get_host()):
             logger.warning("Refused a form from %s. If that is our address, set THREADBOARD_URL to it.", origin)
-            return csrf_failure(request)
+            return wrong_origin(origin)
         return super().process_view(request, callback, callback_args, callback_kwargs)
 
 

@@ -21,6 +21,7 @@ _NETWORKS = {
         Network(allow_package_managers=True, allow_mcp_servers=True),
     ),
     "unrestricted": ("Unrestricted", Network("unrestricted")),
+    "self_hosted": ("Self-hosted: whatever your workers reach", Network("self_hosted")),
 }
 
 

@@ -103,7 +103,10 @@ def _files(session: Session, query: QueryDict) -> Context:
             listed = gateway.call(lambda client: list_files(client, session.id, gateway.person_priority))
             context["files"], context["has_more"] = listed
         except ApiError as error:
-            context["problem"] = str(error)
+            if error.status == 404:
+                context["absence"] = "The API keeps no output files here. Self-hosted workers keep them on their disks."
+            else:
+                context["problem"] = str(error)
     return context
 
 

@@ -115,7 +115,7 @@ def test_an_environment_reaches_only_what_was_chosen(rig, api, fields, body, net
     [
         ({"hosts": "https://example.com"}, "is not a host"),
         ({"hosts": "example.com " * 101}, "at most 100 hosts"),
-        ({"hosts": "example.com", "network": "unrestricted"}, "reaches every host"),
+        ({"hosts": "example.com", "network": "unrestricted"}, "Only a limited network"),
         ({"hosts": "example.com", "network": "other"}, "Select a valid choice"),
     ],
 )
