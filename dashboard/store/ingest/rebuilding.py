@@ -10,6 +10,7 @@ from dashboard.store.approvals import requests
 from dashboard.store.database.revisions import Revision, revising
 from dashboard.store.ingest import storing, workflows
 from dashboard.store.models import Event
+from dashboard.store.models.sessions import EVENTS_AT_ONCE
 from dashboard.trace.events import OUTCOME_DEFINED, QUEUED, Category
 from dashboard.trace.fields import cents, mapping
 from dashboard.trace.requests import may_wait
@@ -26,7 +27,8 @@ _SETS_STATE = (
 def rebuild(session_id: str) -> Iterator[None]:
     """Yields between the transactions of a session with many requests."""
     calls = Event.objects.filter(session_id=session_id, category=Category.CALL, is_copy=False).order_by("position")
-    call_ids = [row.call_id for row in calls.only("call_id", "log", "raw").iterator(100) if may_wait(row.parsed)]
+    rows = calls.only("call_id", "log", "raw").iterator(EVENTS_AT_ONCE)
+    call_ids = [row.call_id for row in rows if may_wait(row.parsed)]
     with revising([session_id]) as revisions:  # Empty if retention has removed it.
         for revision in revisions.values():
             _replay(revision)
@@ -48,9 +50,8 @@ def _replay(revision: Revision) -> None:
         session.cost_cents = cents(mapping(session.data.get("usage")).get("list_cost")) or 0
         for row, _ in heard:
             row.stop_reason, row.stop_stamp = "", 0
-    for stored in (
-        session.events.filter(_SETS_STATE).order_by("position", "pk").only("session", "log", "position", "raw")
-    ):
+    in_order = session.events.filter(_SETS_STATE).order_by("position", "pk")
+    for stored in in_order.only("session", "log", "position", "raw").iterator(EVENTS_AT_ONCE):
         event = stored.parsed if stored.position == QUEUED else replace(stored.parsed, stamp=stored.position)
         storing.apply(revision, event, now)
     for row, heard_at in heard:

@@ -17,6 +17,7 @@ from dashboard.store.approvals import chains
 from dashboard.store.database.prepared import Prepared, slot, slots
 from dashboard.store.models import Event, ToolRequest
 from dashboard.store.models.sessions import MAX_SHORT_LENGTH
+from dashboard.store.sessions.errors import errors_of
 from dashboard.trace.events import PRIMARY, ROUTINE_STOP_REASONS, Category
 
 PAGE = 50
@@ -232,7 +233,7 @@ class Transcript:
             case TranscriptFilter.TOOLS:
                 return Q(category__in=(Category.CALL, *REPLIES))
             case TranscriptFilter.ERRORS:
-                failure = self.events().filter(call_id=OuterRef("call_id"), is_error=True)
+                failure = errors_of(self.session_id).filter(call_id=OuterRef("call_id"))
                 return Q(is_error=True) | (is_call & Exists(failure)) | _UNUSUAL_STOP
             case TranscriptFilter.APPROVALS:
                 request = ToolRequest.objects.known().filter(session_id=self.session_id, call_id=OuterRef("call_id"))

@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 from django.db.models import Exists, OuterRef
 
 from dashboard.store.models import Event, Session
-from dashboard.store.models.sessions import FILE_CALLS
+from dashboard.store.models.sessions import EVENTS_AT_ONCE, FILE_CALLS
 from dashboard.trace.decoding import decode
 from dashboard.trace.diffs import signed_lines
 from dashboard.trace.fields import Json, label, mapping
 
 MAX_CHANGES = 500
-_CALLS_PER_BATCH = 50
 
 
 @dataclass
@@ -26,7 +25,7 @@ class ChangedFile:
     """Their primary keys, in order."""
 
     def events(self) -> Iterator[Event]:
-        return Event.objects.filter(pk__in=self.calls).order_by("position", "pk").iterator(_CALLS_PER_BATCH)
+        return Event.objects.filter(pk__in=self.calls).order_by("position", "pk").iterator(EVENTS_AT_ONCE)
 
 
 def files_of(session: Session) -> tuple[list[ChangedFile], bool]:
@@ -37,7 +36,7 @@ def files_of(session: Session) -> tuple[list[ChangedFile], bool]:
     rows = calls.order_by("position", "pk").values_list("pk", "event_id", "raw")[: MAX_CHANGES + 1]
     files: dict[str, ChangedFile] = {}
     has_more = False
-    for count, (number, event_id, raw) in enumerate(rows.iterator(_CALLS_PER_BATCH), 1):
+    for count, (number, event_id, raw) in enumerate(rows.iterator(EVENTS_AT_ONCE), 1):
         if has_more := count > MAX_CHANGES:
             continue
         given = mapping(decode(raw).get("input"))

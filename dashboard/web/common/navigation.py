@@ -16,6 +16,7 @@ _SECTIONS = {
     "Rules": "rules",
     "Audit": "audit",
 }
+_SECTION_OF = {"calls": "sessions", "import": "sessions"}
 _SCOPED = ("inbox", "sessions", "overview")
 _OWN_PAGES = {"Password and tokens": "account", "Alerts": "alerts"}
 _ADMIN_PAGES = {"People": "people", "Thresholds": "thresholds"}
@@ -32,7 +33,8 @@ def context(request: HttpRequest) -> dict[str, object]:
     """The values are functions, so that a fragment, which has no top bar, does not pay for them."""
 
     def links(url_names: dict[str, str]) -> list[Link]:
-        section = request.path.split("/")[1]
+        first_part = request.path.split("/")[1]
+        section = _SECTION_OF.get(first_part, first_part)
         paths = {name: (reverse(page), scope() if page in _SCOPED else "") for name, page in url_names.items()}
         return [Link(name, path + query, path.strip("/") == section) for name, (path, query) in paths.items()]
 

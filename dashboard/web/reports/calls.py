@@ -41,7 +41,7 @@ class CallFilterForm(ScopedFilterForm):
     tool = forms.Field(required=False, widget=forms.Select)
     outcome = choice_field(dict(CallOutcome.choices))
     agent = forms.Field(required=False, widget=forms.Select)
-    decider = forms.Field(required=False, widget=forms.Select, label="Allowed or denied by")
+    decider = forms.Field(required=False, widget=forms.Select, label="Decided by")
     writes = forms.BooleanField(required=False, widget=forms.CheckboxInput({"value": "1"}))
     session_id = forms.Field(required=False, widget=forms.HiddenInput)
     before = forms.Field(required=False)
@@ -124,6 +124,8 @@ def export(request: HttpRequest) -> HttpResponseBase:
     form = CallFilterForm(request.GET)
     if not form.is_valid():
         return HttpResponse(notice("Nothing was exported", form.problem), status=400)
+    if progress.behind().rebuilding:  # A file has no place for the page's warning.
+        return HttpResponse(notice("Nothing was exported", "Stored sessions are still being read."), status=503)
     return download("threadboard-calls.csv", as_csv(_CSV_HEADER, _csv_rows(form.calls()), form.zone))
 
 

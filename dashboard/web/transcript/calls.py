@@ -1,17 +1,19 @@
 """A tool call, its decisions and its result as one line. The input and the result are drawn when it is opened."""
 
+from collections.abc import Sequence
+
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 from django.utils.text import Truncator
 
-from dashboard.store.models import Event
+from dashboard.store.models import Event, ToolRequest
 from dashboard.store.sessions.transcript import Entry
 from dashboard.trace.events import OMITTED, Category
 from dashboard.trace.fields import label, text_of
 from dashboard.trace.readable import terminal_text
-from dashboard.trace.requests import Kind
+from dashboard.trace.requests import CUT_SHORT, Kind
 from dashboard.web.cards.cards import Card
 from dashboard.web.cards.outcomes import Outcome
 from dashboard.web.templatetags.figures import span
@@ -66,7 +68,7 @@ def _result_labels(entry: Entry) -> list[Label]:
     labels = [("call-state waiting", "Past the size limit")] if _is_cut(entry.event) or _is_cut(result) else []
     if entry.event.data.get("evaluated_permission") == "deny":
         labels.append(("call-state bad", "Denied by policy"))
-    elif result and not any(request.result in ("deny", "error") for request in entry.requests):
+    elif result and not _is_explained(result, entry.requests):
         labels.append(("call-state bad", "Failed") if result.is_error else ("call-state quiet", "Done"))
         labels.append(("call-time", _duration(entry, result)))
         if result.is_error and (text := _start_of(result)):
@@ -74,6 +76,11 @@ def _result_labels(entry: Entry) -> list[Label]:
     elif not entry.requests:
         labels.append(("call-state quiet", "No result yet"))
     return labels
+
+
+def _is_explained(result: Event, requests: Sequence[ToolRequest]) -> bool:
+    """Whether it only reports how a request ended, which the row already says."""
+    return any(each.result in ("deny", "error") or (result.is_error and each.closure in CUT_SHORT) for each in requests)
 
 
 def _start_of(result: Event) -> str:

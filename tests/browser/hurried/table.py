@@ -184,9 +184,9 @@ def start_a_session(world):
 @form("new_session")
 def run_again(world):
     agent, environment = agent_and_environment(world)
-    earlier = world.api.post("/sessions", json={"agent": agent, "environment_id": environment}).json()["id"]
-    address = once_it_says(world, f"/sessions/new/?rerun_of={earlier}", earlier)
-    typed = {"First message": (task := unique("Review"))}
+    task = unique("Review")
+    address = f"/sessions/new/?rerun_of={world.session_id}"
+    typed = {"Agent": agent, "Environment": environment, "First message": task}
     return Form(address, "Start session", "session.started", task, typed)
 
 

@@ -6,6 +6,7 @@ import re
 import pytest
 from asgiref.sync import async_to_sync
 
+from dashboard.store.calls import progress
 from tests.derived.history import S, settle, store_history
 from tests.support.events import call, store
 from tests.web.reading import link, query_count, words
@@ -100,6 +101,12 @@ def test_the_page_says_when_it_is_behind(viewer):
     assert "changes in 1 session are not listed yet" in viewer.get("/calls/").text
     settle()
     assert "not listed yet" not in viewer.get("/calls/").text
+    progress.ask_for_rebuild()
+    assert viewer.get("/calls/export.csv").status_code == 503
+
+
+def test_the_table_belongs_to_the_section_of_sessions(viewer):
+    assert re.search(r'href="/sessions/"\s+aria-current', viewer.get("/calls/").text)
 
 
 @pytest.mark.parametrize("name", ["q", "outcome", "from", "tz", "before"])

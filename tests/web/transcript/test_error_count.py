@@ -25,6 +25,7 @@ def shown_counts(client, session_id):
     return {
         "list": number(f"/sessions/?q={session_id}", r'class="bad">(\d+) error'),
         "header": number(page, r'first-error/"[^>]*>(\d+) error'),
+        "Errors filter": error_events + client.get(page, {"show": "errors"}).text.count("row tool-call"),
         "timeline": timeline["errors"],
         "timeline's marks": error_events + marks.count(("tool", "failed")),
         "inspector": number(f"{page}inspector/tools/", r"(\d+) errors? in all"),
@@ -67,6 +68,7 @@ def test_the_interrupt_of_a_waiting_call_is_no_error(viewer, order, waiting):
     for each in order([*failure, *interrupt]):
         store("sesn_1", each)
     assert agreed_count(viewer, "sesn_1") == 1
+    assert viewer.get("/sessions/sesn_1/").text.count('call-state bad">Failed') == 1
 
 
 def test_the_counts_agree_in_the_demos_history(viewer):
