@@ -32,7 +32,7 @@ def test_running_new_and_woken_sessions_are_interrupted_across_a_restart(rig):
     first, other = at_work(rig, "deployer"), at_work(rig)
     freeze(agent="deployer")
     rig.start()
-    until(Session.objects.filter(pk=first, state="finished").exists)
+    until(Session.objects.filter(pk=first, state="interrupted").exists)
     rig.stop()
     new = rig.sim.create_session()
     rig.sim.ask(new, thread_id=rig.sim.spawn_thread(new, "deployer"))
