@@ -1,6 +1,6 @@
 """Manages the groups that ask rules can name."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
 from dashboard.actions.errors import Conflict, Invalid, NotFound, check_length
@@ -81,5 +81,5 @@ def _people(names: Collection[str]) -> set[User]:
     return {everyone[name] for name in names}
 
 
-def _names(people: Collection[User]) -> list[str]:
+def _names(people: Iterable[User]) -> list[str]:
     return sorted(each.username for each in people)
