@@ -65,6 +65,13 @@ def _short(events: QuerySet[Event]) -> QuerySet[Event]:
     return events.defer("raw").annotate(short_raw=short_raw)
 
 
+def _opened(event: Event) -> Event:
+    if short_raw := getattr(event, "short_raw", None):
+        event.raw = short_raw
+        return event
+    return copy(event)  # Django reads its JSON on first use, and the JSON goes with the copy.
+
+
 _CHANGED_EVENTS = Prepared(lambda: Event.objects.filter(_in_span()).values_list(*_Changed._fields)[: _MAX_CHANGES + 1])
 _CHANGED_REQUESTS = Prepared(lambda: ToolRequest.objects.filter(_in_span()).values_list("call_id"))
 _NUMBERS_OF_CALLS = Prepared(lambda: Event.objects.filter(_of_calls()).values_list("pk"))
@@ -112,11 +119,7 @@ class Entry:
 
     def opened(self) -> "Entry":
         """A copy with its events' JSON, so that a page holds only one long entry at a time."""
-        event, *replies = copies = [copy(each) for each in (self.event, *self.replies)]
-        for each in copies:
-            if short_raw := getattr(each, "short_raw", None):  # Otherwise Django reads it on first use.
-                each.raw = short_raw
-        return Entry(event, replies, self.requests)
+        return Entry(_opened(self.event), [_opened(reply) for reply in self.replies], self.requests)
 
     @property
     def result(self) -> Event | None:
