@@ -89,6 +89,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "dashboard.web.secrets.middleware.MaskingMiddleware",
     "dashboard.web.common.middleware.FormReplyMiddleware",
     "dashboard.web.common.middleware.SignInMiddleware",
     "dashboard.web.common.incomplete_sessions.IncompleteSessionMiddleware",

@@ -19,4 +19,4 @@ class AuditQuery(Paging, Filters):
 def list_entries(request: HttpRequest, query: Query[AuditQuery]) -> HttpResponse:
     """Who did what, oldest first unless `order` is `desc`."""
     order = "number" if query.order == "asc" else "-number"
-    return page_of(with_previous_hash(query.entries()), order, query, export.as_json)
+    return page_of(with_previous_hash(query.entries()), order, query, lambda entry: export.as_json(entry, exact=True))

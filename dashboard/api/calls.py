@@ -71,7 +71,7 @@ def _as_json(call: ToolCall) -> str:
         thread_id=call.thread_id or None,
         agent_name=call.agent_name,
         tool_name=call.tool_name,
-        input=call.event.data.get("input"),
+        input=call.event.exact.get("input"),
         writes=call.writes,
         outcome=CallOutcome(call.outcome),
         at=call.at,

@@ -111,6 +111,7 @@ def list_threads(request: HttpRequest, session_id: str, paging: Query[Paging]) -
 def _shape(session: models.Session) -> Session:
     values = {field.name: getattr(session, field.name) for field in fields(Session) if field.name != "metadata"}
     values |= {name: values[name] or None for name in _NULL_IF_EMPTY}
+    values["title"] = session.exact_title or session.title
     return Session(**values, metadata=session.context.metadata)
 
 

@@ -13,7 +13,7 @@ from dashboard.runtime import bus
 from dashboard.runtime.retry import Backoff
 from dashboard.runtime.tasks import Jobs, keep_trying, log_failure
 from dashboard.trace.events import PREVIEW_TYPES, Event
-from dashboard.trace.previews import preview_of
+from dashboard.trace.secrets.previews import PreviewMasker
 from dashboard.upstream.budget import Urgency
 from dashboard.upstream.client import Frame
 
@@ -52,6 +52,7 @@ class LogFollower:
     ) -> None:
         """`read` lists the log to its end, and returns how many events were new."""
         self._context = context
+        self._previews = PreviewMasker(log)
         self._session_id = session_id
         self._log = log
         self._read = read
@@ -183,7 +184,7 @@ class LogFollower:
                 await put(self._session_id, event, frame.size, is_watched=self._is_watched(), on_lost=self.resync)
             finally:
                 self._is_waiting_for_writer, self._last_event_at = False, time.monotonic()
-        elif preview := preview_of(self._log, frame.data):
+        elif preview := self._previews.preview_of(frame.data):
             bus.publish(bus.preview_topic(self._session_id), preview)
 
     async def _catch_up(self) -> None:

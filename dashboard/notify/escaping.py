@@ -6,6 +6,8 @@ for ones that look alike, and mean nothing.
 
 import re
 
+from dashboard.trace.secrets import mask
+
 _LOOKALIKES = str.maketrans("@#<>&*`~|\\[]{}。．｡", "＠＃‹›＆∗ˋ∼∣⧵［］｛｝․․․")
 _IN_CONTEXT = {
     re.compile(r"\.(?=\S)"): "․",  # Apps make a link of a bare host name.
@@ -15,8 +17,8 @@ _IN_CONTEXT = {
 
 
 def escape_for_alert(text: str, longest: int) -> str:
-    """One line of at most `longest` characters, with no mention, markup, link or invisible character."""
-    line = " ".join(text.split(maxsplit=longest))
+    """One line of at most `longest` characters, with no credential, mention, markup, link or invisible character."""
+    line = " ".join(mask(text).split(maxsplit=longest))
     if len(line) > longest:
         line = line[: longest - 1] + "…"
     line = "".join(character if character.isprintable() else "�" for character in line).translate(_LOOKALIKES)

@@ -25,6 +25,7 @@ from dashboard.store.models import Alert, ToolRequest
 from dashboard.store.models.alerts import AlertKind, AlertStage
 from dashboard.store.models.attention import AttentionKind
 from dashboard.trace.requests import Kind
+from dashboard.trace.secrets import mask
 
 logger = logging.getLogger(__name__)
 
@@ -182,7 +183,7 @@ def _request_text(request: ToolRequest, stage: str) -> str:
     if request.held_by:
         text += f" It is held by {escape_for_alert(request.held_by, _MAX_NAME_LENGTH)}."
     if settings.THREADBOARD_NOTIFY_INPUT:
-        text += f"\nInput: {escape_for_alert(json.dumps(request.input, ensure_ascii=False), _MAX_DETAIL_LENGTH)}"
+        text += f"\nInput: {escape_for_alert(json.dumps(mask(request.input), ensure_ascii=False), _MAX_DETAIL_LENGTH)}"
     return text
 
 

@@ -1,10 +1,11 @@
-"""Log lines quote agents and strangers, so nothing in one may act on a terminal, forge a line or show the key."""
+"""Log lines quote agents and strangers, so nothing in one may act on a terminal, forge a line or show a credential."""
 
 import logging
 
 from django.conf import settings
 
 from dashboard.runtime.outages import is_outage
+from dashboard.trace.secrets import mask
 
 
 class SafeFormatter(logging.Formatter):
@@ -18,7 +19,7 @@ class SafeFormatter(logging.Formatter):
         text = "\n    ".join(map(printable, lines))
         for secret in filter(None, (settings.ANTHROPIC_API_KEY, settings.ANTHROPIC_AUTH_TOKEN)):
             text = text.replace(secret, "[key]")
-        return text
+        return mask(text)
 
 
 def printable(line: str) -> str:

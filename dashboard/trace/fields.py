@@ -5,6 +5,8 @@ import re
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from dashboard.trace.secrets import mask
+
 Json = dict[str, Any]
 
 MAX_HEADLINE_LENGTH = 80
@@ -51,8 +53,8 @@ def text_of(content: Any) -> str:
 
 
 def headline(content: Any) -> str:
-    """The start of a message, on one line."""
-    text = storable(" ".join(text_of(content).lstrip()[:1000].split()))
+    """The start of a message, on one line, with credentials masked."""
+    text = storable(" ".join(text_of(mask(content)).lstrip()[:1000].split()))
     return text if len(text) <= MAX_HEADLINE_LENGTH else text[: MAX_HEADLINE_LENGTH - 1].rstrip() + "…"
 
 

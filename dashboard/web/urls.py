@@ -18,6 +18,7 @@ _PACKAGES = (
     "rules",
     "audit",
     "handover",
+    "secrets",
     "people",
     "groups",
 )

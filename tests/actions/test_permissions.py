@@ -21,6 +21,7 @@ from dashboard.actions import (
     people,
     purges,
     restores,
+    revealing,
     rules,
     workspace,
 )
@@ -49,6 +50,7 @@ OWNERS = {"viewer", "no role", *APPROVERS}
 TABLE = [
     (decisions.decide, {"rule", "deadline", *APPROVERS}, ["sesn_1", "call_1", "deny"]),
     (decisions.answer, {"deadline", *APPROVERS}, ["sesn_1", "call_1", "Shipped"]),
+    (revealing.reveal, APPROVERS, ["e1n0"]),
     (decisions.withdraw, APPROVERS, ["sesn_1", "call_1"]),
     (decisions.hold, APPROVERS, ["sesn_1", "call_1", "Asking"]),
     (decisions.release, APPROVERS, ["sesn_1", "call_1"]),

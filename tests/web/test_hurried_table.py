@@ -8,6 +8,7 @@ from tests.browser.hurried.table import FORMS
 
 SIGNING_IN = {"link", "login", "logout", "setup"}  # In tests/browser/hurried/test_signing_in.py.
 PREVIEWS = {"new_rule", "edit_rule"}  # They change nothing, and the rows that save a rule go through them.
+READS = {"reveal_secret"}  # No form: it is a POST only because it is audited.
 
 
 def routes(resolver):
@@ -23,4 +24,4 @@ def test_every_address_that_takes_a_post_has_a_row_in_the_hurried_table(rf):
         return "POST" in (async_to_sync(view) if iscoroutinefunction(view) else view)(request)["Allow"]
 
     posted = {each.name for each in routes(get_resolver("dashboard.web.urls")) if takes_post(each.callback)}
-    assert posted == {*FORMS.values(), *SIGNING_IN, *PREVIEWS}
+    assert posted == {*FORMS.values(), *SIGNING_IN, *PREVIEWS, *READS}

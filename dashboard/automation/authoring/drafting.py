@@ -10,6 +10,7 @@ from dashboard.rules.shell.commands import Command
 from dashboard.rules.shell.effects import changes_what_runs, effects_of
 from dashboard.store.models import Rule, RuleAction, ToolRequest
 from dashboard.trace.fields import label, mapping, storable
+from dashboard.trace.secrets import secrets_in
 
 # Commands that read, test or check. A draft leaves their arguments open, and names any other command in full.
 _ROUTINE = re.compile(
@@ -50,7 +51,7 @@ def draft_from(request: ToolRequest) -> tuple[Draft, list[str]]:
     for name, value in mapping(request.input).items():
         glob = globs.literal(as_text(value))
         fits = 0 < len(name) <= MAX_NAME_LENGTH and len(glob) <= MAX_GLOB_LENGTH and len(conditions) < MAX_FIELDS
-        if fits and _survives_a_form(name, glob):
+        if fits and _survives_a_form(name, glob) and not secrets_in({name: value}):
             conditions[name] = glob
         else:
             left_out.append(name)

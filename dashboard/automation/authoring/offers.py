@@ -18,6 +18,7 @@ from dashboard.store.sessions.context import context_of
 from dashboard.store.sessions.freezes import Freezes
 from dashboard.trace.fields import mapping, storable
 from dashboard.trace.requests import Kind
+from dashboard.trace.secrets import secrets_in
 
 MAX_DRAFTS = 12
 
@@ -60,6 +61,8 @@ def drafts_for(request: ToolRequest, rules: Sequence[Rule], scope: Scope) -> lis
     """The rules to add to `rules`, so that they allow this call. Raises NoRuleHelps."""
     judgement = judge(rules, request)
     _check_that_a_rule_can_help(judgement)
+    if secrets_in(request.input):
+        raise NoRuleHelps("This call holds a credential, which a rule would keep and show.")
     exact, left_out = draft_from(request)
     base = replace(
         exact,

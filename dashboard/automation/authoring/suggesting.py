@@ -19,6 +19,7 @@ from dashboard.rules.shell.parsing import parse_script
 from dashboard.store.models import RequestState, Rule, RuleAction, ToolRequest
 from dashboard.trace.fields import encode, label
 from dashboard.trace.requests import Kind
+from dashboard.trace.secrets import secrets_in
 
 MIN_APPROVALS = 3
 MAX_SUGGESTIONS = 10
@@ -72,6 +73,8 @@ def _most_approved() -> list[tuple[Draft, list[ToolRequest]]]:
 
 def _drafts(request: ToolRequest) -> Iterator[Draft]:
     """One for each command of a script. Any other call is allowed only with the very same input."""
+    if secrets_in(request.input):
+        return
     if field := shell_field(request.input):
         commands = (each for command in parse_script(request.input[field]) for each in command.with_inner())
         found = (drafting.glob_for(each) for each in commands if not needs_no_rule(each))

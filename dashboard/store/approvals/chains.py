@@ -9,6 +9,7 @@ from typing import Any
 from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.functions import Length
 
+from dashboard.runtime.masks import masked
 from dashboard.store.approvals.file_changes import FILE_TOOLS
 from dashboard.store.database.prepared import Prepared, slots
 from dashboard.store.models import Event, RequestState, ToolRequest
@@ -136,7 +137,9 @@ def _linked_events() -> QuerySet[Event, Any]:
 
 def _links(numbers: Collection[int]) -> dict[int, Link]:
     return {
-        number: Link(event_id, position, bool(is_error), tool or "", decode(record) if record else None)
+        number: Link(
+            event_id, position, bool(is_error), tool or "", masked(decode(record), f"e{number}") if record else None
+        )
         for number, event_id, position, is_error, tool, record in _LINKED_EVENTS.rows(numbers=numbers)
     }
 

@@ -107,7 +107,7 @@ def _answer_text(request: ToolRequest) -> Json:
     if request.answered_here and request.result == "allow" and request.decided_at:
         entries = AuditEntry.objects.filter(session_id=request.session_id, call_id=request.call_id)
         if decided := entries.filter(action="request.decided", at__gte=request.decided_at).order_by("number").first():
-            return {"reason": decided.details.get("reason", "")}
+            return {"reason": decided.exact_details.get("reason", "")}
     return {"reason": request.reason}
 
 

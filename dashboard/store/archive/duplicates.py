@@ -25,7 +25,7 @@ def resolve(saved: Saved) -> tuple[Saved, list[str]]:
     known = {(event.log, event.id) for event in saved.events} if replaced else set()
     for session_id in replaced:
         rows = Event.objects.filter(session_id=session_id).order_by("position", "id")
-        earlier = (events.Event.read(row.log or overlaps[session_id][1], row.data) for row in rows)
+        earlier = (events.Event.read(row.log or overlaps[session_id][1], row.exact) for row in rows)
         extra = [event for event in earlier if (event.log, event.id) not in known]
         known.update((event.log, event.id) for event in extra)
         saved = replace(saved, events=in_time_order([saved.events, extra]))

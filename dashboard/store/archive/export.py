@@ -9,8 +9,10 @@ from django.db import connection, transaction
 from dashboard.store.archive.parsing import FORMAT, WHEN_SAVED
 from dashboard.store.models import RequestState, Session, SessionNote, ToolRequest
 from dashboard.store.models.sessions import EVENTS_AT_ONCE, SessionOrThread
+from dashboard.trace.decoding import decode
 from dashboard.trace.events import PRIMARY
 from dashboard.trace.fields import Json, encode
+from dashboard.trace.secrets import mask
 
 
 @contextmanager
@@ -31,37 +33,46 @@ def read_snapshot() -> Iterator[None]:
                 cursor.execute("ROLLBACK")
 
 
-def as_json(session: Session) -> Iterator[str]:
+def as_json(session: Session, *, exact: bool = True) -> Iterator[str]:
     """ASCII text, in pieces, with one event on each line."""
+
+    def write(value: Json) -> str:
+        return encode(value if exact else mask(value))
+
     threads = sorted(session.threads.all(), key=lambda thread: (thread.created_at, thread.thread_id))
-    yield f'{{"format":{FORMAT},\n"session":{encode(session.data | {"id": session.pk})},\n"events":'
-    yield from _log(session, PRIMARY)
+    yield f'{{"format":{FORMAT},\n"session":{write(session.exact | {"id": session.pk})},\n"events":'
+    yield from _log(session, PRIMARY, exact)
     yield ',\n"threads":['
     for number, thread in enumerate(threads):
-        described = {name: value for name, value in thread.data.items() if name != "events"} | {"id": thread.thread_id}
-        yield f'{"," if number else ""}\n{encode(described).removesuffix("}")},"events":'
-        yield from _log(session, thread.thread_id)
+        described = {name: value for name, value in thread.exact.items() if name != "events"} | {"id": thread.thread_id}
+        yield f'{"," if number else ""}\n{write(described).removesuffix("}")},"events":'
+        yield from _log(session, thread.thread_id, exact)
         yield "}"
     yield '],\n"requests":'
     requests = session.requests.order_by("opened_at", "call_id", "kind").iterator(EVENTS_AT_ONCE)
-    yield from _array(encode(_request(request)) for request in requests)
+    yield from _array(write(_request(request)) for request in requests)
     if notes := SessionNote.of(session.pk):
         yield ',\n"notes":'
-        yield from _array(encode(_note(note)) for note in notes)
-    whole = {"title": session.title, "budget_cents": session.budget_cents, "deleted_at": _time(session.deleted_at)}
+        yield from _array(write(_note(note)) for note in notes)
+    whole = {
+        "title": session.exact_title or session.title,
+        "budget_cents": session.budget_cents,
+        "deleted_at": _time(session.deleted_at),
+    }
     if session.missing_pages:
         whole["missing_pages"] = session.missing_pages
     observed = {
         "session": _observed(session) | whole,
         "threads": {thread.thread_id: _observed(thread) | {"is_child": thread.is_child} for thread in threads},
     }
-    yield f',\n"observed":{encode(observed)}}}\n'
+    yield f',\n"observed":{write(observed)}}}\n'
 
 
-def _log(session: Session, log: str) -> Iterator[str]:
+def _log(session: Session, log: str, exact: bool) -> Iterator[str]:
     # Filtering by `thread_id` too changes no result, but lets the database use an index.
     events = session.events.filter(log=log, thread_id=log) if log else session.events.filter(log=log)
-    return _array(events.order_by("position", "id").values_list("raw", flat=True).iterator(EVENTS_AT_ONCE))
+    records = events.order_by("position", "id").values_list("raw", flat=True).iterator(EVENTS_AT_ONCE)
+    return _array(records if exact else (encode(mask(decode(raw))) for raw in records))
 
 
 def _array(items: Iterable[str]) -> Iterator[str]:

@@ -41,10 +41,11 @@ def _describe_objects(revision: Revision, saved: Saved) -> None:
     observed = mapping(saved.observed.get("session"))
     _describe_row(session, saved.session, observed)
     if observed:
-        session.title, session.budget_cents = label(observed.get("title")), _count(observed.get("budget_cents"))
+        session.set_title(label(observed.get("title")))
+        session.budget_cents = _count(observed.get("budget_cents"))
         session.deleted_at = moment(observed.get("deleted_at"))
     else:
-        session.title = session.title or label(saved.session.get("title"))
+        session.set_title(session.exact_title or session.title or label(saved.session.get("title")))
         session.budget_cents = session.budget_cents or cents(mapping(saved.session.get("budget")).get("max_list_cost"))
     for data in saved.threads:
         thread = revision.thread(label(data["id"]), moment(data.get("created_at")) or session.active_at)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from dashboard.runtime.masks import without_places
 from dashboard.store.archive.markdown_summary import diff_parts, summary_parts
 from dashboard.store.archive.markup import fenced, inline, utc_time
 from dashboard.store.archive.parsing import WHEN_SAVED
@@ -15,12 +16,18 @@ from dashboard.trace import dialect
 from dashboard.trace.events import OMITTED, PRIMARY, ROUTINE_STOP_REASONS, Category
 from dashboard.trace.fields import label, mapping, said, sequence
 from dashboard.trace.readable import result_text
+from dashboard.trace.secrets import mask
 
 _VERDICTS = {"allow": "Approved", "deny": "Denied"}
 _UNSHOWN = (Category.SPAN, Category.STATUS, Category.CONFIRMATION)
 
 
 def as_markdown(session: Session) -> Iterator[str]:
+    """Credentials are masked, whoever asks."""
+    return (mask(without_places(part)) for part in _parts(session))
+
+
+def _parts(session: Session) -> Iterator[str]:
     """Its summary, notes and diffs, and then all threads in the order of time, in pieces."""
     names = _names(session)
     requests = defaultdict(list)

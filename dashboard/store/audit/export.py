@@ -10,6 +10,7 @@ from dashboard.store.audit import queries
 from dashboard.store.audit.queries import Entries
 from dashboard.store.models import AuditEntry
 from dashboard.trace.fields import Json, encode
+from dashboard.trace.secrets import mask
 
 _BATCH = 500
 _ENTRY_COLUMNS = ("number", "at", "action", "actor_type", "actor_name", "actor_detail", "session_id", "call_id")
@@ -36,7 +37,7 @@ class Entry:
     hash: str
 
 
-def as_json(entry: AuditEntry) -> str:
+def as_json(entry: AuditEntry, *, exact: bool) -> str:
     """An `Entry`. Takes one that was read through `with_previous_hash`."""
     shape = Entry(
         number=entry.number,
@@ -45,27 +46,31 @@ def as_json(entry: AuditEntry) -> str:
         actor=Actor(entry.actor_type, entry.actor_name, entry.actor_detail),
         session_id=entry.session_id or None,
         call_id=entry.call_id or None,
-        details=entry.details,
+        details=_details(entry, exact),
         previous_hash=vars(entry)["previous_hash"] or "",
         hash=entry.hash,
     )
     return encode(vars(shape) | {"at": entry.at.isoformat(), "actor": vars(shape.actor)})
 
 
-def as_json_lines(entries: Entries) -> Iterator[str]:
+def as_json_lines(entries: Entries, *, exact: bool) -> Iterator[str]:
     for batch in _batches(queries.with_previous_hash(entries)):
-        yield "".join(f"{as_json(entry)}\n" for entry in batch)
+        yield "".join(f"{as_json(entry, exact=exact)}\n" for entry in batch)
 
 
-def as_csv(entries: Entries) -> Iterator[str]:
+def as_csv(entries: Entries, *, exact: bool) -> Iterator[str]:
     header = (*_ENTRY_COLUMNS, *_DETAIL_COLUMNS, "other_details", "hash")
-    return spreadsheet.as_csv(header, _rows(entries))
+    return spreadsheet.as_csv(header, _rows(entries, exact))
 
 
-def _rows(entries: Entries) -> Iterator[list[Any]]:
+def _details(entry: AuditEntry, exact: bool) -> Json:
+    return entry.exact_details if exact else mask(entry.exact_details)
+
+
+def _rows(entries: Entries, exact: bool) -> Iterator[list[Any]]:
     for batch in _batches(entries):
         runs = queries.runs(batch)
-        yield from (_row(entry, runs.get((entry.session_id, entry.call_id))) for entry in batch)
+        yield from (_row(entry, runs.get((entry.session_id, entry.call_id)), exact) for entry in batch)
 
 
 def _batches(entries: Entries) -> Iterator[list[AuditEntry]]:
@@ -77,8 +82,8 @@ def _batches(entries: Entries) -> Iterator[list[AuditEntry]]:
         yield batch
 
 
-def _row(entry: AuditEntry, ran: str | None) -> list[Any]:
-    details = dict(entry.details)
+def _row(entry: AuditEntry, ran: str | None, exact: bool) -> list[Any]:
+    details = dict(_details(entry, exact))
     if ran and entry.action == "request.answered":
         details["ran"] = ran
     own = [getattr(entry, name) for name in _ENTRY_COLUMNS]

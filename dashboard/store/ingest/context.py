@@ -8,6 +8,7 @@ from dashboard.store.database.transactions import announce
 from dashboard.store.models import MetadataPair, Session
 from dashboard.trace.context import Context, columns_of, metadata_of
 from dashboard.trace.fields import Json
+from dashboard.trace.secrets import mask
 
 
 def describe(session: Session, data: Json, updated_stamp: int) -> None:
@@ -34,5 +35,5 @@ def update_metadata(session: Session, data: Json, stamp: int) -> None:
 def index_metadata(session: Session, *, replacing: bool) -> None:
     if replacing:
         session.metadata_pairs.all().delete()
-    pairs = session.context.metadata.items()
+    pairs = mask(session.context.metadata).items()
     insert(MetadataPair, ({"session_id": session.pk, "key": key, "value": value} for key, value in pairs))

@@ -69,7 +69,7 @@ def describe_session(revision: Revision, data: Json, asked_at: datetime) -> None
     session.agent_name = label(mapping(data.get("agent")).get("name"))
     context.describe(session, data, to_stamp(updated_at))
     session.active_at = max(session.active_at, updated_at)
-    session.title = label(data.get("title"))
+    session.set_title(label(data.get("title")))
     session.budget_cents = cents(mapping(data.get("budget")).get("max_list_cost"))
     session.title_stamp = max(session.title_stamp, to_stamp(updated_at))
     session.budget_stamp = max(session.budget_stamp, to_stamp(updated_at))

@@ -214,7 +214,8 @@ def _describe(session: models.Session, event: Event, stamp: int) -> None:
     elif event.type != "session.updated":
         return
     if "title" in data and stamp >= session.title_stamp:
-        session.title, session.title_stamp = label(data["title"]), stamp
+        session.set_title(label(data["title"]))
+        session.title_stamp = stamp
     if event.type == "session.updated" and mapping(data.get("metadata")):  # Clearing it shows only in the object.
         context.update_metadata(session, data, stamp)
     if "budget" in data and stamp >= session.budget_stamp:

@@ -3,6 +3,7 @@ from typing import Any, NoReturn
 
 from django.db import models
 
+from dashboard.runtime.masks import masked
 from dashboard.store.models.fields import StorableTextField
 from dashboard.trace.decoding import decode
 from dashboard.trace.fields import Json
@@ -60,6 +61,11 @@ class AuditEntry(models.Model):
 
     @cached_property
     def details(self) -> Json:
+        """With credentials masked."""
+        return masked(self.exact_details, f"a{self.pk}")
+
+    @cached_property
+    def exact_details(self) -> Json:
         """Details that were tampered with are still shown: that is when people most need to read the audit."""
         try:
             details = decode(self.raw_details)

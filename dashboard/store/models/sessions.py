@@ -9,11 +9,13 @@ from functools import cached_property
 from django.db import models
 from django.db.models.functions import Coalesce, Greatest
 
+from dashboard.runtime.masks import masked
 from dashboard.store.models.fields import StorableTextField
 from dashboard.trace import events
 from dashboard.trace.context import Context
 from dashboard.trace.decoding import decode
 from dashboard.trace.fields import Json, encode, from_stamp, label
+from dashboard.trace.secrets import mask
 from dashboard.trace.status import State, Status
 
 MAX_KEPT_INTERRUPTS = 20
@@ -45,8 +47,13 @@ class Mirrored(models.Model):
         abstract = True
 
     @cached_property
-    def data(self) -> Json:
+    def exact(self) -> Json:
         return decode(self.raw)
+
+    @cached_property
+    def data(self) -> Json:
+        """With credentials masked. What is stored, compared or sent again needs `exact`."""
+        return mask(self.exact)
 
 
 class SessionOrThread(Mirrored):
@@ -96,7 +103,8 @@ def _after(field: str, since: datetime) -> models.Q:
 
 class Session(SessionOrThread):
     id = StorableTextField(primary_key=True)
-    title = StorableTextField(default="")
+    title = StorableTextField(default="", help_text="With credentials masked, since it is searched.")
+    exact_title = StorableTextField(db_default="", default="", help_text="Empty unless it differs from `title`.")
     title_stamp = models.BigIntegerField(default=0)
     first_message = StorableTextField(db_default="", default="", help_text="Its start, which stands in for a title.")
     first_message_stamp = models.BigIntegerField(db_default=0, default=0)
@@ -167,6 +175,10 @@ class Session(SessionOrThread):
     @staticmethod
     def is_watched(now: datetime) -> models.Q:
         return _after("watched_until", now)
+
+    def set_title(self, title: str) -> None:
+        self.title = mask(title)
+        self.exact_title = "" if self.title == title else title
 
     def mark_behind(self, since: datetime) -> None:
         """Notes that its log may hold unread events, and schedules the read that clears this."""
@@ -276,8 +288,13 @@ class Event(Mirrored):
         ]
 
     @cached_property
+    def data(self) -> Json:
+        """With credentials masked, each in a way that lets an approver reveal it."""
+        return masked(self.exact, f"e{self.pk}")
+
+    @cached_property
     def parsed(self) -> events.Event:
-        return events.Event.read(self.log, self.data)
+        return events.Event.read(self.log, self.exact)
 
     @property
     def at(self) -> datetime | None:

@@ -105,7 +105,7 @@ def hits(query: Query, session_ids: Sequence[str], each: int) -> dict[str, list[
     thread = Thread.objects.filter(session=OuterRef("session"), thread_id=OuterRef("thread_id"))
     events = Event.objects.filter(pk__in=[*named, *keys]).annotate(subagent=Subquery(thread.values("agent_name")))
     for event in events.order_by("pk").iterator(EVENTS_AT_ONCE):
-        text, own = searchable_text(event.data), found[event.session_id]
+        text, own = searchable_text(event.exact), found[event.session_id]
         snippet = query.snippet(f"{_as_id(query)} {text}" if event.pk in named else text)
         author = "User" if event.type == "user.message" else event.subagent or ""
         hit = Hit(event.pk, event.event_id, author, event.tool_name or event.category, snippet)

@@ -10,6 +10,7 @@ from dashboard.trace import dialect
 from dashboard.trace.events import CATEGORIES, Category
 from dashboard.trace.fields import Json, encode, mapping
 from dashboard.trace.readable import message_text, result_text
+from dashboard.trace.secrets import mask
 
 MAX_INDEXED_CHARACTERS = 100_000
 """Of a longer text, half of this is taken from each end: a command's outcome is usually at the end of its output."""
@@ -25,7 +26,7 @@ _BASE64_AS_X = bytes(
 
 
 def readable_text(data: Json, *, words_only: bool = False) -> str:
-    """Without ids, type names, image data, colour codes, JSON's escapes or Markdown's marks.
+    """Without credentials, ids, type names, image data, colour codes, JSON's escapes or Markdown's marks.
 
     With `words_only`, a message's punctuation may differ from what is shown.
     """
@@ -34,14 +35,14 @@ def readable_text(data: Json, *, words_only: bool = False) -> str:
     readers = {Category.MESSAGE: prose, Category.DELEGATION: prose, Category.RESULT: result_text}
     read = readers.get(CATEGORIES.get(dialect.event_type(data)), str)
     parts: list[str] = []
-    for name, value in data.items():
+    for name, value in mask(data).items():
         if name in ("content", "description"):
             for block in value if isinstance(value, list) else [{"text": value}]:
                 text = mapping(block).get("text")
                 parts += [read(text)] if isinstance(text, str) else _strings(block, is_input=False)
         elif not _HIDDEN_FIELDS.fullmatch(name):
             parts += _strings(value, is_input=name == "input")
-    return "\n".join(parts)
+    return mask("\n".join(parts))  # Again, since dropping marks can join the parts of one.
 
 
 def searchable_text(data: Json, *, words_only: bool = False) -> str:

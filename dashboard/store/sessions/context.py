@@ -9,6 +9,7 @@ from dashboard.store.database.prepared import Prepared, slots
 from dashboard.store.models import Environment, ResourceName, Session
 from dashboard.trace.context import OPEN_NETWORK, Context, Repository, describe_network
 from dashboard.trace.decoding import decode
+from dashboard.trace.secrets import mask
 
 
 def _of_environment(column: str) -> Subquery:
@@ -51,7 +52,7 @@ class SessionContext:
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
-        return sorted(self.metadata.items())
+        return sorted(mask(self.metadata).items())
 
     @property
     def for_rules(self) -> tuple[object, ...]:

@@ -14,9 +14,11 @@ from dashboard.trace.activity import Latest, Step
 from dashboard.trace.decoding import decode
 from dashboard.trace.events import PRIMARY, QUEUED, Category
 from dashboard.trace.fields import Json, mapping
+from dashboard.trace.secrets import mask
 from dashboard.trace.status import AT_WORK, BUSY, State
 from dashboard.trace.timeline import MODEL_START
 
+_MAX_CUT_WORD = 200
 MAX_READ_LENGTH = 8000
 """How much of an event's JSON is loaded."""
 MAX_RECENT_CALLS = 25
@@ -142,8 +144,12 @@ def _load(keys: Sequence[tuple[Any, ...]]) -> dict[str, Latest]:
 
 
 def read_start(raw: str) -> Json:
-    """The fields that begin within `raw`, which may be cut off."""
+    """The fields that begin within `raw`, which may be cut off. Credentials are masked."""
     try:
-        return mapping(decode(raw) if len(raw) < MAX_READ_LENGTH else from_json(raw, allow_partial="trailing-strings"))
+        if len(raw) < MAX_READ_LENGTH:
+            return mask(mapping(decode(raw)))
+        # The last word goes, since a credential that is cut short has no known shape.
+        whole_words = raw[: max(raw.rfind(" "), len(raw) - _MAX_CUT_WORD)]
+        return mask(mapping(from_json(whole_words, allow_partial="trailing-strings")))
     except ValueError:  # The partial parser refuses lone surrogates and deep nesting.
         return {}

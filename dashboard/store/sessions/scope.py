@@ -8,6 +8,7 @@ from django.db.models import Q
 
 from dashboard.store.models import Environment, MetadataPair, Session
 from dashboard.trace.context import MAX_PAIRS
+from dashboard.trace.secrets import mask
 
 MAX_SUGGESTED_PAIRS = 50
 _PAIRS_SAMPLED = 500
@@ -23,7 +24,9 @@ class Scope:
         return bool(self.environment_id or self.metadata)
 
     def includes(self, environment_id: str, metadata: Mapping[str, str]) -> bool:
-        return self.environment_id in ("", environment_id) and set(self.metadata) <= metadata.items()
+        return self.environment_id in ("", environment_id) and (
+            not self.metadata or set(self.metadata) <= mask(dict(metadata)).items()
+        )
 
     def condition(self, through: str = "") -> Q:
         """On sessions, or on the rows whose foreign key to a session is named `through`."""

@@ -10,6 +10,7 @@ from dashboard.store.models.sessions import EVENTS_AT_ONCE, FILE_CALLS
 from dashboard.trace.decoding import decode
 from dashboard.trace.diffs import signed_lines
 from dashboard.trace.fields import Json, label, mapping
+from dashboard.trace.secrets import mask
 
 MAX_CHANGES = 500
 
@@ -40,7 +41,7 @@ def files_of(session: Session) -> tuple[list[ChangedFile], bool]:
         if has_more := count > MAX_CHANGES:
             continue
         given = mapping(decode(raw).get("input"))
-        path = label(given.get("file_path") or given.get("path")) or "(path not stored)"
+        path = mask(label(given.get("file_path") or given.get("path"))) or "(path not stored)"
         file = files.setdefault(path, ChangedFile(path, event_id))
         signs = [line[0] for line in signed_lines(*texts_of(given))]
         file.added += signs.count("+")

@@ -8,10 +8,11 @@ from dashboard.trace.secrets.shapes import PRIVATE_KEY, matches
 
 MIN_TEXT_LENGTH = 10
 
-# A colour code, or an escape of JSON, whose backslashes double each time that it is put in another string.
+# A colour code, an escape of JSON, whose backslashes double in each string around it, or a quote in HTML.
 _ESCAPE = re.compile(
     r"\x1b(?:\[[0-9;]{0,64}+[mK]|\(B)"
     r"|\\\\*+(?:u001[bB]\[[0-9;]{0,64}+[mK]|u(?P<code>00[0-7][0-9a-fA-F])|(?P<letter>[nrt/\"])|(?P<other>))"
+    r"|&(?P<quote>quot|#x27);"
 )
 _LETTERS = {"n": "\n", "r": "\r", "t": "\t"}
 _KEY_LINE = re.compile(r"(?<![^\s:?-])[A-Za-z0-9+/=]++(?![\t:?])")
@@ -36,7 +37,7 @@ def find_secrets(text: str) -> list[Secret]:
     """In order, and without overlaps. Also finds those that colour codes or JSON escapes interrupt."""
     if len(text) < MIN_TEXT_LENGTH:
         return []
-    plain = _ESCAPE.sub(_unescaped, text) if "\\" in text or "\x1b" in text else text
+    plain = _ESCAPE.sub(_unescaped, text) if "\\" in text or "\x1b" in text or "&" in text else text
     spans: list[tuple[str, int, int]] = []
     for kind, start, end in sorted(matches(plain), key=lambda found: found[1]):
         if spans and start < spans[-1][2]:
@@ -55,6 +56,8 @@ def _unescaped(escape: re.Match[str]) -> str:
             return chr(int(escape["code"], 16))
         case "letter":
             return _LETTERS.get(escape["letter"], escape["letter"])
+        case "quote":
+            return '"'
         case "other":
             return "\\"
     return ""

@@ -39,11 +39,11 @@ _TOKENS = (
     ("webhook secret", r"whsec_[A-Za-z0-9+/]{24,}={0,2}"),
 )
 
-_WORD = r"""[^\s"'`\\;&|<>(){}\[\],\x00-\x1f]+"""
+_WORD = r"""[^\s"'`\\;&|<>(){}\[\],\x00-\x1f]{6,}"""
 _NAME = r"password|passwd|passphrase|[_-]pass|_pwd|secret|token|(?:api|access|account|private|secret|signing)[_-]?key"
 _ASSIGNED = (
     rf"""(?P<name>(?i:{_NAME}))["']?(?P<sign>[ \t]{{0,40}}(?:=>|:=|=|:)[ \t]{{0,40}})"""
-    rf"""(?:["'](?P<quoted>[^\s"'`\\\x00-\x1f]{{6,}})["']|["']?(?P<secret>{_WORD}))"""
+    rf"""(?:["'](?P<quoted>[^\s"'`|<>\\\x00-\x1f]{{6,}})["']|["']?(?P<secret>{_WORD}))"""
 )
 _IN_URL = r"""://[^\s:/@"'`<>]{0,200}:(?P<secret>[^\s/"'`\\;|<>(){}\[\],\x00-\x1f]{3,300})@[\w\[]"""
 _IN_HEADER = (

@@ -38,6 +38,7 @@ _TITLES = {
     "request.held": "Call held",
     "request.released": "Hold released",
     "audit.redacted": "Credential erased from earlier entries",
+    "secret.revealed": "Credential revealed",
     "backup.restored": "Restored backup detected",
     "review.finished": "Rules, tokens and people reviewed",
     "attention.acknowledged": "Acknowledged",

@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
+from dashboard.actions.permissions import Permission, may
 from dashboard.store.audit import export as audit_export
 from dashboard.store.audit import queries
 from dashboard.store.models import AuditEntry
@@ -13,7 +14,7 @@ from dashboard.web.audit.forms import AuditFilterForm
 from dashboard.web.audit.lines import lines_of
 from dashboard.web.common.downloads import CSV, download
 from dashboard.web.common.error_pages import notice
-from dashboard.web.common.request import in_readers_zone
+from dashboard.web.common.request import PageRequest, in_readers_zone
 
 PAGE_SIZE = 50
 
@@ -51,9 +52,13 @@ def show_entry(request: HttpRequest, number: int) -> HttpResponse:
 
 @require_safe
 @in_readers_zone
-def export(request: HttpRequest, extension: str) -> HttpResponseBase:
+def export(request: PageRequest, extension: str) -> HttpResponseBase:
     form = AuditFilterForm(request.GET)
     if not form.is_valid():
         return HttpResponse(notice("Nothing was exported", form.problem), status=400)
     write, content_type = _EXPORTS[extension]
-    return download(f"threadboard-audit.{extension}", write(form.entries()), content_type)
+    return download(
+        f"threadboard-audit.{extension}",
+        write(form.entries(), exact=may(request.user, Permission.REVEAL)),
+        content_type,
+    )

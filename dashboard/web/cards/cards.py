@@ -17,19 +17,23 @@ from django.utils.text import Truncator
 
 from dashboard.rules.judging import Judgement, Verdict, shell_field
 from dashboard.rules.requirements import Requirement
+from dashboard.runtime.masks import masked
 from dashboard.store.approvals.precedents import Precedent
 from dashboard.store.database.prepared import Prepared, slots
 from dashboard.store.models import RequestState, Session, ToolRequest
 from dashboard.store.sessions.context import SessionContext
 from dashboard.trace.fields import label, text_of
 from dashboard.trace.requests import Kind
+from dashboard.trace.secrets import mask
+from dashboard.trace.secrets.commands import may_run
 from dashboard.web.cards.chain import Step, reason_for_asking, steps_of
 from dashboard.web.cards.context import CardContext
 from dashboard.web.cards.files import NamedFile
-from dashboard.web.cards.marks import Reason, marks_of, reasons_of
+from dashboard.web.cards.marks import Reason, marks_of, moved_marks, reasons_of
 from dashboard.web.cards.outcomes import Outcome, outcome_of
 from dashboard.web.common.participants import Participants, Speaker, participants_of
 from dashboard.web.live import swaps
+from dashboard.web.secrets.drawing import exact
 from dashboard.web.text.escaping import reveal_name
 from dashboard.web.text.tool_input import display_input
 
@@ -168,8 +172,13 @@ class Card:
     def input_html(self) -> SafeString:
         """Empty if the call has no input."""
         given = self.request.call.get("input", {})
-        marks = {shell_field(given): self.marks} if self.marks else {}
-        return SafeString() if given == {} else display_input(self.request.tool_name, given, marks=marks)
+        if given == {}:
+            return SafeString()
+        unmasked = may_run(given) if self.can_decide and self.is_pending else set()
+        shown = masked(self.request.call, f"r{self.key}", but=unmasked)["input"]
+        field = shell_field(given)
+        marks = {field: moved_marks(self.marks, given[field], shown[field])} if self.marks else {}
+        return exact(display_input(self.request.tool_name, shown, marks=marks))
 
     @property
     def hidden_text_warnings(self) -> list[str]:
@@ -244,7 +253,7 @@ class Card:
     @cached_property
     def outcome(self) -> Outcome:
         outcome = outcome_of(self.request)
-        if result := text_of(self.request.answer.get("content")):
+        if result := text_of(mask(self.request.answer.get("content"))):
             shown = result if self.alone else Truncator(result).chars(MAX_RESULT_IN_LIST)
             return replace(outcome, detail=f"{outcome.detail}\n{shown}" if outcome.detail else shown)
         return outcome
@@ -254,9 +263,9 @@ class Card:
         """The text to offer again after a refused form or a failed delivery."""
         if self.form and self.form.errors:
             return self.form.data.get("reason") or self.form.data.get("text", "")
-        if self.is_pending and self.wants_result and self.request.approvals:
+        if self.is_pending and self.can_decide and self.wants_result and self.request.approvals:
             return self.request.approvals[-1].text
-        decision = self.request.decision if self.is_pending else {}
+        decision = self.request.decision if self.is_pending and self.can_decide else {}
         return text_of(decision.get("deny_message") or decision.get("content"))
 
     def render(self, part: str = "card") -> SafeString:

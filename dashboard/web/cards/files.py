@@ -10,9 +10,12 @@ from django.utils.safestring import SafeString
 
 from dashboard.rules.judging import Judgement
 from dashboard.rules.shell.parsing import parse_script
+from dashboard.runtime.masks import masked
 from dashboard.store.approvals.file_changes import FILE_TOOLS, calls_changing
 from dashboard.store.models import Event, ToolRequest
 from dashboard.trace.fields import label, mapping
+from dashboard.trace.secrets.commands import may_run
+from dashboard.web.secrets.drawing import exact
 from dashboard.web.text.tool_input import display_input
 
 MAX_PATHS = 100
@@ -41,8 +44,19 @@ class Change:
     @cached_property
     def html(self) -> SafeString | None:
         """None if it is too large for a card."""
-        is_small = len(self.call.raw) <= MAX_SIZE_SHOWN
-        return display_input(self.call.tool_name, self.call.data.get("input")) if is_small else None
+        return self._html(unmasked=set())
+
+    @cached_property
+    def html_for_approver(self) -> SafeString | None:
+        """The waiting call may run the file, so its text is read as a script."""
+        given = self.call.exact.get("input")
+        return self._html(unmasked=may_run(list(mapping(given).values())))
+
+    def _html(self, unmasked: set[str]) -> SafeString | None:
+        if len(self.call.raw) > MAX_SIZE_SHOWN:
+            return None
+        shown = masked(self.call.exact, f"e{self.call.pk}", but=unmasked)
+        return exact(display_input(self.call.tool_name, shown.get("input")))
 
 
 @dataclass(frozen=True)
@@ -93,7 +107,7 @@ def _paths_in(judgement: Judgement) -> dict[str, bool]:
 
 
 def _changes_by(call: Event) -> Iterator[Change]:
-    given = mapping(call.data.get("input"))
+    given = mapping(call.exact.get("input"))
     if call.tool_name in FILE_TOOLS:
         yield Change(call, posixpath.normpath(label(given.get("file_path"))), replaces_all=call.tool_name == "write")
     elif isinstance(script := given.get("command"), str):

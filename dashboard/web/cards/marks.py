@@ -1,11 +1,14 @@
 """What the rules say of a waiting call: marks for its script, and the reason for each mark."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import groupby
 
 from dashboard.rules.judging import Finding, Judgement, Verdict
+from dashboard.runtime.masks import SIGNED_MASK
 from dashboard.store.models import RuleAction
+from dashboard.trace.secrets import find_secrets, mask
 
 MAX_QUOTED_COMMANDS = 3
 
@@ -21,7 +24,7 @@ class Reason:
 
     @property
     def quoted(self) -> list[str]:
-        return [command.partition("\n")[0] for command in self.commands[:MAX_QUOTED_COMMANDS]]
+        return [mask(command).partition("\n")[0] for command in self.commands[:MAX_QUOTED_COMMANDS]]
 
     @property
     def unquoted_count(self) -> int:
@@ -42,6 +45,17 @@ def marks_of(judgement: Judgement) -> list[tuple[int, str]]:
         end += len(list(characters))
         runs.append((end, name))
     return runs
+
+
+def moved_marks(marks: list[tuple[int, str]], script: str, shown: str) -> list[tuple[int, str]]:
+    """The marks of a script, for its text with masks."""
+    exact_ends, shifts = [0], [0]
+    secrets = {secret.start: secret for secret in find_secrets(script)} if shown != script else {}
+    for each in SIGNED_MASK.finditer(shown):
+        if secret := secrets.get(each.start() - shifts[-1]):
+            exact_ends.append(secret.end)
+            shifts.append(each.end() - secret.end)
+    return [(end + shifts[bisect_right(exact_ends, end) - 1], classes) for end, classes in marks]
 
 
 def reasons_of(judgement: Judgement) -> list[Reason]:

@@ -16,6 +16,7 @@ from dashboard.runtime.tasks import FailureLog, keep_trying
 from dashboard.store.database.transactions import DatabaseThread
 from dashboard.web.live import swaps
 from dashboard.web.live.views import Outdated, View
+from dashboard.web.secrets.drawing import draw_masks
 
 CHECK_SECONDS = 2.0
 """How often a feed checks without a hint from the bus. It then sends the cursor at least, as a heartbeat."""
@@ -100,7 +101,8 @@ class Feed:
         # The page's cursor moves last, so an update that is cut off is sent again whole.
         moved = swaps.morph(format_html(_SUBSCRIPTION_INPUT, name=name, value=subscription))
         has_changes = bool(update.swaps) or update.cursor != cursor
-        return _Delivery(_in_frames([*update.swaps, moved]), update.cursor, has_changes, update.is_partial)
+        drawn = [draw_masks(swap, can_reveal=getattr(self.view, "can_decide", False)) for swap in update.swaps]
+        return _Delivery(_in_frames([*drawn, moved]), update.cursor, has_changes, update.is_partial)
 
 
 def _in_frames(parts: list[str]) -> Frames:

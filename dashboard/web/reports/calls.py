@@ -11,16 +11,18 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from dashboard.actions.permissions import Permission, may
 from dashboard.runtime.spreadsheet import as_csv
 from dashboard.store import search
 from dashboard.store.calls import listing, progress
 from dashboard.store.models import CallOutcome, ToolCall
 from dashboard.store.sessions.transcript import EventKey
 from dashboard.trace.fields import label, main_text
+from dashboard.trace.secrets import mask
 from dashboard.web.common.downloads import download
 from dashboard.web.common.error_pages import notice
 from dashboard.web.common.filters import choice_field
-from dashboard.web.common.request import in_readers_zone
+from dashboard.web.common.request import PageRequest, in_readers_zone
 from dashboard.web.common.scope import ScopedFilterForm
 from dashboard.web.text.escaping import spell_out
 from dashboard.web.text.tool_input import summarize_input
@@ -120,20 +122,21 @@ def show(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 @in_readers_zone
-def export(request: HttpRequest) -> HttpResponseBase:
+def export(request: PageRequest) -> HttpResponseBase:
     form = CallFilterForm(request.GET)
     if not form.is_valid():
         return HttpResponse(notice("Nothing was exported", form.problem), status=400)
     if progress.behind().rebuilding:  # A file has no place for the page's warning.
         return HttpResponse(notice("Nothing was exported", "Stored sessions are still being read."), status=503)
-    return download("threadboard-calls.csv", as_csv(_CSV_HEADER, _csv_rows(form.calls()), form.zone))
+    rows = _csv_rows(form.calls(), exact=may(request.user, Permission.REVEAL))
+    return download("threadboard-calls.csv", as_csv(_CSV_HEADER, rows, form.zone))
 
 
-def _csv_rows(calls: listing.Calls) -> Iterator[list[Any]]:
+def _csv_rows(calls: listing.Calls, *, exact: bool) -> Iterator[list[Any]]:
     for batch in listing.in_batches(calls):
         names = listing.session_names(batch)
         for call in batch:
-            tool_input = call.event.data.get("input")
+            tool_input = (call.event.exact if exact else mask(call.event.exact)).get("input")
             what = [call.at, names.get(call.session_id), call.agent_name, call.tool_name, main_text(tool_input)]
             how = [call.writes, call.outcome, call.seconds, call.decider_type, call.decider_name]
             yield [*what, *how, call.session_id, call.thread_id, call.call_id, tool_input]

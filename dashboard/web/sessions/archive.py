@@ -5,6 +5,7 @@ import re
 import tempfile
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from typing import IO, Any
 
 from django import forms
@@ -16,7 +17,7 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_http_methods, require_safe
 
 from dashboard.actions import imports
-from dashboard.actions.permissions import Permission, require
+from dashboard.actions.permissions import Permission, may, require
 from dashboard.store.archive import export, markdown
 from dashboard.store.audit import Actor
 from dashboard.store.models import Session
@@ -41,7 +42,8 @@ class ImportForm(ActionForm):
 
 @require_safe
 def export_json(request: PageRequest, session_id: str) -> StreamingHttpResponse:
-    return _download(session_id, export.as_json, "json", "application/json")
+    write = partial(export.as_json, exact=may(request.user, Permission.REVEAL))
+    return _download(session_id, write, "json", "application/json")
 
 
 @require_safe

@@ -47,4 +47,4 @@ def differences(earlier: Session, agents: Mapping[str, Json], environments: Mapp
 
 def _task(session: Session) -> Any:
     first = session.events.filter(log=PRIMARY, type="user.message").order_by("position", "id").first()
-    return first.data.get("content") if first else None
+    return first.exact.get("content") if first else None

@@ -9,6 +9,7 @@ from dashboard.rules.judging import as_text
 from dashboard.store.attention.queries import open_count
 from dashboard.store.models import ToolRequest
 from dashboard.trace.fields import dollars, mapping, to_stamp
+from dashboard.trace.secrets import mask
 from dashboard.trace.status import State
 from dashboard.web.text import escaping
 
@@ -74,6 +75,6 @@ def pairs(globs: dict[str, str]) -> list[tuple[str, str]]:
 @register.filter
 def call_summary(request: ToolRequest) -> str:
     """The tool's name and the start of its input, on one line."""
-    values = (as_text(value)[:MAX_SUMMARY_LENGTH] for value in mapping(request.input).values())
+    values = (as_text(value)[:MAX_SUMMARY_LENGTH] for value in mapping(mask(request.input)).values())
     line = " ".join([request.tool_name, *values])
     return line if len(line) <= MAX_SUMMARY_LENGTH else f"{line[:MAX_SUMMARY_LENGTH]}…"

@@ -7,7 +7,9 @@ from typing import Any
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
+from dashboard.runtime.masks import without_places
 from dashboard.trace.fields import main_text, mapping
+from dashboard.trace.secrets import mask
 from dashboard.web.text.diff import render_diff
 from dashboard.web.text.escaping import Field, as_json, fields_of
 from dashboard.web.text.highlight import Runs, highlight, highlight_marked, language_of_file
@@ -51,5 +53,6 @@ def result_language(tool: str, value: Any) -> str:
 
 def summarize_input(value: Any) -> str:
     """One line for a list: the command, path or query, or else the first text in the input."""
-    summary = main_text(value) or (as_json(value) if value else "")
+    value = mask(value)
+    summary = without_places(main_text(value) or (as_json(value) if value else ""))
     return " ".join(summary[:MAX_SUMMARY_LENGTH].split())

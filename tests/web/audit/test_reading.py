@@ -181,7 +181,7 @@ def test_the_csv_has_the_outcome_in_one_row(viewer):
 def test_the_csv_opens_in_a_spreadsheet_with_its_letters_and_times(db):
     settle(ONCALL, "deny", "Für Müller nicht, 北京", {"command": "echo Jürgen\nls"})
     entry = AuditEntry.objects.get(action="request.answered")
-    written = "".join(audit_export.as_csv(AuditEntry.objects.filter(pk=entry.pk)))
+    written = "".join(audit_export.as_csv(AuditEntry.objects.filter(pk=entry.pk), exact=True))
     assert written.startswith("\ufeffnumber,")
     [row] = csv.DictReader(io.StringIO(written))
     assert (row["reason"], row["input"]) == ("Für Müller nicht, 北京", '{"command":"echo Jürgen\\nls"}')
@@ -193,7 +193,7 @@ def test_the_csv_opens_in_a_spreadsheet_with_its_letters_and_times(db):
 )
 def test_no_cell_can_run_whichever_separator_a_spreadsheet_expects(db, text):
     entry = audit.record(ONCALL, "request.answered", reason=text, tool=text, input=text, other=text)
-    written = "".join(audit_export.as_csv(AuditEntry.objects.filter(pk=entry.pk))).encode().decode()
+    written = "".join(audit_export.as_csv(AuditEntry.objects.filter(pk=entry.pk), exact=True)).encode().decode()
     for separator in ",;\t":
         rows = list(csv.reader(io.StringIO(written), delimiter=separator))
         assert len(rows) == 2

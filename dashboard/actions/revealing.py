@@ -1,0 +1,32 @@
+"""Shows one masked credential to an approver or an admin."""
+
+import re
+
+from dashboard.actions.errors import NotFound
+from dashboard.actions.permissions import Permission, require
+from dashboard.runtime.masks import secret_number
+from dashboard.store import audit
+from dashboard.store.audit import Actor
+from dashboard.store.database.transactions import writing
+from dashboard.store.models import AuditEntry, Event, ToolRequest
+from dashboard.trace.decoding import decode
+
+_PLACE = re.compile(r"([era])([0-9]{1,18})n([0-9]{1,9})")
+_SOURCES = {
+    "e": Event.objects.values_list("session_id", "call_id", "raw"),
+    "r": ToolRequest.objects.values_list("session_id", "call_id", "raw_call"),
+    "a": AuditEntry.objects.values_list("session_id", "call_id", "raw_details"),
+}
+
+
+def reveal(actor: Actor, place: str) -> str:
+    """`place` comes from the mask."""
+    require(actor, Permission.REVEAL)
+    parts = _PLACE.fullmatch(place)
+    row = _SOURCES[parts[1]].filter(pk=int(parts[2])).first() if parts else None
+    secret = secret_number(int(parts[3]), decode(row[2])) if parts and row else None
+    if not (row and secret):
+        raise NotFound("This secret is no longer stored. Reload the page.")
+    with writing():
+        audit.record(actor, "secret.revealed", session_id=row[0], kind=secret.kind, call=row[1])
+    return secret.value

@@ -1,0 +1,1 @@
+"""Draws masks, and reveals what is behind them."""

@@ -1,0 +1,18 @@
+from django.http import HttpResponse
+from django.views.decorators.http import require_POST
+
+from dashboard.actions import revealing
+from dashboard.actions.errors import NotFound
+from dashboard.store.audit import Actor
+from dashboard.trace.fields import storable
+from dashboard.web.common.request import PageRequest
+
+_TEXT = "text/plain; charset=utf-8"
+
+
+@require_POST
+def reveal(request: PageRequest, place: str) -> HttpResponse:
+    try:
+        return HttpResponse(storable(revealing.reveal(Actor.person(request.user), place)), _TEXT)
+    except NotFound as error:
+        return HttpResponse(str(error), _TEXT, status=error.status)
