@@ -2,6 +2,7 @@
 
 import base64
 import html
+import re
 
 import pytest
 
@@ -77,10 +78,11 @@ def test_an_imitation_is_not_drawn_as_a_mask(approver):
 
 
 def test_rules_judge_the_exact_text_and_mark_the_right_command(approver):
+    card(approver, f"deploy {TOKEN}; whoami")
     rules.create(people.COMMAND_LINE, rules.Draft("No", "ask", "bash", input={"command": f"deploy {TOKEN[:9]}*"}))
-    page = card(approver, f"deploy {TOKEN}; whoami")
+    page = approver.get("/").text
     assert "always asks a person" in page
-    assert "whoami" in words(page)
+    assert re.search(r'class="[^"]*verdict-sign[^"]*">w<', page)
 
 
 def test_revealing_is_for_approvers_and_is_audited_without_the_credential(approver, viewer):

@@ -14,6 +14,8 @@ from asgiref.sync import async_to_sync
 from asgiref.testing import ApplicationCommunicator
 from django.urls import get_resolver
 
+from dashboard.store.sessions.transcript import Transcript
+from dashboard.store.sessions.matching import matches
 from dashboard.actions import decisions, notes, people
 from dashboard.derived.service import catch_up
 from dashboard.notify.escaping import escape_for_alert
@@ -117,8 +119,9 @@ def text_of(response):
 
 def leak_in(text):
     for form in (unquote(text), html.unescape(re.sub("<[^>]*>", "", text))):
-        if found := re.search("|".join(map(re.escape, sorted(PARTS))), form):
-            return form[max(0, found.start() - 100) : found.end()]
+        for word in set(re.findall(r"[A-Za-z0-9+/!]{8,}", form)):
+            if any(word[start : start + 8] in PARTS for start in range(len(word) - 7)):
+                return form[: form.index(word)][-100:] + word
     return ""
 
 
@@ -167,11 +170,14 @@ def test_no_socket_shows_a_credential(transactional_db, role):
 def test_no_search_or_filter_confirms_a_credential(db):
     plant()
     api, viewer = Api("script", "viewer"), signed_in("viewer")
+    everything = Transcript("sesn_1")
     assert api.rows("/sessions", q="DB_PASSWORD")
+    assert matches(everything, "DB_PASSWORD")
     for guess in (TOKEN, TOKEN[:12], f"{TOKEN[:12]}*", TOKEN[20:], KEY, PASSWORD, BODY[:64]):
         assert api.rows("/sessions", q=guess) == api.rows("/calls", q=guess) == []
         assert api.rows("/sessions", metadata=f"token:{guess}") == []
         assert "sevt_" not in viewer.get("/sessions/sesn_1/matches/", {"q": guess}).text
+        assert matches(everything, guess) == []
 
 
 def test_alerts_and_logs_are_masked():

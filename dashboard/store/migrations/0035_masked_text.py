@@ -1,10 +1,12 @@
+from typing import Any
+
 from django.db import migrations, models
 
 from dashboard.store import search
 from dashboard.trace.secrets import mask
 
 
-def mask_what_is_searched(apps, schema_editor):
+def mask_what_is_searched(apps: Any, schema_editor: Any) -> None:
     sessions, pairs = apps.get_model("store", "Session").objects, apps.get_model("store", "MetadataPair").objects
     for pk, title, first_message in list(sessions.values_list("pk", "title", "first_message")):
         if mask(title) != title:
@@ -20,7 +22,7 @@ def mask_what_is_searched(apps, schema_editor):
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("store", "0033_groups"),
+        ("store", "0034_sign_on_and_links"),
     ]
 
     operations = [
