@@ -14,14 +14,14 @@ from asgiref.sync import async_to_sync
 from asgiref.testing import ApplicationCommunicator
 from django.urls import get_resolver
 
-from dashboard.store.sessions.transcript import Transcript
-from dashboard.store.sessions.matching import matches
 from dashboard.actions import decisions, notes, people
 from dashboard.derived.service import catch_up
 from dashboard.notify.escaping import escape_for_alert
 from dashboard.runtime.logs import SafeFormatter
 from dashboard.store import search
 from dashboard.store.models import AuditEntry, Event, ToolRequest, User
+from dashboard.store.sessions.matching import matches
+from dashboard.store.sessions.transcript import Transcript
 from dashboard.web.live.consumer import LiveConsumer
 from tests.support.clients import Api, signed_in
 from tests.support.credentials import anthropic_key, armoured, github_token, key_body, password
@@ -60,7 +60,7 @@ def plant():
         call("login", {"password": PASSWORD}, type="agent.mcp_tool_use", mcp_server_name="shop"),
     ]
     outputs = [f"\x1b[31m{TOKEN[:20]}\x1b[0m{TOKEN[20:]}", json.dumps({"out": TEXT}), TEXT, "x " * 3900 + TEXT * 30]
-    denied, waiting = ask(input={"command": f"deploy {KEY}"}), ask(input={"command": f"cat .env; echo {LINE}"})
+    denied, waiting = ask(input={"command": f"deploy {KEY}"}), ask(input={"command": f"wc .env; echo {LINE}"})
     store(
         "sesn_1",
         message(TEXT, "user.message"),

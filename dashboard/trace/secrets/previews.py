@@ -11,7 +11,7 @@ from dashboard.trace.secrets.replacing import mask_of
 MAX_CONTEXT = 300
 MAX_KEY_LENGTH = 10_000
 
-_ORDINARY_WORD = re.compile(r"[*`(\"]{0,3}(?:[A-Za-z][a-z']{0,14}|\d{1,4}|[^\x00-\x7f]*)[*`)\".,:!?…]{0,4}")
+_ORDINARY_WORD = re.compile(r"[^A-Z0-9_=:/+-]*+(?:[A-Z]|\d{1,4}+(?![A-Za-z:]))?[^A-Z0-9_=:/+-]*+:?")
 _ANY_ENDING = "Zq7" * 14
 # A stream can open, or lose a frame, in the middle of a credential. The rest of it then has no known shape.
 _RANDOM_RUN = re.compile(r"(?<![A-Za-z0-9+])(?=[a-z0-9+]*+[A-Z])(?=[A-Za-z+]*+\d)(?=[A-Z0-9+]*+[a-z])[A-Za-z0-9+]{16,}")

@@ -137,6 +137,11 @@ def _csv_rows(calls: listing.Calls, *, exact: bool) -> Iterator[list[Any]]:
         names = listing.session_names(batch)
         for call in batch:
             tool_input = (call.event.exact if exact else mask(call.event.exact)).get("input")
-            what = [call.at, names.get(call.session_id), *mask([call.agent_name, call.tool_name]), main_text(tool_input)]
+            what = [
+                call.at,
+                names.get(call.session_id),
+                *mask([call.agent_name, call.tool_name]),
+                main_text(tool_input),
+            ]
             how = [call.writes, call.outcome, call.seconds, call.decider_type, call.decider_name]
             yield [*what, *how, call.session_id, call.thread_id, call.call_id, tool_input]

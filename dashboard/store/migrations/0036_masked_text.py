@@ -1,12 +1,12 @@
-from typing import Any
-
+from django.apps.registry import Apps
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 from dashboard.store import search
 from dashboard.trace.secrets import mask
 
 
-def mask_what_is_searched(apps: Any, schema_editor: Any) -> None:
+def mask_what_is_searched(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     sessions, pairs = apps.get_model("store", "Session").objects, apps.get_model("store", "MetadataPair").objects
     for pk, title, first_message in list(sessions.values_list("pk", "title", "first_message")):
         if mask(title) != title:
@@ -22,7 +22,7 @@ def mask_what_is_searched(apps: Any, schema_editor: Any) -> None:
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("store", "0034_sign_on_and_links"),
+        ("store", "0035_read_hints"),
     ]
 
     operations = [
