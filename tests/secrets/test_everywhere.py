@@ -55,7 +55,7 @@ def plant():
     )
     ran = [
         call(input={"command": "x" * 170 + f" {TOKEN}"}),
-        call("write", {"file_path": f"/work/{TOKEN}", "content": TEXT}),
+        call("write", {"file_path": f"/work/{TOKEN}.txt", "content": TEXT}),
         call("edit", {"file_path": "/work/.env", "old_string": LINE, "new_string": TEXT}),
         call("login", {"password": PASSWORD}, type="agent.mcp_tool_use", mcp_server_name="shop"),
     ]

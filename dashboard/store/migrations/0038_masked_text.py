@@ -22,7 +22,7 @@ def mask_what_is_searched(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("store", "0035_read_hints"),
+        ("store", "0037_approvals_by_several"),
     ]
 
     operations = [
