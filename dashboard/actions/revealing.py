@@ -30,3 +30,14 @@ def reveal(actor: Actor, place: str) -> str:
     with writing():
         audit.record(actor, "secret.revealed", session_id=row[0], kind=secret.kind, call=row[1])
     return secret.value
+
+
+def event_at(place: str) -> tuple[str, str] | None:
+    """The ids of the session and the event that a mask's text came from, if that event is stored."""
+    parts = _PLACE.fullmatch(place)
+    if not parts:
+        return None
+    if parts[1] == "e":
+        return Event.objects.filter(pk=int(parts[2])).values_list("session_id", "event_id").first()
+    call = _SOURCES[parts[1]].filter(pk=int(parts[2])).values_list("session_id", "call_id").first()
+    return call if call and Event.objects.filter(session_id=call[0], event_id=call[1]).exists() else None

@@ -15,5 +15,7 @@ document.addEventListener("click", async (event) => {
   const shown = { className: "secret-shown", textContent: await reply.text(), tabIndex: -1 };
   const secret = Object.assign(document.createElement("span"), shown);
   mask.replaceWith(secret);
+  const href = reply.headers.get("Threadboard-Purge");
+  if (href) secret.after(Object.assign(document.createElement("a"), { className: "secret-purge", href, ariaLabel: "Purge" }));
   secret.focus({ preventScroll: true });
 }, { capture: true });

@@ -23,9 +23,9 @@ def record_redaction(numbers: Collection[int], purge: int) -> None:
 def first_unsigned(head: int) -> AuditEntry | None:
     """A redaction after this head, of an entry up to it, that was made without this installation's secret key."""
     for entry in AuditEntry.objects.filter(action=ACTION, number__gt=head).order_by("number").only("raw_details"):
-        hashes = mapping(entry.details.get("entries"))
+        hashes = mapping(entry.exact_details.get("entries"))
         is_covered = any(number.isdecimal() and int(number) <= head for number in hashes)
-        if is_covered and entry.details.get("signature") != _signature(hashes):
+        if is_covered and entry.exact_details.get("signature") != _signature(hashes):
             return entry
     return None
 
@@ -38,7 +38,7 @@ def redacted_hashes() -> dict[str, str]:
     """By the entry's number, from its latest redaction."""
     hashes: dict[str, str] = {}
     for entry in AuditEntry.objects.filter(action=ACTION).order_by("number").only("raw_details"):
-        hashes |= mapping(entry.details.get("entries"))
+        hashes |= mapping(entry.exact_details.get("entries"))
     return hashes
 
 

@@ -8,13 +8,14 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from dashboard.trace.decoding import decode
-from dashboard.trace.fields import MAX_HEADLINE_LENGTH, encode
+from dashboard.trace.fields import MAX_HEADLINE_LENGTH, encode, mapping
+from dashboard.trace.secrets.commands import may_run
 from dashboard.trace.secrets.finding import _ESCAPE, _KEY_LINE, Secret, _source_spans, _unescaped, find_secrets
 from dashboard.trace.secrets.shapes import PRIVATE_KEY
 
 PURGED = "⟦purged⟧"
 PURGED_TEXT = "⟦purged text⟧"
-"""Stands where nothing showed the text to be a credential, so it may have been a command or a path."""
+"""Stands where the text may have been a command or a path, rather than a credential."""
 
 _MIN_KEY_LINE = 16
 _MIN_CUT_LENGTH = 4
@@ -95,7 +96,12 @@ class Eraser:
                     pending.append(item)
                 elif isinstance(item, str) and (erased := self.text(item, key)) != item:
                     parent[key], has_changed = erased, True
-        return encode(root[0]) if has_changed else raw
+        if not has_changed:
+            return raw
+        erased = encode(root[0])
+        # An approver is shown a credential that the call might run, so erasing it hides a part of the command.
+        hides_command = may_run(mapping(decode(raw)).get("input")) - may_run(mapping(root[0]).get("input"))
+        return erased.replace(encode(PURGED)[1:-1], encode(PURGED_TEXT)[1:-1]) if hides_command else erased
 
     def _across_blocks(self, items: list[Any]) -> bool:
         blocks = [item for item in items if isinstance(item, dict) and isinstance(item.get("text"), str)]

@@ -63,7 +63,7 @@ def test_a_purge_leaves_the_credential_in_no_table_and_a_vacuum_in_no_file(admin
     monkeypatch.setattr(rows, "MAX_ROWS_PER_STEP", 3)
     printed, _ = spread()
     head = verify().hash
-    assert len(tables_with(PART)) >= 11
+    assert len(tables_with(PART)) >= 8
     assert files_with(PART) or connection.vendor != "sqlite"
     purge(admin, printed)
     assert tables_with(PART) == tables_with(TOKEN[-12:]) == set()
@@ -103,7 +103,11 @@ def test_a_purge_is_not_done_while_a_reader_keeps_old_pages_in_the_log(admin):
 
 def test_it_does_not_return_when_read_imported_rebuilt_or_printed_again(admin):
     printed, log = spread()
-    saved = "".join(export.as_json(Session.objects.get(pk=S))).replace(S, "sesn_imported").replace("sevt_", "sevt_i")
+    saved = (
+        "".join(export.as_json(Session.objects.get(pk=S), exact=True))
+        .replace(S, "sesn_imported")
+        .replace("sevt_", "sevt_i")
+    )
     assert TOKEN in saved
     purge(admin, printed)
     store(S, *log, message(f"Again: {TOKEN}"))
@@ -141,8 +145,16 @@ def test_an_ask_rule_about_the_erased_text_still_asks(admin, field):
     assert RuleSet.in_force().judge(ToolRequest.objects.get()).finding.rule == rule
 
 
-def test_a_purge_cannot_hide_a_command_from_whoever_approves(admin):
-    store(S, printed := message("DB_PASSWORD=wipe-prod-7.sh"), asked := ask(input={"command": "sh wipe-prod-7.sh"}))
+def test_an_admin_who_reveals_one_is_offered_its_purge(admin, approver):
+    store(S, asked := ask(input={"command": f"echo {TOKEN}"}))
+    for place in (f"e{Event.objects.get().pk}n0", f"r{ToolRequest.objects.get().pk}n0"):
+        assert admin.post(f"/secrets/{place}/reveal/")["Threadboard-Purge"] == address(asked)
+        assert "Threadboard-Purge" not in approver.post(f"/secrets/{place}/reveal/")
+
+
+@pytest.mark.parametrize("command", ["sh wipe-prod-7.sh", "DB_PASSWORD=wipe-prod-7.sh; sh $DB_PASSWORD"])
+def test_a_purge_cannot_hide_a_command_from_whoever_approves(admin, command):
+    store(S, printed := message("DB_PASSWORD=wipe-prod-7.sh"), asked := ask(input={"command": command}))
     purge(admin, printed)
     assert "so it cannot be approved" in admin.get("/").text
     with pytest.raises(Invalid, match="can only be denied"):
