@@ -79,7 +79,7 @@ class Shape:
 
 def _token(kind: str, pattern: str) -> Shape:
     def read(match: Any) -> tuple[str, int, int] | None:
-        return (kind, *match.span()) if len(set(match[0][-16:])) > 2 else None  # Not ghp_xxxx…
+        return (kind, match.start(), match.end()) if len(set(match[0][-16:])) > 2 else None  # Not ghp_xxxx…
 
     return Shape(pattern, read)
 

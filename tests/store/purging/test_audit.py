@@ -34,7 +34,7 @@ def change(number, **values):
 
 
 def test_an_earlier_head_and_the_documented_recipe_still_pass(head, monkeypatch, capsys):
-    assert AuditEntry.objects.get(number=1).details == {"result": "allow", "input": ["⟦purged⟧"] * 2}
+    assert AuditEntry.objects.get(number=1).details == {"result": "allow", "input": ["⟦purged text⟧"] * 2}
     assert verify(head).number == 8
     monkeypatch.setattr("sys.stdin", io.StringIO("".join(export.as_json_lines(AuditEntry.objects.all(), exact=True))))
     exec(re.search(r"```python\n(.*?)```", Path("docs/audit.md").read_text(), re.DOTALL)[1], {})
