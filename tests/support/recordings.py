@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 FOLDER = Path(__file__).resolve().parents[3] / "shared" / "recordings"
-needs_recordings = pytest.mark.skipif(not FOLDER.is_dir(), reason="the recordings in ../shared/recordings are absent")
+needs_recordings = pytest.mark.skipif(not FOLDER.is_dir(), reason="the recordings of real traffic are absent")
 
 
 def sdk_calls(name, method):

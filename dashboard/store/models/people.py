@@ -32,7 +32,7 @@ class People(UserManager["User"]):
         return [stored for stored in self.values_list("username", flat=True) if stored.casefold() == folded]
 
     def stored_name(self, typed: str) -> str | None:
-        """Old databases can hold both `dana` and `Dana`. Each is then found only by its exact spelling."""
+        """Old databases can hold both `admin` and `Admin`. Each is then found only by its exact spelling."""
         names = self.names_like(typed)
         return typed if typed in names else names[0] if len(names) == 1 else None
 

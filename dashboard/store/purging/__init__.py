@@ -1,1 +1,1 @@
-"""Erases credentials from all that is stored. `docs/purging.md` describes it."""
+"""Erases credentials from all that is stored. `docs/secrets.md` describes it."""

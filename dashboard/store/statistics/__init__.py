@@ -1,1 +1,1 @@
-"""The figures of the overview and the inspector. docs/overview.md says how each is counted."""
+"""The figures of the overview and the inspector. See docs/overview.md and docs/session-page.md."""
