@@ -1,10 +1,11 @@
 """What credentials look like. RE2 matches these, so the time is linear in the text."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
+from itertools import pairwise
 from typing import Any
 
 PRIVATE_KEY = "private key"
@@ -28,7 +29,10 @@ _TOKENS = (
     ("Anthropic key", r"sk-ant-[a-z]+\d\d-[\w-]{20,}|sk-ant-[\w-]{32,}"),
     ("OpenAI key", r"sk-(?:proj|svcacct|admin)-[\w-]{32,}|sk-[A-Za-z0-9]{48}"),
     ("AWS access key", r"(?:A3T[A-Z0-9]|ABIA|ACCA|AKIA|ASIA)[0-9A-Z]{16}\b"),
-    ("GitHub token", r"github_pat_\w{40,}"),
+    ("age key", r"AGE-SECRET-KEY-1[0-9A-Z]{58}"),
+    ("DigitalOcean token", r"do[opr]_v1_[0-9a-f]{64}"),
+    ("encoded private key", r"LS0tLS1CRUdJTiB(?:QUklWQVRF|SU0EgUFJJVkFUR|FQyBQUklWQVRF|PUEVOU1NI)[A-Za-z0-9+/]{40,}=*"),
+    ("GitHub token", r"github_pat_\w{40,}|gh[opsur]_[A-Za-z0-9]{20,}"),
     ("Google key", r"AIza[\w-]{35}|GOCSPX-[\w-]{28}|ya29\.[\w-]{30,}"),
     ("Hugging Face token", r"hf_[A-Za-z0-9]{34,}"),
     ("JSON web token", r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{16,}"),
@@ -36,6 +40,7 @@ _TOKENS = (
     ("Slack token", r"xapp-\d-[\w-]{30,}"),
     ("Stripe key", r"[rs]k_test_[A-Za-z0-9]{24}"),
     ("Threadboard token", r"tb_[\w-]{40,}"),
+    ("Vault token", r"hv[bs]\.[\w-]{24,}"),
     ("webhook secret", r"whsec_[A-Za-z0-9+/]{24,}={0,2}"),
 )
 
@@ -46,6 +51,18 @@ _ASSIGNED = (
     rf"""(?:["'](?P<quoted>[^\s"'`|<>\\\x00-\x1f]{{6,}})["']|["']?(?P<secret>{_WORD}))"""
 )
 _IN_URL = r"""://[^\s:/@"'`<>]{0,200}:(?P<secret>[^\s/"'`\\;|<>(){}\[\],\x00-\x1f]{3,300})@[\w\[]"""
+_AS_URL_USER = r"://(?P<secret>[A-Za-z0-9_-]{20,300})(?::x-oauth-basic|:)?@\w"
+# A line of a .env file, which needs no quotes around what a shell would act on.
+_ENV_LINE = (
+    r"\b(?P<name>[A-Z0-9_]{0,60}(?:_KEY|SECRET|TOKEN|PASS(?:WORD|WD)?|_PW|_AUTH|_SALT)(?:_[A-Z0-9]{1,20}){0,3})"
+    r"""(?:=|: )["']?(?P<secret>[^\s"'`\\<>\x00-\x1f]{8,})(?:[\r\n"'`]| +#|$)"""
+)
+# Prose, tables, XML, SQL and the files of netrc, Docker and Kubernetes. Only a random value counts there.
+_NEAR_NAME = (
+    r"(?:(?i:passw(?:or)?d|pwd|secret(?:string)?|token|api[ _-]?key|[\"_]auth|session_?id|[?&](?:key|sig))"
+    r"""(?:[\s"'`*:=|,>\]]| is | str |(?i:value)){1,24}|(?:mysql\w* [^\n]{0,100}?|sshpass )-p ?|/api/webhooks/\d+/)"""
+    r"(?P<secret>[A-Za-z0-9][\w+/-]{15,}={0,2})"
+)
 _IN_HEADER = (
     r"""(?i:authorization["']?[ \t]*[:=][ \t]*["']?(?:(?:bearer|basic|token) +)?|\bbearer +)"""
     r"(?P<secret>\w[\w.~+/-]{11,}={0,2})"
@@ -62,11 +79,18 @@ _PEM = (
 )
 
 _PLACEHOLDER = re.compile(
-    r"(?i)^(?:[$%<{/~.*?=:-]|\w+://|(?:sesn|sevt|sthr|toolu|agent|env|vlt|file)_)|\$[({]|\.\.\.|\*\*\*|xxxx"
+    r"(?i)^(?:[$%<{/~.*?=:-]|\w+://|arn:|\^?\d+\.\d+\.\d|\[\w+\]$|x-oauth-basic|(?:sesn|sevt|sthr|toolu|agent|env|vlt|file)_)|\$[({]|\.\.[./]|\*\*\*|xxxx"
     r"|(?<![a-z])(?:your|example|placeholder|redacted|change[_-]?me|replace[_-]?me|dummy)(?![a-z0-9])"
     r"|^(?:my|the)?[_-]?(?:pass(?:word|wd)?|secret|token|string|required|optional|undefined|disabled|enabled)$"
 )
 _IDENTIFIER = re.compile(r"[A-Za-z_.-]+\d{0,2}[:.!?]?|[\d.]+")
+_ATTRIBUTE = re.compile(r"[a-z_][a-z0-9_]*+(?:\??\.[a-z_][a-z0-9_]*+)++")
+_NOT_SECRET_NAME = re.compile(
+    r"PUBLI|CACHE|IDEMPOTENCY|PARTITION|PAGE|GPG|BYPASS|_(?:ID|HASH|SHA\d*|COMMIT|NAME|FILE|PATH|DIR|UR[IL]|FINGERPRINT)$"
+)
+_SECOND_COMMAND = re.compile(r"\$[A-Z({]|[;&|(](?:(?:[a-z._-]{4,}+[\d.]*+|.?sh)(?:[;&|)]|$)|[^;&|(/]*+/)|[;&|]$")
+_ARMOUR = re.compile(r"(?P<is_key>-----(?:(?P<begin>BEGIN)|END) [A-Z0-9 ]{0,20}PRIVATE KEY)|-----(?:BEGIN|END) |^|\Z")
+_BASE64_RUN = re.compile(r"(?<![\w+/])[A-Za-z0-9+/]{16,}+={0,2}")
 _PATH = re.compile(r"//.*//.*//|/(?:s?bin|usr|tmp|etc|home|dev|opt|var)/")
 
 
@@ -98,7 +122,13 @@ def _assigned(match: Any) -> tuple[str, int, int] | None:
     name, sign, value = _group(match, "name"), _group(match, "sign"), _group(match, group)
     start, end = _span(match, group)
     is_password = "pass" in name.lower() or "pwd" in name.lower()
-    is_code = group == "secret" and match.string[end : end + 1] in (b"(", b"[")
+    is_code = group == "secret" and (
+        match.string[end : end + 1] in (b"(", b"[")
+        or (not name.isupper() and _ATTRIBUTE.fullmatch(value))
+        or (sign == ":" and ":" in value)  # What grep prints of a file such as /etc/passwd.
+    )
+    if match.string[max(0, match.start() - 5) : match.start()].lower().endswith((b"page", b"page_")):
+        return None
     # The base64 of a key can begin with a slash, as a path does.
     is_base64 = len(value) >= 40 and value.replace("/", "").replace("+", "").isalnum() and not _PATH.search(value)
     if len(value) < (6 if is_password else 8) or is_code or _PLACEHOLDER.search(value.lstrip("/" * is_base64)):
@@ -110,6 +140,53 @@ def _assigned(match: Any) -> tuple[str, int, int] | None:
         if not (is_variable or is_literal or is_random):
             return None
     return "password" if is_password else "token" if name.lower() == "token" else "secret", start, end
+
+
+def _is_random(text: str) -> bool:
+    """Commit hashes have no capitals, and names in code have few."""
+    return sum(map(str.isupper, text)) > len(text) / 6 and not text.isupper() and any(map(str.isdigit, text))
+
+
+def _near_name(match: Any) -> tuple[str, int, int] | None:
+    value, before = _group(match, "secret"), match.string[max(0, match.start() - 5) : match.start()]
+    is_id = re.match("[a-z]{2,8}_", value) or b"page" in before.lower()
+    if is_id or not _is_random(value) or _PLACEHOLDER.search(value):
+        return None
+    return "password" if re.match(rb"(?i)p|mysql|ssh", match[0]) else "secret", *_span(match, "secret")
+
+
+def _url_user(match: Any) -> tuple[str, int, int] | None:
+    value = _group(match, "secret")
+    is_token = _is_random(value) or (value.isalnum() and sum(map(str.isdigit, value)) > 3)
+    return ("token", *_span(match, "secret")) if is_token else None
+
+
+def _env_line(match: Any) -> tuple[str, int, int] | None:
+    name, value = _group(match, "name"), _group(match, "secret")
+    is_password = "PASS" in name or "_PW" in name
+    is_code = re.match(r"[A-Za-z_.]{3,}+\d{0,2}[(\[]|[(\[]", value) or _SECOND_COMMAND.search(value)
+    is_word = _IDENTIFIER.fullmatch(value.rstrip(",)")) or not any(map(str.isdigit, value))
+    is_name = not is_password and not re.search(r"[^\s_./:-]{16}", value)
+    if is_code or is_word or is_name or _NOT_SECRET_NAME.search(name) or _PLACEHOLDER.search(value):
+        return None
+    return "password" if is_password else "token" if "TOKEN" in name else "secret", *_span(match, "secret")
+
+
+def _key_parts(text: str) -> Iterator[tuple[str, int, int]]:
+    """The lines of a private key that was cut, or that has something before each line, as in a log."""
+    for before, after in pairwise(_ARMOUR.finditer(text)):
+        has_start, has_end = bool(before["begin"]), bool(after["is_key"] and not after["begin"])
+        if not (has_start or has_end):
+            continue
+        start = end = 0
+        for run in _BASE64_RUN.finditer(text, before.end(), after.start()):
+            follows = end and run.start() - end < 20 and text[end : run.start()].isspace()
+            if _is_random(run[0]) and (follows or len(run[0]) >= 60 or (has_start and has_end)):
+                if end and not follows:
+                    yield PRIVATE_KEY, start, end
+                start, end = start if follows else run.start(), run.end()
+        if end:
+            yield PRIVATE_KEY, start, end
 
 
 def _private_key(match: Any) -> tuple[str, int, int] | None:
@@ -153,6 +230,9 @@ def _compiled() -> tuple[Any, list[tuple[Any, Shape]]]:
         _in_context("token", _IN_HEADER, may_be_word=False),
         _in_context("secret", _AFTER_OPTION, may_be_word=False),
         Shape(_ASSIGNED, _assigned),
+        Shape(_AS_URL_USER, _url_user),
+        Shape(_ENV_LINE, _env_line),
+        Shape(_NEAR_NAME, _near_name),
     ]
     options = re2.Options()
     options.max_mem = 64 << 20
@@ -168,4 +248,5 @@ def matches(text: str) -> list[tuple[str, int, int]]:
     any_shape, shapes = _compiled()
     one_byte_each = text.encode("ascii", "replace")
     present = (shapes[index] for index in sorted(any_shape.Match(one_byte_each) or ()))
-    return [found for regex, shape in present for each in regex.finditer(one_byte_each) if (found := shape.read(each))]
+    spans = [found for regex, shape in present for each in regex.finditer(one_byte_each) if (found := shape.read(each))]
+    return [*spans, *_key_parts(text)] if "PRIVATE KEY" in text else spans
