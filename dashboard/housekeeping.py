@@ -12,6 +12,7 @@ from dashboard.runtime.tasks import Loop, every, supervising
 from dashboard.store import search
 from dashboard.store.archive import retention
 from dashboard.store.database.transactions import DatabaseThread, checkpoint_log, end_stalled_writes
+from dashboard.store.ingest.writer import is_ingest_behind
 from dashboard.store.purging.steps import purge_some
 from dashboard.store.sessions import merged_timelines
 
@@ -24,8 +25,8 @@ async def housekeeping() -> AsyncIterator[None]:
     # The watchdog has a thread of its own, since any other may be blocked by the row locks that it frees.
     async with DatabaseThread("housekeeping", is_bulk=True) as database, DatabaseThread("watchdog") as watchdog:
         loops: dict[str, Loop] = {
-            "Indexing for search": partial(_in_batches, database, search.index_some, rest=0.5),
-            "Deriving from events": partial(_in_batches, database, Deriver().step, rest=0.5),
+            "Indexing for search": partial(_in_batches, database, search.index_some, rest=0.5, max_rest=5),
+            "Deriving from events": partial(_in_batches, database, Deriver().step, rest=0.5, max_rest=5),
             "Removing old sessions": partial(_in_batches, database, retention.prune_some, rest=5),
             "Purging credentials": partial(_in_batches, database, purge_some, rest=1),
             "Merging long timelines": partial(_in_batches, database, merged_timelines.merge_some, rest=10),
@@ -37,11 +38,16 @@ async def housekeeping() -> AsyncIterator[None]:
             yield
 
 
-async def _in_batches(database: DatabaseThread, batch: Callable[[], bool], rest: float) -> None:
-    """`batch` returns whether more is left. `rest` is the seconds to wait once nothing is."""
+async def _in_batches(database: DatabaseThread, batch: Callable[[], bool], rest: float, max_rest: float = 0) -> None:
+    """`batch` returns whether more is left. `rest` is the seconds to wait once nothing is.
+
+    While the writer is behind, batches are `max_rest` seconds apart.
+    """
     while True:
         began = time.monotonic()
         if not await database.run(batch) or await _is_busy_during(time.monotonic() - began):
+            await asyncio.sleep(rest)
+        while is_ingest_behind() and time.monotonic() < began + max_rest:
             await asyncio.sleep(rest)
 
 

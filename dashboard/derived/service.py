@@ -7,7 +7,7 @@ from dashboard.runtime.outages import is_outage
 from dashboard.runtime.tasks import FailureLog
 from dashboard.store.calls import filling, progress
 from dashboard.store.database.changes import Changes
-from dashboard.store.database.transactions import writing
+from dashboard.store.database.locks import write_when_free
 from dashboard.store.ingest.rebuilding import rebuild
 from dashboard.store.models.sessions import REBUILD
 from dashboard.store.statistics.rollups import Recount
@@ -76,6 +76,9 @@ def _derive(changes: Changes) -> Iterator[None]:
         if len(some) == _CALLS_PER_WRITE:
             yield
     recount = Recount.of(changes, calls)
-    with writing():
-        recount.save()
-        progress.mark_done(changes)
+
+    def finish(locked_ids: set[str]) -> None:
+        recount.save(locked_ids)
+        progress.mark_done({key: changes[key] for key in locked_ids})
+
+    write_when_free(changes, finish)

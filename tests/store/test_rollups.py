@@ -99,7 +99,7 @@ def test_a_slow_process_does_not_overwrite_a_newer_count():
     store("sesn_1", spent(250, FIRST + timedelta(seconds=1)))
     catch_up()
     with writing():
-        slow.save()
+        slow.save(["sesn_1"])
     assert spending_by_agent(APRIL, EVERYWHERE, Credit.SESSION)["lead"].total() == 250
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from django.db.models import Q
 
 from dashboard.store.database.changes import Changes, changed_rows, rows_of_calls
+from dashboard.store.database.locks import write_when_free
 from dashboard.store.database.prepared import Prepared, insert, slot, slots
 from dashboard.store.database.transactions import writing
 from dashboard.store.models import CallOutcome, Event, RequestState, Session, Thread, ToolCall, ToolRequest
@@ -59,14 +60,7 @@ class _Request(NamedTuple):
     decider_name: str
 
 
-_LOCKED = Prepared(
-    lambda: (
-        Session.objects.filter(pk__in=slots("ids"))
-        .select_for_update()
-        .order_by("pk")
-        .values_list("pk", "agent_name", "status")
-    )
-)
+_SESSIONS = Prepared(lambda: Session.objects.filter(pk__in=slots("ids")).values_list("pk", "agent_name", "status"))
 _THREADS = Prepared(
     lambda: Thread.objects.filter(session_id__in=slots("ids")).values_list(
         "session_id", "thread_id", "agent_name", "status"
@@ -114,28 +108,33 @@ def call_events(calls: Collection[CallKey]) -> Iterator[tuple[int, Json]]:
 
 def save_calls(calls: Collection[CallKey], readings: Mapping[int, Reading]) -> None:
     """Reads the outcomes under the sessions' locks, so that two processes cannot overwrite a newer row."""
-    session_ids = {session_id for session_id, _ in calls}
-    with writing():
-        threads = {(key, PRIMARY): (name, status) for key, name, status in _LOCKED.rows(ids=session_ids)}
-        threads |= {(key, thread): (name, status) for key, thread, name, status in _THREADS.rows(ids=session_ids)}
-        steps = sorted(map(_Step._make, rows_of_calls(Event, calls, _Step._fields)))
-        replies: defaultdict[CallKey, dict[str, _Step]] = defaultdict(dict)
-        for step in steps:
-            if not step.is_copy:
-                replies[step.session_id, step.call_id].setdefault(step.category, step)
-        requests: defaultdict[CallKey, list[_Request]] = defaultdict(list)
-        for request in sorted(map(_Request._make, rows_of_calls(ToolRequest, calls, _Request._fields))):
-            requests[request.session_id, request.call_id].append(request)
+    write_when_free(
+        {session_id for session_id, _ in calls},
+        lambda locked: _save_locked(locked, [call for call in calls if call[0] in locked], readings),
+    )
 
-        uses = [step for step in steps if step.category == Category.CALL and (step.is_copy or step.id in readings)]
-        rows = []
-        for call in (each for each in uses if not each.is_copy):
-            key = call.session_id, call.call_id
-            name, status = threads.get((call.session_id, call.thread_id), ("", ""))
-            has_ended = Status.TERMINATED in (status, threads[call.session_id, PRIMARY][1])
-            rows.append(_row(call, readings[call.id], replies[key], requests[key], has_ended) | {"agent_name": name})
-        ToolCall.objects.filter(pk__in=[call.id for call in uses]).delete()
-        insert(ToolCall, rows)
+
+def _save_locked(session_ids: set[str], calls: Collection[CallKey], readings: Mapping[int, Reading]) -> None:
+    threads = {(key, PRIMARY): (name, status) for key, name, status in _SESSIONS.rows(ids=session_ids)}
+    threads |= {(key, thread): (name, status) for key, thread, name, status in _THREADS.rows(ids=session_ids)}
+    steps = sorted(map(_Step._make, rows_of_calls(Event, calls, _Step._fields)))
+    replies: defaultdict[CallKey, dict[str, _Step]] = defaultdict(dict)
+    for step in steps:
+        if not step.is_copy:
+            replies[step.session_id, step.call_id].setdefault(step.category, step)
+    requests: defaultdict[CallKey, list[_Request]] = defaultdict(list)
+    for request in sorted(map(_Request._make, rows_of_calls(ToolRequest, calls, _Request._fields))):
+        requests[request.session_id, request.call_id].append(request)
+
+    uses = [step for step in steps if step.category == Category.CALL and (step.is_copy or step.id in readings)]
+    rows = []
+    for call in (each for each in uses if not each.is_copy):
+        key = call.session_id, call.call_id
+        name, status = threads.get((call.session_id, call.thread_id), ("", ""))
+        has_ended = Status.TERMINATED in (status, threads[call.session_id, PRIMARY][1])
+        rows.append(_row(call, readings[call.id], replies[key], requests[key], has_ended) | {"agent_name": name})
+    ToolCall.objects.filter(pk__in=[call.id for call in uses]).delete()
+    insert(ToolCall, rows)
 
 
 def remove_strays(session_id: str) -> None:

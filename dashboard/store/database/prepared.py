@@ -104,6 +104,8 @@ def counting(build: Callable[[], QuerySet[M]]) -> Prepared[M]:
 def insert(model: type[Model], rows: Iterable[dict[str, Any]]) -> None:
     """`bulk_create` without the instances. Each row has the same columns, and values that need no conversion."""
     rows = list(rows)
+    if rows and connection.vendor == "postgresql":
+        return _copy(model, rows)
     for start in range(0, len(rows), _ROWS_PER_INSERT):
         some = rows[start : start + _ROWS_PER_INSERT]
         columns = ", ".join(f'"{column}"' for column in some[0])
@@ -113,3 +115,12 @@ def insert(model: type[Model], rows: Iterable[dict[str, Any]]) -> None:
                 f'INSERT INTO "{model._meta.db_table}" ({columns}) VALUES {places}',
                 [value for row in some for value in row.values()],
             )
+
+
+def _copy(model: type[Model], rows: list[dict[str, Any]]) -> None:
+    """Both psycopg and the server take far longer over an INSERT of thousands of values."""
+    columns = ", ".join(f'"{column}"' for column in rows[0])
+    statement = f'COPY "{model._meta.db_table}" ({columns}) FROM STDIN'
+    with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(statement) as copy:
+        for row in rows:
+            copy.write_row(tuple(row.values()))

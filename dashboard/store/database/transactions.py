@@ -45,6 +45,10 @@ class _WriteLock:
     def reserve(self, seconds: float) -> None:
         self._reserved_until = time.monotonic() + seconds
 
+    @property
+    def is_reserved(self) -> bool:
+        return time.monotonic() < self._reserved_until
+
     @contextmanager
     def held(self) -> Iterator[None]:
         """Bulk threads queue among themselves first, so that a request waits for at most one of their transactions."""
@@ -68,6 +72,10 @@ _sqlite_lock = _WriteLock()
 def expect_write() -> None:
     """Keeps SQLite's write lock from bulk work for a moment, for a request that is about to need it."""
     _sqlite_lock.reserve(_FIRST_WRITE_SECONDS)
+
+
+def is_write_expected() -> bool:
+    return _sqlite_lock.is_reserved
 
 
 @contextmanager

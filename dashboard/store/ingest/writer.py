@@ -11,19 +11,22 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import islice
+from weakref import WeakSet
 
 from django.db import InterfaceError, OperationalError
 
 from dashboard.runtime.bus import Wakeup
 from dashboard.store.database.revisions import LeaseLost
-from dashboard.store.database.transactions import DatabaseThread
+from dashboard.store.database.transactions import DatabaseThread, is_write_expected
 from dashboard.store.ingest.storing import Batch, ingest
 from dashboard.trace.events import Event
 
 logger = logging.getLogger(__name__)
 
-MAX_QUEUED_BYTES = 250_000
+MAX_QUEUED_BYTES = 500_000
 """Also the size of a commit. A decision waits for at most one such transaction."""
+_MAX_QUEUED_BYTES_DURING_REQUEST = 100_000
+"""Streams stop early while a person's write is under way, which leaves the processor to it."""
 _EVENT_OVERHEAD_BYTES = 1_000
 """What a parsed event takes besides its text."""
 _MAX_STREAMS_PER_COMMIT = 20
@@ -61,6 +64,14 @@ class _Job:
             self.done.set_result(outcome)
 
 
+_writers: "WeakSet[Writer]" = WeakSet()
+
+
+def is_ingest_behind() -> bool:
+    """Whether this process has a writer that is behind."""
+    return any(writer.is_behind for writer in _writers)
+
+
 class Writer:
     def __init__(self, follower: str) -> None:
         self._follower = follower
@@ -74,6 +85,7 @@ class Writer:
         self._commit_now = Wakeup()
         self._arrivals: deque[float] = deque(maxlen=_HEAVY_LOAD_RATE)
         self._behind_until = 0.0
+        _writers.add(self)
 
     @property
     def is_under_load(self) -> bool:
@@ -122,13 +134,14 @@ class Writer:
 
     @property
     def _is_full(self) -> bool:
-        return self._streamed_bytes >= MAX_QUEUED_BYTES
+        return self._streamed_bytes >= (_MAX_QUEUED_BYTES_DURING_REQUEST if is_write_expected() else MAX_QUEUED_BYTES)
 
     async def _wait_for_room(self) -> None:
         # The lock lets streams go on in the order in which they came, and only one in each round of the event loop.
         async with self._turn:
             while self._is_full:
                 self._behind_until = time.monotonic() + _BEHIND_SECONDS
+                self._commit_now.wake()
                 await self._has_room.wait()
 
     def _next_group(self) -> list[_Job]:

@@ -53,9 +53,9 @@ class Recount:
         counts = [row for quarter, ids in recounted_from.items() for row in _call_counts(ids, quarter)]
         return cls(changes, _spending(changes), recounted_from, counts)
 
-    def save(self) -> None:
-        """Call it in the transaction that marks the changes as done. Skips what another process has done since."""
-        locked = Session.objects.filter(pk__in=self.changes).select_for_update().order_by("pk")
+    def save(self, locked_ids: Collection[str]) -> None:
+        """Call it in the transaction that marks their changes as done. Skips what another process has done since."""
+        locked = Session.objects.filter(pk__in=locked_ids)
         due = {key for key, done in locked.values_list("pk", "derived_change") if done == self.changes[key][0]}
         respent = due & self.spending.keys()
         Spending.objects.filter(session_id__in=respent).delete()

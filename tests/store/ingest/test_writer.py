@@ -5,8 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dashboard.store import models
+from dashboard.store.database import transactions
 from dashboard.store.ingest import storing
-from dashboard.store.ingest.writer import MAX_QUEUED_BYTES, Writer, ingest_isolating_failures
+from dashboard.store.ingest.writer import MAX_QUEUED_BYTES, Writer, ingest_isolating_failures, is_ingest_behind
 from dashboard.trace.events import Event
 from tests.support.events import discover, message
 
@@ -56,6 +57,21 @@ def test_one_large_event_fills_the_queue():
         waiting = asyncio.create_task(stream(writer, "small", [10]))
         await asyncio.sleep(0)
         assert writer.is_behind
+        assert is_ingest_behind()
+        assert not waiting.done()
+
+    asyncio.run(run())
+
+
+def test_streams_stop_early_while_a_request_is_about_to_write(monkeypatch):
+    monkeypatch.setattr(transactions, "_sqlite_lock", lock := transactions._WriteLock())
+
+    async def run():
+        writer = Writer("follower")
+        await stream(writer, "first", [MAX_QUEUED_BYTES // 4] * 2)
+        lock.reserve(20)
+        waiting = asyncio.create_task(stream(writer, "second", [10]))
+        await asyncio.sleep(0)
         assert not waiting.done()
 
     asyncio.run(run())
