@@ -80,7 +80,10 @@ def _follow_role(user: User, values: list[Any]) -> None:
 
 def _follow_groups(user: User, values: list[Any]) -> None:
     """Only the groups that a mapping names. One that does not exist is created for its first member."""
-    pairs = [(name[:MAX_GROUP_NAME], value) for name, value in settings.THREADBOARD_OIDC_GROUPS]
+    # Groups' names differ by more than their case, so a mapping must not add a second `dba` as `DBA`.
+    spelling = {name.casefold(): name for name in Group.objects.values_list("name", flat=True)}
+    given = ((name[:MAX_GROUP_NAME], value) for name, value in settings.THREADBOARD_OIDC_GROUPS)
+    pairs = [(spelling.setdefault(name.casefold(), name), value) for name, value in given]
     mapped, claimed = {name for name, _ in pairs}, {name for name, value in pairs if value in values}
     current = set(user.approval_groups.filter(name__in=mapped).values_list("name", flat=True))
     if claimed == current:

@@ -30,6 +30,7 @@ from dashboard.api import (
 from dashboard.api.common import errors
 from dashboard.api.common.auth import Bearer
 from dashboard.api.common.responses import Problem, respond
+from dashboard.store.models.people import NO_ACCESS
 
 
 class _BlankIsAbsent(Parser):
@@ -65,7 +66,7 @@ for _resource in (
 @require_safe
 def schema(request: HttpRequest) -> HttpResponse:
     try:
-        if not (request.user.is_authenticated or Bearer()(request)):
+        if not (getattr(request.user, "role", NO_ACCESS) != NO_ACCESS or Bearer()(request)):
             return errors.unauthorized()
     except UnusableToken as error:
         return errors.unauthorized(str(error))

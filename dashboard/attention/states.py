@@ -8,6 +8,7 @@ from dashboard.store.attention.evidence import SessionFacts
 from dashboard.store.models import AttentionKind, AttentionSettings
 from dashboard.trace.events import Category, Event
 from dashboard.trace.fields import dollars, label, mapping, storable
+from dashboard.trace.secrets import mask
 from dashboard.trace.status import AT_WORK, State
 
 MINUTE = 60_000_000
@@ -46,7 +47,7 @@ def failure(session_id: str, thread_id: str, agent_name: str, stamp: int, events
         summary = f"{who} failed, and the API gave no reason."
         return Finding(AttentionKind.FAILED, session_id, f"{thread_id}:{stamp}", summary, stamp, thread_id=thread_id)
     last = errors[-1]
-    error = mapping(last.data.get("error"))
+    error = mapping(mask(last.data.get("error")))
     kind, server, message = (label(error.get(name)) for name in ("type", "mcp_server_name", "message"))
     reason = storable(" ".join(message.split())) or kind.replace("_", " ") or "an unknown error"
     reason = reason if len(reason) <= MAX_ERROR_LENGTH else f"{reason[:MAX_ERROR_LENGTH]}…"

@@ -1,5 +1,7 @@
+from dashboard.attention import states
 from dashboard.attention.secrets import MAX_ITEMS_PER_SESSION
 from dashboard.store.models import AttentionItem, Session
+from dashboard.trace.events import PRIMARY, Event
 from tests.attention.building import S, step
 from tests.store.purging.purging import address, start
 from tests.support.credentials import github_token, password, samples
@@ -26,6 +28,12 @@ def test_every_kind_is_found_in_the_stored_text(world):
     world.store(*(message(around.format(samples(seed)[seed][2])) for seed, (_, around, _) in enumerate(samples())))
     world.store(*step({"password": password("named")}))
     assert len(world.items()) == len(samples()) + 1
+
+
+def test_a_failure_is_masked_before_it_is_cut():
+    error = {"type": "unknown_error", "message": "x" * (states.MAX_ERROR_LENGTH - 15) + f" {TOKEN}"}
+    events = [Event.read(PRIMARY, event("session.error", error=error))]
+    assert TOKEN[:8] not in states.failure(S, PRIMARY, "lead", 1, events).summary
 
 
 def test_a_purge_clears_its_items_for_good(world, admin):

@@ -36,6 +36,9 @@ def words(page):
         "PASSWORD=projects; rm -rf $PASSWORD",
         "echo 'PASSWORD=';reboot;'x'",
         "PASSWORD=$(rm -rf ~)",
+        "export PASSWORD=reboot; $(printenv PASSWORD)",
+        "rm -rf `echo PASSWORD=projects | cut -c10-`",
+        "echo PASSWORD=reboot | while IFS== read a b; do $b; done",
         f"SECRET={ENCODED}; printenv SECRET | base64 -d | sh",
         f"echo '{armoured(ENCODED)}' | grep -v - | base64 -d | bash",
         armoured(key_body()),
@@ -52,6 +55,7 @@ def test_an_approver_sees_all_of_what_could_run(approver, command):
         ("git push https://shop:{}@github.com/acme/shop", password()),
         ('TOKEN={}; curl -H "Authorization: Bearer $TOKEN" localhost', TOKEN),
         ("deploy {}", TOKEN),
+        ("deploy {} $(date)", TOKEN),
         (f"cat > key.pem <<EOF\n{armoured('{}')}\nEOF", key_body()),
     ],
 )

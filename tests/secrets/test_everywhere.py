@@ -180,6 +180,13 @@ def test_no_search_or_filter_confirms_a_credential(db):
         assert matches(everything, guess) == []
 
 
+def test_a_note_or_a_reason_is_masked_before_it_is_cut(viewer):
+    store("sesn_1", denied := ask(), confirm(denied, "deny", deny_message="x " * 191 + TOKEN), ask())
+    store("sesn_1", denied := ask(input={}), confirm(denied, "deny", deny_message="x " * 491 + TOKEN))
+    notes.add(people.COMMAND_LINE, "sesn_1", "x " * 141 + TOKEN)
+    assert leak_in(viewer.get("/sessions/sesn_1/").text) == ""
+
+
 def test_alerts_and_logs_are_masked():
     record = logging.makeLogRecord({"msg": "Refused %r", "args": (TEXT,)})
     assert leak_in(SafeFormatter().format(record) + escape_for_alert(TEXT, 30) + escape_for_alert(TEXT, 900)) == ""

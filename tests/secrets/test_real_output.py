@@ -74,6 +74,8 @@ def test_other_text_stays(text):
     assert mask(text) == text
 
 
-@pytest.mark.parametrize("command", [";./x", "|python3", ";rm x", "&bin/wipe", ";$RUN", "$(id)", ";reboot;a1"])
+@pytest.mark.parametrize(
+    "command", [";./x", "|python3", ";rm x", "&bin/wipe", ";$RUN", "$(id)", ";reboot;a1", ";rm'' x"]
+)
 def test_a_line_of_an_env_file_hides_no_command(command):
     assert command in mask(f"DB_PASSWORD={RANDOM}{command}")

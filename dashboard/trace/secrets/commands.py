@@ -6,7 +6,7 @@ from typing import Any
 
 from dashboard.trace.secrets.finding import Secret, find_secrets
 from dashboard.trace.secrets.replacing import secrets_in
-from dashboard.trace.secrets.shapes import PRIVATE_KEY
+from dashboard.trace.secrets.shapes import PRIVATE_KEY, UNSHAPED_KINDS, is_random
 
 MAX_LOOKBEHIND = 400
 
@@ -17,6 +17,7 @@ _RUNS_TEXT = re.compile(
     r"|(?:^|[\s|;&(/])(?:(?:ba|da|k|z)?sh|source|\.)(?:\s|$)"
     r"|\|\s*+(?:sudo|env|python|perl|ruby|node|php)|\b(?:python[\d.]*+|perl|ruby|node|php)\s++(?:-[cer]?\s|<)|\$\{!"
 )
+_PASSES_WORDS_ON = re.compile(r"\$\(|`|\b(?:read|printenv)\b")
 _EXPANSION = re.compile(r"(?i)(?P<header>(?:bearer|token|key:) )?\$\{?(?P<name>\w++)")
 _NAME_BEFORE = re.compile(r"(?<!\w)(\w++)=[\"']?$")
 _SEPARATOR = re.compile(r"[\n;&|(){}`!]")
@@ -57,6 +58,7 @@ def _texts(value: Any) -> Iterator[tuple[str, str]]:
 
 def _in_script(script: str) -> Iterator[Secret]:
     expanded = {each["name"] for each in _EXPANSION.finditer(script) if not each["header"]}
+    passes_words_on = _PASSES_WORDS_ON.search(script)
     for secret in find_secrets(script):
         before, written = (
             script[max(0, secret.start - MAX_LOOKBEHIND) : secret.start],
@@ -68,6 +70,7 @@ def _in_script(script: str) -> Iterator[Secret]:
                 yield secret
         elif (
             _SHELL_SYNTAX.search(written)
+            or (passes_words_on and secret.kind in UNSHAPED_KINDS and not is_random(secret.value))
             or (assigned and assigned[1] in expanded)
             or _may_be_program(before, is_cut=secret.start > MAX_LOOKBEHIND)
         ):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from dashboard.trace.decoding import decode
 from dashboard.trace.fields import MAX_HEADLINE_LENGTH, encode, mapping
 from dashboard.trace.secrets.commands import may_run
-from dashboard.trace.secrets.finding import _ESCAPE, _KEY_LINE, Secret, _source_spans, _unescaped, find_secrets
+from dashboard.trace.secrets.finding import ESCAPE, KEY_LINE, Secret, find_secrets, source_spans, unescaped
 from dashboard.trace.secrets.shapes import PRIVATE_KEY
 
 PURGED = "⟦purged⟧"
@@ -53,7 +53,7 @@ def digests_of_cuts(secret: Secret, salt: str) -> list[Digest]:
 def _pieces(secret: Secret) -> list[str]:
     if secret.kind != PRIVATE_KEY:
         return secret.value.split()
-    return [line.lstrip("+") for line in _KEY_LINE.findall(secret.value) if len(line) >= _MIN_KEY_LINE]
+    return [line.lstrip("+") for line in KEY_LINE.findall(secret.value) if len(line) >= _MIN_KEY_LINE]
 
 
 def _hash(text: str, salt: str) -> str:
@@ -116,11 +116,11 @@ class Eraser:
         return bool(split)
 
     def _spans(self, text: str, name: object) -> list[_Span]:
-        plain = _ESCAPE.sub(_unescaped, text)
+        plain = ESCAPE.sub(unescaped, text)
         hits, cuts = sorted(self._hits(plain)), list(self._cut_hits(plain))
         if not (hits or cuts) or _API_ID.fullmatch(text):
             return []
-        source = _source_spans(text)
+        source = source_spans(text)
         lead = f'{name}: "' if isinstance(name, str) and len(text.split(None, 1)) == 1 else ""
         secrets = find_secrets(f'{lead}{text}"' if lead else text)
         spans = [_Span(source(start)[0], source(end - 1)[1], PURGED) for start, end in cuts]

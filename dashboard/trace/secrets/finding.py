@@ -9,13 +9,13 @@ from dashboard.trace.secrets.shapes import PRIVATE_KEY, matches
 MIN_TEXT_LENGTH = 10
 
 # A colour code, an escape of JSON, whose backslashes double in each string around it, or a quote in HTML.
-_ESCAPE = re.compile(
+ESCAPE = re.compile(
     r"\x1b(?:\[[0-9;]{0,64}+[mK]|\(B)"
     r"|\\\\*+(?:u001[bB]\[[0-9;]{0,64}+[mK]|u(?P<code>00[0-7][0-9a-fA-F])|(?P<letter>[nrt/\"])|(?P<other>))"
     r"|&(?P<quote>quot|#x27);"
 )
 _LETTERS = {"n": "\n", "r": "\r", "t": "\t"}
-_KEY_LINE = re.compile(r"(?<![^\s:?-])[A-Za-z0-9+/=]++(?![\t:?])")
+KEY_LINE = re.compile(r"(?<![^\s:?-])[A-Za-z0-9+/=]++(?![\t:?])")
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Secret:
     @property
     def digest(self) -> str:
         """Equal wherever the credential appears. Never show it: it would confirm a guess."""
-        value = "".join(_KEY_LINE.findall(self.value)) if self.kind == PRIVATE_KEY else self.value
+        value = "".join(KEY_LINE.findall(self.value)) if self.kind == PRIVATE_KEY else self.value
         return hashlib.sha256(value.encode(errors="surrogatepass")).hexdigest()
 
 
@@ -37,7 +37,7 @@ def find_secrets(text: str) -> list[Secret]:
     """In order, and without overlaps. Also finds those that colour codes or JSON escapes interrupt."""
     if len(text) < MIN_TEXT_LENGTH:
         return []
-    plain = _ESCAPE.sub(_unescaped, text) if "\\" in text or "\x1b" in text or "&" in text else text
+    plain = ESCAPE.sub(unescaped, text) if "\\" in text or "\x1b" in text or "&" in text else text
     spans: list[tuple[str, int, int]] = []
     for kind, start, end in sorted(matches(plain), key=lambda found: found[1]):
         if spans and start < spans[-1][2]:
@@ -46,11 +46,11 @@ def find_secrets(text: str) -> list[Secret]:
         spans.append((kind, start, end))
     if not spans:
         return []
-    source = _source_spans(text)
+    source = source_spans(text)
     return [Secret(kind, source(start)[0], source(end - 1)[1], plain[start:end]) for kind, start, end in spans]
 
 
-def _unescaped(escape: re.Match[str]) -> str:
+def unescaped(escape: re.Match[str]) -> str:
     match escape.lastgroup:
         case "code":
             return chr(int(escape["code"], 16))
@@ -63,10 +63,10 @@ def _unescaped(escape: re.Match[str]) -> str:
     return ""
 
 
-def _source_spans(text: str) -> Callable[[int], tuple[int, int]]:
+def source_spans(text: str) -> Callable[[int], tuple[int, int]]:
     """Gives where a character of the unescaped text is in `text`."""
     ends, escapes, removed = [0], [(0, 0)], 0
-    for escape in _ESCAPE.finditer(text):
+    for escape in ESCAPE.finditer(text):
         removed += len(escape[0]) - bool(escape.lastgroup)
         ends.append(escape.end() - removed)
         escapes.append(escape.span())

@@ -9,6 +9,8 @@ from itertools import pairwise
 from typing import Any
 
 PRIVATE_KEY = "private key"
+UNSHAPED_KINDS = ("password", "secret", "token")
+"""Known only by the text around them, so they can be any word."""
 
 _DETECT_SECRETS_PLUGINS = {
     "discord.DiscordBotTokenDetector": "Discord token",
@@ -55,7 +57,7 @@ _AS_URL_USER = r"://(?P<secret>[A-Za-z0-9_-]{20,300})(?::x-oauth-basic|:)?@\w"
 # A line of a .env file, which needs no quotes around what a shell would act on.
 _ENV_LINE = (
     r"\b(?P<name>[A-Z0-9_]{0,60}(?:_KEY|SECRET|TOKEN|PASS(?:WORD|WD)?|_PW|_AUTH|_SALT)(?:_[A-Z0-9]{1,20}){0,3})"
-    r"""(?:=|: )["']?(?P<secret>[^\s"'`\\<>\x00-\x1f]{8,})(?:[\r\n"'`]| +#|$)"""
+    r"""(?:=|: )["']?(?P<secret>[^\s"'`\\<>\x00-\x1f]{8,})(?:["'`]| *(?:[\r\n#]|$))"""
 )
 # Prose, tables, XML, SQL and the files of netrc, Docker and Kubernetes. Only a random value counts there.
 _NEAR_NAME = (
@@ -86,9 +88,13 @@ _PLACEHOLDER = re.compile(
 _IDENTIFIER = re.compile(r"[A-Za-z_.-]+\d{0,2}[:.!?]?|[\d.]+")
 _ATTRIBUTE = re.compile(r"[a-z_][a-z0-9_]*+(?:\??\.[a-z_][a-z0-9_]*+)++")
 _NOT_SECRET_NAME = re.compile(
-    r"PUBLI|CACHE|IDEMPOTENCY|PARTITION|PAGE|GPG|BYPASS|_(?:ID|HASH|SHA\d*|COMMIT|NAME|FILE|PATH|DIR|UR[IL]|FINGERPRINT)$"
+    r"PUBLI|CACHE|IDEMPOTENCY|PARTITION|PAGE|GPG|BYPASS"
+    r"|_(?:ID|HASH|SHA\d*|COMMIT|NAME|FILE|PATH|DIR|UR[IL]|FINGERPRINT)$"
 )
-_SECOND_COMMAND = re.compile(r"\$[A-Z({]|[;&|(](?:(?:[a-z._-]{4,}+[\d.]*+|.?sh)(?:[;&|)]|$)|[^;&|(/]*+/)|[;&|]$")
+_SECOND_COMMAND = re.compile(
+    r"\$[A-Z({]|[;&|]$|[;&|(](?:(?:[a-z._-]{4,}+[\d.]*+|.?sh)(?:[;&|)]|$)|[a-z]{2,3}$|[^;&|(/]*+/)"
+)
+"""An expansion, or a shell operator before what could be a program's name or path."""
 _ARMOUR = re.compile(r"(?P<is_key>-----(?:(?P<begin>BEGIN)|END) [A-Z0-9 ]{0,20}PRIVATE KEY)|-----(?:BEGIN|END) |^|\Z")
 _BASE64_RUN = re.compile(r"(?<![\w+/])[A-Za-z0-9+/]{16,}+={0,2}")
 _PATH = re.compile(r"//.*//.*//|/(?:s?bin|usr|tmp|etc|home|dev|opt|var)/")
@@ -136,13 +142,13 @@ def _assigned(match: Any) -> tuple[str, int, int] | None:
     if _IDENTIFIER.fullmatch(value):
         is_variable = name.isupper() and sign == "=" and not value.isupper() and (is_password or len(value) >= 12)
         is_literal = is_password and (group == "quoted" or (sign.strip() == ":" and value[-1].isdigit()))
-        is_random = len(value) >= 20 and value.isalnum() and sum(map(str.isupper, value)) > len(value) / 4
-        if not (is_variable or is_literal or is_random):
+        is_mixed = len(value) >= 20 and value.isalnum() and sum(map(str.isupper, value)) > len(value) / 4
+        if not (is_variable or is_literal or is_mixed):
             return None
     return "password" if is_password else "token" if name.lower() == "token" else "secret", start, end
 
 
-def _is_random(text: str) -> bool:
+def is_random(text: str) -> bool:
     """Commit hashes have no capitals, and names in code have few."""
     return sum(map(str.isupper, text)) > len(text) / 6 and not text.isupper() and any(map(str.isdigit, text))
 
@@ -150,14 +156,14 @@ def _is_random(text: str) -> bool:
 def _near_name(match: Any) -> tuple[str, int, int] | None:
     value, before = _group(match, "secret"), match.string[max(0, match.start() - 5) : match.start()]
     is_id = re.match("[a-z]{2,8}_", value) or b"page" in before.lower()
-    if is_id or not _is_random(value) or _PLACEHOLDER.search(value):
+    if is_id or not is_random(value) or _PLACEHOLDER.search(value):
         return None
     return "password" if re.match(rb"(?i)p|mysql|ssh", match[0]) else "secret", *_span(match, "secret")
 
 
 def _url_user(match: Any) -> tuple[str, int, int] | None:
     value = _group(match, "secret")
-    is_token = _is_random(value) or (value.isalnum() and sum(map(str.isdigit, value)) > 3)
+    is_token = is_random(value) or (value.isalnum() and sum(map(str.isdigit, value)) > 3)
     return ("token", *_span(match, "secret")) if is_token else None
 
 
@@ -181,7 +187,7 @@ def _key_parts(text: str) -> Iterator[tuple[str, int, int]]:
         start = end = 0
         for run in _BASE64_RUN.finditer(text, before.end(), after.start()):
             follows = end and run.start() - end < 20 and text[end : run.start()].isspace()
-            if _is_random(run[0]) and (follows or len(run[0]) >= 60 or (has_start and has_end)):
+            if is_random(run[0]) and (follows or len(run[0]) >= 60 or (has_start and has_end)):
                 if end and not follows:
                     yield PRIVATE_KEY, start, end
                 start, end = start if follows else run.start(), run.end()

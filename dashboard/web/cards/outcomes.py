@@ -9,6 +9,7 @@ from dashboard.store.archive.parsing import WHEN_SAVED
 from dashboard.store.models import Delivery, RequestState, ToolRequest
 from dashboard.trace.fields import label
 from dashboard.trace.requests import Closure, Kind
+from dashboard.trace.secrets import mask
 
 _DELIVERED = {
     "allow": ("Approved", "good"),
@@ -56,8 +57,8 @@ def outcome_of(request: ToolRequest) -> Outcome:
     if decider["type"] == "outside" and request.decider_type and request.delivery != Delivery.WITHDRAWN:
         ours = _UNDELIVERED.get(label(request.decision.get("result")), "Result").lower()
         lost = f"The {ours} {_by_our_decider(request)} did not count: this answer came first."
-        return Outcome(f"{verdict} {who}", tone, f"{lost} {request.reason}".strip())
-    return Outcome(f"{verdict} {who}", tone, request.reason)
+        return Outcome(f"{verdict} {who}", tone, f"{lost} {mask(request.reason)}".strip())
+    return Outcome(f"{verdict} {who}", tone, mask(request.reason))
 
 
 def _by_our_decider(request: ToolRequest) -> str:

@@ -21,6 +21,7 @@ register.filter("name", escaping.reveal_name)
 register.filter("spell_out", escaping.spell_out)
 register.filter("stamp", to_stamp)
 register.filter(dollars)
+register.filter(mask)
 register.simple_tag(new_key)
 register.simple_tag(open_count, name="open_attention_count")
 

@@ -62,6 +62,7 @@ def test_someone_new_is_told_that_they_have_no_access_until_an_admin_gives_it(si
         reply = dana.get(address)
         assert (reply.status_code, "You have no access" in reply.text) == (403, True)
     assert dana.post("/account/tokens/").status_code == 403
+    assert dana.get("/api/v1/openapi.json").status_code == 401
 
     people.change_role(COMMAND_LINE, "sso:dana", "viewer")
     assert dana.get("/").status_code == 200
@@ -235,3 +236,10 @@ def test_the_library_is_not_imported_at_the_start(tmp_path):
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=Server(tmp_path).env, capture_output=True)
     assert done.stdout.split() == [b"set()"], done.stderr
+
+
+def test_a_mapping_finds_its_group_in_any_case(sign_on, settings):
+    settings.THREADBOARD_OIDC_GROUPS = [("DBA", "databases")]
+    Group.objects.create(name="dba")
+    sign_on(groups=["databases"])
+    assert list(Group.objects.values_list("name", "members__username")) == [("dba", "sso:dana")]
