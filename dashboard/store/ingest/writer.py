@@ -23,7 +23,7 @@ from dashboard.trace.events import Event
 
 logger = logging.getLogger(__name__)
 
-MAX_QUEUED_BYTES = 500_000
+MAX_QUEUED_BYTES = 250_000
 """Also the size of a commit. A decision waits for at most one such transaction."""
 _MAX_QUEUED_BYTES_DURING_REQUEST = 100_000
 """Streams stop early while a person's write is under way, which leaves the processor to it."""
