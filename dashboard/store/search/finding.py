@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 from django.db.models import BooleanField, OuterRef, Q, Subquery
 from django.db.models.expressions import RawSQL
@@ -16,6 +17,8 @@ from dashboard.store.search.lookup import Lookup
 from dashboard.store.search.query import Piece, Query
 from dashboard.store.search.text import searchable_text
 from dashboard.trace.fields import storable
+
+_lookups: WeakKeyDictionary[Query, Lookup] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ def matching(query: Query) -> Q:
         return named
     events = Event.objects.filter(event_id=_as_id(query)).values("session")
     owners = events.union(Thread.objects.filter(thread_id=_as_id(query)).values("session"))
-    lookup = Lookup(current_index(), query.terms)
+    lookup = _lookup(query)
     if lookup.is_common:
         return named | Q(pk__in=owners) | _condition(lookup.exists("session_id", "store_session.id"))
     # With one list and no OR, the database fetches only the sessions that were found.
@@ -65,11 +68,16 @@ def matching(query: Query) -> Q:
 
 def event_condition(query: Query, column: str = "store_event.id") -> Q:
     """True where `column`, in SQL, is the key of an event that matches. The query must have terms."""
-    lookup = Lookup(current_index(), query.terms)
+    lookup = _lookup(query)
     if lookup.is_common:
         return _condition(lookup.exists("event", column))
     matches, parameters = lookup.select("event")
     return _condition((f"{column} IN ({matches})", parameters))
+
+
+def _lookup(query: Query) -> Lookup:
+    """Kept as long as the query is, so that a page's sessions and its hits share one sample."""
+    return _lookups.setdefault(query, Lookup(current_index(), query.terms))
 
 
 def _condition(sql: Sql) -> Q:
@@ -101,7 +109,7 @@ def hits(query: Query, session_ids: Sequence[str], each: int) -> dict[str, list[
     if not query.terms or not session_ids:
         return found
     named = _events_named(_as_id(query), session_ids)
-    keys = Lookup(current_index(), query.terms).first_events(session_ids, each)
+    keys = _lookup(query).first_events(session_ids, each)
     thread = Thread.objects.filter(session=OuterRef("session"), thread_id=OuterRef("thread_id"))
     events = Event.objects.filter(pk__in=[*named, *keys]).annotate(subagent=Subquery(thread.values("agent_name")))
     for event in events.order_by("pk").iterator(EVENTS_AT_ONCE):

@@ -67,8 +67,8 @@ class Index(ABC):
         """Clears some of what deleted events have left behind, and returns whether more is left."""
 
     @abstractmethod
-    def candidates(self, terms: Sequence[Term]) -> Sql:
-        """A condition that the full-text index answers. Every entry with all of the terms meets it, and others may."""
+    def candidates(self, terms: Sequence[Term], first_event: int) -> Sql:
+        """A condition for the full-text index. Entries from `first_event` on with all terms meet it, and others may."""
 
     @abstractmethod
     def first_events(self, condition: Sql, session_ids: Sequence[str], each: int) -> list[int]:

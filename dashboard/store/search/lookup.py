@@ -40,10 +40,10 @@ class Lookup:
         # Postgres would turn EXISTS into a join that reads every entry.
         return f"(SELECT 1 FROM search_entry WHERE {column} = {value} AND {has_terms} LIMIT 1) IS NOT NULL", texts
 
-    def select(self, columns: str) -> Sql:
-        """All matching entries, through the full-text index."""
+    def select(self, columns: str, first_event: int = 0) -> Sql:
+        """All matching entries from `first_event` on, through the full-text index."""
         has_terms, texts = self._has_terms
-        candidates, parameters = self.index.candidates(self._selective_terms)
+        candidates, parameters = self.index.candidates(self._selective_terms, first_event)
         return f"SELECT {columns} FROM search_entry WHERE {candidates} AND {has_terms}", [*parameters, *texts]
 
     def first_events(self, session_ids: Sequence[str], each: int) -> list[int]:
@@ -52,7 +52,10 @@ class Lookup:
         some = f"SELECT 1 FROM search_entry WHERE {in_sessions} LIMIT {MAX_SCANNED_ENTRIES + 1}"
         if run(f"SELECT count(*) FROM ({some}) AS entries", *ids)[0][0] <= MAX_SCANNED_ENTRIES or self.is_common:
             return self.index.first_events(self._has_terms, session_ids, each)
-        matches, parameters = self.select("event, session_id")
+        # Leaves the matches in older history unread.
+        oldest = "SELECT min(event) FROM search_entry WHERE session_id = value"
+        [(first_event,)] = run(f"SELECT coalesce(min(({oldest})), 0) FROM {listed}", *ids)
+        matches, parameters = self.select("event, session_id", first_event)
         rows = run(
             f"WITH matches AS MATERIALIZED ({matches}) SELECT event FROM ("
             " SELECT event, row_number() OVER (PARTITION BY session_id ORDER BY event) AS place"

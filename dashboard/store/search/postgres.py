@@ -71,10 +71,10 @@ class PostgresIndex(Index):
         run("TRUNCATE search_entry")
         run("INSERT INTO search_queue SELECT id FROM store_event ON CONFLICT DO NOTHING")
 
-    def candidates(self, terms: Sequence[Term]) -> Sql:
+    def candidates(self, terms: Sequence[Term], first_event: int) -> Sql:
         """Ignores the order of words: a tsvector's positions end at 16,383, and at 255 for each word."""
         lexemes = (" & ".join(f"'{word}'" for word in term.words) + ":*" * term.is_prefix for term in terms)
-        return "lexemes @@ %s::tsquery", [" & ".join(lexemes)]
+        return "lexemes @@ %s::tsquery AND event >= %s", [" & ".join(lexemes), first_event]
 
     def first_events(self, condition: Sql, session_ids: Sequence[str], each: int) -> list[int]:
         where, parameters = condition

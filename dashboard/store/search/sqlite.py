@@ -86,9 +86,12 @@ class SqliteIndex(Index):
             run("UPDATE search_progress SET purge = %s", _Purge.BEGUN if has_merged else _Purge.DONE)
         return has_merged
 
-    def candidates(self, terms: Sequence[Term]) -> Sql:
+    def candidates(self, terms: Sequence[Term], first_event: int) -> Sql:
         match = " ".join(f'"{" ".join(term.words)}"{"*" * term.is_prefix}' for term in terms)
-        return "event IN (SELECT rowid FROM search_index WHERE search_index MATCH %s)", [match]
+        return "event IN (SELECT rowid FROM search_index WHERE search_index MATCH %s AND rowid >= %s)", [
+            match,
+            first_event,
+        ]
 
     def first_events(self, condition: Sql, session_ids: Sequence[str], each: int) -> list[int]:
         where, parameters = condition
