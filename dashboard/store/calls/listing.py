@@ -45,12 +45,15 @@ class Selection:
             "decider_name": self.decider,
             "writes": self.writes_only,
         }
-        calls = ToolCall.objects.all()
+        calls, query = ToolCall.objects.all(), Query(self.text)
         given = {column: value for column, value in columns.items() if value}
-        if self.session_id:  # SQLite takes no index for an expression, and so keeps to the session's.
+        if self.session_id or (self.text and search.is_rare(query)):
+            # SQLite takes no index for an expression, and so starts from the session's calls or the text's matches.
             calls = calls.alias(**{f"own_{column}": Coalesce(column, column) for column in given})
-            given = {f"own_{column}": value for column, value in given.items()} | {"session_id": self.session_id}
+            given = {f"own_{column}": value for column, value in given.items()}
         wanted = Q(**{f"{name}__in": [value] for name, value in given.items()})  # A bare `WHERE writes` takes none.
+        if self.session_id:
+            wanted &= Q(session_id=self.session_id)
         if self.days.start:
             wanted &= Q(position__gte=to_stamp(self.days.start))
         if self.days.end:
@@ -58,7 +61,7 @@ class Selection:
         if self.scope:
             wanted &= Q(session_id__in=Session.objects.filter(self.scope.condition()).values("pk"))
         if self.text:
-            wanted &= search.event_condition(Query(self.text), f"{_TABLE}.event_id")
+            wanted &= search.event_condition(query, f"{_TABLE}.event_id")
         return calls.filter(wanted).select_related("event").order_by("-position", "-pk")
 
 

@@ -75,6 +75,11 @@ def event_condition(query: Query, column: str = "store_event.id") -> Q:
     return _condition((f"{column} IN ({matches})", parameters))
 
 
+def is_rare(query: Query) -> bool:
+    """Whether `event_condition` lists the matches, so that they are the quickest place to start from."""
+    return not _lookup(query).is_common
+
+
 def _lookup(query: Query) -> Lookup:
     """Kept as long as the query is, so that a page's sessions and its hits share one sample."""
     return _lookups.setdefault(query, Lookup(current_index(), query.terms))
