@@ -45,7 +45,8 @@ class MustWait(Exception):
 def tables() -> dict[str, type[Model]]:
     """By name, each after those from which its text is copied."""
     stored = (model for model in apps.get_app_config("store").get_models() if model not in (Purge, User))
-    first, last = [Event, Session], [ToolRequest, AuditEntry]
+    first: list[type[Model]] = [Event, Session]
+    last: list[type[Model]] = [ToolRequest, AuditEntry]
     others = [model for model in stored if model not in first + last and _columns(model)]
     return {model._meta.db_table: model for model in (*first, *others, *last)}
 
@@ -59,7 +60,7 @@ def _columns(model: type[Model]) -> list[str]:
 
 def find_some(model: type[Model], after: Any, eraser: Eraser) -> tuple[list[Any], Any]:
     """The keys of the next rows that hold a credential, and the last key read, which is None at the table's end."""
-    rows = QuerySet(model).order_by("pk").values("pk", *_columns(model))
+    rows: QuerySet[Any, Any] = QuerySet(model).order_by("pk").values("pk", *_columns(model))
     batch = (rows if after is None else rows.filter(pk__gt=after))[:MAX_ROWS_PER_STEP]
     found, size = [], 0
     for count, row in enumerate(batch.iterator(chunk_size=8), 1):
@@ -86,7 +87,7 @@ def _erased(column: str, text: str, eraser: Eraser) -> str:
 
 def erase(model: type[Model], keys: list[Any], eraser: Eraser, purge: Purge) -> None:
     """Call it in a transaction. It reads the rows again, since they may have changed."""
-    rows = QuerySet(model).filter(pk__in=keys)
+    rows: QuerySet[Any] = QuerySet(model).filter(pk__in=keys)
     changed = []
     with _revising_sessions(rows) as revisions:
         for row in rows.select_for_update().order_by("pk"):
