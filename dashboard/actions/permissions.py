@@ -24,6 +24,7 @@ class Permission(Enum):
     STEER = "start and steer sessions", _APPROVERS
     ACKNOWLEDGE = "acknowledge what needs attention", _APPROVERS
     REVEAL = "reveal credentials", _APPROVERS
+    DOWNLOAD = "download output files", _APPROVERS
     IMPORT = "import sessions", _APPROVERS
     CHANGE_SESSION_RULES = "allow calls for a session", _APPROVERS
     CREATE_AGENTS = "create agents", _ADMINS

@@ -9,6 +9,7 @@ from django.shortcuts import aget_object_or_404, render
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_GET, require_safe
 
+from dashboard.actions.permissions import Permission, may, require
 from dashboard.actions.remote import gateway
 from dashboard.store.models import Session
 from dashboard.store.sessions.errors import errors_of
@@ -41,6 +42,7 @@ def show(request: HttpRequest, session_id: str, tab: str) -> HttpResponse:
     # Each listing of files spends one of the API's reads, and a slow tab must not keep the server busy.
     seconds = max(15 if tab == "files" else 2, round(10 * (time.monotonic() - began)))
     context |= {"session": session, "tab": tab, "tab_url": request.path, "poll_seconds": min(seconds, MAX_POLL_SECONDS)}
+    context["can_download"] = may(request.user, Permission.DOWNLOAD)
     context["tab_template"] = f"transcript/inspector/{tab}.html"
     return render(request, "transcript/inspector/content.html", context)
 
@@ -112,6 +114,7 @@ def _files(session: Session, query: QueryDict) -> Context:
 
 @require_GET
 async def download(request: HttpRequest, session_id: str, file_id: str) -> HttpResponseBase:
+    require(await request.auser(), Permission.DOWNLOAD)  # A file can hold credentials, and is not masked.
     session = await aget_object_or_404(Session.objects.defer("raw"), pk=session_id)
     if absence := _why_no_files(session):
         return _not_downloaded(absence, 404)

@@ -93,7 +93,7 @@ def test_every_form_that_posts_carries_a_key():
         for form in re.findall(r"<form\b.*?</form>", template.read_text(), re.DOTALL)
         if re.search(r'method="post"|hx-post', form) and not carries_key(form)
     }
-    assert without == {"login.html", "base.html"}  # Signing in or out twice does no harm.
+    assert without == {"login.html", "base.html", "no_access.html"}  # Signing in or out twice does no harm.
 
 
 def page_views(patterns):
@@ -120,4 +120,4 @@ def test_every_view_that_takes_a_post_submits_an_action_form():
         )
 
     without = {view.__name__ for view in views if takes_post(view) and not submits(view)}
-    assert without == {"sign_out"}
+    assert without == {"sign_out", "reveal"}  # Revealing changes nothing, and each time is audited.

@@ -134,9 +134,9 @@ def session_with_file(rig, name="report.html"):
 
 
 @async_to_sync
-async def download(viewer, address):
+async def download(approver, address):
     client = AsyncClient()
-    client.cookies = viewer.cookies
+    client.cookies = approver.cookies
     response = await client.get(address)
     return response, b"".join([chunk async for chunk in response]) if response.streaming else response.content
 
@@ -145,37 +145,46 @@ async def download(viewer, address):
     ("name", "saved_as"),
     [("report.html", "report.html"), ('../a\\b"\r\n.txt', r"b\"[U+000D U+000A].txt"), ("..", "download")],
 )
-def test_a_listed_file_downloads_as_an_attachment_with_a_safe_name(viewer, rig, name, saved_as):
+def test_a_listed_file_downloads_as_an_attachment_with_a_safe_name(approver, rig, name, saved_as):
     session_id, _ = session_with_file(rig, name)
-    response, body = download(viewer, link(tab(viewer, "files", session_id), "<bdi>"))
+    response, body = download(approver, link(tab(approver, "files", session_id), "<bdi>"))
     assert body == b"<script>1</script>"
     assert response["Content-Disposition"] == f'attachment; filename="{saved_as}"'
     assert (response["Content-Type"], response["X-Content-Type-Options"]) == ("application/octet-stream", "nosniff")
 
 
-def test_another_sessions_file_is_not_fetched(viewer, rig):
-    (ours, _), (_, theirs) = session_with_file(rig), session_with_file(rig)
-    assert download(viewer, f"/sessions/{ours}/files/{theirs}/")[0].status_code == 404
+def test_a_viewer_sees_a_files_name_and_cannot_download_it(viewer, rig):
+    session_id, file_id = session_with_file(rig)
+    address, listed = f"/sessions/{session_id}/files/{file_id}/", tab(viewer, "files", session_id)
+    assert "report.html" in listed
+    assert address not in listed
+    assert download(viewer, address)[0].status_code == 403
     assert not rig.requests_to("GET", "/content")
 
 
-def test_a_refusal_or_a_missing_key_is_explained(viewer, rig, settings):
+def test_another_sessions_file_is_not_fetched(approver, rig):
+    (ours, _), (_, theirs) = session_with_file(rig), session_with_file(rig)
+    assert download(approver, f"/sessions/{ours}/files/{theirs}/")[0].status_code == 404
+    assert not rig.requests_to("GET", "/content")
+
+
+def test_a_refusal_or_a_missing_key_is_explained(approver, rig, settings):
     session_id, file_id = session_with_file(rig)
     rig.sim.faults.refuse(403, times=None, path="/files$|/content$")
-    assert "refused the key's access" in words(tab(viewer, "files", session_id))
-    response, body = download(viewer, f"/sessions/{session_id}/files/{file_id}/")
+    assert "refused the key's access" in words(tab(approver, "files", session_id))
+    response, body = download(approver, f"/sessions/{session_id}/files/{file_id}/")
     assert response.status_code == 502
     assert b"refused the key" in body
     settings.ANTHROPIC_API_KEY = ""
-    assert "No API key is set" in tab(viewer, "files", session_id)
+    assert "No API key is set" in tab(approver, "files", session_id)
 
 
 @pytest.mark.parametrize(
     ("fields", "word"), [({"imported": True}, "imported"), ({"deleted_at": timezone.now()}, "deleted")]
 )
-def test_an_imported_or_deleted_session_never_calls_the_api(viewer, rig, fields, word):
+def test_an_imported_or_deleted_session_never_calls_the_api(approver, rig, fields, word):
     session_id, file_id = session_with_file(rig)
     Session.objects.update(**fields)
-    assert word in tab(viewer, "files", session_id)
-    assert word.encode() in download(viewer, f"/sessions/{session_id}/files/{file_id}/")[1]
+    assert word in tab(approver, "files", session_id)
+    assert word.encode() in download(approver, f"/sessions/{session_id}/files/{file_id}/")[1]
     assert not rig.sim.received
