@@ -6,7 +6,8 @@ from typing import Any
 
 from django.contrib.sessions.models import Session as Login
 
-from dashboard.actions import people, rules
+from dashboard.actions import rules
+from dashboard.actions.access import people
 from dashboard.actions.errors import Conflict
 from dashboard.actions.permissions import Permission, require
 from dashboard.runtime import bus

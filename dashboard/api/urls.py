@@ -10,7 +10,7 @@ from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 from ninja.parser import Parser
 
-from dashboard.actions.people import UnusableToken
+from dashboard.actions.access.people import UnusableToken
 from dashboard.api import (
     agents,
     attention,

@@ -6,9 +6,10 @@ from threading import Barrier
 import pytest
 from django.db import connection
 
-from dashboard.actions import approvals, combined, decisions, groups, people, restores, rules
+from dashboard.actions import approvals, combined, decisions, restores, rules
+from dashboard.actions.access import groups, people
+from dashboard.actions.access.people import COMMAND_LINE
 from dashboard.actions.errors import ActionError, Conflict, Forbidden
-from dashboard.actions.people import COMMAND_LINE
 from dashboard.automation.enforcing import DEADLINE, Enforcer
 from dashboard.rules import judging
 from dashboard.store.approvals import deliveries

@@ -14,17 +14,15 @@ from dashboard.actions import (
     combined,
     decisions,
     freezes,
-    groups,
     imports,
-    links,
     notes,
-    people,
     purges,
     restores,
     revealing,
     rules,
     workspace,
 )
+from dashboard.actions.access import groups, links, people
 from dashboard.actions.errors import ActionError, Forbidden
 from dashboard.actions.permissions import Permission, may
 from dashboard.actions.remote import agents, remedies, starting, steering

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dashboard.actions import decisions, people
+from dashboard.actions import decisions
+from dashboard.actions.access import people
 from dashboard.attention import spending
 from dashboard.attention.detector import Detector
 from dashboard.automation.enforcing import DEADLINE

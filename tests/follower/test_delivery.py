@@ -6,7 +6,8 @@ from anthropic.types.beta.sessions import BetaManagedAgentsEventParams
 from django.db import connection
 from pydantic import TypeAdapter
 
-from dashboard.actions import decisions, people, restores
+from dashboard.actions import decisions, restores
+from dashboard.actions.access import people
 from dashboard.actions.errors import Conflict
 from dashboard.follower import sender
 from dashboard.runtime.retry import Backoff

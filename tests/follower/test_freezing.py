@@ -4,7 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from dashboard.actions import freezes, people
+from dashboard.actions import freezes
+from dashboard.actions.access import people
 from dashboard.follower import freezing
 from dashboard.store.models import FreezeInterrupt, Session, Thread
 from dashboard.store.sessions.freezes import Progress

@@ -3,7 +3,8 @@
 import shutil
 import subprocess
 
-from dashboard.actions import people, restores, rules
+from dashboard.actions import restores, rules
+from dashboard.actions.access import people
 from dashboard.simulator import Simulator, SimulatorServer
 from dashboard.store.models import ApiToken, AuditEntry, ReviewCause, Rule, User
 from tests.rules.test_enforcing import S, decided, enforce, rule

@@ -5,7 +5,8 @@ import re
 import pytest
 from django.utils import timezone
 
-from dashboard.actions import decisions, people
+from dashboard.actions import decisions
+from dashboard.actions.access import people
 from dashboard.automation import clock
 from dashboard.rules import judging
 from dashboard.simulator import wire

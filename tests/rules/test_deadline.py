@@ -9,7 +9,8 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dashboard.actions import people, rules
+from dashboard.actions import rules
+from dashboard.actions.access import people
 from dashboard.automation import clock
 from dashboard.simulator import Simulator, SimulatorServer
 from dashboard.store.models import DeadlinePause, Follower, Policy, Session, ToolRequest

@@ -6,7 +6,8 @@ import re
 
 import pytest
 
-from dashboard.actions import people, rules
+from dashboard.actions import rules
+from dashboard.actions.access import people
 from dashboard.store.models import AuditEntry
 from tests.support.credentials import armoured, github_token, key_body, password
 from tests.support.events import ask, call, result, store

@@ -14,7 +14,8 @@ from asgiref.sync import async_to_sync
 from asgiref.testing import ApplicationCommunicator
 from django.urls import get_resolver
 
-from dashboard.actions import decisions, notes, people
+from dashboard.actions import decisions, notes
+from dashboard.actions.access import people
 from dashboard.derived.service import catch_up
 from dashboard.notify.escaping import escape_for_alert
 from dashboard.runtime.logs import SafeFormatter

@@ -2,7 +2,7 @@
 
 from django.test import Client
 
-from dashboard.actions import people
+from dashboard.actions.access import people
 from dashboard.store.models import User
 from tests.support.server import PASSWORD
 

@@ -2,8 +2,9 @@
 
 import pytest
 
-from dashboard.actions import groups, rules
-from dashboard.actions.people import COMMAND_LINE
+from dashboard.actions import rules
+from dashboard.actions.access import groups
+from dashboard.actions.access.people import COMMAND_LINE
 from dashboard.store.models import User
 
 S = "sesn_1"

@@ -3,7 +3,7 @@
 from django.http import HttpRequest
 from ninja.security import HttpBearer
 
-from dashboard.actions import people
+from dashboard.actions.access import people
 from dashboard.actions.permissions import Permission, require
 from dashboard.store.audit import Actor
 

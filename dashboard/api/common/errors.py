@@ -7,9 +7,9 @@ from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
 from django.http import HttpRequest, HttpResponse
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 
+from dashboard.actions.access.people import TOKEN_NEEDED, UnusableToken
 from dashboard.actions.decisions import AlreadyDecided
 from dashboard.actions.errors import ActionError
-from dashboard.actions.people import TOKEN_NEEDED, UnusableToken
 from dashboard.api.common.responses import Problem, respond
 from dashboard.api.requests import already_decided
 from dashboard.runtime.outages import is_outage

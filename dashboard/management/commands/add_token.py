@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from dashboard.actions import people
+from dashboard.actions.access import people
 from dashboard.management.base import ThreadboardCommand
 from dashboard.store.models import Role
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from dashboard.actions import links, people
+from dashboard.actions.access import links, people
 from dashboard.management.base import Refusal, ThreadboardCommand
 from dashboard.store.models import Role
 from dashboard.web.people.sign_in import link_address

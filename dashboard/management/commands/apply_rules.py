@@ -4,7 +4,8 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from dashboard.actions import people, rules
+from dashboard.actions import rules
+from dashboard.actions.access import people
 from dashboard.actions.errors import ActionError
 from dashboard.actions.rules import Change, Draft
 from dashboard.automation.authoring import backtest, comparing, files

@@ -6,7 +6,8 @@ from typing import Any
 from django.conf import settings
 from django.core.management import CommandParser
 
-from dashboard.actions import people, restores
+from dashboard.actions import restores
+from dashboard.actions.access import people
 from dashboard.management import serving
 from dashboard.management.base import Refusal, ThreadboardCommand
 from dashboard.management.startup_locks import startup_locks

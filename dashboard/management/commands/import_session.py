@@ -5,7 +5,8 @@ from typing import IO, Any
 
 from django.core.management import CommandParser
 
-from dashboard.actions import imports, people
+from dashboard.actions import imports
+from dashboard.actions.access import people
 from dashboard.management.base import ThreadboardCommand
 from dashboard.store import search
 

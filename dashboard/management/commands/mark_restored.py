@@ -1,6 +1,7 @@
 from typing import Any
 
-from dashboard.actions import people, restores
+from dashboard.actions import restores
+from dashboard.actions.access import people
 from dashboard.management.base import ThreadboardCommand
 
 

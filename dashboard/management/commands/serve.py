@@ -2,7 +2,8 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from dashboard.actions import people, restores
+from dashboard.actions import restores
+from dashboard.actions.access import people
 from dashboard.actions.remote.gateway import has_key
 from dashboard.management import serving
 from dashboard.management.base import ThreadboardCommand

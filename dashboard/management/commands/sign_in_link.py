@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from dashboard.actions import links
+from dashboard.actions.access import links
 from dashboard.management.base import ThreadboardCommand
 from dashboard.web.people.sign_in import link_address
 

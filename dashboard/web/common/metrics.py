@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from dashboard.actions import people
+from dashboard.actions.access import people
 from dashboard.store import search
 from dashboard.store.attention.queries import open_counts_by_kind
 from dashboard.store.models import Follower, ToolRequest, Workspace

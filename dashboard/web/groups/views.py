@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
-from dashboard.actions import groups
+from dashboard.actions.access import groups
 from dashboard.actions.permissions import Permission, may, require
 from dashboard.notify import channels
 from dashboard.store.audit import Actor

@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 
-from dashboard.actions import people
+from dashboard.actions.access import people
 from dashboard.actions.errors import Invalid
 from dashboard.store.audit import Actor
 from dashboard.web.common.forms import ActionForm

@@ -15,7 +15,7 @@ from django.views import csrf
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
-from dashboard.actions import links, people
+from dashboard.actions.access import links, people
 from dashboard.runtime import bus
 from dashboard.store.models import SignInLink, User
 from dashboard.web.common.error_pages import notice

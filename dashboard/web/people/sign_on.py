@@ -10,8 +10,8 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_GET
 
+from dashboard.actions.access.sign_on import sign_on
 from dashboard.actions.errors import ActionError
-from dashboard.actions.sign_on import sign_on
 from dashboard.web.people.logins import log_in
 
 logger = logging.getLogger(__name__)

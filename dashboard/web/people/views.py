@@ -12,7 +12,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from dashboard.actions import links, people
+from dashboard.actions.access import links, people
 from dashboard.actions.permissions import Permission, may, require
 from dashboard.store.audit import Actor
 from dashboard.store.models import User

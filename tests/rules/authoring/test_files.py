@@ -6,7 +6,8 @@ from django.core.management import call_command
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dashboard.actions import people, rules
+from dashboard.actions import rules
+from dashboard.actions.access import people
 from dashboard.actions.errors import Conflict
 from dashboard.automation.authoring import files
 from dashboard.management.base import Refusal, ThreadboardCommand

@@ -6,7 +6,8 @@ import random
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from dashboard.actions import notes, people
+from dashboard.actions import notes
+from dashboard.actions.access import people
 from dashboard.store.archive.markdown import as_markdown
 from dashboard.store.models import Event, Session, SessionNote
 from tests.store.archive.files import Refused, exported, import_all, load

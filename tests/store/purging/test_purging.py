@@ -6,7 +6,8 @@ from contextlib import closing
 import pytest
 from django.db import connection
 
-from dashboard.actions import attention, decisions, imports, notes, people, rules
+from dashboard.actions import attention, decisions, imports, notes, rules
+from dashboard.actions.access import people
 from dashboard.actions.errors import Invalid
 from dashboard.rules.ruleset import RuleSet
 from dashboard.store.archive import export

@@ -7,7 +7,7 @@ from django.urls import reverse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dashboard.actions import people
+from dashboard.actions.access import people
 from dashboard.store.models import AuditEntry, Event, ToolRequest
 from dashboard.trace.decoding import MAX_DEPTH, TOO_DEEP, decode
 from dashboard.web.text.escaping import MAX_UNFOLDED_FIELDS, fields_of

@@ -5,7 +5,7 @@ import re
 import pytest
 from django.test import Client
 
-from dashboard.actions import people
+from dashboard.actions.access import people
 from dashboard.actions.errors import Invalid
 from dashboard.actions.rules import Draft
 from dashboard.automation.authoring import comparing, files

@@ -2,7 +2,8 @@
 
 import pytest
 
-from dashboard.actions import decisions, freezes, people
+from dashboard.actions import decisions, freezes
+from dashboard.actions.access import people
 from dashboard.actions.errors import Conflict
 from dashboard.store.approvals import deliveries
 from dashboard.store.audit import Actor

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from dashboard.actions import notes, people
+from dashboard.actions import notes
+from dashboard.actions.access import people
 from dashboard.store.archive import export, markdown, retention
 from dashboard.store.ingest import snapshots
 from dashboard.store.models import AuditEntry, Session, SessionNote

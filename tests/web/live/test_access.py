@@ -3,7 +3,7 @@ from asgiref.sync import async_to_sync, sync_to_async
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from dashboard.actions import people
+from dashboard.actions.access import people
 from dashboard.runtime import bus
 from tests.support.server import Server, submit
 

@@ -1,6 +1,6 @@
 import pytest
 
-from dashboard.actions import people
+from dashboard.actions.access import people
 from tests.support.server import PASSWORD
 
 

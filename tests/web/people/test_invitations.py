@@ -5,8 +5,9 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from dashboard.actions import people, restores
-from dashboard.actions.people import COMMAND_LINE
+from dashboard.actions import restores
+from dashboard.actions.access import people
+from dashboard.actions.access.people import COMMAND_LINE
 from dashboard.store.models import AuditEntry, SignInLink, User
 from dashboard.web.people import sign_in
 from tests.support.clients import signed_in

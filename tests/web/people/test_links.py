@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
-from dashboard.actions import people
+from dashboard.actions.access import people
 from dashboard.actions.errors import Conflict
 from dashboard.store.models import AuditEntry, User
 from dashboard.web.people import sign_in

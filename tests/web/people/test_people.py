@@ -9,7 +9,7 @@ from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
-from dashboard.actions import people
+from dashboard.actions.access import people
 from dashboard.actions.errors import Conflict
 from dashboard.store.audit.verification import verify
 from dashboard.store.models import ApiToken, AuditEntry, Submission, User

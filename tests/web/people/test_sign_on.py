@@ -13,9 +13,9 @@ from authlib.jose import RSAKey
 from django.test import Client
 from django.utils import timezone
 
-from dashboard.actions import people
+from dashboard.actions.access import people
+from dashboard.actions.access.people import COMMAND_LINE
 from dashboard.actions.errors import ActionError
-from dashboard.actions.people import COMMAND_LINE
 from dashboard.store.models import AuditEntry, Group, User
 from tests.support.provider import Provider
 from tests.support.server import PASSWORD, Server

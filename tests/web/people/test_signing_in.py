@@ -7,7 +7,7 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver
 from django.utils import timezone
 
-from dashboard.actions import people
+from dashboard.actions.access import people
 from tests.support.server import PASSWORD
 
 pytestmark = pytest.mark.django_db

@@ -5,7 +5,7 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from dashboard.actions import people
+from dashboard.actions.access import people
 from dashboard.actions.errors import Invalid
 from dashboard.store.models import ApiToken, User
 from tests.support.clients import signed_in

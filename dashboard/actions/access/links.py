@@ -8,7 +8,7 @@ from django.conf import settings
 from django.core import signing
 from django.utils import timezone
 
-from dashboard.actions import people
+from dashboard.actions.access import people
 from dashboard.actions.errors import Conflict, NotFound
 from dashboard.actions.permissions import Permission, require
 from dashboard.runtime import bus

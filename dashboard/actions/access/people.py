@@ -15,8 +15,8 @@ from django.contrib.sessions.models import Session as Login
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
+from dashboard.actions.access.groups import changing_approvers
 from dashboard.actions.errors import ActionError, Conflict, Invalid, NotFound
-from dashboard.actions.groups import changing_approvers
 from dashboard.actions.permissions import Permission, require
 from dashboard.runtime import bus
 from dashboard.store import audit

@@ -7,8 +7,8 @@ from typing import Any
 
 from django.conf import settings
 
+from dashboard.actions.access.groups import changing_approvers
 from dashboard.actions.errors import Forbidden
-from dashboard.actions.groups import changing_approvers
 from dashboard.runtime import bus
 from dashboard.store import audit
 from dashboard.store.audit import Actor
