@@ -42,10 +42,10 @@ def set_members(*names):
 
 
 def test_nothing_is_sent_before_the_last_approval_and_the_audit_names_everyone(call):
-    assert (approve("ana", call), deliveries.outstanding("us")) == ("pending", [])
+    assert (approve("dev1", call), deliveries.outstanding("us")) == ("pending", [])
     with pytest.raises(approvals.AlreadyApproved):
-        approve("ana", call)
-    assert approve("ben", call) == "sending"
+        approve("dev1", call)
+    assert approve("dev2", call) == "sending"
     Session.objects.update(follower="us")
     [decision] = deliveries.outstanding("us")
     deliveries.begin(decision, "us")
@@ -53,26 +53,26 @@ def test_nothing_is_sent_before_the_last_approval_and_the_audit_names_everyone(c
     store(S, confirmed)
     entries = AuditEntry.objects.filter(call_id=call).order_by("number")
     assert [(each.action, each.details["approved_by"]) for each in entries] == [
-        ("request.approval_added", ["ana"]),
-        ("request.decided", ["ana", "ben"]),
-        ("request.answered", ["ana", "ben"]),
+        ("request.approval_added", ["dev1"]),
+        ("request.decided", ["dev1", "dev2"]),
+        ("request.answered", ["dev1", "dev2"]),
     ]
 
 
 def test_an_admin_outside_the_group_cannot_approve_but_their_denial_ends_it(call):
-    approve("ana", call)
+    approve("dev1", call)
     with pytest.raises(Forbidden, match="members of “dba”"):
         approve("root", call)
     assert decisions.decide(person("root"), S, call, "deny").result == "deny"
     with pytest.raises(decisions.AlreadyDecided):
-        approve("ben", call)
+        approve("dev2", call)
     with pytest.raises(Conflict, match="only root can withdraw"):
-        decisions.withdraw(person("ana"), S, call)
+        decisions.withdraw(person("dev1"), S, call)
     decisions.withdraw(person("root"), S, call)
-    assert approve("ben", call) == "pending"
+    assert approve("dev2", call) == "pending"
 
 
-@pytest.mark.parametrize("actor", [Actor("rule", "ana"), Actor("system", "ana"), DEADLINE])
+@pytest.mark.parametrize("actor", [Actor("rule", "dev1"), Actor("system", "dev1"), DEADLINE])
 def test_only_people_approve(call, actor):
     with pytest.raises(Conflict):
         decisions.decide(actor, S, call, "allow")
@@ -80,39 +80,39 @@ def test_only_people_approve(call, actor):
 
 
 def test_a_renamed_person_counts_once(call):
-    approve("ana", call)
-    User.objects.filter(username="ana").update(username="anna")
+    approve("dev1", call)
+    User.objects.filter(username="dev1").update(username="renamed")
     with pytest.raises(approvals.AlreadyApproved):
-        approve("anna", call)
+        approve("renamed", call)
 
 
 def test_a_recreated_person_counts_once(call):
-    approve("ana", call)
-    people.remove(COMMAND_LINE, "ana")
-    User.objects.create(username="ana", role="approver")
-    set_members("ana", "ben")
-    assert [approve(name, call) for name in ("ana", "ben")] == ["pending", "sending"]
+    approve("dev1", call)
+    people.remove(COMMAND_LINE, "dev1")
+    User.objects.create(username="dev1", role="approver")
+    set_members("dev1", "dev2")
+    assert [approve(name, call) for name in ("dev1", "dev2")] == ["pending", "sending"]
 
 
 @pytest.mark.parametrize(
     "leave",
     [
-        lambda: set_members("ben", "cy"),
-        lambda: people.disable(COMMAND_LINE, "ana"),
-        lambda: people.change_role(COMMAND_LINE, "ana", "viewer"),
+        lambda: set_members("dev2", "dev3"),
+        lambda: people.disable(COMMAND_LINE, "dev1"),
+        lambda: people.change_role(COMMAND_LINE, "dev1", "viewer"),
     ],
 )
 def test_the_approval_of_someone_who_has_left_does_not_count(call, leave):
-    approve("ana", call)
+    approve("dev1", call)
     leave()
-    assert [approve(name, call) for name in ("ben", "cy")] == ["pending", "sending"]
-    assert ToolRequest.objects.get().approved_by == ["ben", "cy"]
+    assert [approve(name, call) for name in ("dev2", "dev3")] == ["pending", "sending"]
+    assert ToolRequest.objects.get().approved_by == ["dev2", "dev3"]
 
 
 @pytest.mark.parametrize("lose", [set_members, lambda: Group.objects.all().delete()])
 def test_nobody_approves_for_a_group_that_is_empty_or_gone(call, lose):
     lose()
-    for name in ("ana", "root"):
+    for name in ("dev1", "root"):
         with pytest.raises(Forbidden):
             approve(name, call)
 
@@ -120,29 +120,29 @@ def test_nobody_approves_for_a_group_that_is_empty_or_gone(call, lose):
 def test_every_matching_rule_must_be_met(call):
     groups.create(COMMAND_LINE, "security", ["root"])
     require_approvals(group="security", approvals=1, input={})
-    assert [approve(name, call) for name in ("ana", "ben", "root")] == ["pending", "pending", "sending"]
+    assert [approve(name, call) for name in ("dev1", "dev2", "root")] == ["pending", "pending", "sending"]
 
 
 def test_a_number_without_a_group_takes_any_approvers():
     require_approvals(group="")
     store(S, asked := ask(input=PUSH))
-    assert [approve(name, asked["id"]) for name in ("root", "ana")] == ["pending", "sending"]
+    assert [approve(name, asked["id"]) for name in ("root", "dev1")] == ["pending", "sending"]
 
 
 def test_an_allow_rule_or_a_pause_changes_nothing(call):
     everything = rules.Draft("All", "allow", "*", session_id=S)
-    combined.approve_and_allow(person("ana"), S, call, [everything])
+    combined.approve_and_allow(person("dev1"), S, call, [everything])
     store(S, second := ask(input=PUSH))
     Session.objects.update(follower="us")
     Enforcer("us").enforce()
     rules.pause(COMMAND_LINE, True)
-    assert (approve("ana", second["id"]), deliveries.outstanding("us")) == ("pending", [])
+    assert (approve("dev1", second["id"]), deliveries.outstanding("us")) == ("pending", [])
 
 
 def test_a_rule_saved_just_before_the_claim_counts(monkeypatch):
     store(S, asked := ask(input=PUSH))
     monkeypatch.setattr(decisions, "require_own_workspace", require_approvals)
-    assert approve("ana", asked["id"]) == "pending"
+    assert approve("dev1", asked["id"]) == "pending"
 
 
 @pytest.mark.parametrize(
@@ -163,22 +163,22 @@ def test_a_rule_saved_just_before_the_claim_counts(monkeypatch):
 )
 def test_another_spelling_carries_the_requirement(call, command):
     store(S, asked := ask(input={"command": command}))
-    assert approve("ana", asked["id"]) == "pending"
+    assert approve("dev1", asked["id"]) == "pending"
 
 
 def test_a_stronger_rule_or_a_failure_to_judge_does_not_hide_the_requirement(call, monkeypatch):
     rules.create(COMMAND_LINE, rules.Draft("No git", "deny", "bash", input={"command": "git *"}))
-    assert approve("ana", call) == "pending"
+    assert approve("dev1", call) == "pending"
     store(S, other := ask(input={"command": "unjudged"}))
     monkeypatch.setattr(judging, "parse_script", None)
-    assert approve("ana", other["id"]) == "pending"
+    assert approve("dev1", other["id"]) == "pending"
 
 
 def test_an_environment_that_is_not_yet_read_carries_the_requirement():
     require_approvals(environment="prod*", input={})
     discover(S, environment_id="env_011CZkZ9X2dpNyB7HsEFoRfX")
     store(S, asked := ask())
-    assert approve("ana", asked["id"]) == "pending"
+    assert approve("dev1", asked["id"]) == "pending"
 
 
 def test_other_calls_need_one_approver(call):
@@ -187,25 +187,25 @@ def test_other_calls_need_one_approver(call):
 
 
 def test_withdrawing_takes_back_ones_own_approval_or_else_all(call):
-    approve("ana", call)
+    approve("dev1", call)
     with pytest.raises(Conflict, match="You have not approved"):
-        decisions.withdraw(person("ben"), S, call)
-    decisions.withdraw(person("ana"), S, call)
-    assert [approve(name, call) for name in ("ben", "cy")] == ["pending", "sending"]
-    decisions.withdraw(person("ben"), S, call)
-    assert approve("cy", call) == "pending"
+        decisions.withdraw(person("dev2"), S, call)
+    decisions.withdraw(person("dev1"), S, call)
+    assert [approve(name, call) for name in ("dev2", "dev3")] == ["pending", "sending"]
+    decisions.withdraw(person("dev2"), S, call)
+    assert approve("dev3", call) == "pending"
 
 
 def test_a_restore_forgets_approvals(call):
-    approve("ana", call)
+    approve("dev1", call)
     restores.record_restore(COMMAND_LINE)
-    assert approve("ben", call) == "pending"
+    assert approve("dev2", call) == "pending"
 
 
 def test_once_the_rule_is_eased_a_repeat_sends_the_call(call):
-    approve("ana", call)
+    approve("dev1", call)
     rules.change(COMMAND_LINE, Rule.objects.get().pk, None, rules.Draft("Pushes", "ask", "bash", group="dba"))
-    assert approve("ana", call) == "sending"
+    assert approve("dev1", call) == "sending"
 
 
 def test_a_custom_tools_result_needs_the_same_text_from_enough_members():
@@ -213,7 +213,7 @@ def test_a_custom_tools_result_needs_the_same_text_from_enough_members():
     store(S, called := custom_call())
     with pytest.raises(Forbidden):
         decisions.answer(person("root"), S, called["id"], "Shipped")
-    given = [("ana", "Shipped"), ("ben", "Lost"), ("ana", "Lost")]
+    given = [("dev1", "Shipped"), ("dev2", "Lost"), ("dev1", "Lost")]
     states = [decisions.answer(person(name), S, called["id"], text).state for name, text in given]
     assert states == ["pending", "pending", "sending"]
 
@@ -222,14 +222,14 @@ def test_a_custom_tool_that_asks_gets_no_result_before_its_approvals_and_no_seco
     require_approvals(tool="*", input={})
     store(S, called := custom_call(permission="ask"))
     with pytest.raises(ActionError):
-        decisions.answer(person("ana"), S, called["id"], "Shipped")
+        decisions.answer(person("dev1"), S, called["id"], "Shipped")
     store(S, confirm(called))
     assert decisions.answer(person("root"), S, called["id"], "Shipped").state == "sending"
 
 
 @pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize(
-    ("names", "sent"), [(["ana"] * 4, 0), (["ana", "ben"], 1), (["ana", "ben", "cy", "ana"], 1)], ids=str
+    ("names", "sent"), [(["dev1"] * 4, 0), (["dev1", "dev2"], 1), (["dev1", "dev2", "dev3", "dev1"], 1)], ids=str
 )
 def test_approvals_at_the_same_moment_are_each_counted_once(call, names, sent):
     start = Barrier(len(names))

@@ -56,15 +56,15 @@ def test_a_link_to_a_card_survives_signing_in_and_an_open_page_closes_with_the_c
     with server.api("root") as api:
         until(lambda: api.get("/requests").json()["data"])
     address = f"/sessions/{session_id}/requests/{call_id}/"
-    provider.set_claims("dana", groups=["on-call"])
+    provider.set_claims("temp", groups=["on-call"])
 
-    page = sign_on(new_page(), "dana", address)
+    page = sign_on(new_page(), "temp", address)
     expect(page).to_have_url(address)
     button(card(visit(page, address), call_id), "Approve").click()
-    expect(card(page, call_id)).to_contain_text("Approved by sso:dana")
+    expect(card(page, call_id)).to_contain_text("Approved by sso:temp")
 
-    provider.set_claims("dana", groups=[])
-    sign_on(new_page(), "dana")
+    provider.set_claims("temp", groups=[])
+    sign_on(new_page(), "temp")
     expect(page.get_by_role("heading", name="You have no access")).to_be_visible()
     cookie = "; ".join(f"{each['name']}={each['value']}" for each in page.context.cookies(server.url))
     with pytest.raises(InvalidStatus, match="403"):
@@ -74,9 +74,9 @@ def test_a_link_to_a_card_survives_signing_in_and_an_open_page_closes_with_the_c
 
 
 def test_a_provider_that_is_down_leaves_a_way_in_and_comes_back_with_a_new_key(new_page, provider, server):
-    provider.set_claims("ben", groups=["on-call"])
-    before = sign_on(new_page(), "ben")
-    expect(before.locator("[data-username]")).to_contain_text("sso:ben")
+    provider.set_claims("dev2", groups=["on-call"])
+    before = sign_on(new_page(), "dev2")
+    expect(before.locator("[data-username]")).to_contain_text("sso:dev2")
     assert "ok       Sign-on" in server.run("doctor").stdout
 
     provider.stop()
@@ -99,7 +99,7 @@ def test_a_provider_that_is_down_leaves_a_way_in_and_comes_back_with_a_new_key(n
         other = server.run("sign_in_link", "root").stdout.strip().replace(":8000", f":{server.port}")
         assert submit(client, other, "/login/", username="root", password=PASSWORD).url.path == "/login/"
 
-    provider.start().set_claims("ben", groups=["on-call"])
-    sign_on(page, "ben", address=None, link="Try again")
+    provider.start().set_claims("dev2", groups=["on-call"])
+    sign_on(page, "dev2", address=None, link="Try again")
     expect(page).to_have_url("/rules/")
     assert "the-client-secret" not in server.output

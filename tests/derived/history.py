@@ -25,7 +25,7 @@ S = "sesn_1"
 
 def answer(asked, verdict, **decider):
     """Decides here, and stores the answer as the API's log then has it."""
-    decisions.decide(Actor("user", "alice", role="admin"), S, asked["id"], verdict, "")
+    decisions.decide(Actor("user", "admin1", role="admin"), S, asked["id"], verdict, "")
     logged = confirm(asked, verdict)
     sent = {"delivery": Delivery.ACCEPTED, "first_sent_at": START, "sent_event_id": logged["id"]}
     ToolRequest.objects.filter(call_id=asked["id"]).update(**sent, **decider)

@@ -68,7 +68,7 @@ def test_an_imported_session_keeps_who_decided(capfd):
     imports.import_files(audit.Actor("user", "admin", role="admin"), [("saved.json", lambda: saved)])
     catch_up()
     before = derived()
-    assert ToolCall.objects.filter(decider_name="alice").count() == 2
+    assert ToolCall.objects.filter(decider_name="admin1").count() == 2
     spoil()
     rebuild()
     assert derived() == before

@@ -41,7 +41,7 @@ def credited():
 
 
 def test_an_equal_answer_is_not_credited_while_ours_is_in_flight(asked):
-    decision = start_sending(asked, "ana")
+    decision = start_sending(asked, "dev1")
     store(S, confirm(asked))
     assert ToolRequest.objects.get().state == "sending"
     deliveries.failed(decision, "us", "Refused.", "unsent")
@@ -49,13 +49,13 @@ def test_an_equal_answer_is_not_credited_while_ours_is_in_flight(asked):
 
 
 def test_a_different_answer_is_shown_at_once_while_ours_is_in_flight(asked):
-    start_sending(asked, "ana")
+    start_sending(asked, "dev1")
     store(S, confirm(asked, "deny"))
     assert ToolRequest.objects.get().decided_by["name"] == OUTSIDE
 
 
 def test_a_refusal_that_comes_late_still_keeps_our_name_out_of_the_audit(asked):
-    decision = start_sending(asked, "ana")
+    decision = start_sending(asked, "dev1")
     deliveries.reply_is_late(decision, "us")
     store(S, confirm(asked))
     deliveries.failed(decision, "us", "Refused.", "unsent")
@@ -63,35 +63,35 @@ def test_a_refusal_that_comes_late_still_keeps_our_name_out_of_the_audit(asked):
 
 
 def test_an_equal_answer_with_another_id_than_ours_is_from_outside(asked):
-    deliveries.accepted(start_sending(asked, "ana"), "us", "sevt_ours")
+    deliveries.accepted(start_sending(asked, "dev1"), "us", "sevt_ours")
     store(S, confirm(asked, processed_at=None))
     assert credited() == OUTSIDE
 
 
-@pytest.mark.parametrize("event_id", ["sevt_ana", ""])
+@pytest.mark.parametrize("event_id", ["sevt_dev1", ""])
 @pytest.mark.parametrize("then", ["nothing", "decided", "withdrawn", "in_flight", "accepted", "came_back"])
 def test_an_answer_logged_after_its_card_came_back_is_credited_to_who_made_it(asked, event_id, then):
-    come_back(start_sending(asked, "ana", reason="Checked with the team"), event_id)
+    come_back(start_sending(asked, "dev1", reason="Checked with the team"), event_id)
     if then in ("decided", "withdrawn"):
-        decisions.decide(Actor("user", "ben", role="admin"), S, asked["id"], "deny", "No")
+        decisions.decide(Actor("user", "dev2", role="admin"), S, asked["id"], "deny", "No")
     elif then != "nothing":
-        second = start_sending(asked, "ben", "deny", "No")
+        second = start_sending(asked, "dev2", "deny", "No")
     if then == "withdrawn":
-        decisions.withdraw(Actor("user", "ben", role="admin"), S, asked["id"])
+        decisions.withdraw(Actor("user", "dev2", role="admin"), S, asked["id"])
     if then == "accepted":
-        deliveries.accepted(second, "us", "sevt_ben")
+        deliveries.accepted(second, "us", "sevt_dev2")
     if then == "came_back":
         come_back(second, "")
-    store(S, confirm(asked, id="sevt_ana"))
+    store(S, confirm(asked, id="sevt_dev1"))
     if then == "in_flight":
         deliveries.failed(second, "us", "Refused.", "unsent")
-    assert credited() == "ana"
+    assert credited() == "dev1"
     assert AuditEntry.objects.get(action="request.answered").details["reason"] == "Checked with the team"
 
 
-@pytest.mark.parametrize(("logged", "name"), [("sevt_ana", "ana"), ("sevt_ben", "ben"), ("sevt_other", OUTSIDE)])
+@pytest.mark.parametrize(("logged", "name"), [("sevt_dev1", "dev1"), ("sevt_dev2", "dev2"), ("sevt_other", OUTSIDE)])
 def test_of_two_equal_decisions_the_one_whose_id_is_logged_is_credited(asked, logged, name):
-    come_back(start_sending(asked, "ana"), "sevt_ana")
-    deliveries.accepted(start_sending(asked, "ben"), "us", "sevt_ben")
+    come_back(start_sending(asked, "dev1"), "sevt_dev1")
+    deliveries.accepted(start_sending(asked, "dev2"), "us", "sevt_dev2")
     store(S, confirm(asked, id=logged))
     assert credited() == name

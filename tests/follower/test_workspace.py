@@ -20,7 +20,7 @@ from tests.support.clients import signed_in
 from tests.support.following import WORKSPACE, Rig, in_inbox, request_with, stored
 from tests.support.waiting import until
 
-ADA = Actor("user", "ada", role="admin")
+ADMIN1 = Actor("user", "admin1", role="admin")
 THEIRS = "wrkspc_theirs"
 
 
@@ -52,7 +52,7 @@ def waiting_call(rig):
 
 
 def allow_everything():
-    rules.create(ADA, rules.Draft(name="Anything", action="allow", tool="*"))
+    rules.create(ADMIN1, rules.Draft(name="Anything", action="allow", tool="*"))
 
 
 def make_old():
@@ -75,7 +75,7 @@ def until_checked_again(rig):
 def test_another_workspaces_key_changes_nothing_and_the_previous_key_resumes(rig, other, start, our_id, their_id):
     rig.sim.workspace_id, other.sim.workspace_id = our_id, their_id
     session_id, call_id = waiting_call(rig)
-    decisions.decide(ADA, session_id, call_id, "deny")
+    decisions.decide(ADMIN1, session_id, call_id, "deny")
     allow_everything()
     other.sim.ask(other.sim.create_session())
     entries = AuditEntry.objects.count()
@@ -110,7 +110,7 @@ def test_a_header_that_changes_while_following_stops_everything_until_it_changes
     make_old()
     assert retention.prune_batch() is None
     with pytest.raises(Conflict, match=THEIRS):
-        decisions.decide(ADA, session_id, call_id, "allow")
+        decisions.decide(ADMIN1, session_id, call_id, "allow")
     with pytest.raises(ApiError, match=THEIRS):
         gateway.call(lambda client: client.post("/v1/agents", {}))
     page = signed_in("viewer").get(f"/sessions/{session_id}/").text
@@ -121,7 +121,7 @@ def test_a_header_that_changes_while_following_stops_everything_until_it_changes
 
     rig.sim.workspace_id = WORKSPACE
     until(Session.objects.filter(pk=theirs).exists)
-    decisions.decide(ADA, session_id, call_id, "allow")
+    decisions.decide(ADMIN1, session_id, call_id, "allow")
     request_with(call_id, state="answered")
     assert retention.prune_batch()
 
@@ -246,7 +246,7 @@ def test_an_upgraded_database_takes_the_id_once_a_stored_session_is_listed_on_an
 def test_a_session_that_reappears_is_read_again_and_its_unsent_decision_outlasts_retention(rig, settings):
     settings.THREADBOARD_RETENTION_DAYS = 1
     session_id, call_id = waiting_call(rig)
-    decisions.decide(ADA, session_id, call_id, "allow")
+    decisions.decide(ADMIN1, session_id, call_id, "allow")
     snapshots.record_deletion(session_id)
     make_old()
     assert retention.prune_batch() is None

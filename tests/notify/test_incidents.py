@@ -25,10 +25,10 @@ def test_a_call_keeps_its_key_through_one_reminder_to_its_end(desk):
     age_alerts(timedelta(minutes=14))
     assert desk.deliver() is None
     age_alerts(timedelta(minutes=1))
-    ToolRequest.objects.update(opened_at=timezone.now() - timedelta(minutes=16), held_by="@dana")
+    ToolRequest.objects.update(opened_at=timezone.now() - timedelta(minutes=16), held_by="@temp")
     [reminder] = desk.deliver()["alerts"]
     assert reminder["text"] == (
-        "Approval still needed after 16 minutes: lead calls bash in “Fix the build”. It is held by ＠dana."
+        "Approval still needed after 16 minutes: lead calls bash in “Fix the build”. It is held by ＠temp."
     )
     age_alerts(timedelta(days=1))
     assert desk.deliver() is None

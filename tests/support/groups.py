@@ -14,9 +14,9 @@ PUSH = {"command": "git push origin main"}
 @pytest.fixture
 def team(db):
     """Three approvers in the group `dba`, and an admin outside it."""
-    for name, role in {"ana": "approver", "ben": "approver", "cy": "approver", "root": "admin"}.items():
+    for name, role in {"dev1": "approver", "dev2": "approver", "dev3": "approver", "root": "admin"}.items():
         User.objects.create(username=name, role=role)
-    return groups.create(COMMAND_LINE, "dba", ["ana", "ben", "cy"])
+    return groups.create(COMMAND_LINE, "dba", ["dev1", "dev2", "dev3"])
 
 
 def require_approvals(**changes):

@@ -53,7 +53,7 @@ def waiting_call(world, **call):
 
 
 def new_person(world, name=None):
-    name = name or unique("ana")
+    name = name or unique("dev1")
     values = {"username": name, "role": "viewer", "password1": PASSWORD, "password2": PASSWORD}
     return re.search(rf'href="(/people/\d+/)">(<bdi>)?{name}', post(world, "/people/", values))[1]
 
@@ -89,7 +89,7 @@ def agent_and_environment(world):
 
 def become_a_new_person(world):
     """Returns the address of their page, and the admin's cookies."""
-    address, cookies = new_person(world, name := unique("ana")), world.page.context.cookies()
+    address, cookies = new_person(world, name := unique("dev1")), world.page.context.cookies()
     with world.server.signed_in(name) as client:
         world.page.context.add_cookies(cookies_of(client, world.server))
     return address, cookies

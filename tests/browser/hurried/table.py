@@ -101,8 +101,8 @@ def deny_in_bulk(world):
 
 @form("add_note")
 def add_a_note(world):
-    address, typed, refused = f"/sessions/{world.session_id}/", {"Note": "Ben takes over"}, {"Note": "x" * 2001}
-    return Form(address, "Add note", "note.added", "admin: Ben takes over", typed, refused=refused, opened_by=("Note",))
+    address, typed, refused = f"/sessions/{world.session_id}/", {"Note": "Taking over"}, {"Note": "x" * 2001}
+    return Form(address, "Add note", "note.added", "admin: Taking over", typed, refused=refused, opened_by=("Note",))
 
 
 @form("freeze")
@@ -263,7 +263,7 @@ def save_the_deadline(world):
 
 @form("people")
 def add_a_person(world):
-    typed, refused = {"Username": unique("ana")}, {"Username": "two words"}
+    typed, refused = {"Username": unique("dev1")}, {"Username": "two words"}
     return Form("/people/", "Add person", "person.added", "The person is added", typed, refused=refused)
 
 

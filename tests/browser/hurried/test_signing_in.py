@@ -26,7 +26,7 @@ def test_set_up_log_out_and_sign_in_survive_a_double_click_a_reload_and_back(new
         page = new_profile(base_url=server.url).new_page()
 
         def fill(password):
-            page.get_by_label("Username").fill("ana")
+            page.get_by_label("Username").fill("dev1")
             for box in page.locator("[type=password]").all():
                 box.fill(password)
 

@@ -7,7 +7,7 @@ from tests.support.events import ask, confirm, store
 from tests.web.reading import words
 
 S = "sesn_1"
-PERSON = Actor("user", "ana", role="approver")
+PERSON = Actor("user", "dev1", role="approver")
 
 
 def decide(*commands, by=PERSON, result="allow"):

@@ -45,7 +45,7 @@ def test_an_upgrade_fills_the_columns_as_storing_does_and_is_not_fooled_by_a_too
         withdrawn := ask(),
     )
     snapshots.record_threads(S, [{"id": "listed", "workflow_run_id": "run_2"}, {"id": "announced"}], timezone.now())
-    approver = Actor("user", "ana", role="approver")
+    approver = Actor("user", "dev1", role="approver")
     decisions.decide(approver, S, withdrawn["id"], "deny")
     decisions.withdraw(approver, S, withdrawn["id"])
     expected = [

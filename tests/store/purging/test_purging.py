@@ -25,7 +25,7 @@ from tests.support.events import ask, call, confirm, discover, message, result, 
 pytestmark = pytest.mark.django_db(transaction=True)
 only_sqlite = pytest.mark.skipif(connection.vendor != "sqlite", reason="It is about SQLite's files.")
 
-ANA = Actor("user", "ana", role="admin")
+DEV1 = Actor("user", "dev1", role="admin")
 TOKEN, PASSWORD = credentials.github_token(), credentials.password()
 PART = TOKEN[5:13]
 
@@ -45,14 +45,14 @@ def spread():
         asked := ask(input={"command": f"git push https://{TOKEN}@github.com/a/b", TOKEN: 1}),
     ]
     store(S, *log)
-    decisions.decide(ANA, S, asked["id"], "deny", f"Not with {TOKEN}")
+    decisions.decide(DEV1, S, asked["id"], "deny", f"Not with {TOKEN}")
     ToolRequest.objects.update(first_sent_at=session.created_at)
     store(S, answer := confirm(asked, "deny", deny_message=f"Not with {TOKEN}"))
     store("sesn_2", message(f"Also {TOKEN}"))
-    notes.add(ANA, S, f"It printed {TOKEN}")
-    rules.create(ANA, rules.Draft(name=f"No {TOKEN}", action="deny", tool="bash", input={"command": f"echo {TOKEN}"}))
+    notes.add(DEV1, S, f"It printed {TOKEN}")
+    rules.create(DEV1, rules.Draft(name=f"No {TOKEN}", action="deny", tool="bash", input={"command": f"echo {TOKEN}"}))
     item = raise_item("loop", kind="repeating", summary=f"“{headline(cut)}”", since=session.created_at, session_id=S)
-    attention.acknowledge(ANA, [item.pk], TOKEN)
+    attention.acknowledge(DEV1, [item.pk], TOKEN)
     Submission.objects.create(key="k", raw_reply=json.dumps({"title": TOKEN}))
     catch_up()
     return printed, [*log, answer]
@@ -128,20 +128,20 @@ def test_a_waiting_call_is_left_to_a_person_who_is_told_what_it_lacks(admin):
     asked = [ask(input={"command": f"echo {each}"}) for each in (TOKEN, other)]
     store(S, printed := message(f"{TOKEN} {other}"), *asked, removing := ask(input={"command": f"rm {TOKEN}"}))
     for action, command in (("allow", "echo *"), ("deny", f"echo {other}"), ("deny", "rm *")):
-        rules.create(ANA, rules.Draft(name=action, action=action, tool="bash", input={"command": command}))
+        rules.create(DEV1, rules.Draft(name=action, action=action, tool="bash", input={"command": command}))
     purge(admin, printed)
     requests = ToolRequest.objects.order_by("opened_at")
     assert [RuleSet.in_force().judge(each).finding.verdict for each in requests] == ["person", "person", "deny"]
     assert {each.fingerprint for each in requests} == {""}
     ToolRequest.objects.update(in_inbox=True)
     assert "The agent\u2019s call still has it" in admin.get("/").text
-    assert decisions.decide(ANA, S, removing["id"], "allow").result == "allow"
+    assert decisions.decide(DEV1, S, removing["id"], "allow").result == "allow"
 
 
 @pytest.mark.parametrize("field", ["command", "url"])
 def test_an_ask_rule_about_the_erased_text_still_asks(admin, field):
     store(S, printed := message(TOKEN), ask(input={field: f"deploy {TOKEN}"}))
-    rule = rules.create(ANA, rules.Draft(name="Tokens", action="ask", tool="*", input={field: "*ghp_*"}))
+    rule = rules.create(DEV1, rules.Draft(name="Tokens", action="ask", tool="*", input={field: "*ghp_*"}))
     purge(admin, printed)
     assert RuleSet.in_force().judge(ToolRequest.objects.get()).finding.rule == rule
 
@@ -159,12 +159,12 @@ def test_a_purge_cannot_hide_a_command_from_whoever_approves(admin, command):
     purge(admin, printed)
     assert "so it cannot be approved" in admin.get("/").text
     with pytest.raises(Invalid, match="can only be denied"):
-        decisions.decide(ANA, S, asked["id"], "allow")
+        decisions.decide(DEV1, S, asked["id"], "allow")
 
 
 def test_an_unsent_decision_is_sent_as_typed_and_still_credited(admin):
     store(S, printed := message(TOKEN), asked := ask())
-    decisions.decide(ANA, S, asked["id"], "deny", f"Use {TOKEN}")
+    decisions.decide(DEV1, S, asked["id"], "deny", f"Use {TOKEN}")
     start(admin, printed)
     catch_up()
     assert TOKEN in ToolRequest.objects.get().raw_decision

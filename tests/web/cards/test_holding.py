@@ -13,13 +13,13 @@ from tests.web.reading import words
 __all__ = ["enforce", "world"]
 pytestmark = pytest.mark.django_db
 
-ANA, BEN = (Actor("user", name, role="approver") for name in ("ana", "ben"))
+DEV1, DEV2 = (Actor("user", name, role="approver") for name in ("dev1", "dev2"))
 
 
 @pytest.fixture
 def held(enforce):
     store(S, asked := ask())
-    decisions.hold(ANA, S, asked["id"], "Asking <the> DBA")
+    decisions.hold(DEV1, S, asked["id"], "Asking <the> DBA")
     return asked
 
 
@@ -32,17 +32,17 @@ def put_hold(api, call, note):
 
 
 def test_only_the_holder_decides_until_another_approver_releases_it(held):
-    ben, decision = Api("ben", "approver"), route_of(held) + "decision"
-    assert ben.rows("/requests")[0]["hold"] == {"by": "ana", "note": "Asking <the> DBA"}
-    refused = ben.post(decision, {"result": "allow"})
-    assert (refused.status_code, "ana holds this call" in refused.json()["detail"]) == (409, True)
-    assert put_hold(ben, held, "Mine now").status_code == 409
+    dev2, decision = Api("dev2", "approver"), route_of(held) + "decision"
+    assert dev2.rows("/requests")[0]["hold"] == {"by": "dev1", "note": "Asking <the> DBA"}
+    refused = dev2.post(decision, {"result": "allow"})
+    assert (refused.status_code, "dev1 holds this call" in refused.json()["detail"]) == (409, True)
+    assert put_hold(dev2, held, "Mine now").status_code == 409
     for _ in range(2):
-        assert ben.client.delete(f"/api/v1{route_of(held)}hold").json()["hold"] is None
+        assert dev2.client.delete(f"/api/v1{route_of(held)}hold").json()["hold"] is None
     entry = AuditEntry.objects.get(action="request.released")
-    assert (entry.actor_name, entry.details["held_by"]) == ("ben", "ana")
-    assert ben.post(decision, {"result": "allow"}).status_code == 202
-    assert put_hold(ben, held, "Too late").status_code == 409
+    assert (entry.actor_name, entry.details["held_by"]) == ("dev2", "dev1")
+    assert dev2.post(decision, {"result": "allow"}).status_code == 202
+    assert put_hold(dev2, held, "Too late").status_code == 409
 
 
 @pytest.mark.parametrize(("note", "status"), [(" ", 422), ("x" * 501, 422), ("nul \0 and \ud800", 200)])
@@ -53,14 +53,14 @@ def test_a_note_is_checked_and_a_repeat_is_audited_once(api, note, status):
 
 
 def test_the_hold_comes_back_with_a_withdrawn_decision(held):
-    assert not decisions.decide(ANA, S, held["id"], "allow").is_held
-    assert decisions.withdraw(BEN, S, held["id"]).is_held
+    assert not decisions.decide(DEV1, S, held["id"], "allow").is_held
+    assert decisions.withdraw(DEV2, S, held["id"]).is_held
 
 
-@pytest.mark.parametrize("actor", [BEN, Actor("rule", "ana"), DEADLINE])
+@pytest.mark.parametrize("actor", [DEV2, Actor("rule", "dev1"), DEADLINE])
 def test_a_hold_made_just_before_the_claim_stops_it(monkeypatch, actor):
     store(S, asked := ask())
-    monkeypatch.setattr(decisions, "require_own_workspace", lambda: decisions.hold(ANA, S, asked["id"], "Wait"))
+    monkeypatch.setattr(decisions, "require_own_workspace", lambda: decisions.hold(DEV1, S, asked["id"], "Wait"))
     with pytest.raises(decisions.Held):
         decisions.decide(actor, S, asked["id"], "deny")
 
@@ -70,7 +70,7 @@ def test_a_rule_waits_for_the_release(held, enforce, action):
     rule(action)
     enforce()
     assert decided(held) == "asks"
-    decisions.release(BEN, S, held["id"])
+    decisions.release(DEV2, S, held["id"])
     enforce()
     assert decided(held) == action
 
@@ -78,9 +78,9 @@ def test_a_rule_waits_for_the_release(held, enforce, action):
 def test_the_deadline_waits_and_starts_again_after_the_release(world):
     call_id = ToolRequest.objects.get().call_id
     world.serve(8)
-    decisions.hold(ANA, S, call_id, "Wait")
+    decisions.hold(DEV1, S, call_id, "Wait")
     world.serve(20)
-    decisions.release(BEN, S, call_id)
+    decisions.release(DEV2, S, call_id)
     world.serve(9)
     assert not world.is_denied
     world.serve(2)
@@ -101,19 +101,19 @@ def test_not_even_the_holder_takes_it_in_bulk_or_with_a_rule(approver):
 
 def test_a_custom_tools_result_can_be_held(enforce):
     store(S, called := custom_call())
-    decisions.hold(ANA, S, called["id"], "Looking it up")
+    decisions.hold(DEV1, S, called["id"], "Looking it up")
     with pytest.raises(decisions.Held):
-        decisions.answer(BEN, S, called["id"], "Shipped")
-    assert decisions.answer(ANA, S, called["id"], "Shipped").result == "ok"
+        decisions.answer(DEV2, S, called["id"], "Shipped")
+    assert decisions.answer(DEV1, S, called["id"], "Shipped").result == "ok"
 
 
 def test_everyone_sees_the_note_and_a_stale_release_leaves_a_newer_hold(held, viewer, approver):
     page = words(viewer.get("/").text)
-    assert ("Held by ana : Asking <the> DBA" in page, "Release" in page) == (True, False)
-    assert approver.post(route_of(held) + "release/", {"holder": "cy"}).status_code == 409
-    assert "Held by" not in words(approver.post(route_of(held) + "release/", {"holder": "ana"}, follow=True).text)
+    assert ("Held by dev1 : Asking <the> DBA" in page, "Release" in page) == (True, False)
+    assert approver.post(route_of(held) + "release/", {"holder": "dev3"}).status_code == 409
+    assert "Held by" not in words(approver.post(route_of(held) + "release/", {"holder": "dev1"}, follow=True).text)
     audit = words(viewer.get("/audit/").text)
-    assert ("Call held by ana" in audit, "Hold released by approver" in audit) == (True, True)
+    assert ("Call held by dev1" in audit, "Hold released by approver" in audit) == (True, True)
 
 
 def test_the_queue_marks_a_held_call_and_keeps_it_from_identical_ones(viewer, held):
@@ -122,5 +122,5 @@ def test_the_queue_marks_a_held_call_and_keeps_it_from_identical_ones(viewer, he
 
     store(S, ask())
     assert (queue().count("Held"), "×2" in queue()) == (1, False)
-    decisions.release(BEN, S, held["id"])
+    decisions.release(DEV2, S, held["id"])
     assert ("Held" in queue(), "×2" in queue()) == (False, True)

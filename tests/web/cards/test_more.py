@@ -77,12 +77,12 @@ def test_no_rule_is_saved_if_the_call_was_decided_meanwhile(approver):
 @pytest.mark.django_db
 def test_an_approver_deletes_only_a_sessions_allow_rules():
     waiting("ls")
-    ana = Actor.person(User(username="ana", role="approver"))
+    dev1 = Actor.person(User(username="dev1", role="approver"))
     for action, session_id in (("deny", "sesn_1"), ("ask", "sesn_1"), ("allow", "")):
         kept = rules.create(SYSTEM, rules.Draft(name="Kept", action=action, tool="bash", session_id=session_id))
         with pytest.raises(Forbidden):
-            rules.delete(ana, kept.pk)
-    rules.delete(ana, rules.create(ana, rules.Draft(name="Own", action="allow", tool="bash", session_id="sesn_1")).pk)
+            rules.delete(dev1, kept.pk)
+    rules.delete(dev1, rules.create(dev1, rules.Draft(name="Own", action="allow", tool="bash", session_id="sesn_1")).pk)
     assert set(Rule.objects.values_list("name", flat=True)) == {"Kept"}
 
 

@@ -12,7 +12,7 @@ from tests.support.clients import Api
 from tests.support.events import ask, confirm, custom_call, discover, store
 from tests.web.reading import buttons, words
 
-S, ANA = "sesn_1", Actor("user", "ana", role="admin")
+S, DEV1 = "sesn_1", Actor("user", "dev1", role="admin")
 
 
 @pytest.fixture(autouse=True)
@@ -24,7 +24,7 @@ def session(db):
 @pytest.fixture
 def denied():
     store(S, asked := ask())
-    decisions.decide(ANA, S, asked["id"], "deny", "Not today")
+    decisions.decide(DEV1, S, asked["id"], "deny", "Not today")
     return asked
 
 
@@ -33,7 +33,7 @@ def page_of(call):
 
 
 def delete_decision(call, role="approver"):
-    return Api("ben", role).client.delete(f"/api/v1{page_of(call)}decision")
+    return Api("dev2", role).client.delete(f"/api/v1{page_of(call)}decision")
 
 
 def test_a_withdrawn_card_waits_again_with_its_text_and_the_audit_says_who(approver, denied):
@@ -56,15 +56,15 @@ def test_a_withdrawal_in_json_gives_the_pending_request_and_stops_the_sender(den
     assert response.status_code == 200
     assert {"state": "pending", "result": None, "decided_by": None}.items() <= response.json().items()
     entry = AuditEntry.objects.get(action="request.withdrawn")
-    assert (entry.actor_name, entry.details["result"], entry.details["decided_by"]) == ("ben", "deny", "ana")
+    assert (entry.actor_name, entry.details["result"], entry.details["decided_by"]) == ("dev2", "deny", "dev1")
     assert not deliveries.begin(decision, "us")
-    decisions.decide(ANA, S, denied["id"], "allow")
+    decisions.decide(DEV1, S, denied["id"], "allow")
     assert not deliveries.begin(decision, "us")
 
 
 def test_a_custom_tools_result_is_withdrawn_and_its_approval_stays():
     store(S, asked := custom_call(permission="ask"), confirm(asked))
-    decisions.answer(ANA, S, asked["id"], "Shipped")
+    decisions.answer(DEV1, S, asked["id"], "Shipped")
     assert delete_decision(asked).status_code == 200
     assert dict(ToolRequest.objects.values_list("kind", "state")) == {"confirmation": "answered", "result": "pending"}
 
@@ -101,7 +101,7 @@ def test_neither_a_rule_nor_the_deadline_decides_a_withdrawn_call_at_once(first)
     Policy.objects.create(pk=1, deadline_seconds=600)
     Policy.objects.update(changed_at=long_ago, answerable_at=timezone.now())
     decisions.decide(Actor(first, "someone", role="admin"), S, asked["id"], "deny")
-    decisions.withdraw(ANA, S, asked["id"])
+    decisions.withdraw(DEV1, S, asked["id"])
     Enforcer("us").enforce()
     assert ToolRequest.objects.inbox().get().state == "pending"
     assert Session.objects.get().waiting == 1

@@ -40,13 +40,13 @@ def call(team):
 
 
 def test_json_counts_people_and_not_tokens(call):
-    first, again, outsider, last = (approve_with_new_token(name, call) for name in ("ana", "ana", "root", "ben"))
+    first, again, outsider, last = (approve_with_new_token(name, call) for name in ("dev1", "dev1", "root", "dev2"))
     assert [each.status_code for each in (first, again, outsider, last)] == [202, 409, 403, 202]
-    assert (first.json()["state"], first.json()["approvals"]) == ("pending", ["ana"])
+    assert (first.json()["state"], first.json()["approvals"]) == ("pending", ["dev1"])
     assert first.json()["requirements"] == [
-        {"rule": "Pushes", "group": "dba", "approvals": 2, "approved_by": ["ana"], "can_approve": ["ben", "cy"]}
+        {"rule": "Pushes", "group": "dba", "approvals": 2, "approved_by": ["dev1"], "can_approve": ["dev2", "dev3"]}
     ]
-    assert (last.json()["state"], last.json()["approvals"]) == ("sending", ["ana", "ben"])
+    assert (last.json()["state"], last.json()["approvals"]) == ("sending", ["dev1", "dev2"])
 
 
 def test_the_card_says_who_has_approved_and_who_still_can(call, team, api):
@@ -55,20 +55,20 @@ def test_the_card_says_who_has_approved_and_who_still_can(call, team, api):
     def approve(name):
         return words(browser_of(name).post(address + "decision/", {"result": "allow"}, follow=True).text)
 
-    assert "1 of 2 approvals from dba . ana approved. ben, cy can still approve." in approve("ana")
+    assert "1 of 2 approvals from dba . dev1 approved. dev2, dev3 can still approve." in approve("dev1")
     assert "Only members of “dba” can approve" in approve("root")
     change = ToolRequest.objects.get().change
-    api.client.put(f"/api/v1/groups/{team.pk}", {"members": ["ana"]}, content_type="application/json")
+    api.client.put(f"/api/v1/groups/{team.pk}", {"members": ["dev1"]}, content_type="application/json")
     assert ToolRequest.objects.get().change > change
-    assert "Too few people can approve" in approve("ana")
-    team.members.add(User.objects.get(username="cy"))
-    assert "Approval by ana and cy recorded" in approve("cy")
+    assert "Too few people can approve" in approve("dev1")
+    team.members.add(User.objects.get(username="dev3"))
+    assert "Approval by dev1 and dev3 recorded" in approve("dev3")
 
 
 def test_deciding_in_bulk_is_one_approval(call):
     ticked = {"result": "allow", "request": [ToolRequest.objects.get().pk]}
     for _ in range(2):
-        page = words(browser_of("ana").post("/bulk/decision/", ticked, follow=True).text)
+        page = words(browser_of("dev1").post("/bulk/decision/", ticked, follow=True).text)
         assert "Your approval is recorded. It needs 1 more" in page
     assert "Only members" in browser_of("root").post("/bulk/decision/", ticked, follow=True).text
     assert ToolRequest.objects.get().state == "pending"
@@ -77,15 +77,15 @@ def test_deciding_in_bulk_is_one_approval(call):
 def test_for_me_lists_the_calls_that_i_can_move_on(call):
     store(S, plain := ask())
     ToolRequest.objects.update(in_inbox=True)
-    approve_with_new_token("ana", call)
+    approve_with_new_token("dev1", call)
 
     def for_me(name):
         browser = browser_of(name)
         address = re.search(r'href="([^"]+)"\s*>For me', browser.get("/").text)[1]
         return set(re.findall(r'data-call-id="(\w+)"', browser.get(address).text))
 
-    assert for_me("ben") == {call["id"], plain["id"]}
-    assert for_me("ana") == for_me("root") == {plain["id"]}
+    assert for_me("dev2") == {call["id"], plain["id"]}
+    assert for_me("dev1") == for_me("root") == {plain["id"]}
 
 
 def test_nothing_shows_without_groups(admin):
@@ -96,7 +96,7 @@ def test_nothing_shows_without_groups(admin):
 @pytest.mark.parametrize(
     ("body", "status"),
     [
-        ({"name": " Data  team ", "members": ["ana", "ana"]}, 201),
+        ({"name": " Data  team ", "members": ["dev1", "dev1"]}, 201),
         ({"name": "DBA"}, 409),
         ({"name": " "}, 422),
         ({"name": "a\0"}, 422),
@@ -107,14 +107,14 @@ def test_nothing_shows_without_groups(admin):
 def test_a_new_group_is_checked(team, api, body, status):
     assert api.post("/groups", body).status_code == status
     added = [(row["name"], row["members"]) for row in api.rows("/groups")[1:]]
-    assert added == ([("Data team", ["ana"])] if status == 201 else [])
+    assert added == ([("Data team", ["dev1"])] if status == 201 else [])
 
 
 def test_a_stale_page_does_not_bring_back_a_removed_member(team, admin, approver):
-    team.members.remove(User.objects.get(username="cy"))
-    stale = {"seen": ["ana", "ben", "cy"], "members": ["ben", "cy", "root"]}
+    team.members.remove(User.objects.get(username="dev3"))
+    stale = {"seen": ["dev1", "dev2", "dev3"], "members": ["dev2", "dev3", "root"]}
     assert approver.post(f"/groups/{team.pk}/", stale).status_code == 403
-    assert "dba ben, root" in words(admin.post(f"/groups/{team.pk}/", stale, follow=True).text)
+    assert "dba dev2, root" in words(admin.post(f"/groups/{team.pk}/", stale, follow=True).text)
 
 
 def test_a_group_is_deleted_only_when_no_rule_names_it(call, team, admin):

@@ -60,11 +60,11 @@ def test_an_open_page_gets_a_note_on_a_result_in_its_calls_row(approver, viewer)
 def test_notes_survive_deletion_export_import_and_a_fetch_from_the_api():
     store(S, said := message())
     without = exported()
-    notes.add(people.COMMAND_LINE, S, "Ben takes over", said["id"])
+    notes.add(people.COMMAND_LINE, S, "Taking over", said["id"])
     snapshots.record_deletion(S)
     saved = exported()
     assert (json.loads(saved)["format"], "notes" in json.loads(without)) == (1, False)
-    assert "Ben takes over" in "".join(markdown.as_markdown(Session.objects.get()))
+    assert "Taking over" in "".join(markdown.as_markdown(Session.objects.get()))
 
     retention.remove_events(Session.objects.get().events.all())
     Session.objects.all().delete()
@@ -74,7 +74,7 @@ def test_notes_survive_deletion_export_import_and_a_fetch_from_the_api():
     assert "Nothing changed" in import_all(saved)[0].summary
     assert exported() == saved
     assert not discover(S).imported
-    assert [note.text for note in SessionNote.of(S)] == ["Ben takes over"]
+    assert [note.text for note in SessionNote.of(S)] == ["Taking over"]
 
 
 def test_a_file_with_a_broken_note_names_it():

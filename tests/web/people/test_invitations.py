@@ -25,7 +25,7 @@ def admin():
 
 @pytest.fixture
 def link(admin):
-    return link_on(admin.post("/people/", {"username": "dana", "role": "approver"}, follow=True))
+    return link_on(admin.post("/people/", {"username": "temp", "role": "approver"}, follow=True))
 
 
 def link_on(page):
@@ -35,9 +35,9 @@ def link_on(page):
 def test_a_link_survives_previews_and_a_weak_password_and_then_works_once(link, client):
     assert Client().head(link).status_code == Client().get(link).status_code == 200
     assert client.post(link, {"password1": "short", "password2": "short"}).status_code == 422
-    assert client.post(link, CHOSEN, follow=True).context["user"].username == "dana"
+    assert client.post(link, CHOSEN, follow=True).context["user"].username == "temp"
     assert Client().get(link).status_code == Client().post(link, CHOSEN | {"key": "two"}).status_code == 404
-    assert User.objects.get(username="dana").check_password(PASSWORD)
+    assert User.objects.get(username="temp").check_password(PASSWORD)
     assert link[-20:] not in str([*AuditEntry.objects.values()])
 
 
@@ -50,9 +50,9 @@ def test_a_double_click_signs_in_but_a_later_repeat_does_not(link, monkeypatch):
 
 ENDINGS = {
     "expired": lambda: SignInLink.objects.update(expires_at=timezone.now() - timedelta(seconds=1)),
-    "disabled for a while": lambda: (people.disable(COMMAND_LINE, "dana"), people.enable(COMMAND_LINE, "dana")),
-    "password set": lambda: people.set_password(COMMAND_LINE, "dana", "another long phrase"),
-    "removed": lambda: people.remove(COMMAND_LINE, "dana"),
+    "disabled for a while": lambda: (people.disable(COMMAND_LINE, "temp"), people.enable(COMMAND_LINE, "temp")),
+    "password set": lambda: people.set_password(COMMAND_LINE, "temp", "another long phrase"),
+    "removed": lambda: people.remove(COMMAND_LINE, "temp"),
     "restored": lambda: restores.record_restore(COMMAND_LINE),
 }
 
@@ -64,7 +64,7 @@ def test_a_link_ends(link, client, ending):
 
 
 def test_a_new_link_replaces_the_old_one(link, admin, client):
-    new = link_on(admin.post(f"/people/{User.objects.get(username='dana').pk}/invite/", follow=True))
+    new = link_on(admin.post(f"/people/{User.objects.get(username='temp').pk}/invite/", follow=True))
     assert [client.get(each).status_code for each in (link, new, new[:-1])] == [404, 200, 404]
 
 

@@ -152,7 +152,7 @@ def test_a_repeated_form_shows_the_one_token_that_it_made_but_not_for_long(oncal
 
 
 def test_adding_a_person_twice_with_one_form_says_once_that_she_is_added(admin):
-    form = {"username": "ana", "role": "viewer", "key": "first", **twice(PASSWORD)}
+    form = {"username": "dev1", "role": "viewer", "key": "first", **twice(PASSWORD)}
     admin.post("/people/", form)
     assert admin.post("/people/", form, follow=True).text.count("The person is added") == 1
     assert "The person is added" not in admin.get("/people/").text

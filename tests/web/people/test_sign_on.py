@@ -40,7 +40,7 @@ def provider(running_provider, settings):
 @pytest.fixture
 def sign_on(provider):
     def run(subject="1", next_page="/", **claims):
-        provider.set_claims(subject, **{"preferred_username": "dana", **claims})
+        provider.set_claims(subject, **{"preferred_username": "temp", **claims})
         client = Client()
         client.reply = client.get(provider.authorize(start(client, next_page), sub=subject))
         return client
@@ -57,24 +57,24 @@ def call(token):
 
 
 def test_someone_new_is_told_that_they_have_no_access_until_an_admin_gives_it(sign_on):
-    dana = sign_on()
+    temp = sign_on()
     for address in ("/", "/sessions/", "/audit/", "/account/", "/alerts/waiting/"):
-        reply = dana.get(address)
+        reply = temp.get(address)
         assert (reply.status_code, "You have no access" in reply.text) == (403, True)
-    assert dana.post("/account/tokens/").status_code == 403
-    assert dana.get("/api/v1/openapi.json").status_code == 401
+    assert temp.post("/account/tokens/").status_code == 403
+    assert temp.get("/api/v1/openapi.json").status_code == 401
 
-    people.change_role(COMMAND_LINE, "sso:dana", "viewer")
-    assert dana.get("/").status_code == 200
+    people.change_role(COMMAND_LINE, "sso:temp", "viewer")
+    assert temp.get("/").status_code == 200
     assert sign_on().get("/").status_code == 200
 
 
 def test_a_role_follows_the_claim_in_other_logins_and_in_tokens(sign_on):
     first = sign_on(groups=["on-call", "platform"])
-    token = people.add_token(COMMAND_LINE, "sso:dana")
+    token = people.add_token(COMMAND_LINE, "sso:temp")
     assert first.get("/people/").status_code == 200
     with pytest.raises(ActionError, match="Change it there"):
-        people.change_role(COMMAND_LINE, "sso:dana", "viewer")
+        people.change_role(COMMAND_LINE, "sso:temp", "viewer")
 
     sign_on(groups="on-call")
     assert (first.get("/people/").status_code, people.token_actor(token).role) == (403, "approver")
@@ -93,7 +93,7 @@ def test_mapped_groups_follow_the_claim_and_others_are_left_alone(sign_on, setti
     assert {group.name for group in groups.all()} == {"dba", "by hand"}
     sign_on(groups=["releases"])
     assert {group.name for group in groups.all()} == {"release", "by hand"}
-    assert AuditEntry.objects.latest("number").details == {"person": "sso:dana", "joined": ["release"], "left": ["dba"]}
+    assert AuditEntry.objects.latest("number").details == {"person": "sso:temp", "joined": ["release"], "left": ["dba"]}
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_a_claim_is_found_by_its_path_or_by_a_name_with_dots(sign_on, settings, 
 
 def test_logins_and_tokens_end_when_the_provider_has_not_vouched_for_a_while(sign_on):
     assert sign_on(groups=["on-call"]).session.get_expiry_age() <= 12 * 3600
-    token = people.add_token(COMMAND_LINE, "sso:dana")
+    token = people.add_token(COMMAND_LINE, "sso:temp")
     User.objects.update(last_login=timezone.now() - timedelta(days=31))
     assert "has not signed in for 30 days" in call(token).text
     sign_on(groups=["on-call"])
@@ -116,19 +116,19 @@ def test_logins_and_tokens_end_when_the_provider_has_not_vouched_for_a_while(sig
 
 
 def test_people_are_known_by_subject_and_never_by_name_or_email(sign_on):
-    people.add_user(COMMAND_LINE, "dana", "admin", PASSWORD)
+    people.add_user(COMMAND_LINE, "temp", "admin", PASSWORD)
     sign_on("1")
     sign_on("1", preferred_username="renamed")
-    sign_on("2", preferred_username="Dana", email="boss@example.com")
+    sign_on("2", preferred_username="Temp", email="boss@example.com")
     sign_on("3", email="boss@example.com", email_verified=True)
-    people.remove(COMMAND_LINE, "sso:dana")
+    people.remove(COMMAND_LINE, "sso:temp")
     sign_on("4")
     sign_on("5", preferred_username="a b\u202e")
     assert dict(User.objects.values_list("subject", "username")) == {
-        "": "dana",
-        "2": "sso:Dana-2",
+        "": "temp",
+        "2": "sso:Temp-2",
         "3": "sso:boss@example.com",
-        "4": "sso:dana-3",
+        "4": "sso:temp-3",
         "5": "sso:a-b-",
     }
 
@@ -139,11 +139,11 @@ def test_the_same_subject_at_another_issuer_is_someone_else(sign_on):
 
 
 def test_a_disabled_person_stays_out_and_nobody_gets_a_password(sign_on):
-    dana = sign_on(groups=["on-call"])
-    assert dana.post("/account/password/", {"password1": PASSWORD, "password2": PASSWORD}).status_code == 422
+    temp = sign_on(groups=["on-call"])
+    assert temp.post("/account/password/", {"password1": PASSWORD, "password2": PASSWORD}).status_code == 422
     with pytest.raises(ActionError, match="has no password"):
-        people.set_password(COMMAND_LINE, "sso:dana", PASSWORD)
-    people.disable(COMMAND_LINE, "sso:dana")
+        people.set_password(COMMAND_LINE, "sso:temp", PASSWORD)
+    people.disable(COMMAND_LINE, "sso:temp")
     assert "is disabled" in sign_on(groups=["on-call"]).reply.text
 
 
@@ -242,4 +242,4 @@ def test_a_mapping_finds_its_group_in_any_case(sign_on, settings):
     settings.THREADBOARD_OIDC_GROUPS = [("DBA", "databases")]
     Group.objects.create(name="dba")
     sign_on(groups=["databases"])
-    assert list(Group.objects.values_list("name", "members__username")) == [("dba", "sso:dana")]
+    assert list(Group.objects.values_list("name", "members__username")) == [("dba", "sso:temp")]

@@ -27,7 +27,7 @@ async def csv_rows(response):
 def test_one_query_says_who_changed_a_file_and_who_allowed_it(viewer, api):
     ids = store_history()
     page = viewer.get("/calls/", {"q": "config/prod.yaml", "writes": 1}).text
-    assert re.search("edit config/prod.yaml reviewer Fix the build Done .* Allowed by alice", words(page))
+    assert re.search("edit config/prod.yaml reviewer Fix the build Done .* Allowed by admin1", words(page))
     assert viewer.get(link(page, "edit <code>")).status_code == 200
     [row] = api.rows("/calls", q="config/prod.yaml", writes=1)
     assert row.pop("at").startswith("2026-03-02T09:")
@@ -41,7 +41,7 @@ def test_one_query_says_who_changed_a_file_and_who_allowed_it(viewer, api):
         "writes": True,
         "outcome": "ok",
         "seconds": 0.001,
-        "decided_by": {"type": "user", "name": "alice"},
+        "decided_by": {"type": "user", "name": "admin1"},
     }
 
 
@@ -53,7 +53,7 @@ def test_the_page_its_csv_and_the_json_filter_alike(viewer, api):
         ({"tool": "\0"}, ""),
         ({"outcome": "denied"}, "denied refused"),
         ({"agent": "reviewer"}, "edit"),
-        ({"decider": "alice"}, "denied edit"),
+        ({"decider": "admin1"}, "denied edit"),
         ({"writes": 1, "outcome": "ok"}, "edit"),
         ({"session_id": S, "writes": 1, "outcome": "ok"}, "edit"),
         ({"session_id": S, "tool": "\0"}, ""),
