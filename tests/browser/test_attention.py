@@ -29,3 +29,14 @@ def test_a_row_that_grows_keeps_its_typed_note_and_its_report(sim, page, session
     expect(row).to_have_count(0)
     expect(page.locator("#attention-handled")).to_contain_text("Rotating the token")
     expect(page.get_by_text("Nothing waits for you")).to_be_visible()
+
+
+def test_the_queue_links_to_the_section_while_cards_stand_above_it(sim, page, session_id):
+    link = visit(page, "/").get_by_role("link", name="See what else needs attention")
+    sim.ask(session_id)
+    expect(page.locator("#queue li")).to_have_count(1)
+    expect(link).to_be_hidden()
+    fail(sim, failed := sim.create_session())
+    expect(link).to_be_visible()
+    sim.delete_session(failed)
+    expect(link).to_be_hidden()
