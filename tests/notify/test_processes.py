@@ -1,10 +1,15 @@
+import time
+
 import pytest
 
 from dashboard.simulator import Simulator, SimulatorServer
 from tests.notify.receiver import SECRET, Receiver
 from tests.support.deployment import Deployment
+from tests.support.groups import reserve_bash_for_two
 from tests.support.server import Server
 from tests.support.waiting import until
+
+ESCALATE_AFTER = 4
 
 
 @pytest.mark.slow
@@ -57,3 +62,24 @@ def test_a_session_that_fails_alerts_and_is_resolved_when_it_runs_again(tmp_path
         until(lambda: receiver.naming(f"/sessions/{session_id}/"), 60)
         sim.emit(session_id, {"type": "session.status_running"})
         until(lambda: receiver.naming("Resolved: Session “Assess the database driver upgrade” failed."), 60)
+
+
+@pytest.mark.slow
+def test_a_groups_alert_reaches_its_destination_and_later_the_general_one(tmp_path, receiver):
+    sim = Simulator(pace=0)
+    with SimulatorServer(sim) as api, Receiver() as group_receiver:
+        settings = {
+            "THREADBOARD_NOTIFY_URLS": receiver.url,
+            "THREADBOARD_NOTIFY_GROUP_URLS": f"dba={group_receiver.url}",
+            "THREADBOARD_NOTIFY_AFTER": 0,
+            "THREADBOARD_NOTIFY_ESCALATE_AFTER": ESCALATE_AFTER,
+            "THREADBOARD_NOTIFY_BLIND_AFTER": 600,
+        }
+        with Server(tmp_path, ANTHROPIC_BASE_URL=api.url, ANTHROPIC_API_KEY="sim-key", **settings) as server:
+            reserve_bash_for_two(server)
+            session_id = sim.create_session("Migrate the database")
+            asked_at = time.monotonic()
+            call_id = sim.ask(session_id)
+            until(lambda: receiver.naming(call_id), 60)
+            assert time.monotonic() - asked_at >= ESCALATE_AFTER
+            assert [len(each.naming(call_id)) for each in (group_receiver, receiver)] == [1, 1]

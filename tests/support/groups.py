@@ -22,3 +22,13 @@ def team(db):
 def require_approvals(**changes):
     terms = {"tool": "bash", "input": {"command": "git push*"}, "group": "dba", "approvals": 2} | changes
     return rules.create(COMMAND_LINE, rules.Draft("Pushes", "ask", **terms))
+
+
+def reserve_bash_for_two(server):
+    """On a real server, bash then needs the approvals of both `ana` and `ben`."""
+    server.add_user("ana", role="admin")
+    server.add_user("ben")
+    with server.api("ana") as api:
+        api.post("/groups", json={"name": "dba", "members": ["ana", "ben"]}).raise_for_status()
+        rule = {"name": "Production", "action": "ask", "tool": "bash", "group": "dba", "approvals": 2}
+        api.post("/rules", json=rule).raise_for_status()
