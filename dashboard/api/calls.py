@@ -9,6 +9,7 @@ from dashboard.actions.errors import Invalid
 from dashboard.api.common.paging import Page, Paging, page_of
 from dashboard.api.common.responses import Problem, to_json
 from dashboard.api.common.scope import ScopeQuery
+from dashboard.store.calls import progress
 from dashboard.store.calls.listing import Selection, check_text
 from dashboard.store.days import DaysQuery
 from dashboard.store.models import CallOutcome, ToolCall
@@ -29,6 +30,11 @@ class Call:
     at: datetime | None
     seconds: float | None
     decided_by: dict[str, str] | None
+
+
+class CallPage(Page[Call]):
+    sessions_behind: int = Field(description="Sessions, of all that are stored, whose calls may be missing or stale.")
+    rebuilding: bool = Field(description="Older calls may be missing too, as after an upgrade.")
 
 
 class CallQuery(Paging, ScopeQuery, DaysQuery):
@@ -58,10 +64,14 @@ class CallQuery(Paging, ScopeQuery, DaysQuery):
         )
 
 
-@router.get("/calls", response={200: Page[Call], 422: Problem})
+@router.get("/calls", response={200: CallPage, 422: Problem})
 def list_calls(request: HttpRequest, query: Query[CallQuery]) -> HttpResponse:
     """The tool calls of all sessions, newest first. A call is listed about a second after it is stored."""
-    return page_of(query.selection().calls(), "-position", query, _as_json)
+    behind = progress.behind()  # First, so that no call is missing without a word.
+    calls = query.selection().calls()
+    return page_of(
+        calls, "-position", query, _as_json, sessions_behind=behind.sessions, rebuilding=behind.rebuilding > 0
+    )
 
 
 def _as_json(call: ToolCall) -> str:

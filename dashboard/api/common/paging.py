@@ -29,8 +29,13 @@ class Page(Schema, Generic[T]):
     next_page: str | None
 
 
-def page_of(rows: QuerySet[M, M], order: str, paging: Paging, as_json: Callable[[M], str]) -> HttpResponse:
-    """Orders by one field, descending if it starts with a minus, and then by the primary key."""
+def page_of(
+    rows: QuerySet[M, M], order: str, paging: Paging, as_json: Callable[[M], str], **fields: object
+) -> HttpResponse:
+    """Orders by one field, descending if it starts with a minus, and then by the primary key.
+
+    `fields` stand next to `data` in the answer.
+    """
     field = order.removeprefix("-")
     tie_break, beyond = ("pk", "gt") if order == field else ("-pk", "lt")
     signer = signing.Signer(salt=f"page:{rows.model.__name__}:{order}", sep=".")
@@ -49,7 +54,8 @@ def page_of(rows: QuerySet[M, M], order: str, paging: Paging, as_json: Callable[
         items.append(as_json(row))
         size += len(items[-1])
         last = [str(getattr(row, field)), row.pk]
-    return HttpResponse(f'{{"data":[{",".join(items)}],"next_page":{to_json(next_page)}}}', "application/json")
+    rest = ",".join(f'"{name}":{to_json(value)}' for name, value in {"next_page": next_page, **fields}.items())
+    return HttpResponse(f'{{"data":[{",".join(items)}],{rest}}}', "application/json")
 
 
 def _read_cursor(signer: signing.Signer, page: str) -> Any:

@@ -105,6 +105,21 @@ def test_the_page_says_when_it_is_behind(viewer):
     assert viewer.get("/calls/export.csv").status_code == 503
 
 
+def test_the_json_says_when_calls_may_be_missing(api):
+    def answer():
+        page = api.get("/calls").json()
+        return len(page["data"]), page["sessions_behind"], page["rebuilding"]
+
+    store(S, call())
+    assert answer() == (0, 1, False)
+    settle()
+    assert answer() == (1, 0, False)
+    progress.ask_for_rebuild()
+    assert answer() == (1, 1, True)
+    settle()
+    assert answer() == (1, 0, False)
+
+
 def test_the_table_belongs_to_the_section_of_sessions(viewer):
     assert re.search(r'href="/sessions/"\s+aria-current', viewer.get("/calls/").text)
 
