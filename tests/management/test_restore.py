@@ -1,5 +1,6 @@
 """What a backup brings back does nothing until an admin has reviewed it."""
 
+import re
 import shutil
 import subprocess
 
@@ -87,7 +88,7 @@ def test_a_refused_review_changes_nothing(db):
     assert finish(signed_in("approver")).status_code == 403
     assert finish(admin, revoke=404).status_code == 422
     refused = finish(admin, turn_off=allowing.pk, disable=User.objects.get(username="admin").pk)
-    assert ("last active admin" in refused.text, refused.text.count(" checked")) == (True, 2)
+    assert ("last active admin" in refused.text, len(re.findall("<input[^>]* checked", refused.text))) == (True, 2)
     rules.suspend_allow_rules(ReviewCause.WORKSPACE)
     assert "has changed since you opened it" in finish(admin, version=seen).text
     assert Rule.objects.filter(is_on=True, is_suspended=True).exists()
