@@ -1,4 +1,4 @@
-"""Shows one masked credential to an approver or an admin."""
+"""Shows masked credentials to an approver or an admin."""
 
 import re
 
@@ -10,6 +10,7 @@ from dashboard.store.audit import Actor
 from dashboard.store.database.transactions import writing
 from dashboard.store.models import AuditEntry, Event, ToolRequest
 from dashboard.trace.decoding import decode
+from dashboard.trace.secrets import secrets_in
 
 _PLACE = re.compile(r"([era])([0-9]{1,18})n([0-9]{1,9})")
 _SOURCES = {
@@ -30,6 +31,15 @@ def reveal(actor: Actor, place: str) -> str:
     with writing():
         audit.record(actor, "secret.revealed", session_id=row[0], kind=secret.kind, call=row[1])
     return secret.value
+
+
+def record_prefilled(actor: Actor, session_id: str, text: str) -> None:
+    """Audits the credentials in a session's text that a form is about to show unmasked."""
+    require(actor, Permission.REVEAL)
+    if kinds := {secret.kind for secret in secrets_in(text)}:
+        with writing():
+            for kind in sorted(kinds):
+                audit.record(actor, "secret.revealed", session_id=session_id, kind=kind, call="")
 
 
 def event_at(place: str) -> tuple[str, str] | None:

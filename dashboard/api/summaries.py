@@ -1,9 +1,11 @@
 from dataclasses import dataclass
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from ninja import Router
 
+from dashboard.actions.permissions import Permission, may
 from dashboard.actions.remote.steering import find_session
+from dashboard.api.common.auth import TokenRequest
 from dashboard.api.common.responses import Problem, respond
 from dashboard.store.summary import delegations
 from dashboard.store.summary.quotes import Quote
@@ -58,9 +60,9 @@ class Summary:
 
 
 @router.get("/sessions/{session_id}/summary", response={200: Summary, 404: Problem})
-def get_summary(request: HttpRequest, session_id: str) -> HttpResponse:
+def get_summary(request: TokenRequest, session_id: str) -> HttpResponse:
     """Derived from the stored events. `gaps` says what the log lacks, and which lists are cut short."""
-    summary = summary_of(find_session(session_id))
+    summary = summary_of(find_session(session_id), exact=may(request.auth, Permission.REVEAL))
     error = summary.first_error
     shape = Summary(
         task=_text(summary.task),

@@ -49,6 +49,7 @@ TABLE = [
     (decisions.decide, {"rule", "deadline", *APPROVERS}, ["sesn_1", "call_1", "deny"]),
     (decisions.answer, {"deadline", *APPROVERS}, ["sesn_1", "call_1", "Shipped"]),
     (revealing.reveal, APPROVERS, ["e1n0"]),
+    (revealing.record_prefilled, APPROVERS, ["sesn_1", "Tidy up"]),
     (decisions.withdraw, APPROVERS, ["sesn_1", "call_1"]),
     (decisions.hold, APPROVERS, ["sesn_1", "call_1", "Asking"]),
     (decisions.release, APPROVERS, ["sesn_1", "call_1"]),

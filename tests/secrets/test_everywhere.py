@@ -139,7 +139,9 @@ def test_no_address_shows_a_credential_but_the_exact_downloads_of_an_approver(db
     if role != "viewer":
         for route in ("api/v1/sessions", "api/v1/requests", "api/v1/calls", "api/v1/audit", "audit/export.jsonl"):
             assert TOKEN in answers[f"/{route}?"]
-        assert "⟦" not in str(json.loads(answers["/sessions/sesn_1/export.json?"]))
+        for route in ("sessions/sesn_1/export.json", "api/v1/sessions/sesn_1/summary"):
+            assert TOKEN in answers[f"/{route}?"]
+            assert "⟦" not in str(json.loads(answers[f"/{route}?"]))
 
 
 @pytest.mark.parametrize("role", ["viewer", "approver"])

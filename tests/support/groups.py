@@ -25,10 +25,10 @@ def require_approvals(**changes):
 
 
 def reserve_bash_for_two(server):
-    """On a real server, bash then needs the approvals of both `ana` and `ben`."""
-    server.add_user("ana", role="admin")
-    server.add_user("ben")
-    with server.api("ana") as api:
-        api.post("/groups", json={"name": "dba", "members": ["ana", "ben"]}).raise_for_status()
+    """On a real server, bash then needs the approvals of both `dev1` and `dev2`."""
+    server.add_user("dev1", role="admin")
+    server.add_user("dev2")
+    with server.api("dev1") as api:
+        api.post("/groups", json={"name": "dba", "members": ["dev1", "dev2"]}).raise_for_status()
         rule = {"name": "Production", "action": "ask", "tool": "bash", "group": "dba", "approvals": 2}
         api.post("/rules", json=rule).raise_for_status()

@@ -145,11 +145,15 @@ def _load(keys: Sequence[tuple[Any, ...]]) -> dict[str, Latest]:
 
 def read_start(raw: str) -> Json:
     """The fields that begin within `raw`, which may be cut off. Credentials are masked."""
+    return mask(read_exact_start(raw))
+
+
+def read_exact_start(raw: str) -> Json:
     try:
         if len(raw) < MAX_READ_LENGTH:
-            return mask(mapping(decode(raw)))
+            return mapping(decode(raw))
         # The last word goes, since a credential that is cut short has no known shape.
         whole_words = raw[: max(raw.rfind(" "), len(raw) - _MAX_CUT_WORD)]
-        return mask(mapping(from_json(whole_words, allow_partial="trailing-strings")))
+        return mapping(from_json(whole_words, allow_partial="trailing-strings"))
     except ValueError:  # The partial parser refuses lone surrogates and deep nesting.
         return {}

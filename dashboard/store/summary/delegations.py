@@ -44,7 +44,9 @@ class _Exchange:
         return None if self.end is None else max(0, self.end - self.start)
 
 
-def delegations_of(session: Session, threads: Sequence[Thread]) -> tuple[list[Delegation], bool]:
+def delegations_of(
+    session: Session, threads: Sequence[Thread], *, exact: bool = False
+) -> tuple[list[Delegation], bool]:
     """In the order in which they began, and whether there are more."""
     children = {thread.thread_id: thread for thread in threads if thread.is_child}
     if not children:
@@ -58,7 +60,9 @@ def delegations_of(session: Session, threads: Sequence[Thread]) -> tuple[list[De
         for exchange, cost in zip(exchanges, _shares(costs.get(thread_id), exchanges), strict=True)
     ]
     listed = sorted(found, key=lambda each: each[0].start)[:MAX_DELEGATIONS]
-    quotes = quotes_of([number for each, _, _ in listed for number in (each.asked, each.returned) if number])
+    quotes = quotes_of(
+        [number for each, _, _ in listed for number in (each.asked, each.returned) if number], exact=exact
+    )
     delegations = [
         Delegation(
             each.thread,

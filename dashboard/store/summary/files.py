@@ -29,7 +29,7 @@ class ChangedFile:
         return Event.objects.filter(pk__in=self.calls).order_by("position", "pk").iterator(EVENTS_AT_ONCE)
 
 
-def files_of(session: Session) -> tuple[list[ChangedFile], bool]:
+def files_of(session: Session, *, exact: bool = False) -> tuple[list[ChangedFile], bool]:
     """In the order of their first change, and whether there are more changes than were counted."""
     # Not by category, or SQLite may take that index and read all of the session's results.
     succeeded = session.events.filter(call_id=OuterRef("call_id"), type__endswith="tool_result", is_error=False)
@@ -41,7 +41,8 @@ def files_of(session: Session) -> tuple[list[ChangedFile], bool]:
         if has_more := count > MAX_CHANGES:
             continue
         given = mapping(decode(raw).get("input"))
-        path = mask(label(given.get("file_path") or given.get("path"))) or "(path not stored)"
+        path = label(given.get("file_path") or given.get("path")) or "(path not stored)"
+        path = path if exact else mask(path)
         file = files.setdefault(path, ChangedFile(path, event_id))
         signs = [line[0] for line in signed_lines(*texts_of(given))]
         file.added += signs.count("+")

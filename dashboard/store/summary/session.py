@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from django.db.models import Exists, OuterRef
 from django.template.defaultfilters import pluralize
@@ -55,17 +56,19 @@ class Summary:
         return "Final answer" if self.outcome is State.FINISHED else "Last message"
 
 
-def summary_of(session: Session) -> Summary:
+def summary_of(session: Session, *, exact: bool = False) -> Summary:
+    """`exact` leaves the credentials in its messages, errors and paths unmasked."""
+    quote = partial(first_quote, exact=exact)
     threads = list(session.threads.defer("raw").order_by("pk"))
     oldest_first = session.events.filter(log=PRIMARY).order_by("position", "pk")
     newest_first = oldest_first.reverse()
-    task = first_quote(oldest_first.filter(category=Category.MESSAGE, type__in=("user.message", OUTCOME_DEFINED)))
+    task = quote(oldest_first.filter(category=Category.MESSAGE, type__in=("user.message", OUTCOME_DEFINED)))
     endings = newest_first.filter(category=Category.STATUS, type__in=_ENDINGS)
     outcome = _outcome(session, threads)
-    first_error = first_quote(errors_of(session.pk))
+    first_error = quote(errors_of(session.pk))
     failed_call = session.events.filter(event_id=first_error.call_id if first_error else "").order_by("is_copy")
-    delegations, more_delegations = delegations_of(session, threads)
-    files, more_files = files_of(session)
+    delegations, more_delegations = delegations_of(session, threads, exact=exact)
+    files, more_files = files_of(session, exact=exact)
     denials, more_denials = denials_of(session)
     limits = {
         "The log has no task: its start may be missing.": not task,
@@ -77,12 +80,12 @@ def summary_of(session: Session) -> Summary:
         session,
         task,
         outcome,
-        ending=first_quote(endings) if _has_ended(session) else None,
-        last_error=first_quote(newest_first.filter(category=Category.ERROR)) if outcome is State.FAILED else None,
-        answer=first_quote(newest_first.filter(COORDINATOR_MESSAGES)),
+        ending=quote(endings) if _has_ended(session) else None,
+        last_error=quote(newest_first.filter(category=Category.ERROR)) if outcome is State.FAILED else None,
+        answer=quote(newest_first.filter(COORDINATOR_MESSAGES)),
         delegations=delegations,
         first_error=first_error,
-        failed_call=first_quote(failed_call) if first_error and first_error.call_id else None,
+        failed_call=quote(failed_call) if first_error and first_error.call_id else None,
         files=files,
         denials=denials,
         waits=waits_of(session),

@@ -264,7 +264,7 @@ class Card:
         if self.form and self.form.errors:
             return self.form.data.get("reason") or self.form.data.get("text", "")
         if self.is_pending and self.can_decide and self.wants_result and self.request.approvals:
-            return self.request.approvals[-1].text
+            return mask(self.request.approvals[-1].text)
         decision = self.request.decision if self.is_pending and self.can_decide else {}
         return text_of(decision.get("deny_message") or decision.get("content"))
 

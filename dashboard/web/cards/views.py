@@ -21,6 +21,7 @@ from dashboard.trace.steering import RUNS_GO_ON
 from dashboard.web.cards.cards import Card, cards_of
 from dashboard.web.cards.forms import AllowForm, DecisionForm, HoldForm, ReasonForm, ReleaseForm, ResultForm
 from dashboard.web.cards.offers import render_offer, scopes_for
+from dashboard.web.cards.proposals import meant_result
 from dashboard.web.common.forms import ActionForm
 from dashboard.web.common.lookup import session_or_404
 from dashboard.web.common.request import PageRequest
@@ -116,7 +117,8 @@ def answer(request: PageRequest, session_id: str, call_id: str) -> HttpResponse:
     form = ResultForm(request.POST)
 
     def act(actor: Actor) -> None:
-        decisions.answer(actor, session_id, call_id, form.cleaned_data["text"], form.cleaned_data["result"] == "error")
+        text = meant_result(session_id, call_id, form.cleaned_data["text"])
+        decisions.answer(actor, session_id, call_id, text, form.cleaned_data["result"] == "error")
 
     return _submit(request, session_id, call_id, form, act, Kind.RESULT)
 

@@ -4,6 +4,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
+from dashboard.actions import revealing
 from dashboard.actions.permissions import Permission, may, require
 from dashboard.actions.remote import agents, starting, writes
 from dashboard.store.audit import Actor
@@ -22,7 +23,10 @@ def start_session(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.STEER)
     initial = {"agent": request.GET.get("agent")}
     if earlier_id := request.GET.get("rerun_of"):
-        initial = run_again.initial(get_object_or_404(Session, pk=label(earlier_id)))
+        earlier = get_object_or_404(Session, pk=label(earlier_id))
+        initial = run_again.initial(earlier)
+        if not request.POST:
+            revealing.record_prefilled(Actor.person(request.user), earlier.pk, initial["message"] or "")
     form = SessionForm(request.POST or None, initial=initial)
 
     def start() -> str:

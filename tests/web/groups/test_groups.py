@@ -9,8 +9,9 @@ from dashboard.actions.access import people
 from dashboard.actions.errors import Invalid
 from dashboard.actions.rules import Draft
 from dashboard.automation.authoring import comparing, files
-from dashboard.store.models import Group, Rule, ToolRequest, User
-from tests.support.events import ask, store
+from dashboard.store.models import AuditEntry, Group, Rule, ToolRequest, User
+from tests.support.credentials import github_token
+from tests.support.events import ask, custom_call, store
 from tests.support.groups import PUSH, S, require_approvals, team
 from tests.web.reading import words
 
@@ -150,3 +151,23 @@ def test_a_file_keeps_the_requirement(team):
     for line in ("approvals: two", "group: none"):
         with pytest.raises(Invalid, match="Line 1"):
             comparing.changes_for([], files.load(f"rules: [{{name: a, action: ask, tool: b, {line}}}]".encode()))
+
+
+def test_a_proposed_result_is_shown_masked_and_sent_exact(team):
+    require_approvals(tool="*", input={})
+    store(S, waiting := custom_call())
+    page, dev2, token = f"/sessions/{S}/requests/{waiting['id']}/", browser_of("dev2"), github_token()
+    browser_of("dev1").post(f"{page}result/", {"result": "ok", "text": f"Use\r\n{token}", "key": "1"})
+    shown = dev2.get(page).text
+    assert token not in shown
+    assert ">Use\n⟦GitHub token⟧</textarea>" in shown
+    entry = AuditEntry.objects.get(action="request.approval_added")
+    [place] = set(re.findall(r'data-secret="(\w+)"', dev2.get(f"/audit/{entry.number}/").text))
+    assert dev2.post(f"/secrets/{place}/reveal/").text == token
+
+    edited = dev2.post(f"{page}result/", {"result": "ok", "text": "Try ⟦GitHub token⟧", "key": "2"})
+    assert (edited.status_code, ToolRequest.objects.get().approved_by) == (422, ["dev1"])
+    for _ in range(2):
+        sent = dev2.post(f"{page}result/", {"result": "ok", "text": "Use\r\n⟦GitHub token⟧", "key": "3"})
+        assert sent.status_code == 302
+    assert ToolRequest.objects.get().decision["content"] == [{"type": "text", "text": f"Use\n{token}"}]

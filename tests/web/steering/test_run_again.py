@@ -2,9 +2,10 @@ import httpx
 import pytest
 
 from dashboard.actions.remote.gateway import configured_connection
-from dashboard.store.models import Session
+from dashboard.store.models import AuditEntry, Session
 from tests.store.archive.files import load
-from tests.support.events import message, session_object
+from tests.support.credentials import github_token
+from tests.support.events import message, session_object, store
 from tests.support.waiting import until
 from tests.web.steering.wire import posts
 
@@ -52,6 +53,14 @@ def test_it_starts_one_like_session_and_links_the_two(rig, approver, earlier):
     assert again == {name: value for name, value in original.items() if name != "resources"}
     assert f'href="/sessions/{earlier}/">Earlier run' in approver.get(first.url).text
     assert f'href="{first.url}">Run again' in approver.get(f"/sessions/{earlier}/").text
+
+
+def test_a_credential_in_the_first_message_is_audited_as_revealed(rig, approver):
+    store("sesn_plain", message("Tidy up", "user.message"))
+    store("sesn_secret", message(task := f"Push with {github_token()}", "user.message"))
+    assert [opened(approver, each)[1]["message"] for each in ("sesn_plain", "sesn_secret")] == ["Tidy up", task]
+    [entry] = AuditEntry.objects.filter(action="secret.revealed")
+    assert (entry.actor_name, entry.session_id, entry.details["kind"]) == ("approver", "sesn_secret", "GitHub token")
 
 
 def test_an_archived_agent_is_named_and_another_gets_no_vaults(rig, approver, post, choice, earlier):
