@@ -39,7 +39,7 @@ class Piece:
     is_match: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # Each keeps its own sample of the index, which an equal one must not inherit.
 class Query:
     """Typed text, in which only quotes are special. An event matches if it has all of the `terms`."""
 
