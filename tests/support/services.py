@@ -77,7 +77,9 @@ class Postgres(Service):
         subprocess.run(command, cwd=self.folder, check=True, capture_output=True, **self.run_as)
 
     def command(self):
-        return [program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
+        # A shutdown waits this long for a client that was paused while it connected. The default is a minute.
+        timeout = "--authentication_timeout=10"
+        return [program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", "", timeout]
 
     def answers(self):
         try:
