@@ -46,12 +46,15 @@ function reveal() {
   const scope = document.getElementById(unrevealed);
   if (!scope || !pattern()) return;
   const parts = scope.matches(".body") ? [scope] : [...scope.querySelectorAll(".row-content")];
-  const [range] = parts.flatMap((part) => rangesIn(part, pattern()));
+  const range = parts.flatMap((part) => rangesIn(part, pattern())).find(canBeShown);
   if (range) return guardingButtons(() => scrollToRange(range));
   if (scope.querySelector(".htmx-request")) return;
   const next = scope.querySelector(".loading") ?? scope.querySelector('.more[hx-get$="?whole"]');
   if (next) htmx.trigger(next, next.matches(".loading") ? "intersect" : "click");
 }
+
+// An open call hides the line of its result that it shows while closed.
+const canBeShown = ({ endContainer: { parentElement: at } }) => at.closest("details:not([open])") || at.checkVisibility();
 
 function scrollToRange(range) {
   for (let outer = range.endContainer.parentElement; outer !== trace; outer = outer.parentElement) {
