@@ -92,10 +92,7 @@ def approve_and_allow(request: PageRequest, session_id: str, call_id: str) -> Ht
             raise Conflict(f"{refusal} No rule was saved.") from None
         messages.success(request, "Rule saved." if len(drafts) == 1 else f"{len(drafts)} rules saved.")
 
-    response = _submit(request, session_id, call_id, form, act, Kind.CONFIRMATION)
-    if form.errors and request.htmx:  # The open dialog may cover the card's own notice.
-        messages.error(request, form.refusal)
-    return response
+    return _with_refusal_as_message(request, form, _submit(request, session_id, call_id, form, act, Kind.CONFIRMATION))
 
 
 @require_POST
@@ -138,10 +135,7 @@ def hold(request: PageRequest, session_id: str, call_id: str) -> HttpResponse:
     def act(actor: Actor) -> None:
         decisions.hold(actor, session_id, call_id, form.cleaned_data["note"])
 
-    response = _submit(request, session_id, call_id, form, act)
-    if form.errors and request.htmx:  # The open dialog may cover the card's own notice.
-        messages.error(request, form.refusal)
-    return response
+    return _with_refusal_as_message(request, form, _submit(request, session_id, call_id, form, act))
 
 
 @require_POST
@@ -153,6 +147,13 @@ def release(request: PageRequest, session_id: str, call_id: str) -> HttpResponse
         decisions.release(actor, session_id, call_id, form.cleaned_data["holder"])
 
     return _submit(request, session_id, call_id, form, act)
+
+
+def _with_refusal_as_message(request: PageRequest, form: ActionForm, response: HttpResponse) -> HttpResponse:
+    """For a form in the card's dialog, which may cover the card's own notice."""
+    if form.errors and request.htmx:
+        messages.error(request, form.refusal)
+    return response
 
 
 def _submit(
