@@ -2,7 +2,8 @@ from django.urls import URLResolver, include, path
 from django.urls.resolvers import RoutePattern
 
 from dashboard.api import webhooks
-from dashboard.web.common import error_pages, health, metrics
+from dashboard.web.common import error_pages
+from dashboard.web.monitoring import health, metrics
 
 
 class _ImportedOnFirstRequest(URLResolver):

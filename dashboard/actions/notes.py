@@ -8,7 +8,7 @@ from dashboard.store.archive import retention
 from dashboard.store.audit import Actor
 from dashboard.store.database.revisions import revising
 from dashboard.store.models import SessionNote
-from dashboard.store.models.notes import MAX_NOTE_LENGTH, MAX_NOTES
+from dashboard.store.models.handover import MAX_NOTE_LENGTH, MAX_NOTES
 
 
 def add(actor: Actor, session_id: str, text: str, event_id: str = "") -> SessionNote:

@@ -20,8 +20,8 @@ from dashboard.store.database.revisions import revising
 from dashboard.store.database.transactions import announce, writing
 from dashboard.store.models import Group, PendingReview, Policy, ReviewCause, Rule, RuleAction, Session, ToolRequest
 from dashboard.trace.fields import Json, encode, storable
-from dashboard.trace.newlines import crlf_to_lf
 from dashboard.trace.status import State, Status
+from dashboard.trace.text.newlines import crlf_to_lf
 
 MAX_RULES = 200
 MAX_FIELDS = 20

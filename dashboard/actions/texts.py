@@ -1,7 +1,7 @@
 from dashboard.actions.errors import check_length
 from dashboard.actions.remote.gateway import redact_key
 from dashboard.trace.fields import storable
-from dashboard.trace.newlines import crlf_to_lf
+from dashboard.trace.text.newlines import crlf_to_lf
 
 
 def clean_text(text: str, name: str, limit: int) -> str:

@@ -7,9 +7,9 @@ from ninja import Query, Router
 
 from dashboard.actions import decisions
 from dashboard.actions.permissions import Permission
-from dashboard.api.commands import JudgedCommand, RequiredApprovals, commands_of
 from dashboard.api.common.auth import Bearer, TokenRequest
 from dashboard.api.common.inputs import StrictBody
+from dashboard.api.common.judgements import JudgedCommand, RequiredApprovals, commands_of
 from dashboard.api.common.paging import Page, Paging, page_of
 from dashboard.api.common.responses import Problem, respond, to_json
 from dashboard.api.common.scope import ScopeQuery

@@ -8,9 +8,9 @@ from ninja import Field, Query, Router
 from dashboard.actions import rules
 from dashboard.actions.errors import Invalid
 from dashboard.actions.permissions import Permission
-from dashboard.api.commands import JudgedCommand, RequiredApprovals, commands_of, required_by
 from dashboard.api.common.auth import Bearer, TokenRequest
 from dashboard.api.common.inputs import StrictBody
+from dashboard.api.common.judgements import JudgedCommand, RequiredApprovals, commands_of, required_by
 from dashboard.api.common.paging import BAD_PAGE, Page, Paging, page_of
 from dashboard.api.common.responses import Problem, respond, to_json
 from dashboard.automation.authoring import backtest, files

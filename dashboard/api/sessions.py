@@ -7,7 +7,9 @@ from ninja import Field, Query, Router
 from pydantic import BeforeValidator
 
 from dashboard.actions.errors import Invalid
+from dashboard.actions.permissions import Permission, may
 from dashboard.actions.remote.steering import find_session
+from dashboard.api.common.auth import TokenRequest
 from dashboard.api.common.paging import Page, Paging, page_of
 from dashboard.api.common.responses import Problem, respond, to_json
 from dashboard.api.common.scope import ScopeQuery
@@ -15,6 +17,9 @@ from dashboard.store import models, search
 from dashboard.store.days import DaysQuery
 from dashboard.store.search.query import Query as SearchQuery
 from dashboard.store.sessions.listing import Selection, Sort, read_states
+from dashboard.store.summary import delegations
+from dashboard.store.summary.quotes import Quote
+from dashboard.store.summary.session import summary_of
 from dashboard.trace.fields import label
 
 router = Router(tags=["sessions"])
@@ -125,3 +130,84 @@ def _thread_shape(thread: models.Thread, primary_id: str | None) -> Thread:
         waiting=thread.waiting,
         created_at=thread.created_at,
     )
+
+
+@dataclass
+class Delegation:
+    thread_id: str
+    agent_name: str
+    asked: str | None
+    returned: str | None
+    seconds: float | None
+    cost_cents: int | None
+    cost_is_estimate: bool
+
+
+@dataclass
+class FirstError:
+    event_id: str
+    call_id: str | None
+    text: str
+
+
+@dataclass
+class ChangedFile:
+    path: str
+    added: int
+    removed: int
+
+
+@dataclass
+class DeniedCall:
+    call_id: str
+    tool_name: str
+    verdict: str
+
+
+@dataclass
+class Summary:
+    task: str | None
+    outcome: str
+    answer: str | None
+    delegations: list[Delegation]
+    first_error: FirstError | None
+    files: list[ChangedFile]
+    denied: list[DeniedCall]
+    waited_seconds: float
+    gaps: list[str]
+
+
+@router.get("/sessions/{session_id}/summary", response={200: Summary, 404: Problem})
+def get_summary(request: TokenRequest, session_id: str) -> HttpResponse:
+    """Derived from the stored events. `gaps` says what the log lacks, and which lists are cut short."""
+    summary = summary_of(find_session(session_id), exact=may(request.auth, Permission.REVEAL))
+    error = summary.first_error
+    shape = Summary(
+        task=_text(summary.task),
+        outcome=summary.outcome,
+        answer=_text(summary.answer),
+        delegations=list(map(_delegation, summary.delegations)),
+        first_error=FirstError(error.event_id, error.call_id or None, error.text) if error else None,
+        files=[ChangedFile(file.path, file.added, file.removed) for file in summary.files],
+        denied=[DeniedCall(each.call.call_id, each.call.tool_name, each.verdict) for each in summary.denials],
+        waited_seconds=summary.waits.seconds if summary.waits else 0,
+        gaps=summary.gaps,
+    )
+    return respond(shape)
+
+
+def _delegation(delegation: delegations.Delegation) -> Delegation:
+    cost = delegation.cost
+    return Delegation(
+        thread_id=delegation.thread.thread_id,
+        agent_name=delegation.thread.agent_name,
+        asked=_text(delegation.asked),
+        returned=_text(delegation.returned),
+        seconds=delegation.seconds,
+        cost_cents=cost.cents if cost else None,
+        cost_is_estimate=cost.is_estimate if cost else False,
+    )
+
+
+def _text(quote: Quote | None) -> str | None:
+    return quote.text if quote else None

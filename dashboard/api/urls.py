@@ -25,7 +25,6 @@ from dashboard.api import (
     rules,
     sessions,
     steering,
-    summaries,
 )
 from dashboard.api.common import errors
 from dashboard.api.common.auth import Bearer
@@ -45,7 +44,6 @@ for _error in (Exception, HttpError, ValidationError):  # Ninja has handlers of 
     api.add_exception_handler(_error, errors.error_response)
 for _resource in (
     sessions,
-    summaries,
     events,
     notes,
     calls,

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from dashboard.store.attention.items import clear_items, raise_item
 from dashboard.store.models import AttentionItem, AttentionKind
-from dashboard.upstream.deployments import Deployment, Run
+from dashboard.upstream.routes.deployments import Deployment, Run
 
 _KIND = AttentionKind.NOT_STARTED
 

@@ -10,9 +10,9 @@ from dashboard.runtime.bus import Wakeup
 from dashboard.runtime.tasks import Jobs, keep_trying
 from dashboard.store.ingest import catalog
 from dashboard.trace.fields import Json, label
-from dashboard.upstream import catalog as api
 from dashboard.upstream.budget import Priority
 from dashboard.upstream.errors import ApiError
+from dashboard.upstream.routes import catalog as api
 
 MAX_ENVIRONMENT_AGE = 60
 MAX_NAME_AGE = 3600

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 from dashboard.store.database.transactions import DatabaseThread
 from dashboard.store.ingest.writer import Writer
 from dashboard.upstream.budget import ReadBudget
-from dashboard.upstream.sessions import SessionsApi
+from dashboard.upstream.routes.sessions import SessionsApi
 
 
 @dataclass

@@ -14,8 +14,8 @@ from dashboard.follower.context import Context
 from dashboard.runtime.tasks import keep_trying
 from dashboard.store.models import AttentionSettings
 from dashboard.store.sync import leases
-from dashboard.upstream import deployments
 from dashboard.upstream.errors import ApiError
+from dashboard.upstream.routes import deployments
 
 logger = logging.getLogger(__name__)
 

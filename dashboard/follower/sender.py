@@ -26,7 +26,7 @@ from dashboard.store.models import Delivery
 from dashboard.store.models.requests import AWAITING_REPLY
 from dashboard.upstream.budget import Priority
 from dashboard.upstream.errors import ApiError
-from dashboard.upstream.sessions import NOTHING_LOGGED
+from dashboard.upstream.routes.sessions import NOTHING_LOGGED
 
 MAX_REFUSALS = 4
 MAX_LOST_TRIES = 6

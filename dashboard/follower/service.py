@@ -25,7 +25,7 @@ from dashboard.store.models import Workspace
 from dashboard.store.sync import leases
 from dashboard.trace.dialect import Dialect
 from dashboard.upstream.client import Connection
-from dashboard.upstream.sessions import SessionsApi
+from dashboard.upstream.routes.sessions import SessionsApi
 
 _RULES_PAUSE = 0.1
 """One decision publishes several bus messages; this pause lets one pass over the rules cover them all."""

@@ -11,7 +11,7 @@ from dashboard.store.sync import workspace
 from dashboard.trace.workspace import KeyCheck, KeyWorkspace, Mismatch
 from dashboard.upstream.budget import Priority
 from dashboard.upstream.errors import ApiError
-from dashboard.upstream.workspace import identify
+from dashboard.upstream.routes.workspace import identify
 
 _BUDGET_SHARE = 0.25
 _MIN_INTERVAL_SECONDS = 2

@@ -21,7 +21,7 @@ from dashboard.runtime import network
 from dashboard.store.sync import workspace
 from dashboard.trace.workspace import KeyWorkspace, StoredWorkspace
 from dashboard.upstream.errors import ApiError
-from dashboard.upstream.workspace import identify
+from dashboard.upstream.routes.workspace import identify
 
 _TIMEOUT_SECONDS = 5
 

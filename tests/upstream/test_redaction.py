@@ -5,7 +5,7 @@ from itertools import pairwise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dashboard.trace.previews import preview_of
+from dashboard.trace.text.previews import preview_of
 from dashboard.upstream.redaction import MAX_SHOWN, PreviewRedactor, decode_redacted, redact
 from tests.upstream.wire import KEY, frames_of
 

@@ -10,7 +10,7 @@ from dashboard.store import audit
 from dashboard.store.audit import Actor
 from dashboard.store.database.transactions import writing
 from dashboard.store.models import Group, Rule, User
-from dashboard.store.models.groups import MAX_GROUP_NAME
+from dashboard.store.models.people import MAX_GROUP_NAME
 
 MAX_GROUPS = 200
 

@@ -14,8 +14,7 @@ from dashboard.store import audit
 from dashboard.store.audit import Actor
 from dashboard.store.database.transactions import announce
 from dashboard.store.models import AuditEntry, Group, User
-from dashboard.store.models.groups import MAX_GROUP_NAME
-from dashboard.store.models.people import NO_ACCESS, rank
+from dashboard.store.models.people import MAX_GROUP_NAME, NO_ACCESS, rank
 from dashboard.trace.fields import label, mapping
 
 PROVIDER = Actor("system", "the sign-on provider")

@@ -14,10 +14,10 @@ from dashboard.store.audit import Actor
 from dashboard.store.sync import status as sync
 from dashboard.trace.dialect import Dialect, Pin, delegation_of, dialect_of, version_of
 from dashboard.trace.fields import Json, label, mapping
-from dashboard.upstream import agents as upstream
 from dashboard.upstream.agent_specs import AgentSpec
 from dashboard.upstream.client import Client
 from dashboard.upstream.errors import ApiError
+from dashboard.upstream.routes import agents as upstream
 from dashboard.upstream.starter_team import LEAD
 
 T = TypeVar("T")

@@ -18,7 +18,7 @@ from dashboard.upstream.budget import Priority, ReadBudget
 from dashboard.upstream.client import Client, Connection
 from dashboard.upstream.errors import ApiError
 from dashboard.upstream.redaction import decode_redacted, redact
-from dashboard.upstream.workspace import identify
+from dashboard.upstream.routes.workspace import identify
 
 T = TypeVar("T")
 

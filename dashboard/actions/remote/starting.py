@@ -13,11 +13,11 @@ from dashboard.store.models import Session
 from dashboard.trace.dialect import Dialect, Pin, dialect_of
 from dashboard.trace.fields import Json, label
 from dashboard.trace.steering import starts_with_message, why_no_starting_budget
-from dashboard.upstream import catalog
-from dashboard.upstream import steering as api
 from dashboard.upstream.client import Client
 from dashboard.upstream.errors import ApiError
 from dashboard.upstream.networks import Network
+from dashboard.upstream.routes import catalog
+from dashboard.upstream.routes import steering as api
 
 DEFAULT_ENVIRONMENT = "threadboard-default"
 MAX_TITLE_LENGTH = 500

@@ -20,7 +20,7 @@ from dashboard.store.models import AuditEntry, Session, Thread
 from dashboard.trace.events import PRIMARY, Event
 from dashboard.trace.fields import Json, dollars, label, mapping, sequence
 from dashboard.trace.steering import SteeringState
-from dashboard.upstream import steering as api
+from dashboard.upstream.routes import steering as api
 
 MAX_MESSAGE_LENGTH = 100_000
 MAX_BUDGET_CENTS = 100_000_000

@@ -8,9 +8,9 @@ from dashboard.store.summary.delegations import Delegation
 from dashboard.store.summary.files import texts_of
 from dashboard.store.summary.quotes import Quote
 from dashboard.store.summary.session import Summary
-from dashboard.trace.diffs import signed_lines
 from dashboard.trace.events import PRIMARY
 from dashboard.trace.fields import mapping
+from dashboard.trace.text.diffs import signed_lines
 
 
 def summary_parts(summary: Summary, names: Mapping[str, str]) -> Iterator[str]:

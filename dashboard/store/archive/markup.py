@@ -5,7 +5,7 @@ import re
 from datetime import datetime
 
 from dashboard.trace.fields import storable
-from dashboard.trace.newlines import crlf_to_lf
+from dashboard.trace.text.newlines import crlf_to_lf
 
 _CONTROLS = re.compile("[\x01-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MARKUP = re.compile(r"[\\`*\[\]{}#|~$]|(?<![^\W_])_|_(?![^\W_])")

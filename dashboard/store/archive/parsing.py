@@ -9,7 +9,7 @@ from typing import Any
 
 from dashboard.store.archive import other_tools
 from dashboard.store.archive.json_reader import BrokenFile, JsonReader
-from dashboard.store.models.notes import MAX_NOTES
+from dashboard.store.models.handover import MAX_NOTES
 from dashboard.store.models.sessions import MissingPages
 from dashboard.trace.events import PREVIEW_TYPES, PRIMARY, Event
 from dashboard.trace.fields import Json, encode, from_stamp, headline, label, mapping, moment

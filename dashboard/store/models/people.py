@@ -6,6 +6,8 @@ from django.utils import timezone
 
 from dashboard.store.models.fields import StorableTextField
 
+MAX_GROUP_NAME = 80
+
 
 class Role(models.TextChoices):
     """From the lowest to the highest."""
@@ -84,3 +86,13 @@ class ApiToken(models.Model):
     @property
     def is_expired(self) -> bool:
         return self.expires_at is not None and self.expires_at <= timezone.now()
+
+
+class Group(models.Model):
+    """People whom an ask rule can name as the only ones who may approve its calls."""
+
+    name = models.CharField(max_length=MAX_GROUP_NAME, unique=True)
+    members = models.ManyToManyField(User, related_name="approval_groups", blank=True)
+
+    def __str__(self) -> str:
+        return self.name

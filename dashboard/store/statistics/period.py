@@ -5,7 +5,7 @@ from itertools import groupby, pairwise
 from django.db.models import BigIntegerField, Case, F, When
 
 from dashboard.store.days import end_of, start_of
-from dashboard.store.models.rollups import QUARTER
+from dashboard.store.models.derived import QUARTER
 from dashboard.trace.fields import to_stamp
 
 

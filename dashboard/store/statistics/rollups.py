@@ -10,7 +10,7 @@ from django.db.models import Count, F, Q
 from dashboard.store.database.changes import Changes, changed_rows, rows_of_calls
 from dashboard.store.database.prepared import Prepared, insert, slots
 from dashboard.store.models import CallCount, CallOutcome, Credit, Event, Session, Spending, Thread, ToolCall
-from dashboard.store.models.rollups import QUARTER
+from dashboard.store.models.derived import QUARTER
 from dashboard.store.sessions.costs import thread_costs
 from dashboard.store.statistics.spending import rises, total_in, usage_reports
 from dashboard.trace.costs import split_cost

@@ -8,9 +8,9 @@ from django.db.models import Exists, OuterRef
 from dashboard.store.models import Event, Session
 from dashboard.store.models.sessions import EVENTS_AT_ONCE, FILE_CALLS
 from dashboard.trace.decoding import decode
-from dashboard.trace.diffs import signed_lines
 from dashboard.trace.fields import Json, label, mapping
 from dashboard.trace.secrets import mask
+from dashboard.trace.text.diffs import signed_lines
 
 MAX_CHANGES = 500
 

@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Iterator
 from io import StringIO
 
-from dashboard.trace.newlines import crlf_to_lf
 from dashboard.trace.readable.styles import PLAIN, Style, restyled
+from dashboard.trace.text.newlines import crlf_to_lf
 
 Run = tuple[str, str]
 """A piece of text, and its CSS classes."""

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 
 from dashboard.trace.fields import Json
-from dashboard.trace.previews import Preview, preview_of
 from dashboard.trace.secrets.finding import find_secrets
 from dashboard.trace.secrets.replacing import mask_of
+from dashboard.trace.text.previews import Preview, preview_of
 
 MAX_CONTEXT = 300
 MAX_KEY_LENGTH = 10_000

@@ -15,7 +15,7 @@ from django.utils import timezone
 from dashboard.actions.errors import ActionError, Conflict
 from dashboard.store.database.transactions import writing
 from dashboard.store.models import Submission
-from dashboard.trace.newlines import crlf_to_lf
+from dashboard.trace.text.newlines import crlf_to_lf
 
 MAX_WAIT = timedelta(seconds=50)
 """For the first of two identical submissions to finish. The browser gives up after 60 seconds."""

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from dashboard.trace.previews import Preview
+from dashboard.trace.text.previews import Preview
 from dashboard.web.live.feeds import Frames, Outbox
 from dashboard.web.transcript.live import TraceView
 

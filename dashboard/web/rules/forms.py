@@ -11,7 +11,7 @@ from dashboard.automation.authoring.trying import try_call
 from dashboard.rules.judging import Judgement
 from dashboard.store.models import ApiToken, Group, Policy, Rule, RuleAction, User
 from dashboard.trace.fields import encode
-from dashboard.trace.newlines import crlf_to_lf
+from dashboard.trace.text.newlines import crlf_to_lf
 from dashboard.web.common.forms import ActionForm
 
 _TEXT_FIELDS = ("name", "action", "tool", "agent", "mcp_server", "environment", "session_id", "reason", "group")

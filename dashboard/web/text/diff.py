@@ -8,7 +8,7 @@ from itertools import groupby, takewhile
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
-from dashboard.trace.diffs import MAX_LINES, compare
+from dashboard.trace.text.diffs import MAX_LINES, compare
 from dashboard.web.text.escaping import lines_as_revealed, reveal_coloured
 from dashboard.web.text.highlight import colour_runs
 

@@ -18,7 +18,7 @@ from dashboard.store.statistics.tokens import Tokens, reported_tokens
 from dashboard.store.statistics.tools import tools_in_session
 from dashboard.trace.fields import dollars
 from dashboard.upstream.errors import ApiError
-from dashboard.upstream.files import OutputFile, find_file, list_files
+from dashboard.upstream.routes.files import OutputFile, find_file, list_files
 from dashboard.web.common.error_pages import notice
 from dashboard.web.common.lookup import session_or_404
 from dashboard.web.common.participants import Participants

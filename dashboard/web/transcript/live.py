@@ -12,8 +12,8 @@ from dashboard.store.sessions.context import SessionContext, context_of
 from dashboard.store.sessions.heads import NEVER, LastChanges
 from dashboard.store.sessions.transcript import Transcript, TranscriptFilter
 from dashboard.trace.events import PRIMARY
-from dashboard.trace.previews import Preview
 from dashboard.trace.status import State
+from dashboard.trace.text.previews import Preview
 from dashboard.web.common.participants import Participants, ParticipantsCache, Speaker
 from dashboard.web.handover.notes import note_swaps
 from dashboard.web.live import swaps

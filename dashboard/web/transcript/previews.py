@@ -3,7 +3,7 @@
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
-from dashboard.trace.previews import Preview
+from dashboard.trace.text.previews import Preview
 from dashboard.web.common.participants import Speaker
 from dashboard.web.live import swaps
 from dashboard.web.text.escaping import reveal_prose

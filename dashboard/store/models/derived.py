@@ -1,3 +1,9 @@
+"""What is worked out from events in the background, and can be made again from them.
+
+Totals are by session and quarter of an hour, since every time zone's days begin on one. The first index of each holds
+all that the overview reads.
+"""
+
 from datetime import datetime
 
 from django.db import models
@@ -7,6 +13,8 @@ from dashboard.store.models.sessions import Event, Session
 from dashboard.trace.events import QUEUED
 from dashboard.trace.fields import from_stamp
 
+QUARTER = 15 * 60 * 1_000_000
+"""In microseconds. A row's `quarter` is a stamp divided by this."""
 _FILTERED = ("tool_name", "outcome", "agent_name", "decider_name", "writes")
 
 
@@ -55,3 +63,49 @@ class ToolCall(models.Model):
     @property
     def decided_by(self) -> dict[str, str] | None:
         return {"type": self.decider_type, "name": self.decider_name} if self.decider_type else None
+
+
+class Credit(models.TextChoices):
+    """Whether a cost goes under the session's agent, or under the agent of the thread that spent it."""
+
+    SESSION = "session"
+    THREAD = "thread"
+
+
+class Spending(models.Model):
+    """Every cent is here once for each `credit`."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="+")
+    credit = StorableTextField(choices=Credit)
+    quarter = models.BigIntegerField()
+    agent_name = StorableTextField()
+    cents = models.BigIntegerField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["credit", "quarter", "agent_name", "cents", "session"], name="spending_by_time")
+        ]
+
+
+class CallCount(models.Model):
+    session = models.ForeignKey(Session, models.CASCADE, related_name="+", db_index=False)
+    quarter = models.BigIntegerField()
+    tool_name = StorableTextField()
+    calls = models.IntegerField()
+    failed = models.IntegerField()
+    denied = models.IntegerField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["quarter", "tool_name", "calls", "failed", "denied", "session"], name="count_by_time"),
+            models.Index(fields=["session", "quarter"], name="count_of_session"),
+        ]
+
+
+class MergedTimeline(models.Model):
+    """A long session's merged spans, made in the background so that its page need not read every event."""
+
+    session = models.OneToOneField(Session, models.CASCADE, primary_key=True, related_name="merged_timeline")
+    change = models.BigIntegerField(help_text="The session's change number before its events were read.")
+    made_at = models.DateTimeField()
+    raw = StorableTextField(help_text="Each thread's spans, in JSON.")

@@ -1,0 +1,1 @@
+"""Plain text: its differences, its line ends, and its pieces while a model writes it."""

@@ -1,0 +1,1 @@
+"""What other programs ask: health probes and metrics."""
