@@ -1,5 +1,6 @@
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Annotated
 
 from django.http import HttpRequest, HttpResponse
@@ -12,7 +13,7 @@ from dashboard.actions.permissions import Permission
 from dashboard.api.common.auth import Bearer, TokenRequest
 from dashboard.api.common.inputs import StrictBody
 from dashboard.api.common.paging import Page, Paging, page_of
-from dashboard.api.common.responses import Problem, respond, to_json
+from dashboard.api.common.responses import Problem, respond, shaped
 from dashboard.api.common.scope import ScopeQuery
 from dashboard.store.models import AttentionItem, AttentionKind
 
@@ -51,7 +52,7 @@ def list_attention_items(request: HttpRequest, query: Query[ItemQuery]) -> HttpR
     """The open items, oldest first."""
     filters = {"kind": query.kind, "session_id": query.session_id}
     items = AttentionItem.objects.open(timezone.now()).filter(**{name: v for name, v in filters.items() if v})
-    return page_of(items.filter(query.scope().condition("session")), "since", query, lambda item: to_json(_shape(item)))
+    return page_of(items.filter(query.scope().condition("session")), "since", query, partial(shaped, Item))
 
 
 @router.post(
@@ -63,19 +64,4 @@ def acknowledge(request: TokenRequest, item_id: str, body: Acknowledgement = _WI
     """Closes the item. With `until`, it opens again at that time unless its cause has ended."""
     ids = [int(item_id)] if item_id.isdecimal() and len(item_id) < 19 else []
     attention.acknowledge(request.auth, ids, body.note or "", body.until)
-    return respond(_shape(AttentionItem.objects.get(pk__in=ids)))
-
-
-def _shape(item: AttentionItem) -> Item:
-    return Item(
-        id=item.pk,
-        kind=item.kind,
-        session_id=item.session_id,
-        thread_id=item.thread_id or None,
-        event_id=item.event_id or None,
-        since=item.since,
-        summary=item.summary,
-        acknowledged_by=item.acknowledged_by or None,
-        note=item.note or None,
-        snoozed_until=item.snoozed_until,
-    )
+    return respond(shaped(Item, AttentionItem.objects.get(pk__in=ids)))

@@ -7,7 +7,7 @@ from ninja import Field, Query, Router
 
 from dashboard.actions.errors import Invalid
 from dashboard.api.common.paging import Page, Paging, page_of
-from dashboard.api.common.responses import Problem, to_json
+from dashboard.api.common.responses import Problem, shaped
 from dashboard.api.common.scope import ScopeQuery
 from dashboard.store.calls import progress
 from dashboard.store.calls.listing import Selection, check_text
@@ -69,23 +69,8 @@ def list_calls(request: HttpRequest, query: Query[CallQuery]) -> HttpResponse:
     """The tool calls of all sessions, newest first. A call is listed about a second after it is stored."""
     behind = progress.behind()  # First, so that no call is missing without a word.
     calls = query.selection().calls()
-    return page_of(
-        calls, "-position", query, _as_json, sessions_behind=behind.sessions, rebuilding=behind.rebuilding > 0
-    )
+    return page_of(calls, "-position", query, _shape, sessions_behind=behind.sessions, rebuilding=behind.rebuilding > 0)
 
 
-def _as_json(call: ToolCall) -> str:
-    shape = Call(
-        call_id=call.call_id,
-        session_id=call.session_id,
-        thread_id=call.thread_id or None,
-        agent_name=call.agent_name,
-        tool_name=call.tool_name,
-        input=call.event.exact.get("input"),
-        writes=call.writes,
-        outcome=CallOutcome(call.outcome),
-        at=call.at,
-        seconds=call.seconds,
-        decided_by=call.decided_by,
-    )
-    return to_json(shape)
+def _shape(call: ToolCall) -> Call:
+    return shaped(Call, call, input=call.event.exact.get("input"))

@@ -9,7 +9,7 @@ from dashboard.actions.permissions import Permission
 from dashboard.api.common.auth import Bearer, TokenRequest
 from dashboard.api.common.inputs import StrictBody
 from dashboard.api.common.paging import Page, Paging, page_of
-from dashboard.api.common.responses import Problem, respond, to_json
+from dashboard.api.common.responses import Problem, respond, shaped
 from dashboard.store import models
 from dashboard.store.sessions.freezes import Progress
 
@@ -44,7 +44,7 @@ class NewFreeze(StrictBody):
 @router.get("/freezes", response={200: Page[Freeze], 422: Problem})
 def list_freezes(request: HttpRequest, query: Query[Paging]) -> HttpResponse:
     """Those in force, oldest first."""
-    return page_of(models.Freeze.objects.all(), "created_at", query, lambda row: to_json(_shape(row)))
+    return page_of(models.Freeze.objects.all(), "created_at", query, _shape)
 
 
 @router.post(
@@ -63,13 +63,10 @@ def lift_freeze(request: TokenRequest, freeze_id: int) -> HttpResponse:
 
 def _shape(freeze: models.Freeze) -> Freeze:
     progress = Progress.of(freeze)
-    return Freeze(
-        id=freeze.pk,
-        reason=freeze.reason,
-        agent=freeze.agent or None,
-        environment_id=freeze.environment_id or None,
+    return shaped(
+        Freeze,
+        freeze,
         by=freeze.created_by,
-        created_at=freeze.created_at,
         interrupted=progress.interrupted,
         not_stopped_count=progress.unstopped_count,
         not_stopped=[NotStopped(each.session.id, each.why) for each in progress.unstopped],

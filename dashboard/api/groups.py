@@ -8,7 +8,7 @@ from dashboard.actions.permissions import Permission
 from dashboard.api.common.auth import Bearer, TokenRequest
 from dashboard.api.common.inputs import StrictBody
 from dashboard.api.common.paging import Page, Paging, page_of
-from dashboard.api.common.responses import Problem, respond, to_json
+from dashboard.api.common.responses import Problem, respond
 from dashboard.store import models
 
 router = Router(tags=["groups"])
@@ -35,7 +35,7 @@ class NewGroup(StrictBody):
 @router.get("/groups", response={200: Page[Group], 422: Problem})
 def list_groups(request: HttpRequest, query: Query[Paging]) -> HttpResponse:
     """The groups that ask rules can name, oldest first."""
-    return page_of(models.Group.objects.all(), "id", query, lambda row: to_json(_shape(row)))
+    return page_of(models.Group.objects.all(), "id", query, _shape)
 
 
 @router.post("/groups", auth=_ADMIN, response={201: Group, 403: Problem, 409: Problem, 422: Problem})

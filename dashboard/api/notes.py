@@ -10,7 +10,7 @@ from dashboard.actions.remote.steering import find_session
 from dashboard.api.common.auth import Bearer, TokenRequest
 from dashboard.api.common.inputs import StrictBody
 from dashboard.api.common.paging import Page, Paging, page_of
-from dashboard.api.common.responses import Problem, respond, to_json
+from dashboard.api.common.responses import Problem, respond, shaped
 from dashboard.store.models import SessionNote
 
 router = Router(tags=["sessions"])
@@ -34,7 +34,7 @@ class NewNote(StrictBody):
 def list_notes(request: HttpRequest, session_id: str, query: Query[Paging]) -> HttpResponse:
     """Oldest first."""
     rows = SessionNote.objects.filter(session_id=find_session(session_id).id)
-    return page_of(rows, "created_at", query, lambda row: to_json(_shape(row)))
+    return page_of(rows, "created_at", query, _shape)
 
 
 @router.post(
@@ -48,4 +48,4 @@ def add_note(request: TokenRequest, session_id: str, body: NewNote) -> HttpRespo
 
 
 def _shape(note: SessionNote) -> Note:
-    return Note(note.pk, note.author, note.text, note.event_id or None, note.created_at)
+    return shaped(Note, note, by=note.author)

@@ -11,7 +11,7 @@ from dashboard.api.common.auth import Bearer, TokenRequest
 from dashboard.api.common.inputs import StrictBody
 from dashboard.api.common.judgements import JudgedCommand, RequiredApprovals, commands_of
 from dashboard.api.common.paging import Page, Paging, page_of
-from dashboard.api.common.responses import Problem, respond, to_json
+from dashboard.api.common.responses import Problem, respond, shaped
 from dashboard.api.common.scope import ScopeQuery
 from dashboard.rules.ruleset import RuleSet
 from dashboard.store.approvals import precedents
@@ -97,7 +97,7 @@ def list_requests(request: HttpRequest, query: Query[RequestQuery]) -> HttpRespo
     wanted = {"state": query.state, "session_id": query.session_id, "agent_name": query.agent, "tool_name": query.tool}
     requests = ToolRequest.objects.known().filter(**{column: value for column, value in wanted.items() if value})
     requests, rules = requests.filter(query.scope().condition("session")), RuleSet.in_force()
-    return page_of(requests, "opened_at", query, lambda row: to_json(_shape(row, rules)))
+    return page_of(requests, "opened_at", query, lambda row: _shape(row, rules))
 
 
 @router.post(
@@ -144,39 +144,22 @@ def release(request: TokenRequest, session_id: str, call_id: str) -> HttpRespons
 
 
 def already_decided(error: decisions.AlreadyDecided) -> TooLate:
-    return TooLate(str(error), error.request.result or None, _decider(error.request))
-
-
-def _decider(request: ToolRequest) -> Decider | None:
-    return Decider(**request.decided_by) if request.decided_by else None
+    return shaped(TooLate, error.request, detail=str(error))
 
 
 def _shape(request: ToolRequest, rules: RuleSet | None = None) -> Request:
     rules = rules or RuleSet.in_force()
     requirements = rules.requirements(request) if request.state == RequestState.PENDING else []
     counted = dict.fromkeys(name for each in requirements for name in each.approved_by)
-    return Request(
-        call_id=request.call_id,
-        kind=request.kind,
-        session_id=request.session_id,
-        thread_id=request.thread_id or None,
-        agent_name=request.agent_name,
-        tool_name=request.tool_name,
-        input=request.input,
-        state=request.state,
-        result=request.result or None,
-        reason=request.reason or None,
-        decided_by=_decider(request),
+    return shaped(
+        Request,
+        request,
         hold=Hold(request.held_by, request.hold_note) if request.is_held else None,
         approvals=list(counted) if request.state == RequestState.PENDING else request.approved_by,
         requirements=[
-            Requirement(
-                each.rule.name, each.rule.group or None, each.rule.approvals, each.approved_by, each.can_approve
-            )
+            shaped(Requirement, each, rule=each.rule.name, group=each.rule.group, approvals=each.rule.approvals)
             for each in requirements
         ],
-        problem=request.problem or None,
-        opened_at=request.opened_at,
         commands=commands_of(rules.judge(request)),
         precedent=precedents.before(request),
     )

@@ -12,7 +12,7 @@ from dashboard.api.common.auth import Bearer, TokenRequest
 from dashboard.api.common.inputs import StrictBody
 from dashboard.api.common.judgements import JudgedCommand, RequiredApprovals, commands_of, required_by
 from dashboard.api.common.paging import BAD_PAGE, Page, Paging, page_of
-from dashboard.api.common.responses import Problem, respond, to_json
+from dashboard.api.common.responses import Problem, respond, shaped
 from dashboard.automation.authoring import backtest, files
 from dashboard.automation.authoring.suggesting import MAX_SUGGESTIONS, suggestions
 from dashboard.automation.authoring.trying import try_call
@@ -113,7 +113,7 @@ class Call(StrictBody):
 @router.get("/rules", response={200: Page[Rule], 422: Problem})
 def list_rules(request: HttpRequest, query: Query[Paging]) -> HttpResponse:
     """Every rule, oldest first, including those that are off or have ended."""
-    return page_of(models.Rule.objects.all(), "id", query, lambda row: to_json(_shape(row)))
+    return page_of(models.Rule.objects.all(), "id", query, _shape)
 
 
 @router.post(
@@ -143,14 +143,13 @@ def backtest_rule(request: TokenRequest, body: NewRule, replacing: int | None = 
     """What the rule would have done to the newest stored calls, in place of the rule `replacing`. It saves nothing."""
     rule = body.draft().checked()
     found = backtest.backtest(rule, replacing)
-    shape = Backtest(
-        tested=found.tested,
+    shape = shaped(
+        Backtest,
+        found,
         alone={verdict: found.alone[verdict] for verdict in Verdict},
         together={verdict: found.together[verdict] for verdict in Verdict},
         disagreements=[_case(case) for case in found.disagreements],
         decided_now=[_case(case) for case in found.decided_now],
-        waiting_untested=found.waiting_untested,
-        reserved=found.reserved,
         warnings=backtest.warnings(rule),
     )
     return respond(shape)
@@ -189,28 +188,7 @@ def delete_rule(request: TokenRequest, rule_id: int) -> HttpResponse:
 
 
 def _shape(rule: models.Rule) -> Rule:
-    return Rule(
-        id=rule.pk,
-        name=rule.name,
-        action=rule.action,
-        tool=rule.tool,
-        agent=rule.agent or None,
-        mcp_server=rule.mcp_server or None,
-        input=rule.input,
-        environment=rule.environment or None,
-        metadata=rule.metadata,
-        session_id=rule.session_id or None,
-        expires_at=rule.expires_at,
-        reason=rule.reason or None,
-        group=rule.group or None,
-        approvals=rule.approvals,
-        is_on=rule.is_on,
-        is_suspended=rule.is_suspended,
-        version=rule.version,
-        changed_by=rule.changed_by,
-        changed_at=rule.changed_at,
-        warnings=backtest.warnings(rule),
-    )
+    return shaped(Rule, rule, warnings=backtest.warnings(rule))
 
 
 def _case(case: backtest.Case) -> Case:

@@ -1,17 +1,15 @@
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router
-from pydantic import BeforeValidator
 
 from dashboard.actions.errors import Invalid
 from dashboard.actions.permissions import Permission, may
 from dashboard.actions.remote.steering import find_session
 from dashboard.api.common.auth import TokenRequest
 from dashboard.api.common.paging import Page, Paging, page_of
-from dashboard.api.common.responses import Problem, respond, to_json
+from dashboard.api.common.responses import Problem, respond, shaped
 from dashboard.api.common.scope import ScopeQuery
 from dashboard.store import models, search
 from dashboard.store.days import DaysQuery
@@ -23,9 +21,6 @@ from dashboard.store.summary.session import summary_of
 from dashboard.trace.fields import label
 
 router = Router(tags=["sessions"])
-
-_NULL_IF_EMPTY = ("environment_id", "agent_id", "deployment_id", "missing_pages", "rerun_of")
-_BLANK_IS_NONE = BeforeValidator(lambda value: value or None)
 
 
 @dataclass
@@ -67,8 +62,8 @@ class SessionQuery(Paging, ScopeQuery, DaysQuery):
     q: str = Field("", description="Part of a title, an agent's name or an id, or words that one event has.")
     state: str = Field("", description="One, or several joined by commas.")
     agent: str = ""
-    errors: Annotated[bool | None, _BLANK_IS_NONE] = None
-    sort: Annotated[Sort | None, _BLANK_IS_NONE] = None
+    errors: bool | None = None
+    sort: Sort | None = None
 
     def selection(self) -> Selection:
         if self.first_day and self.last_day and self.first_day > self.last_day:
@@ -95,7 +90,7 @@ def list_sessions(request: HttpRequest, query: Query[SessionQuery]) -> HttpRespo
     selection = query.selection()
     conditions = selection.filters, selection.scope.condition(), search.matching(selection.query)
     sessions, column = models.Session.objects.defer("raw").filter(*conditions), query.sort and query.sort.column
-    return page_of(sessions, f"-{column or 'created_at'}", query, lambda session: to_json(_shape(session)))
+    return page_of(sessions, f"-{column or 'created_at'}", query, _shape)
 
 
 @router.get("/sessions/{session_id}", response={200: Session, 404: Problem})
@@ -110,26 +105,16 @@ def list_threads(request: HttpRequest, session_id: str, paging: Query[Paging]) -
     """Oldest first."""
     threads = find_session(session_id).threads.all()
     primary_id = threads.filter(is_child=False).values_list("thread_id", flat=True).first()
-    return page_of(threads, "created_at", paging, lambda thread: to_json(_thread_shape(thread, primary_id)))
+    return page_of(threads, "created_at", paging, lambda thread: _thread_shape(thread, primary_id))
 
 
 def _shape(session: models.Session) -> Session:
-    values = {field.name: getattr(session, field.name) for field in fields(Session) if field.name != "metadata"}
-    values |= {name: values[name] or None for name in _NULL_IF_EMPTY}
-    values["title"] = session.exact_title or session.title
-    return Session(**values, metadata=session.context.metadata)
+    return shaped(Session, session, title=session.exact_title or session.title, metadata=session.context.metadata)
 
 
 def _thread_shape(thread: models.Thread, primary_id: str | None) -> Thread:
-    return Thread(
-        id=thread.thread_id,
-        parent_thread_id=(label(thread.data.get("parent_thread_id")) or primary_id) if thread.is_child else None,
-        agent_name=thread.agent_name,
-        status=thread.status,
-        state=thread.state,
-        waiting=thread.waiting,
-        created_at=thread.created_at,
-    )
+    parent_id = (label(thread.data.get("parent_thread_id")) or primary_id) if thread.is_child else None
+    return shaped(Thread, thread, id=thread.thread_id, parent_thread_id=parent_id)
 
 
 @dataclass
@@ -187,8 +172,8 @@ def get_summary(request: TokenRequest, session_id: str) -> HttpResponse:
         outcome=summary.outcome,
         answer=_text(summary.answer),
         delegations=list(map(_delegation, summary.delegations)),
-        first_error=FirstError(error.event_id, error.call_id or None, error.text) if error else None,
-        files=[ChangedFile(file.path, file.added, file.removed) for file in summary.files],
+        first_error=shaped(FirstError, error) if error else None,
+        files=[shaped(ChangedFile, file) for file in summary.files],
         denied=[DeniedCall(each.call.call_id, each.call.tool_name, each.verdict) for each in summary.denials],
         waited_seconds=summary.waits.seconds if summary.waits else 0,
         gaps=summary.gaps,

@@ -11,25 +11,15 @@ from ninja.errors import HttpError, ValidationError
 from ninja.parser import Parser
 
 from dashboard.actions.access.people import UnusableToken
-from dashboard.api import (
-    agents,
-    attention,
-    audit,
-    calls,
-    environments,
-    events,
-    freezes,
-    groups,
-    notes,
-    requests,
-    rules,
-    sessions,
-    steering,
-)
 from dashboard.api.common import errors
 from dashboard.api.common.auth import Bearer
 from dashboard.api.common.responses import Problem, respond
 from dashboard.store.models.people import NO_ACCESS
+
+_RESOURCES = (
+    *("sessions", "events", "notes", "calls", "requests", "attention", "environments", "steering"),
+    *("agents", "rules", "groups", "freezes", "audit"),
+)
 
 
 class _BlankIsAbsent(Parser):
@@ -42,22 +32,8 @@ class _BlankIsAbsent(Parser):
 api = NinjaAPI(title="Threadboard", version="1", auth=Bearer(), parser=_BlankIsAbsent(), openapi_url=None)
 for _error in (Exception, HttpError, ValidationError):  # Ninja has handlers of its own for the last two.
     api.add_exception_handler(_error, errors.error_response)
-for _resource in (
-    sessions,
-    events,
-    notes,
-    calls,
-    requests,
-    attention,
-    environments,
-    steering,
-    agents,
-    rules,
-    groups,
-    freezes,
-    audit,
-):
-    api.add_router("", _resource.router)
+for _resource in _RESOURCES:
+    api.add_router("", f"dashboard.api.{_resource}.router")
 
 
 @login_not_required

@@ -7,7 +7,7 @@ from typing import Annotated
 from zoneinfo import ZoneInfo, available_timezones
 
 from django.db.models import Q
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 zone_names = cache(available_timezones)
 
@@ -53,13 +53,12 @@ class Days:
         return Q(**{lookup: moment for lookup, moment in bounds.items() if moment})
 
 
-_Day = Annotated[date | None, BeforeValidator(lambda value: value or None)]
-_ZoneName = Annotated[str, AfterValidator(lambda name: read_zone(name or "UTC").key)]
+_ZoneName = Annotated[str, AfterValidator(lambda name: read_zone(name).key)]
 
 
 class DaysQuery(BaseModel):
-    first_day: _Day = Field(None, alias="from", description="The first day.")
-    last_day: _Day = Field(None, alias="to", description="The last day.")
+    first_day: date | None = Field(None, alias="from", description="The first day.")
+    last_day: date | None = Field(None, alias="to", description="The last day.")
     tz: _ZoneName = Field("UTC", description="The IANA time zone of those days.")
 
     def days(self) -> Days:

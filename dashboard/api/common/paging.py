@@ -30,11 +30,11 @@ class Page(Schema, Generic[T]):
 
 
 def page_of(
-    rows: QuerySet[M, M], order: str, paging: Paging, as_json: Callable[[M], str], **fields: object
+    rows: QuerySet[M, M], order: str, paging: Paging, shape_of: Callable[[M], Any], **fields: object
 ) -> HttpResponse:
     """Orders by one field, descending if it starts with a minus, and then by the primary key.
 
-    `fields` stand next to `data` in the answer.
+    `shape_of` gives a row's shape, or its finished JSON as text. `fields` stand next to `data` in the answer.
     """
     field = order.removeprefix("-")
     tie_break, beyond = ("pk", "gt") if order == field else ("-pk", "lt")
@@ -51,7 +51,7 @@ def page_of(
         if len(items) == paging.limit or size >= MAX_PAGE_BYTES:
             next_page = signer.sign_object(last)
             break
-        items.append(as_json(row))
+        items.append(shape if isinstance(shape := shape_of(row), str) else to_json(shape))
         size += len(items[-1])
         last = [str(getattr(row, field)), row.pk]
     rest = ",".join(f'"{name}":{to_json(value)}' for name, value in {"next_page": next_page, **fields}.items())
