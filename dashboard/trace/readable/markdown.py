@@ -26,7 +26,9 @@ _PLAIN_RUN = re.compile(
 )
 _LINK_LABEL = re.compile(r"\[(?:[^\[\]]|\[[^\[\]]{0,200}+\]){0,1000}+\]\(")
 _LINE_BREAK = re.compile(r"\r\n?|\n")
-_ANY_MARK = re.compile(r"[*`~<\[|\r]|(?<![^\W_])_|^(?:[\s#>+=-]|\d+[.)])|\s$", re.MULTILINE)
+# Each begins with plain characters, which `re` finds ten times as fast as it tries alternatives.
+_INLINE_MARK = re.compile(r"[*`~<\[|\r_](?<![^\W_]_)")
+_MARK_AT_LINE_BREAK = re.compile(r"\n(?:(?<=\s\n)|[\s#>+=-]|\d+[.)])")
 
 _WORD_START = r"(?:(?<![!-~])|(?<=[(\[*_~])|(?<=\*\*/)(?=\*\*\w))"
 _OPENER = re.compile(
@@ -102,6 +104,11 @@ parser = _new_parser()
 _parser_without_tables = _new_parser("table")
 
 
+def may_have_marks(text: str) -> bool:
+    """If not, it is one paragraph that keeps every character, and needs no parsing."""
+    return bool(_INLINE_MARK.search(text) or _MARK_AT_LINE_BREAK.search(f"\n{text}\n"))
+
+
 def parse(text: str) -> list[Token] | None:
     """None if the text is to be shown as it is."""
     if len(text) > MAX_MARKDOWN_SIZE:
@@ -141,7 +148,7 @@ def message_text(text: str, *, with_addresses: bool = False) -> str:
 
     `with_addresses` adds the links' addresses at the end; the page shows them only as tooltips.
     """
-    if not _ANY_MARK.search(text) or (tokens := parse(text)) is None:
+    if not may_have_marks(text) or (tokens := parse(text)) is None:
         return text
     pieces, addresses = [], []
     for token in walk(tokens):

@@ -3,10 +3,12 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from dashboard.trace.secrets.shapes import PRIVATE_KEY, matches
 
 MIN_TEXT_LENGTH = 10
+MAX_REMEMBERED_LENGTH = 32
 
 # A colour code, an escape of JSON, whose backslashes double in each string around it, or a quote in HTML.
 ESCAPE = re.compile(
@@ -35,8 +37,18 @@ class Secret:
 
 def find_secrets(text: str) -> list[Secret]:
     """In order, and without overlaps. Also finds those that colour codes or JSON escapes interrupt."""
-    if len(text) < MIN_TEXT_LENGTH:
+    if len(text) < MIN_TEXT_LENGTH or (len(text) <= MAX_REMEMBERED_LENGTH and _has_none(text)):
         return []
+    return _search(text)
+
+
+@lru_cache(maxsize=512)
+def _has_none(text: str) -> bool:
+    """Most of an event's texts are the names and types that every event has."""
+    return not _search(text)
+
+
+def _search(text: str) -> list[Secret]:
     plain = ESCAPE.sub(unescaped, text) if "\\" in text or "\x1b" in text or "&" in text else text
     spans: list[tuple[str, int, int]] = []
     for kind, start, end in sorted(matches(plain), key=lambda found: found[1]):

@@ -39,7 +39,7 @@ def replace_secrets(value: _Value, replacement: Replacement) -> _Value:
         if isinstance(item, str):
             parent[key] = _in_member(key, item, replacement)
         elif isinstance(item, dict):
-            parent[key] = copy = {_in_member(None, name, replacement): each for name, each in item.items()}
+            parent[key] = copy = {_in_text(name, replacement): each for name, each in item.items()}
             pending += ((copy, name) for name in reversed(copy))
         elif isinstance(item, list):
             parent[key] = items = _across_blocks(item, replacement)
@@ -49,10 +49,15 @@ def replace_secrets(value: _Value, replacement: Replacement) -> _Value:
 
 def _in_member(name: Any, text: str, replacement: Replacement) -> str:
     """A member's name can be what shows its value to be a credential."""
-    is_named = isinstance(name, str) and len(text) <= MAX_NAMED_LENGTH
-    lead, tail = (f'{name[-40:]}: "', '"') if is_named and len(text.split(None, 2)) < 3 else ("", "")
-    found = [secret for secret in find_secrets(lead + text + tail) if secret.start >= len(lead)] if text else []
-    return _replaced(text, len(lead), [(secret, replacement(secret)) for secret in found]) if found else text
+    if isinstance(name, str) and 0 < len(text) <= MAX_NAMED_LENGTH and len(text.split(None, 2)) < 3:
+        return _in_text(text, replacement, f'{name[-40:]}: "', '"')
+    return _in_text(text, replacement)
+
+
+def _in_text(text: str, replacement: Replacement, lead: str = "", tail: str = "") -> str:
+    if not (found := find_secrets(lead + text + tail)):
+        return text
+    return _replaced(text, len(lead), [(secret, replacement(secret)) for secret in found if secret.start >= len(lead)])
 
 
 def _across_blocks(items: list[Any], replacement: Replacement) -> list[Any]:

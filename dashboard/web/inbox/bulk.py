@@ -13,6 +13,7 @@ from dashboard.actions.errors import ActionError
 from dashboard.actions.permissions import Permission, require
 from dashboard.store.audit import Actor
 from dashboard.store.models import ToolRequest
+from dashboard.trace.secrets import mask
 from dashboard.web.cards.cards import Card, cards_of
 from dashboard.web.cards.outcomes import Outcome
 from dashboard.web.common.request import PageRequest
@@ -31,7 +32,7 @@ class Report:
 
     @property
     def input_summary(self) -> str:
-        return summarize_input(self.card.request.input) if self.card else ""
+        return summarize_input(mask(self.card.request.input)) if self.card else ""
 
 
 @require_safe

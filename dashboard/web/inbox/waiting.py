@@ -12,6 +12,7 @@ from dashboard.store.models import RequestState, Session, ToolRequest
 from dashboard.store.sessions.context import SessionContext, contexts_of
 from dashboard.trace.fields import to_stamp
 from dashboard.trace.requests import Kind
+from dashboard.trace.secrets import mask
 from dashboard.web.cards.cards import MAX_SIZE_IN_LIST
 from dashboard.web.common.participants import Speaker
 from dashboard.web.text.tool_input import summarize_input
@@ -83,7 +84,7 @@ def summaries_of(pks: list[int]) -> dict[int, str]:
     """What each call does, in one line. Leaves out those that are too large to list."""
     requests = ToolRequest.objects.alias(size=Length("raw_call")).filter(pk__in=pks, size__lte=MAX_SIZE_IN_LIST)
     return {
-        request.pk: summarize_input(request.input) or "No input"
+        request.pk: summarize_input(mask(request.input)) or "No input"
         for request in requests.only("raw_call")
         if not request.input_omitted
     }

@@ -6,7 +6,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it.token import Token
 
-from dashboard.trace.readable.markdown import parse, parser, walk
+from dashboard.trace.readable.markdown import may_have_marks, parse, parser, walk
 from dashboard.web.text.direction import has_rtl, set_directions
 from dashboard.web.text.escaping import reveal, reveal_name, reveal_prose
 from dashboard.web.text.highlight import MAX_HIGHLIGHTED_SIZE, highlight, language_named
@@ -15,6 +15,8 @@ MAX_CACHED_SIZE = 4_000
 
 
 def render_markdown(text: str) -> SafeString:
+    if text.isprintable() and not may_have_marks(text) and not has_rtl(text):
+        return mark_safe(f"<p>{reveal_prose(text)}</p>\n")
     return _cached(text) if len(text) <= MAX_CACHED_SIZE else _render(text)
 
 

@@ -9,7 +9,6 @@ from django.utils.safestring import SafeString
 
 from dashboard.runtime.masks import without_places
 from dashboard.trace.fields import main_text, mapping
-from dashboard.trace.secrets import mask
 from dashboard.web.text.diff import render_diff
 from dashboard.web.text.escaping import Field, as_json, fields_of
 from dashboard.web.text.highlight import Runs, highlight, highlight_marked, language_of_file
@@ -51,8 +50,10 @@ def result_language(tool: str, value: Any) -> str:
     return language_of_file(mapping(value).get("file_path")) if tool == "read" else ""
 
 
-def summarize_input(value: Any) -> str:
-    """One line for a list: the command, path or query, or else the first text in the input."""
-    value = mask(value)
-    summary = without_places(main_text(value) or (as_json(value) if value else ""))
+def summarize_input(masked_input: Any) -> str:
+    """One line for a list: the command, path or query, or else the first text in the input.
+
+    The input must be masked, since a credential that is cut can no longer be found.
+    """
+    summary = without_places(main_text(masked_input) or (as_json(masked_input) if masked_input else ""))
     return " ".join(summary[:MAX_SUMMARY_LENGTH].split())

@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import Any
+from html import escape
 from urllib.parse import quote
 
 from django.template.loader import render_to_string
 from django.urls import reverse
-from django.utils.html import conditional_escape
 from django.utils.safestring import SafeString, mark_safe
 
 from dashboard.store.models import Event
@@ -54,12 +53,14 @@ def draw_row(event: Event, row: Row, speaker: Speaker) -> SafeString:
     return render_flat("transcript/rows/row.html", context)
 
 
-def render_flat(template: str, context: Mapping[str, Any]) -> SafeString:
+def render_flat(template: str, context: Mapping[str, object]) -> SafeString:
     """As `render_to_string`, for a template that only inserts values and tests whether they are empty.
 
     The template engine would double the cost of a row, so it runs once, to make a format string.
     """
-    values = {name: conditional_escape(value) for name, value in context.items() if value}
+    values = {
+        name: each if isinstance(each, SafeString) else escape(str(each)) for name, each in context.items() if each
+    }
     return mark_safe(_format_string(template, tuple(values)).format_map(values))
 
 

@@ -2,7 +2,7 @@ import html
 import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from dashboard.trace.readable import message_text
@@ -56,6 +56,13 @@ def test_nested_and_unspaced_emphasis_leaves_no_mark(text):
 def test_search_gets_the_text_that_the_page_shows(text):
     page = re.sub("<small.*?</small>", "", render_markdown(text))
     assert message_text(text).split() == html.unescape(re.sub("<[^>]*>", "", page)).split()
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from([*PIECES, *["word", " "] * 20]), max_size=8).map("".join))
+def test_a_paragraph_looks_the_same_whether_or_not_the_message_needs_parsing(text):
+    assume(text.strip() and "`" not in text and "~" not in text)  # A fence would take in what follows.
+    assert render_markdown(f"{text}\n\n# End") == render_markdown(text) + "<h3>End</h3>\n"
 
 
 def test_a_table_never_drops_a_cell():
