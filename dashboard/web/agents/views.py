@@ -10,7 +10,6 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from dashboard.actions.permissions import Permission, may, require
 from dashboard.actions.remote import agents, gateway, writes
-from dashboard.store.audit import Actor
 from dashboard.trace.dialect import Pin, delegation_of, version_of
 from dashboard.trace.fields import Json, label
 from dashboard.upstream.agent_specs import MODELS
@@ -63,7 +62,7 @@ def show_agent(request: PageRequest, agent_id: str) -> HttpResponse:
 def create_agent(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.CREATE_AGENTS)
     form = AgentForm(request.POST or None)
-    if form.submit(request, lambda: agents.create(Actor.person(request.user), form.spec(), form.cleaned_data["key"])):
+    if form.submit(request, lambda data: agents.create(request.actor, form.spec(), data["key"])):
         return redirect("agent", label(form.outcome.get("id")))
     try:
         listed, list_error = agents.list_agents(), None
@@ -87,12 +86,10 @@ def create_team(request: PageRequest) -> HttpResponse:
     form = TeamForm(request.POST or None)
     created: dict[str, SavedAgent] = {}
 
-    def create() -> Json:
+    def create(data: Json) -> Json:
         specs = {role: member.spec() for role, member in form.members.items()}
         try:
-            return agents.create_team(
-                Actor.person(request.user), specs, form.cleaned_data["team"], form.cleaned_data["key"]
-            )
+            return agents.create_team(request.actor, specs, data["team"], data["key"])
         except agents.TeamIncomplete as error:
             created.update({role: SavedAgent(agent, {}) for role, agent in error.made.items()})
             raise

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import timedelta
+from functools import partial
 from itertools import chain
 
 from django.contrib import messages
@@ -14,8 +15,8 @@ from dashboard.actions import attention
 from dashboard.actions.errors import Conflict
 from dashboard.actions.permissions import Permission, require
 from dashboard.actions.remote import remedies
-from dashboard.store.audit import Actor
 from dashboard.store.models import AttentionSettings
+from dashboard.trace.fields import Json
 from dashboard.web.attention.forms import BudgetForm, ItemsForm, NoteForm, ThresholdsForm
 from dashboard.web.common.request import PageRequest
 from dashboard.web.text.escaping import spell_out
@@ -28,59 +29,51 @@ Outcome = tuple[str, bool]
 
 @require_POST
 def acknowledge(request: PageRequest, snooze: timedelta | None = None) -> HttpResponse:
-    form = NoteForm(request.POST)
-
-    def act(actor: Actor, ids: list[int], _key: str) -> Outcome:
-        until = timezone.now() + snooze if snooze else None
-        done = attention.acknowledge(actor, ids, form.cleaned_data["note"], until)
+    def act(data: Json) -> Outcome:
+        ids, until = data["items"], timezone.now() + snooze if snooze else None
+        done = attention.acknowledge(request.actor, ids, data["note"], until)
         verb = "Snoozed" if snooze else "Acknowledged"
         return f"{verb}." if done == len(ids) else f"{verb} {done} of {len(ids)}. The rest were handled before.", True
 
-    return _submit(request, form, act)
+    return _submit(request, NoteForm(request.POST), act)
 
 
 @require_POST
 def interrupt(request: PageRequest) -> HttpResponse:
-    def act(actor: Actor, ids: list[int], key: str) -> Outcome:
-        return _outcome("Interrupt sent", remedies.interrupt(actor, ids, key=key))
-
-    return _submit(request, ItemsForm(request.POST), act)
+    return _steer(request, remedies.interrupt, "Interrupt sent")
 
 
 @require_POST
 def retry(request: PageRequest) -> HttpResponse:
-    def act(actor: Actor, ids: list[int], key: str) -> Outcome:
-        return _outcome("Retry sent", remedies.retry(actor, ids, key=key))
-
-    return _submit(request, ItemsForm(request.POST), act)
-
-
-@require_POST
-def raise_budget(request: PageRequest) -> HttpResponse:
-    form = BudgetForm(request.POST)
-
-    def act(actor: Actor, ids: list[int], key: str) -> Outcome:
-        return _outcome("Budget raised", remedies.raise_budget(actor, ids, form.cleaned_data["budget"], key=key))
-
-    return _submit(request, form, act)
+    return _steer(request, remedies.retry, "Retry sent")
 
 
 @require_POST
 def remove_budget(request: PageRequest) -> HttpResponse:
-    def act(actor: Actor, ids: list[int], key: str) -> Outcome:
-        return _outcome("Budget removed", remedies.raise_budget(actor, ids, None, key=key))
+    return _steer(request, partial(remedies.raise_budget, cents=None), "Budget removed")
 
-    return _submit(request, ItemsForm(request.POST), act)
+
+@require_POST
+def raise_budget(request: PageRequest) -> HttpResponse:
+    def act(data: Json) -> Outcome:
+        report = remedies.raise_budget(request.actor, data["items"], data["budget"], key=data["key"])
+        return _outcome("Budget raised", report)
+
+    return _submit(request, BudgetForm(request.POST), act)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def thresholds(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.CHANGE_THRESHOLDS)
     form = ThresholdsForm(request.POST) if request.method == "POST" else ThresholdsForm.showing(AttentionSettings.get())
-    if form.submit(request, lambda: attention.change_settings(Actor.person(request.user), form.values)):
-        messages.success(request, "Thresholds saved.")
+    if form.submit(request, lambda _: attention.change_settings(request.actor, form.values), "Thresholds saved."):
         return redirect("thresholds")
     return render(request, "attention/thresholds.html", {"form": form}, status=form.status)
+
+
+def _steer(request: PageRequest, send: Callable[..., remedies.Report], done: str) -> HttpResponse:
+    form = ItemsForm(request.POST)
+    return _submit(request, form, lambda data: _outcome(done, send(request.actor, data["items"], key=data["key"])))
 
 
 def _outcome(done: str, report: remedies.Report) -> Outcome:
@@ -99,10 +92,9 @@ def _listed(names: list[str]) -> str:
     return f"{listed} and {len(names) - MAX_NAMES} more" if len(names) > MAX_NAMES else listed
 
 
-def _submit(request: PageRequest, form: ItemsForm, act: Callable[[Actor, list[int], str], Outcome]) -> HttpResponse:
+def _submit(request: PageRequest, form: ItemsForm, act: Callable[[Json], Outcome]) -> HttpResponse:
     """A problem stays in the row. It is a message too, since the row may be gone."""
-    actor = Actor.person(request.user)
-    if form.submit(request, lambda: act(actor, form.cleaned_data["items"], form.cleaned_data["key"])):
+    if form.submit(request, act):
         text, is_complete = form.outcome
     else:
         text, is_complete = " ".join(map(str, chain(*form.errors.values()))), False

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 
 from django.contrib import messages
 from django.http import Http404, HttpResponse
@@ -14,8 +13,8 @@ from dashboard.actions.errors import Conflict
 from dashboard.actions.permissions import Permission, may, require
 from dashboard.automation.authoring.offers import Scope
 from dashboard.store.approvals import chains
-from dashboard.store.audit import Actor
 from dashboard.store.models import Session, ToolRequest
+from dashboard.trace.fields import Json
 from dashboard.trace.requests import Kind
 from dashboard.trace.steering import RUNS_GO_ON
 from dashboard.web.cards.cards import Card, cards_of
@@ -61,12 +60,11 @@ def show(request: PageRequest, session_id: str, call_id: str) -> HttpResponse:
 @require_POST
 def decide(request: PageRequest, session_id: str, call_id: str) -> HttpResponse:
     require(request.user, Permission.DECIDE)
-    form = DecisionForm(request.POST)
 
-    def act(actor: Actor) -> None:
-        decisions.decide(actor, session_id, call_id, form.cleaned_data["result"], form.cleaned_data["reason"])
+    def act(data: Json) -> None:
+        decisions.decide(request.actor, session_id, call_id, data["result"], data["reason"])
 
-    return _submit(request, session_id, call_id, form, act, Kind.CONFIRMATION)
+    return _submit(request, session_id, call_id, DecisionForm(request.POST), act, Kind.CONFIRMATION)
 
 
 @require_safe
@@ -84,10 +82,10 @@ def approve_and_allow(request: PageRequest, session_id: str, call_id: str) -> Ht
     require(request.user, Permission.CHANGE_SESSION_RULES)
     form = AllowForm(request.POST)
 
-    def act(actor: Actor) -> None:
-        drafts = form.cleaned_data["shown"]
+    def act(data: Json) -> None:
+        drafts = data["shown"]
         try:
-            combined.approve_and_allow(actor, session_id, call_id, drafts)
+            combined.approve_and_allow(request.actor, session_id, call_id, drafts)
         except decisions.AlreadyDecided as refusal:
             raise Conflict(f"{refusal} No rule was saved.") from None
         messages.success(request, "Rule saved." if len(drafts) == 1 else f"{len(drafts)} rules saved.")
@@ -98,33 +96,30 @@ def approve_and_allow(request: PageRequest, session_id: str, call_id: str) -> Ht
 @require_POST
 def deny_and_interrupt(request: PageRequest, session_id: str, call_id: str) -> HttpResponse:
     require(request.user, Permission.STEER)
-    form = ReasonForm(request.POST)
 
-    def act(actor: Actor) -> None:
-        reason, key = form.cleaned_data["reason"], form.cleaned_data["key"]
-        open_runs = combined.deny_and_interrupt(actor, session_id, call_id, reason, key=key)
+    def act(data: Json) -> None:
+        open_runs = combined.deny_and_interrupt(request.actor, session_id, call_id, data["reason"], key=data["key"])
         messages.success(request, f"Interrupt sent. {RUNS_GO_ON}" if open_runs else "Interrupt sent.")
 
-    return _submit(request, session_id, call_id, form, act, Kind.CONFIRMATION)
+    return _submit(request, session_id, call_id, ReasonForm(request.POST), act, Kind.CONFIRMATION)
 
 
 @require_POST
 def answer(request: PageRequest, session_id: str, call_id: str) -> HttpResponse:
     require(request.user, Permission.ANSWER)
-    form = ResultForm(request.POST)
 
-    def act(actor: Actor) -> None:
-        text = meant_result(session_id, call_id, form.cleaned_data["text"])
-        decisions.answer(actor, session_id, call_id, text, form.cleaned_data["result"] == "error")
+    def act(data: Json) -> None:
+        text = meant_result(session_id, call_id, data["text"])
+        decisions.answer(request.actor, session_id, call_id, text, data["result"] == "error")
 
-    return _submit(request, session_id, call_id, form, act, Kind.RESULT)
+    return _submit(request, session_id, call_id, ResultForm(request.POST), act, Kind.RESULT)
 
 
 @require_POST
 def withdraw(request: PageRequest, session_id: str, call_id: str) -> HttpResponse:
     require(request.user, Permission.WITHDRAW)
-    act = partial(decisions.withdraw, session_id=session_id, call_id=call_id)
-    return _submit(request, session_id, call_id, ActionForm(request.POST), act)
+    form = ActionForm(request.POST)
+    return _submit(request, session_id, call_id, form, lambda _: decisions.withdraw(request.actor, session_id, call_id))
 
 
 @require_POST
@@ -132,8 +127,8 @@ def hold(request: PageRequest, session_id: str, call_id: str) -> HttpResponse:
     require(request.user, Permission.HOLD)
     form = HoldForm(request.POST)
 
-    def act(actor: Actor) -> None:
-        decisions.hold(actor, session_id, call_id, form.cleaned_data["note"])
+    def act(data: Json) -> None:
+        decisions.hold(request.actor, session_id, call_id, data["note"])
 
     return _with_refusal_as_message(request, form, _submit(request, session_id, call_id, form, act))
 
@@ -141,12 +136,11 @@ def hold(request: PageRequest, session_id: str, call_id: str) -> HttpResponse:
 @require_POST
 def release(request: PageRequest, session_id: str, call_id: str) -> HttpResponse:
     require(request.user, Permission.HOLD)
-    form = ReleaseForm(request.POST)
 
-    def act(actor: Actor) -> None:
-        decisions.release(actor, session_id, call_id, form.cleaned_data["holder"])
+    def act(data: Json) -> None:
+        decisions.release(request.actor, session_id, call_id, data["holder"])
 
-    return _submit(request, session_id, call_id, form, act)
+    return _submit(request, session_id, call_id, ReleaseForm(request.POST), act)
 
 
 def _with_refusal_as_message(request: PageRequest, form: ActionForm, response: HttpResponse) -> HttpResponse:
@@ -161,14 +155,14 @@ def _submit(
     session_id: str,
     call_id: str,
     form: ActionForm,
-    act: Callable[[Actor], object],
+    act: Callable[[Json], object],
     kind: Kind | None = None,
 ) -> HttpResponse:
     """Replies with the footer of the call's card of that kind, or else of its last card."""
 
-    def act_unless_repeated() -> None:
+    def act_unless_repeated(data: Json) -> None:
         try:
-            act(Actor.person(request.user))
+            act(data)
         except decisions.AlreadyDecided as refusal:
             if not refusal.is_repeat:
                 raise

@@ -8,6 +8,7 @@ from time import sleep
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest
 from django.utils import timezone
@@ -15,6 +16,7 @@ from django.utils import timezone
 from dashboard.actions.errors import ActionError, Conflict
 from dashboard.store.database.transactions import writing
 from dashboard.store.models import Submission
+from dashboard.trace.fields import Json
 from dashboard.trace.text.newlines import crlf_to_lf
 
 MAX_WAIT = timedelta(seconds=50)
@@ -43,16 +45,18 @@ class ActionForm(forms.Form):
         super().clean()
         return {name: crlf_to_lf(v) if isinstance(v, str) else v for name, v in self.cleaned_data.items()}
 
-    def submit(self, request: HttpRequest, act: Callable[[], Any]) -> bool:
-        """Validates, calls `act`, and keeps what it returns, which must be JSON and no secret, as `outcome`.
+    def submit(self, request: HttpRequest, act: Callable[[Json], Any], done: str = "") -> bool:
+        """Validates, calls `act` with the cleaned data, and then tells the person `done`.
 
+        What `act` returns must be JSON and no secret, and is kept as `outcome`.
         Returns False if the form is unbound or refused: render it with its `status`.
-        A repeat gets the first one's `outcome` without being validated, so use `cleaned_data` only inside `act`.
+        A repeat gets the first one's `outcome` without being validated, and so has no `cleaned_data`.
         """
         if not self.is_bound:
             return False
         try:
             self.outcome = self._once(request, lambda: self._validate_and(act))
+            messages.success(request, done)
         except _InvalidForm:
             self.status = 422
         except ActionError as error:
@@ -61,10 +65,16 @@ class ActionForm(forms.Form):
         request.form_status = self.status  # type: ignore[attr-defined]  # For FormReplyMiddleware.
         return self.status == 200
 
-    def _validate_and(self, act: Callable[[], Any]) -> Any:
+    def press(self, request: HttpRequest, act: Callable[[Json], Any], done: str = "") -> bool:
+        """Submits a form that has nothing typed to keep. A refusal is a message too, so the view can redirect."""
+        if not (is_done := self.submit(request, act, done)):
+            messages.error(request, self.refusal)
+        return is_done
+
+    def _validate_and(self, act: Callable[[Json], Any]) -> Any:
         if not self.is_valid():
             raise _InvalidForm
-        return act()
+        return act(self.cleaned_data)
 
     def _once(self, request: HttpRequest, act: Callable[[], Any]) -> Any:
         if not self.data.get("key"):

@@ -16,6 +16,7 @@ from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
 from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
 
+from dashboard.store.audit import Actor
 from dashboard.store.models.people import NO_ACCESS, User
 from dashboard.web.common.error_pages import wrong_origin
 
@@ -64,8 +65,10 @@ class SignInMiddleware(LoginRequiredMiddleware):
         """Django would load the user first, and `/healthz` must answer without the database."""
         if not getattr(view_func, "login_required", True):
             return None
-        if isinstance(request.user, User) and request.user.role == NO_ACCESS:
-            return render(request, "people/no_access.html", status=403)
+        if isinstance(request.user, User):
+            if request.user.role == NO_ACCESS:
+                return render(request, "people/no_access.html", status=403)
+            request.actor = Actor.person(request.user)  # type: ignore[attr-defined]  # See `PageRequest`.
         return super().process_view(request, view_func, view_args, view_kwargs)
 
     def handle_no_permission(self, request: HttpRequest, view_func: Callable[..., HttpResponseBase]) -> Any:

@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.utils import timezone
 from django_htmx.middleware import HtmxDetails
 
+from dashboard.store.audit import Actor
 from dashboard.store.days import zone_names
 from dashboard.store.models import User
 
@@ -14,6 +15,7 @@ class PageRequest(HttpRequest):
     """For annotations: a request as a view gets it, after the sign-in and htmx middleware."""
 
     user: User
+    actor: Actor
     htmx: HtmxDetails
 
 

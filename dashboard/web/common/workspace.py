@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -33,11 +32,8 @@ def show(request: PageRequest) -> HttpResponse:
 @require_POST
 def resolve(request: PageRequest, action: Callable[[Actor, str], None]) -> HttpResponse:
     require(request.user, Permission.CHANGE_WORKSPACE)
-    form = WorkspaceForm(request.POST)
-    if form.submit(request, lambda: action(Actor.person(request.user), form.cleaned_data["workspace"])):
-        return redirect("inbox")
-    messages.error(request, form.refusal)
-    return redirect("workspace")
+    is_done = WorkspaceForm(request.POST).press(request, lambda data: action(request.actor, data["workspace"]))
+    return redirect("inbox" if is_done else "workspace")
 
 
 urlpatterns = [

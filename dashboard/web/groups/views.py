@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.contrib import messages
 from django.db.models import Prefetch, QuerySet
 from django.db.models.functions import Lower
 from django.http import HttpResponse
@@ -10,7 +9,6 @@ from django.views.decorators.http import require_http_methods, require_POST
 from dashboard.actions.access import groups
 from dashboard.actions.permissions import Permission, may, require
 from dashboard.notify import channels
-from dashboard.store.audit import Actor
 from dashboard.store.models import Group, Rule, User
 from dashboard.web.common.forms import ActionForm
 from dashboard.web.common.request import PageRequest
@@ -21,12 +19,8 @@ from dashboard.web.groups.forms import MembersForm, NewGroupForm
 def show_all(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.MANAGE_GROUPS)
     form = NewGroupForm(request.POST if request.method == "POST" else None)
-
-    def create() -> None:
-        groups.create(Actor.person(request.user), form.cleaned_data["name"], form.cleaned_data["members"])
-
-    if form.submit(request, create):
-        messages.success(request, "The group is added. An ask rule can now name it.")
+    done = "The group is added. An ask rule can now name it."
+    if form.submit(request, lambda data: groups.create(request.actor, data["name"], data["members"]).pk, done):
         return redirect("groups")
     listed = Group.objects.order_by(Lower("name")).prefetch_related(Prefetch("members", _everyone()))
     return render(request, "groups/list.html", {"groups": listed, **_choices(form)}, status=form.status)
@@ -36,12 +30,8 @@ def show_all(request: PageRequest) -> HttpResponse:
 def edit(request: PageRequest, pk: int) -> HttpResponse:
     require(request.user, Permission.MANAGE_GROUPS)
     form = MembersForm(request.POST if request.method == "POST" else None)
-
-    def save() -> None:
-        groups.set_members(Actor.person(request.user), pk, form.cleaned_data["members"], form.cleaned_data["seen"])
-
-    if form.submit(request, save):
-        messages.success(request, "The members are saved.")
+    done = "The members are saved."
+    if form.submit(request, lambda data: groups.set_members(request.actor, pk, data["members"], data["seen"]).pk, done):
         return redirect("groups")
     return _group_page(request, pk, form, ActionForm())
 
@@ -50,8 +40,7 @@ def edit(request: PageRequest, pk: int) -> HttpResponse:
 def delete(request: PageRequest, pk: int) -> HttpResponse:
     require(request.user, Permission.MANAGE_GROUPS)
     form = ActionForm(request.POST)
-    if form.submit(request, lambda: groups.delete(Actor.person(request.user), pk)):
-        messages.success(request, "The group is deleted.")
+    if form.submit(request, lambda _: groups.delete(request.actor, pk), "The group is deleted."):
         return redirect("groups")
     return _group_page(request, pk, MembersForm(), form)
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -55,7 +54,7 @@ def show(request: PageRequest) -> HttpResponse:
 def create(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.FREEZE)
     form = FreezeForm(request.POST)
-    if form.submit(request, lambda: form.act(Actor.person(request.user))):
+    if form.submit(request, lambda _: form.act(request.actor)):
         return redirect("freezes")
     return _render(request, form, "freezes")
 
@@ -63,11 +62,8 @@ def create(request: PageRequest) -> HttpResponse:
 @require_POST
 def lift(request: PageRequest, freeze_id: int) -> HttpResponse:
     require(request.user, Permission.FREEZE)
-    form = ActionForm(request.POST)
-    if form.submit(request, lambda: freezes.lift(Actor.person(request.user), freeze_id)):
-        messages.success(request, "The freeze is lifted. An interrupted session goes on when it gets a message.")
-    else:
-        messages.error(request, form.refusal)
+    done = "The freeze is lifted. An interrupted session goes on when it gets a message."
+    ActionForm(request.POST).press(request, lambda _: freezes.lift(request.actor, freeze_id), done)
     return redirect("freezes")
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
@@ -12,8 +11,8 @@ from django.views.decorators.http import require_POST
 
 from dashboard.actions import notes
 from dashboard.actions.permissions import Permission, require
-from dashboard.store.audit import Actor
 from dashboard.store.models import SessionNote
+from dashboard.trace.fields import Json
 from dashboard.web.common.forms import ActionForm
 from dashboard.web.common.request import PageRequest
 from dashboard.web.live import swaps
@@ -36,15 +35,12 @@ def add(request: PageRequest, session_id: str) -> HttpResponse:
     require(request.user, Permission.ADD_NOTES)
     form = NoteForm(request.POST)
 
-    def act() -> None:
-        event_id = form.cleaned_data["event"] if form.cleaned_data["at_event"] else ""
-        notes.add(Actor.person(request.user), session_id, form.cleaned_data["text"], event_id)
+    def act(data: Json) -> None:
+        notes.add(request.actor, session_id, data["text"], data["event"] if data["at_event"] else "")
 
-    is_done = form.submit(request, act)
     if not request.htmx:
-        if not is_done:
-            messages.error(request, form.refusal)
+        form.press(request, act)
         return redirect("session", session_id)
-    context = {"note_form": None if is_done else form, "session_id": session_id}
+    context = {"note_form": None if form.submit(request, act) else form, "session_id": session_id}
     html = render_to_string("handover/note_form.html", context, request)
     return HttpResponse([html, *note_swaps(SessionNote.of(session_id))], status=form.status)

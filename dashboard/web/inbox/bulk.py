@@ -66,7 +66,7 @@ def review_matching(request: PageRequest) -> HttpResponse:
 def decide(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.DECIDE)
     form = BulkDecisionForm(request.POST)
-    if not form.submit(request, lambda: _decide_each(Actor.person(request.user), form)):
+    if not form.submit(request, lambda _: _decide_each(request.actor, form)):
         return _review_page(request, form, form.status)
     for refusal in form.outcome:
         messages.error(request, refusal)

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.actions.access import people
 from dashboard.actions.errors import Invalid
-from dashboard.store.audit import Actor
+from dashboard.trace.fields import Json
 from dashboard.web.common.forms import ActionForm
 from dashboard.web.common.request import PageRequest
 from dashboard.web.people.forms import ChangePasswordForm, TokenForm
@@ -34,19 +34,18 @@ def show(request: PageRequest) -> HttpResponse:
 def change_password(request: PageRequest) -> HttpResponse:
     user, form = request.user, ChangePasswordForm(request.POST)
 
-    def change() -> None:
+    def change(data: Json) -> None:
         # Checked as a sign-in is, so that wrong guesses count towards the same lockout.
-        credentials = {"username": user.username, "password": form.cleaned_data["current"]}
+        credentials = {"username": user.username, "password": data["current"]}
         proven = authenticate(request, **credentials) if user.has_usable_password() else user
         if proven is None:
             raise Invalid("The current password is wrong.")
-        people.change_password(proven, form.cleaned_data["password1"])
+        people.change_password(proven, data["password1"])
         request.user = proven
         update_session_auth_hash(request, proven)
 
-    if not form.submit(request, change):
+    if not form.submit(request, change, "Your password is changed, and your other logins have ended."):
         return _page(request, form.status, password_form=form)
-    messages.success(request, "Your password is changed, and your other logins have ended.")
     return redirect("account")
 
 
@@ -61,10 +60,9 @@ def create_token(request: PageRequest) -> HttpResponse:
     def entropy(salt: str) -> bytes:
         return hashlib.sha512(f"{salt} {form.data.get('key')}".encode()).digest()
 
-    def create() -> str:
+    def create(data: Json) -> str:
         salt = secrets.token_hex()
-        role, days = form.cleaned_data["role"], form.cleaned_data["days"]
-        people.add_token(Actor.person(user), user.username, entropy(salt), role=role, days=days)
+        people.add_token(request.actor, user.username, entropy(salt), role=data["role"], days=data["days"])
         return salt
 
     if not form.submit(request, create):
@@ -79,10 +77,9 @@ def create_token(request: PageRequest) -> HttpResponse:
 
 @require_POST
 def revoke_token(request: PageRequest, prefix: str) -> HttpResponse:
-    user, form = request.user, ActionForm(request.POST)
-    if not form.submit(request, lambda: people.revoke_token(Actor.person(user), user.username, prefix)):
+    actor, form = request.actor, ActionForm(request.POST)
+    if not form.submit(request, lambda _: people.revoke_token(actor, actor.name, prefix), "The token is revoked."):
         return _page(request, form.status, revoke_form=form)
-    messages.success(request, "The token is revoked.")
     return redirect("account")
 
 

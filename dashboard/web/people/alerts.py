@@ -34,7 +34,7 @@ def show(request: HttpRequest) -> HttpResponse:
 def send_test(request: HttpRequest) -> HttpResponse:
     require(request.user, Permission.TEST_ALERTS)
     form = ActionForm(request.POST)
-    if not form.submit(request, lambda: list(destinations.send_test(request.user.get_username()).values())):
+    if not form.submit(request, lambda _: list(destinations.send_test(request.user.get_username()).values())):
         return _page(request, form)
     problems = form.outcome
     report = f"{problems.count('')} of {len(problems)} destination{pluralize(len(problems))} took the test."

@@ -18,6 +18,7 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 from dashboard.actions.access import links, people
 from dashboard.runtime import bus
 from dashboard.store.models import SignInLink, User
+from dashboard.trace.fields import Json
 from dashboard.web.common.error_pages import notice
 from dashboard.web.common.forms import ActionForm
 from dashboard.web.people.forms import FirstAdminForm, NewPasswordForm
@@ -63,8 +64,8 @@ def setup(request: HttpRequest) -> HttpResponse:
     is_signed = _is_signed(request, "setup", MAX_SETUP_LINK_AGE)
     form = FirstAdminForm(request.POST if request.method == "POST" else None)
 
-    def create() -> str:
-        return people.add_first_admin(form.cleaned_data["username"], form.cleaned_data["password1"]).username
+    def create(data: Json) -> str:
+        return people.add_first_admin(data["username"], data["password1"]).username
 
     if is_signed and form.submit(request, create):
         # A repeat of the form must not sign anyone in with a password that has been changed since.
@@ -104,8 +105,8 @@ def use_link(request: HttpRequest) -> HttpResponse:
     form_class = NewPasswordForm if link and link.sets_password else ActionForm
     form = form_class(request.POST if request.method == "POST" else None)
 
-    def use() -> tuple[int, float]:
-        return links.use(token, form.cleaned_data.get("password1", "")).pk, time.time()
+    def use(data: Json) -> tuple[int, float]:
+        return links.use(token, data.get("password1", "")).pk, time.time()
 
     if form.submit(request, use):
         pk, used_at = form.outcome

@@ -14,8 +14,8 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from dashboard.actions.access import links, people
 from dashboard.actions.permissions import Permission, may, require
-from dashboard.store.audit import Actor
 from dashboard.store.models import User
+from dashboard.trace.fields import Json
 from dashboard.web.common.forms import ActionForm
 from dashboard.web.common.request import PageRequest
 from dashboard.web.people.forms import NewPasswordForm, NewPersonForm, RoleForm
@@ -28,12 +28,11 @@ def show_all(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.MANAGE_PEOPLE)
     form = NewPersonForm(request.POST if request.method == "POST" else None)
 
-    def add() -> int | None:
+    def add(data: Json) -> int | None:
         """Returns the id of a person who was invited."""
-        actor, values = Actor.person(request.user), form.cleaned_data
-        if not values["password1"]:
-            return links.add_and_invite(actor, values["username"], values["role"]).user_id
-        people.add_user(actor, values["username"], values["role"], values["password1"])
+        if not data["password1"]:
+            return links.add_and_invite(request.actor, data["username"], data["role"]).user_id
+        people.add_user(request.actor, data["username"], data["role"], data["password1"])
         return None
 
     if form.submit(request, add):
@@ -53,32 +52,20 @@ def show_person(request: PageRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def change_role(request: PageRequest, pk: int) -> HttpResponse:
-    form = RoleForm(request.POST)
-
-    def change(actor: Actor, name: str) -> None:
-        people.change_role(actor, name, form.cleaned_data["role"])
-
-    return _change(request, pk, change, "The role is saved.", role_form=form)
+    return _change(request, pk, people.change_role, "The role is saved.", "role", role_form=RoleForm(request.POST))
 
 
 @sensitive_post_parameters()
 @require_POST
 def set_password(request: PageRequest, pk: int) -> HttpResponse:
-    form = NewPasswordForm(request.POST)
-
-    def change(actor: Actor, name: str) -> None:
-        people.set_password(actor, name, form.cleaned_data["password1"])
-
-    return _change(request, pk, change, "The password is set, and their logins have ended.", password_form=form)
+    done = "The password is set, and their logins have ended."
+    return _change(request, pk, people.set_password, done, "password1", password_form=NewPasswordForm(request.POST))
 
 
 @require_POST
 def invite(request: PageRequest, pk: int) -> HttpResponse:
-    def change(actor: Actor, name: str) -> None:
-        links.invite(actor, name)
-
     done = "The link is created. Any earlier one has stopped working."
-    return _change(request, pk, change, done, invite_form=ActionForm(request.POST))
+    return _change(request, pk, links.invite, done, invite_form=ActionForm(request.POST))
 
 
 @require_POST
@@ -106,15 +93,17 @@ def remove(request: PageRequest, pk: int) -> HttpResponse:
 
 
 def _change(
-    request: PageRequest, pk: int, change: Callable[[Actor, str], None], done: str, **named_form: ActionForm
+    request: PageRequest, pk: int, change: Callable[..., object], done: str, *fields: str, **named_form: ActionForm
 ) -> HttpResponse:
-    """Submits the one form that is given, under its name in the template."""
+    """Submits the one form, which is given under its name in the template. `change` also gets these of its fields."""
     (form,) = named_form.values()
-    actor = Actor.person(request.user)
-    if not form.submit(request, lambda: change(actor, get_object_or_404(User, pk=pk).username)):
+
+    def act(data: Json) -> None:
+        change(request.actor, get_object_or_404(User, pk=pk).username, *(data[name] for name in fields))
+
+    if not form.submit(request, act, done):
         return _person_page(request, pk, form.status, **named_form)
-    messages.success(request, done)
-    admin = User.objects.filter(username=actor.name, is_active=True).first()
+    admin = User.objects.filter(username=request.actor.name, is_active=True).first()
     if not (admin and may(admin, Permission.MANAGE_PEOPLE)):
         return redirect("inbox")  # They have just given up these pages.
     return redirect("person", pk) if User.objects.filter(pk=pk).exists() else redirect("people")

@@ -7,7 +7,6 @@ from django.views.decorators.http import require_http_methods, require_safe
 from dashboard.actions import purges
 from dashboard.actions.errors import NotFound
 from dashboard.actions.permissions import Permission, require
-from dashboard.store.audit import Actor
 from dashboard.store.models import AttentionItem, Purge
 from dashboard.store.purging.steps import stages
 from dashboard.web.common.forms import ActionForm
@@ -24,8 +23,8 @@ class PurgeForm(ActionForm):
 def confirm(request: PageRequest, session_id: str, event_id: str) -> HttpResponse:
     """`item` in the address chooses that attention item's credential."""
     require(request.user, Permission.PURGE)
-    actor, form = Actor.person(request.user), PurgeForm(request.POST if request.method == "POST" else None)
-    if form.submit(request, lambda: purges.start(actor, session_id, event_id, form.cleaned_data["secrets"]).pk):
+    form = PurgeForm(request.POST if request.method == "POST" else None)
+    if form.submit(request, lambda data: purges.start(request.actor, session_id, event_id, data["secrets"]).pk):
         return redirect("purges")
     try:
         secrets = purges.secrets_of_event(session_id, event_id)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.contrib import messages
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -14,8 +13,8 @@ from dashboard.actions.errors import Conflict
 from dashboard.actions.permissions import Permission, require
 from dashboard.automation.authoring import drafting
 from dashboard.automation.authoring.backtest import MAX_REQUESTS, backtest, warnings
-from dashboard.store.audit import Actor
 from dashboard.store.models import Policy, Rule, ToolRequest
+from dashboard.trace.fields import Json
 from dashboard.trace.requests import Kind
 from dashboard.web.common.request import PageRequest, in_readers_zone
 from dashboard.web.rules.forms import RuleForm
@@ -28,7 +27,7 @@ def edit(request: PageRequest, rule_id: int | None = None) -> HttpResponse:
     require(request.user, Permission.CHANGE_RULES)
     if request.method == "POST":
         form = RuleForm(request.POST.dict() | {"key": ""})  # Without its key, a repeat is validated and tested again.
-        form.submit(request, lambda: None)
+        form.submit(request, lambda _: None)
     elif rule_id is not None:
         stored = get_object_or_404(Rule, pk=rule_id)
         form = RuleForm(initial=RuleForm.initial_from(stored) | {"version": stored.version})
@@ -44,19 +43,18 @@ def edit(request: PageRequest, rule_id: int | None = None) -> HttpResponse:
 @in_readers_zone
 def save(request: PageRequest, rule_id: int | None = None) -> HttpResponse:
     require(request.user, Permission.CHANGE_RULES)
-    form, actor = RuleForm(request.POST), Actor.person(request.user)
+    form = RuleForm(request.POST)
 
-    def act() -> None:
+    def act(data: Json) -> None:
         if not form.was_tested:
             raise Conflict("The form changed after its test, so nothing was saved. This is the new result.")
         if rule_id is None:
-            rules.create(actor, form.draft)
+            rules.create(request.actor, form.draft)
         else:
-            rules.change(actor, rule_id, form.cleaned_data["version"] or 0, form.draft)
+            rules.change(request.actor, rule_id, data["version"] or 0, form.draft)
 
-    if not form.submit(request, act):
+    if not form.submit(request, act, "Rule saved."):
         return _render(request, form, rule_id)
-    messages.success(request, "Rule saved.")
     return redirect("rules")
 
 

@@ -6,8 +6,8 @@ from django.views.decorators.http import require_http_methods
 
 from dashboard.actions import restores
 from dashboard.actions.permissions import Permission, require
-from dashboard.store.audit import Actor
 from dashboard.store.models import PendingReview, ReviewCause
+from dashboard.trace.fields import Json
 from dashboard.web.common.request import PageRequest
 from dashboard.web.rules.forms import ReviewForm
 
@@ -17,9 +17,9 @@ def review(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.REVIEW)
     form = ReviewForm(request.POST if request.method == "POST" else None)
 
-    def finish() -> None:
-        ticked = {name: form.cleaned_data[name] for name in ("turn_off", "revoke", "disable")}
-        restores.finish_review(Actor.person(request.user), form.cleaned_data["version"], **ticked)
+    def finish(data: Json) -> None:
+        ticked = {name: data[name] for name in ("turn_off", "revoke", "disable")}
+        restores.finish_review(request.actor, data["version"], **ticked)
 
     if form.submit(request, finish):
         return redirect("review")

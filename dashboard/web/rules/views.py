@@ -1,9 +1,7 @@
 """The list of rules, with each rule's buttons, the pause, suggestions, a box to try a command, and the deadline."""
 
-from collections.abc import Callable
 from urllib.parse import urlencode
 
-from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
@@ -14,7 +12,6 @@ from dashboard.actions.permissions import Permission, may, require
 from dashboard.automation.authoring import drafting
 from dashboard.automation.authoring.suggesting import suggestions
 from dashboard.automation.enforcing import decisions_by_rule
-from dashboard.store.audit import Actor
 from dashboard.store.models import Policy, Rule, RuleAction
 from dashboard.web.common.forms import ActionForm
 from dashboard.web.common.request import PageRequest
@@ -31,41 +28,31 @@ def show(request: PageRequest) -> HttpResponse:
 @require_POST
 def switch(request: PageRequest, rule_id: int, is_on: bool) -> HttpResponse:
     require(request.user, Permission.CHANGE_RULES)
-    form = VersionForm(request.POST)
-    return _press(request, form, lambda actor: rules.switch(actor, rule_id, form.cleaned_data["version"], is_on))
+    VersionForm(request.POST).press(request, lambda data: rules.switch(request.actor, rule_id, data["version"], is_on))
+    return redirect("rules")
 
 
 @require_POST
 def delete(request: PageRequest, rule_id: int) -> HttpResponse:
     form, rule = VersionForm(request.POST), Rule.objects.filter(pk=rule_id).first()
     require(request.user, rules.permission_for(rule) if rule else Permission.CHANGE_SESSION_RULES)
-    return _press(
-        request, form, lambda actor: rules.delete(actor, rule_id, form.cleaned_data["version"]), "Rule deleted."
-    )
+    form.press(request, lambda data: rules.delete(request.actor, rule_id, data["version"]), "Rule deleted.")
+    return redirect("rules")
 
 
 @require_POST
 def pause(request: PageRequest, is_paused: bool) -> HttpResponse:
     require(request.user, Permission.CHANGE_RULES)
-    return _press(request, ActionForm(request.POST), lambda actor: rules.pause(actor, is_paused))
+    ActionForm(request.POST).press(request, lambda _: rules.pause(request.actor, is_paused))
+    return redirect("rules")
 
 
 @require_POST
 def set_deadline(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.CHANGE_RULES)
-    form, actor = DeadlineForm(request.POST), Actor.person(request.user)
-    if not form.submit(request, lambda: rules.set_deadline(actor, form.seconds, form.cleaned_data["reason"])):
+    form, done = DeadlineForm(request.POST), "Deadline saved."
+    if not form.submit(request, lambda data: rules.set_deadline(request.actor, form.seconds, data["reason"]), done):
         return _render_list(request, form)
-    messages.success(request, "Deadline saved.")
-    return redirect("rules")
-
-
-def _press(request: PageRequest, form: ActionForm, action: Callable[[Actor], None], success: str = "") -> HttpResponse:
-    """Handles a form that is only a button. It has nothing typed to keep, so a refusal redirects too."""
-    if not form.submit(request, lambda: action(Actor.person(request.user))):
-        messages.error(request, form.refusal)
-    elif success:
-        messages.success(request, success)
     return redirect("rules")
 
 

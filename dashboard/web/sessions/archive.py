@@ -55,8 +55,7 @@ def export_markdown(request: PageRequest, session_id: str) -> StreamingHttpRespo
 def upload(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.IMPORT)
     form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
-    actor = Actor.person(request.user)
-    if form.submit(request, lambda: _import(actor, form.cleaned_data["uploads"])):
+    if form.submit(request, lambda data: _import(request.actor, data["uploads"])):
         request.session["last_import"] = form.outcome  # Not in a message, which a reload would lose.
         return redirect("import_result")
     return _render_import(request, form, [])

@@ -7,9 +7,8 @@ from django.views.decorators.http import require_http_methods, require_POST
 from dashboard.actions import revealing
 from dashboard.actions.permissions import Permission, may, require
 from dashboard.actions.remote import agents, starting, writes
-from dashboard.store.audit import Actor
 from dashboard.store.models import Session
-from dashboard.trace.fields import label
+from dashboard.trace.fields import Json, label
 from dashboard.trace.steering import why_no_starting_budget
 from dashboard.upstream.errors import ApiError
 from dashboard.web.common.forms import ActionForm
@@ -26,14 +25,13 @@ def start_session(request: PageRequest) -> HttpResponse:
         earlier = get_object_or_404(Session, pk=label(earlier_id))
         initial = run_again.initial(earlier)
         if not request.POST:
-            revealing.record_prefilled(Actor.person(request.user), earlier.pk, initial["message"] or "")
+            revealing.record_prefilled(request.actor, earlier.pk, initial["message"] or "")
     form = SessionForm(request.POST or None, initial=initial)
 
-    def start() -> str:
-        data = form.cleaned_data
+    def start(data: Json) -> str:
         try:
             return starting.start_session(
-                Actor.person(request.user),
+                request.actor,
                 data["agent"],
                 data["environment"],
                 title=data["title"],
@@ -56,9 +54,9 @@ def create_environment(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.CREATE_ENVIRONMENTS)
     form, typed = EnvironmentForm(request.POST), request.POST.dict()
 
-    def create() -> str:
-        name, key = form.cleaned_data["environment_name"] or starting.DEFAULT_ENVIRONMENT, form.cleaned_data["key"]
-        return starting.create_environment(Actor.person(request.user), name, form.chosen_network(), key=key).id
+    def create(data: Json) -> str:
+        name, key = data["environment_name"] or starting.DEFAULT_ENVIRONMENT, data["key"]
+        return starting.create_environment(request.actor, name, form.chosen_network(), key=key).id
 
     if form.submit(request, create):
         return _page(request, SessionForm(initial=typed | {"environment": form.outcome}), EnvironmentForm(), form)

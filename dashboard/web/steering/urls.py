@@ -7,9 +7,9 @@ _controls = [
     path("interrupt-and-send/", views.send_message, {"interrupting": True}, name="interrupt_and_send"),
     path("interrupt/", views.interrupt, name="interrupt"),
     path("budget/", views.change_budget, name="change_budget"),
-    path("archive/", views.archive_session, name="archive_session"),
+    path("archive/", views.archive, name="archive_session"),
     path("threads/<id:thread_id>/interrupt/", views.interrupt, name="interrupt_thread"),
-    path("threads/<id:thread_id>/archive/", views.archive_thread, name="archive_thread"),
+    path("threads/<id:thread_id>/archive/", views.archive, name="archive_thread"),
 ]
 
 urlpatterns = [

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
 from dashboard.actions.remote import steering
-from dashboard.store.audit import Actor
+from dashboard.trace.fields import Json
 from dashboard.web.common.forms import ActionForm, IdempotentActionForm
 from dashboard.web.common.request import PageRequest
 from dashboard.web.steering import composer
@@ -24,9 +24,9 @@ _RUNS_NOT_STOPPED = "Interrupt sent, but open workflow runs go on."
 def send_message(request: PageRequest, session_id: str, interrupting: bool = False) -> HttpResponse:
     form = MessageForm(request.POST)
 
-    def send(actor: Actor, key: str) -> str:
-        text = form.cleaned_data["text"]
-        open_runs = steering.send_message(actor, session_id, text, key=key, interrupting=interrupting)
+    def send(data: Json) -> str:
+        text, key = data["text"], data["key"]
+        open_runs = steering.send_message(request.actor, session_id, text, key=key, interrupting=interrupting)
         return _RUNS_NOT_STOPPED if open_runs and interrupting else ""  # A sent message shows in the transcript.
 
     response = _submit(request, session_id, form, send, action=reverse("send_message", args=[session_id]))
@@ -35,8 +35,8 @@ def send_message(request: PageRequest, session_id: str, interrupting: bool = Fal
 
 @require_POST
 def interrupt(request: PageRequest, session_id: str, thread_id: str = "") -> HttpResponse:
-    def send(actor: Actor, key: str) -> str:
-        if steering.interrupt(actor, session_id, thread_id, key=key) and not thread_id:
+    def send(data: Json) -> str:
+        if steering.interrupt(request.actor, session_id, thread_id, key=data["key"]) and not thread_id:
             return _RUNS_NOT_STOPPED
         return "Interrupt sent. A tool that is running may finish first."
 
@@ -45,38 +45,30 @@ def interrupt(request: PageRequest, session_id: str, thread_id: str = "") -> Htt
 
 @require_POST
 def change_budget(request: PageRequest, session_id: str) -> HttpResponse:
-    form = BudgetForm(request.POST)
-
-    def change(actor: Actor, key: str) -> str:
-        steering.change_budget(actor, session_id, form.cleaned_data["budget"], key=key)
+    def change(data: Json) -> str:
+        steering.change_budget(request.actor, session_id, data["budget"], key=data["key"])
         return "Budget changed."
 
-    return _submit(request, session_id, form, change)
+    return _submit(request, session_id, BudgetForm(request.POST), change)
 
 
 @require_POST
-def archive_session(request: PageRequest, session_id: str) -> HttpResponse:
-    def archive(actor: Actor, key: str) -> str:
-        steering.archive_session(actor, session_id, key=key)
-        return "Session archived."
-
-    return _submit(request, session_id, IdempotentActionForm(request.POST), archive)
-
-
-@require_POST
-def archive_thread(request: PageRequest, session_id: str, thread_id: str) -> HttpResponse:
-    def archive(actor: Actor, key: str) -> str:
-        steering.archive_thread(actor, session_id, thread_id, key=key)
+def archive(request: PageRequest, session_id: str, thread_id: str | None = None) -> HttpResponse:
+    def send(data: Json) -> str:
+        if thread_id is None:
+            steering.archive_session(request.actor, session_id, key=data["key"])
+            return "Session archived."
+        steering.archive_thread(request.actor, session_id, thread_id, key=data["key"])
         return "Thread archived."
 
-    return _submit(request, session_id, IdempotentActionForm(request.POST), archive)
+    return _submit(request, session_id, IdempotentActionForm(request.POST), send)
 
 
 def _submit(
-    request: PageRequest, session_id: str, form: ActionForm, act: Callable[[Actor, str], str], action: str = ""
+    request: PageRequest, session_id: str, form: ActionForm, act: Callable[[Json], str], action: str = ""
 ) -> HttpResponse:
-    """`act` takes the actor and the key, and returns what to tell the person. The reply replaces the form."""
-    if form.submit(request, lambda: act(Actor.person(request.user), form.cleaned_data["key"])):
+    """`act` returns what to tell the person. The reply replaces the form."""
+    if form.submit(request, act):
         messages.success(request, form.outcome)
         form = type(form)()
     if request.htmx:

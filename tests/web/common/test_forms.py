@@ -8,6 +8,7 @@ import pytest
 from asgiref.sync import async_to_sync
 from django.conf import settings
 from django.contrib.auth.models import AnonymousUser
+from django.contrib.messages.storage.cookie import CookieStorage
 from django.db import connection
 from django.template.loader import get_template
 from django.test import Client, RequestFactory
@@ -26,9 +27,9 @@ HTMX = {"HX-Request": "true", "HX-Current-URL": "http://testserver/people/?a=1"}
 
 def submit(act, **values):
     request = RequestFactory().post("/somewhere/", {"key": "first", **values})
-    request.user = AnonymousUser()
+    request.user, request._messages = AnonymousUser(), CookieStorage(request)
     form = ActionForm(request.POST)
-    form.submit(request, act)
+    form.submit(request, lambda _data: act())
     return form
 
 
@@ -115,7 +116,7 @@ def test_every_view_that_takes_a_post_submits_an_action_form():
     def submits(function, seen=()):
         function = inspect.unwrap(function)
         helpers = filter(inspect.isfunction, map(function.__globals__.get, function.__code__.co_names))
-        return "submit" in function.__code__.co_names or any(
+        return bool({"submit", "press"} & set(function.__code__.co_names)) or any(
             submits(helper, (*seen, helper)) for helper in helpers if helper not in seen
         )
 
