@@ -20,7 +20,7 @@ _WRAPPERS = ("bash", "command", "env", "nice", "sh", "sudo", "timeout", "xargs")
 _READING_GIT_COMMANDS = frozenset(
     "blame cat-file describe diff grep log ls-files ls-tree merge-base rev-list rev-parse shortlog show status".split()  # noqa: SIM905
 )
-_PLAIN_READ = re.compile(rf"(?:cat|echo|grep|head|ls|pwd|tail|wc)(?: {LITERAL.pattern})*+", re.ASCII)
+_PLAIN_READ = re.compile(rf"(?:cat|echo|grep|head|ls|pwd|tail|wc)(?> {LITERAL.pattern})*+", re.ASCII)
 """No argument makes these write, so they need no parsing, which costs more than storing the call."""
 
 

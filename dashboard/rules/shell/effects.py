@@ -62,7 +62,7 @@ _SED_ADDRESS = r"(?:[0-9]+|\$|[+~][0-9]+|/(?:[^/\\\n]|\\.)*/I?)"
 # A bracket can hold the delimiter, as in `s/[/]/x/`, and sed versions differ on that.
 _SED_SUBSTITUTION = r"s([/|#,@:])(?:(?:(?!\1)[^\\\n]|\\.)*\1){2}[gpiI0-9]*"
 _SED_THAT_ONLY_PRINTS = re.compile(
-    rf"(?:[ ;{{}}\n]|{_SED_ADDRESS}(?:,{_SED_ADDRESS})? *!?(?=[ {{pdqsn=])"
+    rf"(?>[ ;{{}}\n]|{_SED_ADDRESS}(?:,{_SED_ADDRESS})? *!?(?=[ {{pdqsn=])"
     rf"|(?:[pdqn=]|{_SED_SUBSTITUTION})(?![^ ;}}\n]))*+"
 )
 _DELIMITER_IN_BRACKETS = re.compile(r"\[[^]]{0,99}[/|#,@]|\[\^?\]|\[[^]]{0,99}\[[.=]")

@@ -35,7 +35,7 @@ _OPERATORS = frozenset(("&&", "||", ";", "&", "|", "|&", "(", ")"))
 _KEYWORDS = frozenset(("if", "then", "elif", "else", "fi", "while", "until", "do", "done", "{", "}", "!"))
 _REDIRECTS = frozenset((">", ">>", ">|", "&>", "&>>", ">&", ">&-", "<", "<&", "<&-", "<<", "<<-", "<<<"))
 _HARMLESS_REDIRECT = r" 2>(?:&1|/dev/null)(?![^ |&])"
-_BLANKS = re.compile(rf"(?:{_HARMLESS_REDIRECT}|[ \t\n]|\\\n)*+")
+_BLANKS = re.compile(rf"(?>{_HARMLESS_REDIRECT}|[ \t\n]|\\\n)*+")
 _REDIRECT_AFTER_HEREDOC = re.compile(rf"""(<<-? ?['"]?\w+['"]?)({_HARMLESS_REDIRECT})(?= *[|&])""")
 _QUOTED_HEREDOC = re.compile(
     r"""(?P<head><<(?P<dash>-)? ?['"](?P<name>\w+)['"][^\n]*+)(?P<body>.*?)"""

@@ -19,7 +19,7 @@ _SEARCHED_FIELDS = ("type", "content", "description", "name", "input", "error")
 _HIDDEN_FIELDS = re.compile("id|.*_ids?|(media_)?type|processed_at|evaluated_permission|retry_status|citations")
 _MARK_THAT_CHANGES_WORDS = re.compile(r"[]*`~](?:(?<=])\(|(?<=[^\W_].)[*`~_]*+[^\W_])")
 """A link, or a mark inside a word."""
-_BASE64 = re.compile(r"(?<![A-Za-z0-9+/])(?:[A-Za-z0-9+/]{60,}+\r?\n){2,}+[A-Za-z0-9+/]*+|[A-Za-z0-9+/]{256,}+")
+_BASE64 = re.compile(r"(?<![A-Za-z0-9+/])(?>[A-Za-z0-9+/]{60,}+\r?\n){2,}+[A-Za-z0-9+/]*+|[A-Za-z0-9+/]{256,}+")
 _BASE64_AS_X = bytes(
     ord("x" if chr(code) in string.ascii_letters + string.digits + "+/" else " ") for code in range(256)
 )

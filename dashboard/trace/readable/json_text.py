@@ -11,7 +11,7 @@ MAX_INDENTED_DEPTH = 20
 _START = re.compile(r"[ \t\r\n]*+(?=[{\[])")
 _BETWEEN_VALUES = re.compile(r"[ \t\r]*+(?:\n[ \t\r\n]*+|\Z)")
 _TOKEN = re.compile(
-    r'(?P<string>"(?:[^"\\]++|\\.)*+")(?P<key>\s*+:)?'
+    r'(?P<string>"(?>[^"\\]++|\\.)*+")(?P<key>\s*+:)?'
     r'|(?P<flat>\[[^\[\]{}"]{0,200}+\]|\{\s*+\})'
     r"|(?P<open>[\[{])|(?P<close>[\]}])|(?P<comma>,)|[^\s,\]}]++"
 )

@@ -22,9 +22,9 @@ _MAX_LOOK_BACK = 40
 _SCHEMES = ("https://", "http://", "mailto:")
 # Text that holds no mark. A backslash stays, and keeps the next character from being one.
 _PLAIN_RUN = re.compile(
-    r"(?:(?<!\w)__[^\W_]\w{0,80}__(?!\w)|[^\n*<\[\\\]_`~]++|(?<=[A-Za-z0-9])_++(?=[A-Za-z0-9])|\\[*_~\[\\]?)++"
+    r"(?>(?<!\w)__[^\W_]\w{0,80}__(?!\w)|[^\n*<\[\\\]_`~]++|(?<=[A-Za-z0-9])_++(?=[A-Za-z0-9])|\\[*_~\[\\]?)++"
 )
-_LINK_LABEL = re.compile(r"\[(?:[^\[\]]|\[[^\[\]]{0,200}+\]){0,1000}+\]\(")
+_LINK_LABEL = re.compile(r"\[(?>[^\[\]]|\[[^\[\]]{0,200}+\]){0,1000}+\]\(")
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 # Each begins with plain characters, which `re` finds ten times as fast as it tries alternatives.
 _INLINE_MARK = re.compile(r"[*`~<\[|\r_](?<![^\W_]_)")

@@ -21,7 +21,7 @@ _PASSES_WORDS_ON = re.compile(r"\$\(|`|\b(?:read|printenv)\b")
 _EXPANSION = re.compile(r"(?i)(?P<header>(?:bearer|token|key:) )?\$\{?(?P<name>\w++)")
 _NAME_BEFORE = re.compile(r"(?<!\w)(\w++)=[\"']?$")
 _SEPARATOR = re.compile(r"[\n;&|(){}`!]")
-_NOT_A_PROGRAM = re.compile(r"""(?:\s++|\w++=(?:"[^"]*+"|'[^']*+'|\S)*+|\d*+[<>]++\s*+\S++)*+""")
+_NOT_A_PROGRAM = re.compile(r"""(?>\s++|\w++=(?>"[^"]*+"|'[^']*+'|\S)*+|\d*+[<>]++\s*+\S++)*+""")
 _WRAPPER = re.compile(
     r"(?:\S*/)?(?:sudo|doas|env|command|builtin|nohup|nice|time|timeout|watch|ssh|find|docker|kubectl|setsid|stdbuf"
     r"|busybox|if|then|elif|else|do|while|until)"

@@ -86,7 +86,7 @@ _PLACEHOLDER = re.compile(
     r"|^(?:my|the)?[_-]?(?:pass(?:word|wd)?|secret|token|string|required|optional|undefined|disabled|enabled)$"
 )
 _IDENTIFIER = re.compile(r"[A-Za-z_.-]+\d{0,2}[:.!?]?|[\d.]+")
-_ATTRIBUTE = re.compile(r"[a-z_][a-z0-9_]*+(?:\??\.[a-z_][a-z0-9_]*+)++")
+_ATTRIBUTE = re.compile(r"[a-z_][a-z0-9_]*+(?>\??\.[a-z_][a-z0-9_]*+)++")
 _NOT_SECRET_NAME = re.compile(
     r"PUBLI|CACHE|IDEMPOTENCY|PARTITION|PAGE|GPG|BYPASS"
     r"|_(?:ID|HASH|SHA\d*|COMMIT|NAME|FILE|PATH|DIR|UR[IL]|FINGERPRINT)$"

@@ -12,7 +12,7 @@ _EXACT = r"<!--exact-->.*?<!--/exact-->"
 # The body's tag has the CSRF token, and a form must send back what it was given.
 _LEFT_ALONE = re.compile(rf"({_EXACT}|<body [^>]*+>|<input [^>]*+>|<textarea.*?</textarea>)", re.DOTALL)
 # Highlighting puts tags inside a mask.
-_MASK = re.compile(r"⟦((?:[A-Za-z0-9 ]|</?span[^<>]*+>){1,200}+)⟧")
+_MASK = re.compile(r"⟦((?>[A-Za-z0-9 ]|</?span[^<>]*+>){1,200}+)⟧")
 _SPAN = re.compile(r"</?span[^<>]*+>")
 _PARTS = re.compile(r"(.+) ([a-z]\d+n\d+)s(\w+)")
 _TEXT_ONLY = re.compile(r"(<(title|textarea|option)\b.*?</\2>|<[^<>⟦]*+⟦[^<>]*+>)", re.DOTALL)
