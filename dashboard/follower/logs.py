@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import random
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -23,9 +22,7 @@ _STABLE_STREAM_SECONDS = 60
 MAX_STREAM_LAG_SECONDS = 1
 MAX_CATCH_UP_WAIT_SECONDS = 1
 MAX_DRAIN_WAIT_SECONDS = 30
-_EMPTY_SOCKET_SECONDS = 0.003
-_GATHER_SECONDS = 0.4
-"""Under heavy load, an unwatched stream is left to buffer for this long: events are far cheaper to read in bulk."""
+_DRAIN_CHECK_SECONDS = 0.4
 
 
 class Rank(IntEnum):
@@ -126,7 +123,7 @@ class LogFollower:
         """A list would bring again the events that wait in the socket, and so add to the backlog."""
         deadline = time.monotonic() + MAX_DRAIN_WAIT_SECONDS
         while self._is_backed_up and time.monotonic() < deadline:
-            await asyncio.sleep(_GATHER_SECONDS)
+            await asyncio.sleep(_DRAIN_CHECK_SECONDS)
 
     async def _reconcile(self) -> None:
         began = time.monotonic()
@@ -161,13 +158,8 @@ class LogFollower:
             opened_at = self._opened_at = time.monotonic()
             try:
                 await self._catch_up()
-                asked_at = time.monotonic()
                 async for frame in frames:
-                    had_to_wait = time.monotonic() - asked_at > _EMPTY_SOCKET_SECONDS
                     await self._take(frame)
-                    if had_to_wait and self._context.writer.is_under_load and not self._is_watched():
-                        await asyncio.sleep(_GATHER_SECONDS * random.uniform(0.7, 1))  # Not all at once.
-                    asked_at = time.monotonic()
             finally:
                 if self._opened_at == opened_at:
                     self._opened_at = None

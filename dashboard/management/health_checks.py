@@ -1,23 +1,21 @@
 """The checks of `threadboard doctor`. Each stands alone, and quotes nothing that could hold a secret."""
 
-import secrets
-from base64 import b64encode
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import urlsplit
 
-import httpx
+import aiohttp
 from asgiref.sync import async_to_sync, sync_to_async
 from django.conf import settings
 from django.db import DatabaseError, connection
 from django.urls import reverse
-from socksio import SOCKSError
 
 from dashboard.actions.remote import gateway
 from dashboard.management.base import has_pending_migrations, missing_database
 from dashboard.notify import channels
-from dashboard.runtime import network
+from dashboard.runtime import http, network
 from dashboard.store.sync import workspace
 from dashboard.trace.workspace import KeyWorkspace, StoredWorkspace
 from dashboard.upstream.errors import ApiError
@@ -116,19 +114,19 @@ def _address() -> Finding:
         return Finding("ok", "Not set, so pages work on this machine only. Set THREADBOARD_URL to share them.")
     no_answer = f"Threadboard does not answer at {url} ({{}}). If it is running, check the name and the proxy."
     try:
-        answer = httpx.get(f"{url}/healthz", timeout=_TIMEOUT_SECONDS, **network.client_options(url))
-    except ValueError as error:
-        return Finding("FAILED", str(error))
-    except (httpx.HTTPError, SOCKSError) as error:
+        status, text = async_to_sync(_health_at)(url)
+    except http.ERRORS as error:
         if problem := network.tls_problem(error):
             return Finding("FAILED", f"{url} cannot be used: {problem}")
         return Finding("warning", no_answer.format(type(error).__name__))
-    if answer.status_code in (502, 503, 504):
-        return Finding("warning", no_answer.format(f"HTTP {answer.status_code}"))
-    if (answer.status_code, answer.text) != (200, "ok\n"):
-        cause = f"{url}/healthz gives an answer that is not Threadboard's (HTTP {answer.status_code})"
+    except ValueError as error:
+        return Finding("FAILED", str(error))
+    if status in (502, 503, 504):
+        return Finding("warning", no_answer.format(f"HTTP {status}"))
+    if (status, text) != (200, "ok\n"):
+        cause = f"{url}/healthz gives an answer that is not Threadboard's (HTTP {status})"
         return Finding("FAILED", f"{cause}. Check THREADBOARD_URL and the proxy, and restart after a change.")
-    if refusal := _socket_refusal(url):
+    if refusal := async_to_sync(_socket_refusal)(url):
         cause = f"{url} answers, but a WebSocket does not get through ({refusal}), so pages will not update"
         advice = "Have the proxy pass WebSockets on at /ws/, and restart if you changed THREADBOARD_URL."
         return Finding("FAILED", f"{cause}. {advice}")
@@ -137,20 +135,21 @@ def _address() -> Finding:
     return Finding("ok", f"{url} answers.")
 
 
-def _socket_refusal(url: str) -> str:
-    headers = {
-        "Origin": url,
-        "Connection": "Upgrade",
-        "Upgrade": "websocket",
-        "Sec-WebSocket-Version": "13",
-        "Sec-WebSocket-Key": b64encode(secrets.token_bytes(16)).decode(),
-    }
-    options = network.client_options(url)
+async def _health_at(url: str) -> tuple[int, str]:
+    async with asyncio.timeout(_TIMEOUT_SECONDS), http.session_for(url) as session:
+        answer = await session.get(f"{url}/healthz", allow_redirects=False)
+        return answer.status, await answer.text(errors="replace")
+
+
+async def _socket_refusal(url: str) -> str:
     try:
-        with httpx.stream("GET", f"{url}/ws/?check", headers=headers, timeout=_TIMEOUT_SECONDS, **options) as answer:
-            return "" if answer.status_code == 101 else f"HTTP {answer.status_code}"
-    except httpx.HTTPError as error:
+        async with asyncio.timeout(_TIMEOUT_SECONDS), http.session_for(url) as session:
+            await session.ws_connect(f"{url}/ws/?check", origin=url)
+    except aiohttp.WSServerHandshakeError as error:
+        return f"HTTP {error.status}"
+    except http.ERRORS as error:
         return type(error).__name__
+    return ""
 
 
 def _alerts() -> Finding:

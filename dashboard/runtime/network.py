@@ -6,7 +6,6 @@ import sys
 from contextlib import suppress
 from functools import cache
 from ipaddress import ip_address, ip_network
-from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass_environment  # type: ignore[attr-defined]
 
@@ -14,11 +13,6 @@ _PROXY_VARIABLES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY")
 _CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR")
 VARIABLES = (*_PROXY_VARIABLES, *map(str.lower, _PROXY_VARIABLES), *_CERTIFICATE_VARIABLES, "REQUESTS_CA_BUNDLE")
 _ALWAYS_DIRECT = "localhost,127.0.0.0/8,::1"
-
-
-def client_options(url: str) -> dict[str, Any]:
-    """For an httpx client. httpx alone would send loopback to the proxy, and fails on a network in NO_PROXY."""
-    return {"proxy": proxy_for(url), "verify": ssl_context(), "trust_env": False}
 
 
 def proxy_for(url: str) -> str | None:
@@ -62,7 +56,7 @@ def ssl_context() -> ssl.SSLContext:
 
 def tls_problem(error: BaseException | None) -> str:
     """What went wrong in TLS and what to do about it, or empty if that is not why a connection failed."""
-    if isinstance(error, ssl.SSLCertVerificationError):
+    if isinstance(error, ssl.SSLCertVerificationError) and hasattr(error, "verify_message"):
         return (
             f"its certificate is not trusted ({error.verify_message.rstrip('.')}). "
             "If your company signed it, add the company's certificate to the system's store, or set SSL_CERT_FILE."

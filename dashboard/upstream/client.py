@@ -1,25 +1,26 @@
 """HTTP: credentials, paging, streams and errors. It repeats no write; the caller knows when that is safe."""
 
 import asyncio
+import codecs
 import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
-import httpx
-from httpx_sse import EventSource
-from socksio import SOCKSError
+import aiohttp
+from yarl import URL
 
-from dashboard.runtime import network
+from dashboard.runtime import http, network
 from dashboard.trace.fields import Json, encode, label, mapping, sequence
 from dashboard.trace.workspace import KeyCheck, Mismatch
-from dashboard.upstream.budget import Priority, ReadBudget, Urgency
+from dashboard.upstream.budget import ReadBudget, Urgency
 from dashboard.upstream.errors import ApiError, repeating_if_asked
 from dashboard.upstream.long_pages import PageSplitter
 from dashboard.upstream.redaction import PreviewRedactor, decode_redacted
+from dashboard.upstream.sse import EventParser
 from dashboard.upstream.tokens import read_token
 
 logger = logging.getLogger(__name__)
@@ -29,6 +30,7 @@ _OAUTH_BETA = "oauth-2025-04-20"
 _SSE = "text/event-stream"
 _WORKSPACE_HEADER = "anthropic-workspace-id"
 _PAUSE_WITHOUT_RETRY_AFTER = 30
+_CONNECT_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -78,29 +80,26 @@ class Client:
         self.on_other_workspace: Callable[[str], None] = lambda _workspace_id: None
         self.before_write: Callable[[], Awaitable[None]] | None = None
         self._secret = connection.secret
-        self._network = network.client_options(connection.base_url)
-        self._reads = self._new_http(connection.timeout)
-        self._commands = self._new_http(connection.timeout)
+        self._base_url = str(URL(connection.base_url)).rstrip("/")
+        self._http = http.session_for(connection.base_url)
 
     async def aclose(self) -> None:
-        await self._reads.aclose()
-        await self._commands.aclose()
+        await self._http.close()
 
     async def get(self, path: str, urgency: Urgency, params: Json | None = None) -> Json:
         async with AsyncExitStack() as stack:
-            response = await self._begin_read(stack, path, urgency, params)
-            await response.aread()
-            return await self._body(response)
+            response = await self._begin_read(stack, path, urgency, params or {})
+            return self._object(await _text_of(response))
 
     async def pages(self, path: str, urgency: Urgency, params: Json) -> AsyncGenerator[list[Any], None]:
         """A long page comes as several."""
         cursors = set()
         while True:
-            splitter = PageSplitter()
+            splitter, decoder = PageSplitter(), codecs.getincrementaldecoder("utf-8")("replace")
             async with AsyncExitStack() as stack:
                 response = await self._begin_read(stack, path, urgency, params)
-                async for piece in response.aiter_text():
-                    if part := splitter.add(piece):
+                async for piece in response.content.iter_any():
+                    if part := splitter.add(decoder.decode(piece)):
                         yield self._object(part)["data"]
             body = self._object(splitter.rest())
             if not isinstance(body.get("data"), list | None):  # An empty list may come without `data`.
@@ -126,11 +125,10 @@ class Client:
             yield content
 
         headers = {"content-type": "application/json", "content-length": str(len(content))}
-        timeout = httpx.Timeout(self.connection.timeout, connect=5, read=reply_timeout or self.connection.timeout)
+        silence = reply_timeout or self.connection.timeout
         with self._as_api_errors():
-            return await self._body(
-                await self._commands.post(path, content=checked(), headers=headers, timeout=timeout)
-            )
+            async with await self._request("POST", path, {}, headers, silence, checked()) as response:
+                return self._object(await _text_of(response))
 
     @asynccontextmanager
     async def stream(self, path: str, urgency: Urgency, params: Json) -> AsyncIterator[AsyncIterator[Frame]]:
@@ -146,75 +144,86 @@ class Client:
     async def download(self, path: str, urgency: Urgency) -> AsyncIterator[AsyncIterator[bytes]]:
         async with self._opened(path, urgency, {}, "*/*") as response:
             with self._as_api_errors():
-                yield response.aiter_bytes()
+                yield response.content.iter_any()
 
     async def _begin_read(
-        self, stack: AsyncExitStack, path: str, urgency: Urgency, params: Json | None
-    ) -> httpx.Response:
+        self, stack: AsyncExitStack, path: str, urgency: Urgency, params: Json
+    ) -> aiohttp.ClientResponse:
         """A successful response whose body is still to be read, and which `stack` closes."""
         return await repeating_if_asked(lambda: stack.enter_async_context(self._reading(path, urgency, params)))
 
     @asynccontextmanager
-    async def _reading(self, path: str, urgency: Urgency, params: Json | None) -> AsyncIterator[httpx.Response]:
+    async def _reading(self, path: str, urgency: Urgency, params: Json) -> AsyncIterator[aiohttp.ClientResponse]:
         async with self.budget.read(urgency):
-            http = self._commands if urgency() is Priority.DECISION else self._reads
             with self._as_api_errors():
-                async with http.stream("GET", path, params=params) as response:
-                    if not response.is_success:
-                        await response.aread()
-                        await self._body(response)
+                async with await self._request("GET", path, params, {}, self.connection.timeout) as response:
                     yield response
 
     @asynccontextmanager
-    async def _opened(self, path: str, urgency: Urgency, params: Json, accept: str) -> AsyncIterator[httpx.Response]:
-        async with AsyncExitStack() as stack:
-            async with self.budget.read(urgency):
-                # One client per stream: a pool of hundreds of connections slows every request in it.
-                http = await stack.enter_async_context(self._new_http(self.connection.stream_silence))
-                request = http.stream("GET", path, params=params, headers={"accept": accept})
-                with self._as_api_errors():
-                    async with asyncio.timeout(self.connection.timeout):
-                        response = await stack.enter_async_context(request)
-                        if not response.is_success:
-                            await response.aread()
-                            await self._body(response)
+    async def _opened(
+        self, path: str, urgency: Urgency, params: Json, accept: str
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """As `_reading`, but the read's turn ends once the response has begun."""
+        async with self.budget.read(urgency):
+            with self._as_api_errors():
+                async with asyncio.timeout(self.connection.timeout):
+                    silence = self.connection.stream_silence
+                    response = await self._request("GET", path, params, {"accept": accept}, silence)
+        async with response:
             yield response
 
-    async def _frames(self, response: httpx.Response) -> AsyncGenerator[Frame, None]:
-        previews = PreviewRedactor(self._secret)
-        with self._as_api_errors():
-            async with aclosing(EventSource(response).aiter_sse()) as frames:
-                async for frame in frames:
-                    if not frame.data or frame.event == "ping":
-                        continue
-                    data = self._parse(frame.data)
-                    if frame.event == "error" or (data and data.get("type") == "error" and "id" not in data):
-                        raise ApiError(
-                            f"The stream failed: {label(mapping(mapping(data).get('error')).get('message'))}"
-                        )
-                    if data != {"type": "ping"}:
-                        yield Frame(previews.redact(data), len(frame.data))
+    async def _frames(self, response: aiohttp.ClientResponse) -> AsyncGenerator[Frame, None]:
+        if response.content_type != _SSE:
+            raise ApiError("The API's answer is not an event stream. Is ANTHROPIC_BASE_URL right?")
+        parser, previews, chunk = EventParser(), PreviewRedactor(self._secret), None
+        while chunk != b"":
+            with self._as_api_errors():
+                chunk = await response.content.readany()
+            for name, text in parser.events(chunk):
+                if name == "ping" or (data := self._parse(text)) == {"type": "ping"}:
+                    continue
+                if name == "error" or (data and "id" not in data and data.get("type") == "error"):
+                    raise ApiError(f"The stream failed: {label(mapping(mapping(data).get('error')).get('message'))}")
+                yield Frame(previews.redact(data), len(text))
 
-    def _new_http(self, read_timeout: float) -> httpx.AsyncClient:
-        return httpx.AsyncClient(
-            base_url=self.connection.base_url,
-            timeout=httpx.Timeout(read_timeout, connect=5),
-            event_hooks={"request": [self._authorize], "response": [self._check_workspace]},
-            **self._network,
-        )
-
-    async def _authorize(self, request: httpx.Request) -> None:
+    async def _request(
+        self,
+        method: str,
+        path: str,
+        params: Json,
+        headers: dict[str, str],
+        max_silence: float,
+        body: AsyncIterator[bytes] | None = None,
+    ) -> aiohttp.ClientResponse:
+        """A successful response of this workspace, which the caller must release."""
         self._secret = self.connection.secret
-        request.headers.update(self.connection.headers)
+        response = await self._http.request(
+            method,
+            URL(f"{self._base_url}{path}?{urlencode(params, doseq=True)}", encoded=True),
+            headers=self.connection.headers | headers,
+            data=body,
+            timeout=aiohttp.ClientTimeout(connect=_CONNECT_SECONDS, sock_read=max_silence),
+            allow_redirects=False,  # The key would go along.
+        )
+        try:
+            self._check_workspace(response)
+            if response.status >= 300:
+                raise await self._refusal(response, path, is_stream=headers.get("accept") == _SSE)
+        except BaseException:
+            response.release()
+            raise
+        return response
 
     @contextmanager
     def _as_api_errors(self) -> Iterator[None]:
         try:
             yield
-        except (httpx.HTTPError, SOCKSError, TimeoutError) as error:
-            raise ApiError.from_transport(error, self._network["proxy"]) from None
+        except http.ERRORS as error:
+            if isinstance(error.__cause__, ApiError):  # Raised by a write's last check.
+                raise error.__cause__ from None
+            raise ApiError.from_transport(error, network.proxy_for(self._base_url)) from None
 
-    async def _check_workspace(self, response: httpx.Response) -> None:
+    def _check_workspace(self, response: aiohttp.ClientResponse) -> None:
         if not (answered_for := label(response.headers.get(_WORKSPACE_HEADER))):
             return
         self.last_workspace_id = answered_for
@@ -222,28 +231,20 @@ class Client:
             self.on_other_workspace(answered_for)
             # It carries no status, so that another workspace's 404 is never taken for a deletion or a refusal.
             mismatch = Mismatch(KeyCheck.OTHER_WORKSPACE, self.workspace_id, answered_for)
-            raise ApiError(mismatch.cause, may_have_arrived=not response.is_client_error)
+            raise ApiError(mismatch.cause, may_have_arrived=not 400 <= response.status < 500)
 
-    async def _body(self, response: httpx.Response) -> Json:
-        # A response and its stream refer to each other, which would keep each page until a rare full collection.
-        response.stream = httpx.ByteStream(b"")
-        if response.is_success:
-            return self._object(response.text)
-        error = ApiError.from_response(response, self._parse(response.text.replace(self._secret, "[key]")) or {})
-        request = response.request
+    async def _refusal(self, response: aiohttp.ClientResponse, path: str, *, is_stream: bool) -> ApiError:
+        body = self._parse((await _text_of(response)).replace(self._secret, "[key]")) or {}
+        error = ApiError.from_response(response.status, response.headers, body)
         # To a read, 404 is an answer: a session was deleted, or this server lacks an optional route.
-        log = logger.info if (request.method, error.status) == ("GET", 404) else logger.warning
-        log("%s %s: %s [request-id %s]", request.method, request.url.path, error, error.request_id or "none")
-        if error.status == 429 and self._is_under_read_limit(request, error):
+        log = logger.info if (response.method, error.status) == ("GET", 404) else logger.warning
+        log("%s %s: %s [request-id %s]", response.method, path, error, error.request_id or "none")
+        # Writes and the Files routes have limits of their own. So may a stream whose 429 has no Retry-After.
+        has_own_limit = path.startswith(route("files")) or (is_stream and error.retry_after is None)
+        if error.status == 429 and response.method == "GET" and not has_own_limit:
             pause = _PAUSE_WITHOUT_RETRY_AFTER if error.retry_after is None else error.retry_after
             await self.budget.bucket.pause(pause, str(error))
-        raise error
-
-    def _is_under_read_limit(self, request: httpx.Request, error: ApiError) -> bool:
-        """Writes and the Files routes have limits of their own. So may a stream whose 429 has no Retry-After."""
-        is_file = str(request.url).startswith(str(self._reads.build_request("GET", route("files")).url))
-        is_stream = request.headers["accept"] == _SSE
-        return request.method == "GET" and not is_file and not (is_stream and error.retry_after is None)
+        return error
 
     def _object(self, text: str) -> Json:
         if (body := self._parse(text)) is None:
@@ -257,3 +258,7 @@ class Client:
         except ValueError:
             return None
         return value if isinstance(value, dict) else None
+
+
+async def _text_of(response: aiohttp.ClientResponse) -> str:
+    return await response.text("utf-8", "replace")

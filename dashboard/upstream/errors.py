@@ -1,14 +1,14 @@
 import math
-import re
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from typing import TypeVar
+from urllib.parse import urlsplit
 
-import httpx
-from socksio import SOCKSError
+import aiohttp
 
+from dashboard.runtime.http import CONNECT_ERRORS
 from dashboard.runtime.network import tls_problem
 from dashboard.runtime.retry import Backoff, ExpectedError
 from dashboard.trace.fields import Json, label, mapping
@@ -17,7 +17,6 @@ T = TypeVar("T")
 
 MAX_REPEATS = 2
 MAX_SECONDS_BEFORE_REPEAT = 5
-_NOT_CONNECTED = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError, SOCKSError)
 
 
 class ApiError(ExpectedError):
@@ -62,8 +61,7 @@ class ApiError(ExpectedError):
         return self.may_have_arrived and self.status in (None, 408, 504)
 
     @classmethod
-    def from_response(cls, response: httpx.Response, body: Json) -> "ApiError":
-        status = response.status_code
+    def from_response(cls, status: int, headers: Mapping[str, str], body: Json) -> "ApiError":
         cause = {
             401: "The API refused the key",
             403: "The API refused the key's access",
@@ -72,23 +70,23 @@ class ApiError(ExpectedError):
             529: "The API is overloaded",
         }.get(status, "The API failed" if status >= 500 else "The API refused the request")
         detail = label(mapping(body.get("error")).get("message"))
-        advice = response.headers.get("x-should-retry", "true" if status == 409 else "")  # 409 is a lock timeout.
+        advice = headers.get("x-should-retry", "true" if status == 409 else "")  # 409 is a lock timeout.
         return cls(
             f"{cause} ({status})" + (f": {detail}" if detail else "."),
             status=status,
             # A gateway can answer 5xx for a request that the API went on to apply.
             may_have_arrived=status == 408 or (status >= 500 and status != 529),
-            retry_after=_retry_after(response.headers),
+            retry_after=_retry_after(headers),
             should_retry={"true": True, "false": False}.get(advice),
-            request_id=label(response.headers.get("request-id")),
+            request_id=label(headers.get("request-id")),
         )
 
     @classmethod
     def from_transport(cls, error: Exception, proxy: str | None = None) -> "ApiError":
         # Only the class is quoted: the text of a protocol error can repeat a header.
-        if isinstance(error, _NOT_CONNECTED):
+        if isinstance(error, CONNECT_ERRORS):
             return cls(_why_unreachable(error, proxy), may_have_arrived=False)
-        if isinstance(error, httpx.TimeoutException | TimeoutError):
+        if isinstance(error, TimeoutError):
             return cls("The API did not answer in time.")
         return cls(f"The connection to the API broke ({type(error).__name__}).")
 
@@ -107,16 +105,16 @@ async def repeating_if_asked(request: Callable[[], Awaitable[T]]) -> T:
 
 
 def _why_unreachable(error: Exception, proxy: str | None) -> str:
-    through = f" through the proxy {httpx.URL(proxy).netloc.decode()}" if proxy else ""
+    through = f" through the proxy {urlsplit(proxy).netloc.rpartition('@')[2]}" if proxy else ""
     if problem := tls_problem(error):
         return f"The API cannot be used{through}: {problem}"
-    if isinstance(error, httpx.ProxyError) and (status := re.match(r"\d{3}", str(error))):
-        advice = " Check the name and the password in its variable." if status[0] == "407" else ""
-        return f"The API is unreachable{through}, which answers {status[0]}.{advice}"
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        advice = " Check the name and the password in its variable." if error.status == 407 else ""
+        return f"The API is unreachable{through}, which answers {error.status}.{advice}"
     return f"The API is unreachable{through} ({type(error).__name__})."
 
 
-def _retry_after(headers: httpx.Headers) -> float | None:
+def _retry_after(headers: Mapping[str, str]) -> float | None:
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         with suppress(KeyError, ValueError):
             if math.isfinite(seconds := float(headers[name]) * unit):

@@ -3,7 +3,6 @@
 import time
 from email.utils import formatdate
 
-import httpx
 import pytest
 
 from dashboard.actions.remote import agents, gateway
@@ -57,8 +56,8 @@ def test_a_decision_that_must_not_be_retried_comes_back_after_one_try(rig, api):
 
 @pytest.mark.parametrize(("offset", "seconds"), [(120, 120), (-120, 0)])
 def test_retry_after_may_be_a_date(offset, seconds):
-    response = httpx.Response(429, headers={"retry-after": formatdate(time.time() + offset, usegmt=True)})
-    assert ApiError.from_response(response, {}).retry_after == pytest.approx(seconds, abs=10)
+    headers = {"retry-after": formatdate(time.time() + offset, usegmt=True)}
+    assert ApiError.from_response(429, headers, {}).retry_after == pytest.approx(seconds, abs=10)
 
 
 def test_a_renewed_token_is_used_and_hidden_without_a_restart(rig, settings, tmp_path):

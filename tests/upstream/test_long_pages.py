@@ -16,7 +16,7 @@ def short_parts(monkeypatch):
 
 def pages(text):
     async def read():
-        async with answering(text.encode(), headers="content-type: application/json", chunk=50) as client:
+        async with answering(text.encode(), headers="content-type: application/json", chunk=5000) as client:
             return [page async for page in client.pages("/v1/x", live, {})]
 
     return asyncio.run(read())
@@ -37,7 +37,7 @@ def test_a_page_cut_anywhere_keeps_its_items_and_its_cursor(seed):
 
 
 def test_a_long_page_comes_in_parts_without_the_key():
-    found = pages(json.dumps({"data": [{"text": f"{number} {KEY}"} for number in range(50)]}))
+    found = pages(json.dumps({"data": [{"text": f"{number} {KEY}", "more": "x" * 50_000} for number in range(50)]}))
     assert max(map(len, found)) < 10
     assert [item["text"] for page in found for item in page] == [f"{number} [key]" for number in range(50)]
 

@@ -92,7 +92,7 @@ def test_a_proxy_that_refuses_is_named_without_its_password(port, trusted, monke
     with connect_proxy(port, login=b64encode(b"me:right")) as proxy_port:
         monkeypatch.setenv("HTTPS_PROXY", f"http://me:right@127.0.0.1:{proxy_port}")
         assert sessions_at("https://api.test") == []
-        for scheme, cause in [("http", "answers 407"), ("socks5", "ProtocolError")]:
+        for scheme, cause in [("http", "answers 407"), ("socks5", "ProxyError")]:
             monkeypatch.setenv("HTTPS_PROXY", f"{scheme}://me:hunter2@127.0.0.1:{proxy_port}")
             problem = problem_at("https://api.test")
             assert (f"proxy 127.0.0.1:{proxy_port}" in problem, cause in problem) == (True, True)

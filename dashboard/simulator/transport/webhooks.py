@@ -2,9 +2,10 @@
 
 import logging
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime
-
-import httpx
+from http.client import HTTPException
+from urllib.request import ProxyHandler, Request, build_opener
 
 from dashboard.simulator.wire import Json, encode, format_stamp, new_id
 
@@ -34,7 +35,7 @@ class WebhookSender:
 
         self._url = url
         self._signer = Webhook(key)
-        self._client = httpx.Client(trust_env=False, timeout=5, limits=httpx.Limits(max_keepalive_connections=0))
+        self._opener = build_opener(ProxyHandler({}))
         self._thread = ThreadPoolExecutor(1, "simulator-webhooks")
 
     def send(self, data: Json, micros: int, copies: int) -> None:
@@ -44,7 +45,6 @@ class WebhookSender:
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
-        self._client.close()
 
     def _post(self, event_id: str, body: bytes) -> None:
         for _ in range(MAX_TRIES):
@@ -55,9 +55,6 @@ class WebhookSender:
                 "webhook-timestamp": str(int(now.timestamp())),
                 "webhook-signature": self._signer.sign(event_id, now, body),
             }
-            try:
-                if not self._client.post(self._url, content=body, headers=headers).is_error:
-                    return
-            except httpx.HTTPError:
-                continue
+            with suppress(OSError, HTTPException):
+                return self._opener.open(Request(self._url, body, headers), timeout=5).close()
         logger.warning("Dropped webhook %s after %d tries", event_id, MAX_TRIES)

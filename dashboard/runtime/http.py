@@ -1,0 +1,33 @@
+"""An HTTP client that uses this machine's proxy and certificates."""
+
+import aiohttp
+import aiohttp_socks
+
+from dashboard.runtime.network import proxy_for, ssl_context
+
+CONNECT_ERRORS = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ConnectionTimeoutError,
+    aiohttp.ClientHttpProxyError,
+    aiohttp_socks.ProxyError,
+    aiohttp_socks.ProxyConnectionError,
+    aiohttp_socks.ProxyTimeoutError,
+)
+"""After these, nothing of the request has been sent."""
+ERRORS = (*CONNECT_ERRORS, aiohttp.ClientError, TimeoutError, EOFError)
+
+_KEEP_ALIVE_SECONDS = 4
+"""Many servers close an idle connection after five, which could cross a request that is never repeated."""
+_READ_BUFFER_BYTES = 32 * 1024
+
+
+def session_for(url: str) -> aiohttp.ClientSession:
+    """No request waits for a free connection. Raises `ValueError` if the proxy for `url` cannot be used."""
+    proxy = proxy_for(url)
+    options = {"ssl": ssl_context(), "limit": 0, "keepalive_timeout": _KEEP_ALIVE_SECONDS}
+    if proxy and proxy.startswith("socks"):
+        connector = aiohttp_socks.ProxyConnector.from_url(proxy.replace("socks5h:", "socks5:"), rdns=True, **options)
+        proxy = None
+    else:
+        connector = aiohttp.TCPConnector(**options)
+    return aiohttp.ClientSession(connector=connector, proxy=proxy, read_bufsize=_READ_BUFFER_BYTES)
