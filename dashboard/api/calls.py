@@ -6,12 +6,12 @@ from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router
 
 from dashboard.actions.errors import Invalid
+from dashboard.api.common.days import DaysQuery
 from dashboard.api.common.paging import Page, Paging, page_of
 from dashboard.api.common.responses import Problem, shaped
 from dashboard.api.common.scope import ScopeQuery
 from dashboard.store.calls import progress
 from dashboard.store.calls.listing import Selection, check_text
-from dashboard.store.days import DaysQuery
 from dashboard.store.models import CallOutcome, ToolCall
 
 router = Router(tags=["calls"])

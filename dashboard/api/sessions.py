@@ -8,11 +8,11 @@ from dashboard.actions.errors import Invalid
 from dashboard.actions.permissions import Permission, may
 from dashboard.actions.remote.steering import find_session
 from dashboard.api.common.auth import TokenRequest
+from dashboard.api.common.days import DaysQuery
 from dashboard.api.common.paging import Page, Paging, page_of
 from dashboard.api.common.responses import Problem, respond, shaped
 from dashboard.api.common.scope import ScopeQuery
 from dashboard.store import models, search
-from dashboard.store.days import DaysQuery
 from dashboard.store.search.query import Query as SearchQuery
 from dashboard.store.sessions.listing import Selection, Sort, read_states
 from dashboard.store.summary import delegations

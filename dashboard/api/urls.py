@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, include, path, re_path
@@ -59,7 +60,11 @@ for _route in _routes:
     login_not_required(_route.callback)
 
 urlpatterns = [
-    path("v1/openapi.json", schema),
-    path("v1/", include(_routes)),
-    re_path("", unknown),
+    path("api/v1/openapi.json", schema),
+    path("api/v1/", include(_routes)),
+    path("api/", include([re_path("", unknown)])),
+    path("", include(settings.ROOT_URLCONF)),  # So that `reverse` finds the pages during a request to the API.
 ]
+
+handler400 = "dashboard.urls.handler400"
+handler500 = "dashboard.urls.handler500"

@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import cache
-from typing import Annotated
 from zoneinfo import ZoneInfo, available_timezones
 
 from django.db.models import Q
-from pydantic import AfterValidator, BaseModel, Field
 
 zone_names = cache(available_timezones)
 
@@ -51,15 +49,3 @@ class Days:
     def condition(self, field: str) -> Q:
         bounds = {f"{field}__gte": self.start, f"{field}__lte": self.end}
         return Q(**{lookup: moment for lookup, moment in bounds.items() if moment})
-
-
-_ZoneName = Annotated[str, AfterValidator(lambda name: read_zone(name).key)]
-
-
-class DaysQuery(BaseModel):
-    first_day: date | None = Field(None, alias="from", description="The first day.")
-    last_day: date | None = Field(None, alias="to", description="The last day.")
-    tz: _ZoneName = Field("UTC", description="The IANA time zone of those days.")
-
-    def days(self) -> Days:
-        return Days(self.first_day, self.last_day, ZoneInfo(self.tz))

@@ -92,7 +92,7 @@ def routes(resolver, prefix=""):
 def addresses():
     """A parameter that is not listed here gets the value 1."""
     events = Event.objects.filter(raw__regex=f"{TOKEN[24:]}|{KEY[20:40]}|{PASSWORD[:7]}")
-    for route in dict.fromkeys(routes(get_resolver())):
+    for route in dict.fromkeys(routes(get_resolver("dashboard.api.urls"))):
         for session_id in ("sesn_1", "sesn_2") if "session_id>" in route else ("",):
             own = events.filter(session_id=session_id) if session_id else events
             rows = AuditEntry.objects.all() if route.startswith("audit") else own

@@ -1,12 +1,10 @@
 """Chooses audit entries, in the same way for the page, the exports and the JSON API."""
 
 from collections.abc import Collection
-from typing import Literal
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
-from pydantic import Field
 
-from dashboard.store.days import DaysQuery
+from dashboard.store.days import Days
 from dashboard.store.models import AuditEntry
 from dashboard.trace.fields import label
 
@@ -16,26 +14,13 @@ _STEPS = ("request.decided", "request.ran")
 _MAX_BATCH_BYTES = 8 * 1024 * 1024
 
 
-class Filters(DaysQuery):
-    action: str = Field("", description="Such as `request.answered`, or a whole family such as `request`.")
-    actor: str = Field("", description="The name of a person or a rule.")
-    actor_type: Literal["user", "rule", "deadline", "outside", "system"] | None = None
-    session_id: str = ""
-    call_id: str = ""
-    result: Literal["allow", "deny", "ok", "error"] | None = None
-
-    def entries(self) -> Entries:
-        texts = {
-            "actor_name__iexact": self.actor,
-            "actor_type": self.actor_type,
-            "session_id": self.session_id,
-            "call_id": self.call_id,
-            "result": self.result,
-        }
-        wanted = Q(**{lookup: text for lookup, text in texts.items() if text})
-        if self.action:
-            wanted &= Q(action=self.action) if "." in self.action else Q(action__startswith=f"{self.action}.")
-        return AuditEntry.objects.filter(wanted, self.days().condition("at"))
+def matching(days: Days, *, action: str = "", actor: str = "", **columns: str | None) -> Entries:
+    """`action` may name a whole family. A blank value matches every entry."""
+    texts = {"actor_name__iexact": actor, **columns}
+    wanted = Q(**{lookup: text for lookup, text in texts.items() if text})
+    if action:
+        wanted &= Q(action=action) if "." in action else Q(action__startswith=f"{action}.")
+    return AuditEntry.objects.filter(wanted, days.condition("at"))
 
 
 def with_previous_hash(entries: Entries) -> Entries:

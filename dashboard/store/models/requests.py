@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 from django.db import models
-from pydantic import TypeAdapter
 
 from dashboard.store.models.fields import StorableTextField
 from dashboard.store.models.sessions import Session
@@ -56,8 +55,10 @@ class SentDecision:
     first_sent_at: datetime
     sent_event_id: str
 
-
-_SENT_DECISIONS = TypeAdapter(list[SentDecision])
+    @classmethod
+    def read(cls, stored: Json) -> "SentDecision":
+        times = {name: datetime.fromisoformat(stored[name]) for name in ("decided_at", "first_sent_at") if stored[name]}
+        return cls(**stored | times)
 
 
 @dataclass(frozen=True)
@@ -219,17 +220,20 @@ class ToolRequest(models.Model):
 
     @property
     def replaced_decisions(self) -> list[SentDecision]:
-        return _SENT_DECISIONS.validate_json(self.raw_replaced)
+        return [SentDecision.read(each) for each in json.loads(self.raw_replaced)]
+
+    @replaced_decisions.setter
+    def replaced_decisions(self, decisions: list[SentDecision]) -> None:
+        self.raw_replaced = json.dumps([asdict(each) for each in decisions], default=datetime.isoformat)
 
     def set_decision_aside(self) -> None:
         """Call before replacing the decision, so that it can still be credited if the log shows it later."""
         if sent := self.sent_decision:
-            self.raw_replaced = _SENT_DECISIONS.dump_json([sent, *self.replaced_decisions]).decode()
+            self.replaced_decisions = [sent, *self.replaced_decisions]
 
     def reinstate_decision(self, replaced: SentDecision) -> None:
         self.set_decision_aside()
-        others = [each for each in self.replaced_decisions if each != replaced]
-        self.raw_replaced = _SENT_DECISIONS.dump_json(others).decode()
+        self.replaced_decisions = [each for each in self.replaced_decisions if each != replaced]
         for name, value in asdict(replaced).items():
             setattr(self, name, value)
         self.delivery = Delivery.ACCEPTED

@@ -6,7 +6,6 @@ from typing import Any
 
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, TextField, Value, When
 from django.db.models.functions import Coalesce, Greatest, Left
-from pydantic_core import from_json
 
 from dashboard.store.database.prepared import Prepared, slot, slots
 from dashboard.store.models import Event, RequestState, Session, Thread, ToolRequest
@@ -152,6 +151,8 @@ def read_exact_start(raw: str) -> Json:
     try:
         if len(raw) < MAX_READ_LENGTH:
             return mapping(decode(raw))
+        from pydantic_core import from_json  # It takes 3 MiB, and only a long event needs it.
+
         # The last word goes, since a credential that is cut short has no known shape.
         whole_words = raw[: max(raw.rfind(" "), len(raw) - _MAX_CUT_WORD)]
         return mapping(from_json(whole_words, allow_partial="trailing-strings"))

@@ -26,8 +26,8 @@ class AuditFilterForm(FilterForm):
 
     def entries(self) -> queries.Entries:
         """All that match, whichever page `before` asks for."""
-        chosen = {name: value for name, value in self.cleaned_data.items() if value and name != "before"}
-        return queries.Filters.model_validate(chosen | {"tz": str(self.zone)}).entries()
+        names = ("action", "result", "actor_type", "actor", "session_id", "call_id")
+        return queries.matching(self.days_chosen, **{name: self.cleaned_data[name] for name in names})
 
     def _action_choices(self) -> dict[str, str]:
         choices = {"": "Any"}

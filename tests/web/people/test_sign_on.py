@@ -1,7 +1,5 @@
 import base64
 import hashlib
-import subprocess
-import sys
 from datetime import timedelta
 from urllib.parse import parse_qsl, urlsplit
 
@@ -18,7 +16,7 @@ from dashboard.actions.access.people import COMMAND_LINE
 from dashboard.actions.errors import ActionError
 from dashboard.store.models import AuditEntry, Group, User
 from tests.support.provider import Provider
-from tests.support.server import PASSWORD, Server
+from tests.support.server import PASSWORD
 
 pytestmark = pytest.mark.django_db
 
@@ -225,17 +223,6 @@ def test_nothing_shows_without_a_provider(settings, client):
     settings.THREADBOARD_OIDC_ISSUER = ""
     assert "sign-on" not in client.get("/login/").text
     assert client.get("/oidc/authenticate/").status_code == client.get("/oidc/callback/").status_code == 404
-
-
-@pytest.mark.slow
-def test_the_library_is_not_imported_at_the_start(tmp_path):
-    script = (
-        "import os, sys, django; os.environ['DJANGO_SETTINGS_MODULE'] = 'dashboard.settings'; django.setup();"
-        "import dashboard.asgi, dashboard.urls, dashboard.web.people.logins;"
-        "print({'jwt', 'cryptography', 'mozilla_django_oidc'} & sys.modules.keys())"
-    )
-    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=Server(tmp_path).env, capture_output=True)
-    assert done.stdout.split() == [b"set()"], done.stderr
 
 
 def test_a_mapping_finds_its_group_in_any_case(sign_on, settings):

@@ -27,7 +27,7 @@ def sign_in(client, name="approver", password=PASSWORD, **fields):
 
 
 def test_every_route_needs_a_login_or_a_token(client):
-    paths = set(every_path(get_resolver().url_patterns))
+    paths = set(every_path(get_resolver("dashboard.api.urls").url_patterns))
     assert paths > PUBLIC | {"/", "/api/v1/requests"}
     for path in paths - PUBLIC:
         responses = [client.get(path), client.post(path, headers={"Referer": path}), client.delete(path)]
