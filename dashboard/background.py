@@ -10,7 +10,8 @@ from dashboard.automation.clock import count_answerable_time
 from dashboard.follower.service import following
 from dashboard.housekeeping import housekeeping
 from dashboard.notify.service import alerting
-from dashboard.runtime.tasks import supervising
+from dashboard.runtime.allocator import release_free_memory
+from dashboard.runtime.tasks import every, supervising
 from dashboard.store.database.write_check import checking_writes
 
 
@@ -30,4 +31,5 @@ async def running(*, follow: bool, serves: bool = True) -> AsyncIterator[None]:
         await stack.enter_async_context(supervising({"Finding undelivered decisions": watch_deliveries}))
         await stack.enter_async_context(housekeeping())
         await stack.enter_async_context(alerting())
+        await stack.enter_async_context(supervising({"Releasing free memory": every(3, release_free_memory)}))
         yield
