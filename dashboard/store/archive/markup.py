@@ -12,7 +12,7 @@ _MARKUP = re.compile(r"[\\`*\[\]{}#|~$]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def fenced(text: str, language: str = "text") -> str:
-    fence = "`" * (1 + max(map(len, re.findall("`{2,}", text)), default=2))
+    fence = "`" * (1 + max(map(len, re.findall("``+", text)), default=2))
     lines = _visible(crlf_to_lf(text)).rstrip("\n")
     return f"\n{fence}{language}\n{lines}\n{fence}\n"
 
