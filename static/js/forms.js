@@ -6,10 +6,10 @@ import { toast } from "./toast.js";
 const POSTED = "form:is([method=post], [hx-post]):not([hx-disable])";
 const DRAFTED = `${POSTED}, form[data-draft]`;
 const NO_REPLY = "The server did not answer. Check the connection and try again: nothing is done twice.";
+const NOT_LOADED = "That could not be loaded. Check the connection and try again.";
 const UNANSWERED = "You sent this, but it was not confirmed. Send it again: nothing is done twice.";
 
 const on = (type, listener, options) => document.addEventListener(type, listener, options);
-const formOf = (element) => element.form ?? element.closest("form");
 const isAnswer = (xhr) => (xhr.status >= 200 && xhr.status < 300) || xhr.getResponseHeader("Form-Refused") !== null;
 const restored = new WeakSet();
 const [arrival] = performance.getEntriesByType("navigation");
@@ -23,7 +23,7 @@ function note(form, text, tone = "") {
 
 function explain({ status, responseText }) {
   const explanation = new DOMParser().parseFromString(responseText, "text/html").querySelector("[data-explanation]");
-  return explanation?.textContent ?? (status ? `That did not work (HTTP ${status}). Try again.` : NO_REPLY);
+  return explanation?.textContent ?? `That did not work (HTTP ${status}). Try again.`;
 }
 
 on("htmx:load", () => {
@@ -53,27 +53,22 @@ on("submit", (event) => {
     .catch(() => {}); // The form's note reports it.
 });
 
-on("htmx:confirm", (event) => {
-  if (event.detail.verb === "post" && formOf(event.detail.elt).hasAttribute("data-own-sending")) event.preventDefault();
-});
+on("htmx:confirm", (event) => event.target.hasAttribute("data-own-sending") && event.preventDefault());
 
 // Fragments from the socket are shared by all viewers, so they have no key.
-on("htmx:configRequest", ({ detail }) => {
-  if (detail.verb !== "post") return;
-  const form = formOf(detail.elt);
-  detail.path = detail.triggeringEvent?.submitter?.getAttribute("formaction") ?? detail.path;
+on("htmx:configRequest", ({ target: form, detail }) => {
+  if (!form.matches(POSTED)) return;
   detail.timeout = form.querySelector("[type=file]") ? 0 : 60_000;
   detail.parameters.key = readDraft(form)?.key ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
 });
 
 on("htmx:beforeSwap", ({ detail }) => {
-  if (detail.requestConfig.verb !== "post" || !isAnswer(detail.xhr)) return;
+  if (!detail.requestConfig.elt.matches(POSTED) || !isAnswer(detail.xhr)) return;
   Object.assign(detail, { shouldSwap: detail.xhr.status !== 204, isError: false });
 });
 
-on("htmx:beforeSend", ({ detail: { xhr, requestConfig: { verb, elt, parameters } } }) => {
-  if (verb !== "post") return xhr.addEventListener("load", () => xhr.status >= 400 && toast(explain(xhr)));
-  const form = formOf(elt);
+on("htmx:beforeSend", ({ target: form, detail: { xhr, requestConfig: { parameters } } }) => {
+  if (!form.matches(POSTED)) return;
   const textBoxes = fieldsOf(form).filter((field) => field.matches("textarea, [type=text]"));
   const typed = new Map(textBoxes.map((field) => [field, field.value]));
   const unconfirmedKey = readDraft(form)?.key ?? null;
@@ -86,7 +81,7 @@ on("htmx:beforeSend", ({ detail: { xhr, requestConfig: { verb, elt, parameters }
 function finish(form, xhr, typed, unconfirmedKey) {
   if (!xhr.getResponseHeader("HX-Redirect")) form.removeAttribute("data-own-sending"); // A leaving page stays locked.
   if (xhr.status === 401) return; // The draft and its key wait for the next login.
-  if (!isAnswer(xhr)) note(form, explain(xhr), "error");
+  if (!isAnswer(xhr)) note(form, xhr.status ? explain(xhr) : NO_REPLY, "error");
   else if (xhr.getResponseHeader("Form-Preview")) saveDraft(form, unconfirmedKey); // It confirms no earlier save.
   else if (xhr.status >= 300) saveDraft(form, null);
   else return clear(form, typed);
@@ -105,4 +100,9 @@ function clear(form, typed) {
   htmx.trigger(form, "form:done");
 }
 
+// Other requests have no form to hold a note. A poll that gets no reply stays silent, since it tries again.
+on("htmx:responseError", ({ target, detail }) => target.matches(POSTED) || toast(explain(detail.xhr)));
+for (const type of ["htmx:sendError", "htmx:timeout"]) {
+  on(type, ({ target }) => target.matches(`${POSTED}, [hx-trigger*=every]`) || toast(NOT_LOADED));
+}
 on("messages", ({ detail }) => toast(detail.text));

@@ -14,7 +14,8 @@ export function morph(present, fresh) {
     present.style.minHeight = `${present.getBoundingClientRect().height}px`;
   }
   morphAttributes(present, fresh);
-  morphChildren(present, fresh);
+  if ("append" in fresh.dataset) present.append(...fresh.childNodes);
+  else morphChildren(present, fresh);
 }
 
 function morphAttributes(present, fresh) {
@@ -26,9 +27,9 @@ function morphAttributes(present, fresh) {
   }
 }
 
-// A child that stays is never moved, since moving it would take its focus. One with `data-own` is a script's, and stays.
+// A child that stays is never moved, since moving it would take its focus.
 function morphChildren(present, fresh) {
-  const unmatched = [...present.childNodes].filter((node) => !node.hasAttribute?.("data-own"));
+  const unmatched = [...present.childNodes];
   for (const wanted of [...fresh.childNodes]) {
     const candidates = wanted.id ? unmatched : unmatched.slice(0, 1);
     const place = candidates.findIndex((node) => node.nodeName === wanted.nodeName && node.id === wanted.id);

@@ -1,16 +1,16 @@
 // The session page and its list of threads. The timeline and the inspector hear of changes by events on `document`.
 
 import { redraw, trace } from "./transcript/window.js";
-import "./transcript/days.js";
-import "./transcript/previews.js";
 import "./transcript/navigation.js";
-import "./transcript/find.js";
 
 document.getElementById("picker").addEventListener("input", ({ target }) => {
   for (const item of document.getElementById("threads").children) {
     item.toggleAttribute("data-own-hidden", !item.textContent.toLowerCase().includes(target.value.toLowerCase()));
   }
 });
+
+// The style sheet times the silence after a preview's last piece.
+document.getElementById("previews").addEventListener("animationend", ({ target }) => target.closest(".preview").remove());
 
 // A row may be drawn before anything says which agent its thread runs.
 function outdatesRows({ element: { id, dataset: { speaker, name } } }) {

@@ -17,7 +17,7 @@ def test_identical_failures_are_one_row_also_live_and_links_to_them_work(sim, pa
     visit(page, f"/sessions/{session_id}/")
     make = {"command": "make"}
     calls = [use_tool(sim, session_id, "bash", make, f"Failed after {number}s", True) for number in range(25)]
-    rows, button = page.locator(".tool-call:visible"), page.locator(".repeats")
+    rows, button = page.locator(".tool-call:visible"), page.locator(".repeats:visible")
     expect(button).to_have_text("The same failure 25 times · Show all")
     expect(rows).to_have_count(1)
     button.click()

@@ -44,7 +44,7 @@ def test_a_hit_and_a_match_unfold_their_repeated_failure(sim, page, session_id):
     visit(page, "/sessions/?q=300s").locator(f".hits a[href*='{session_id}']").click()
     expect(opened.get_by_text("after 300s").last).to_be_in_viewport()
     visit(page, f"/sessions/{session_id}/")
-    expect(page.locator(".repeats")).to_contain_text("Show all")
+    expect(page.locator(".repeats:visible")).to_contain_text("Show all")
     page.get_by_label("Find in this transcript").fill("300s")
     page.keyboard.press("Enter")
     expect(opened.get_by_text("after 300s").last).to_be_in_viewport()

@@ -63,7 +63,7 @@ def test_an_approver_sees_all_of_what_could_run(approver, command):
 def test_a_credential_that_is_only_data_is_masked_for_an_approver_too(approver, command, secret):
     page = card(approver, command.format(secret))
     assert secret[-12:] not in words(page)
-    assert page.count("data-secret=") == 1
+    assert page.count("/reveal/") == 1
 
 
 def test_a_viewer_sees_no_credential_even_where_it_could_run(viewer):
@@ -91,9 +91,9 @@ def test_rules_judge_the_exact_text_and_mark_the_right_command(approver):
 
 
 def test_revealing_is_for_approvers_and_is_audited_without_the_credential(approver, viewer):
-    place = card(approver, f"deploy {github_token(1)} {TOKEN}").split('data-secret="')[2].partition('"')[0]
+    place = card(approver, f"deploy {github_token(1)} {TOKEN}").split('"/secrets/')[2].partition("/")[0]
     assert viewer.post(f"/secrets/{place}/reveal/").status_code == 403
-    assert approver.post(f"/secrets/{place}/reveal/").text == TOKEN
+    assert words(approver.post(f"/secrets/{place}/reveal/").text) == TOKEN
     assert approver.post(f"/secrets/{place}9/reveal/").status_code == 404
     entry = AuditEntry.objects.get(action="secret.revealed")
     assert (entry.actor_name, entry.session_id, entry.details["kind"]) == ("approver", "sesn_1", "GitHub token")

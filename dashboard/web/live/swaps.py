@@ -2,7 +2,8 @@
 
 Each is wrapped in a <template>, so that table rows and other elements can be parsed side by side.
 `morph` and `remove` aim at the body and look for the id there, since htmx reports a missing target as an error.
-HTML that is not marked safe is escaped. Applying a swap twice changes nothing.
+HTML that is not marked safe is escaped. Applying a swap twice changes nothing,
+unless it holds an element with `data-append`, whose children are added to those that the page has.
 """
 
 from django.utils.html import format_html

@@ -2,6 +2,7 @@
 
 import re
 
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
@@ -16,6 +17,11 @@ _MASK = re.compile(r"⟦((?>[A-Za-z0-9 ]|</?span[^<>]*+>){1,200}+)⟧")
 _SPAN = re.compile(r"</?span[^<>]*+>")
 _PARTS = re.compile(r"(.+) ([a-z]\d+n\d+)s(\w+)")
 _TEXT_ONLY = re.compile(r"(<(title|textarea|option)\b.*?</\2>|<[^<>⟦]*+⟦[^<>]*+>)", re.DOTALL)
+# It may stand inside a form, a link or another element that htmx loads, so it inherits nothing and keeps its click.
+_BUTTON = (
+    '<button type="button" class="secret" title="Reveal. This is audited." hx-post="{}" hx-trigger="click consume" '
+    'hx-params="none" hx-sync="this:drop" hx-target="this" hx-select="unset" hx-swap="outerHTML">{}</button>'
+)
 
 
 def exact(html: SafeString) -> SafeString:
@@ -38,7 +44,7 @@ def _drawn(found: re.Match[str], can_reveal: bool) -> str:
         return found[0]
     kind, place, _ = parts.groups()
     element = (
-        f'<button type="button" class="secret" data-secret="{place}" title="Reveal. This is audited.">{kind}</button>'
+        _BUTTON.format(reverse("reveal_secret", args=[place]), kind)
         if can_reveal
         else f'<span class="secret" title="Masked. Approvers can reveal it.">{kind}</span>'
     )

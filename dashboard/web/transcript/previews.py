@@ -14,7 +14,7 @@ _TEXT_ID = "preview-text-{}"
 
 
 def draw(piece: Preview, speaker: Speaker) -> SafeString:
-    """A thread's preview, with only the new text. transcript/previews.js keeps the message's earlier text."""
+    """A thread's preview, with only the new text. `data-append` makes the page keep the message's earlier text."""
     context = {
         "id": _ID.format(piece["thread_id"]),
         "text_id": _TEXT_ID.format(piece["event_id"]),

@@ -1,8 +1,8 @@
 // The server finds and counts. This adds the keys of the Find field, highlights the text in the loaded rows,
-// and brings the match into view when a page opens at one.
+// and brings a row's match into view.
 
 import { guardingButtons, topEdge } from "../steady.js";
-import { isResponse, load, loaded, queryWith, trace } from "./window.js";
+import { isResponse, load, queryWith, trace } from "./window.js";
 
 const MAX_HIGHLIGHTS_PER_ROW = 200;
 
@@ -20,13 +20,13 @@ field.addEventListener("keydown", (event) => {
 });
 
 // A search hit's link names the matches as they are written, and the body that holds them.
-const hit = { marks: new URLSearchParams(location.search).getAll("mark").filter(Boolean), body: parameter("body") };
+let marks = new URLSearchParams(location.search).getAll("mark").filter(Boolean);
 const escaped = (text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
 const atWordStart = (mark) => (/^[\p{Ll}\p{N}]/u.test(mark) ? "(?<![\\p{LC}\\p{N}])" : "") + escaped(mark);
 
 function pattern() {
   if (parameter("find")) return new RegExp(escaped(parameter("find")), "giu");
-  return hit.marks.length ? new RegExp(hit.marks.map(atWordStart).join("|").replaceAll(" ", "\\s*"), "gu") : null;
+  return marks.length ? new RegExp(marks.map(atWordStart).join("|").replaceAll(" ", "\\s*"), "gu") : null;
 }
 
 // Ranges, and not elements, so that the rows stay as the server drew them.
@@ -37,14 +37,10 @@ function highlight() {
   CSS.highlights?.set("found", new Highlight(...ranges));
 }
 
-// The id of the row or body whose match is not in view yet. The reader's own moves end the search for it.
-let unrevealed = null;
-for (const type of ["wheel", "pointerdown", "keydown"]) addEventListener(type, () => (unrevealed = null), true);
-
-// Each body that arrives calls this again, until the match is there or nothing is left to load.
-function reveal() {
-  const scope = document.getElementById(unrevealed);
-  if (!scope || !pattern()) return;
+// Loads one more body if the match is not there yet, so call it again when a body arrives.
+export function revealMatch(row) {
+  if (!pattern()) return;
+  const scope = document.getElementById(`body-${parameter("body")}`) ?? row;
   const parts = scope.matches(".body") ? [scope] : [...scope.querySelectorAll(".row-content")];
   const range = parts.flatMap((part) => rangesIn(part, pattern())).find(canBeShown);
   if (range) return guardingButtons(() => scrollToRange(range));
@@ -66,11 +62,6 @@ function scrollToRange(range) {
   if (top < topEdge() || bottom > innerHeight * 0.75) scrollBy(0, top - (topEdge() + innerHeight) / 2);
 }
 
-function open(id) {
-  unrevealed = loaded.dataset.eventId ? id : null;
-  reveal();
-}
-
 // Highlighted code splits a phrase over several text nodes.
 function rangesIn(element, pattern) {
   const nodes = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
@@ -88,10 +79,7 @@ function rangesIn(element, pattern) {
 }
 
 highlight();
-addEventListener("DOMContentLoaded", () => open(document.getElementById(`body-${hit.body}`)?.id ?? loaded.dataset.row));
 document.addEventListener("threadboard:afterUpdate", ({ detail }) => {
-  if (isResponse(detail) && parameter("find")) hit.marks = [];
+  if (isResponse(detail) && parameter("find")) marks = [];
   highlight();
-  if (isResponse(detail)) open(loaded.dataset.row);
-  else if (detail.swaps.some(({ element }) => element.matches(".body"))) setTimeout(reveal); // Once its request has ended.
 });

@@ -1,6 +1,7 @@
 // Folds a thread's identical failures into the first of them. The server gives such rows an equal `data-repeat`.
 
 import { steadily } from "../steady.js";
+import { markDays } from "./days.js";
 import { earlier, later, trace } from "./window.js";
 
 const MIN_REPEATS = 3;
@@ -28,25 +29,19 @@ function findRuns() {
 
 function fold() {
   runs = findRuns();
-  const [folded, buttons] = [new Set(), new Set()];
+  const folded = new Set();
+  for (const button of trace.querySelectorAll(".repeats")) button.textContent = "";
   for (const { rows, mayBeginEarlier, mayGoOn } of runs) {
     const isOpen = rows.some(({ id }) => unfolded.has(id));
     if (!isOpen) rows.slice(1).forEach((row) => folded.add(row));
-    const button = rows[0].querySelector(".repeats") ?? addButton(rows[0]);
+    const button = rows[0].querySelector(".repeats");
     const times = `${mayBeginEarlier || mayGoOn ? "at least " : ""}${rows.length} times`;
     button.textContent = `The same failure ${times} · ${isOpen ? "Fold" : "Show all"}`;
     button.ariaExpanded = isOpen;
-    buttons.add(button);
   }
-  for (const button of trace.querySelectorAll(".repeats")) if (!buttons.has(button)) button.remove();
   for (const row of trace.children) row.toggleAttribute("data-own-folded", folded.has(row));
   trace.parentElement.classList.toggle("loads-on-request", folded.size > MAX_FOLDED_WHILE_LOADING);
-}
-
-function addButton(row) {
-  const button = Object.assign(document.createElement("button"), { type: "button", className: "repeats" });
-  button.toggleAttribute("data-own", true);
-  return row.querySelector(".row-content").appendChild(button);
+  markDays();
 }
 
 const runOf = (row) => runs.find(({ rows }) => rows.includes(row));
@@ -54,7 +49,6 @@ const runOf = (row) => runs.find(({ rows }) => rows.includes(row));
 function setOpen({ rows }, isOpen) {
   for (const { id } of rows) unfolded[isOpen ? "add" : "delete"](id);
   fold();
-  htmx.trigger(trace, "folded");
 }
 
 export const unfold = (row) => row.hasAttribute("data-own-folded") && setOpen(runOf(row), true);

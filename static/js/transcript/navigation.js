@@ -1,6 +1,7 @@
 // Scrolls to where a page or a response opens, and marks the row that the reader chooses.
 
 import { guardingButtons, isInView } from "../steady.js";
+import { revealMatch } from "./find.js";
 import { unfold } from "./folds.js";
 import { scrollToEnd } from "./following.js";
 import { isResponse, load, loaded, queryWith, rowOf, trace } from "./window.js";
@@ -25,10 +26,21 @@ function reveal(row, eventId) {
   if (eventId) select(row, eventId);
 }
 
-const openingRow = () => document.getElementById(loaded.dataset.row);
+// The row at which the page opened. It is kept in view as bodies and the timeline arrive, until the reader moves.
+let opening = null;
+for (const type of ["wheel", "pointerdown", "keydown"]) addEventListener(type, () => (opening = null), true);
+
+function keepOpeningInView() {
+  if (!opening?.isConnected) return;
+  if (!isInView(opening)) reveal(opening);
+  if (loaded.dataset.eventId) revealMatch(opening);
+}
+
 function scrollToOpening() {
-  if (openingRow()) reveal(openingRow(), loaded.dataset.eventId);
+  opening = document.getElementById(loaded.dataset.row);
+  if (opening) reveal(opening, loaded.dataset.eventId);
   else if ("atEnd" in loaded.dataset) scrollToEnd();
+  keepOpeningInView();
 }
 
 history.scrollRestoration = "manual";
@@ -36,7 +48,9 @@ addEventListener("DOMContentLoaded", scrollToOpening); // By then the timeline a
 document.addEventListener("threadboard:afterUpdate", ({ detail }) => {
   document.getElementById(selectedRow)?.toggleAttribute("data-own-target", true); // It may have been loaded again.
   if (isResponse(detail)) scrollToOpening();
+  else if (detail.swaps.some(({ element }) => element.matches(".body"))) setTimeout(keepOpeningInView); // After its request.
 });
+new ResizeObserver(() => requestAnimationFrame(keepOpeningInView)).observe(document.getElementById("deck"));
 
 document.addEventListener("threadboard:jump", ({ detail: { eventId } }) => {
   if (rowOf(eventId)) reveal(rowOf(eventId), eventId);
@@ -51,9 +65,3 @@ trace.addEventListener("click", (event) => {
   const opener = document.getElementById("open-drawer");
   if (link.matches(".row-raw") && opener.offsetParent) opener.click();
 });
-
-// The timeline arrives after the page, and may cover the row at which the page opened.
-const first = openingRow();
-const deck = new ResizeObserver(() => requestAnimationFrame(() => !isInView(first) && reveal(first)));
-if (first) deck.observe(document.getElementById("deck"));
-for (const type of ["wheel", "pointerdown", "keydown"]) addEventListener(type, () => deck.disconnect());

@@ -2,7 +2,6 @@
 
 import { resubscribe } from "../socket.js";
 import { isInView, steadily } from "../steady.js";
-import { toast } from "../toast.js";
 
 const MAX_ROWS = 400;
 const RETRY_MS = 3000;
@@ -31,10 +30,8 @@ export function redraw(wantsNewest = () => false) {
 
 document.addEventListener("htmx:afterRequest", ({ detail: { successful, xhr, requestConfig } }) => {
   const { elt, triggeringEvent: cause } = requestConfig;
-  if (successful || !elt.matches("#loader, .edge *, #filters a, #find, #find a")) return;
-  if (!xhr.status) toast("Those events could not be loaded. Check the connection and try again.");
-  const mayRetry = elt.matches("#loader, .look-ahead") && (!xhr.status || xhr.status >= 500);
-  if (mayRetry) setTimeout(htmx.trigger, RETRY_MS, elt, cause.type, cause.detail);
+  if (successful || !elt.matches("#loader, .look-ahead")) return;
+  if (!xhr.status || xhr.status >= 500) setTimeout(htmx.trigger, RETRY_MS, elt, cause.type, cause.detail);
 });
 
 document.addEventListener("threadboard:afterUpdate", ({ detail }) => {

@@ -149,8 +149,8 @@ def test_an_ask_rule_about_the_erased_text_still_asks(admin, field):
 def test_an_admin_who_reveals_one_is_offered_its_purge(admin, approver):
     store(S, asked := ask(input={"command": f"echo {TOKEN}"}))
     for place in (f"e{Event.objects.get().pk}n0", f"r{ToolRequest.objects.get().pk}n0"):
-        assert admin.post(f"/secrets/{place}/reveal/")["Threadboard-Purge"] == address(asked)
-        assert "Threadboard-Purge" not in approver.post(f"/secrets/{place}/reveal/")
+        assert f'href="{address(asked)}"' in admin.post(f"/secrets/{place}/reveal/").text
+        assert address(asked) not in approver.post(f"/secrets/{place}/reveal/").text
 
 
 @pytest.mark.parametrize("command", ["sh wipe-prod-7.sh", "DB_PASSWORD=wipe-prod-7.sh; sh $DB_PASSWORD"])

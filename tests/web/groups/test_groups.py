@@ -162,8 +162,8 @@ def test_a_proposed_result_is_shown_masked_and_sent_exact(team):
     assert token not in shown
     assert ">Use\n⟦GitHub token⟧</textarea>" in shown
     entry = AuditEntry.objects.get(action="request.approval_added")
-    [place] = set(re.findall(r'data-secret="(\w+)"', dev2.get(f"/audit/{entry.number}/").text))
-    assert dev2.post(f"/secrets/{place}/reveal/").text == token
+    [place] = set(re.findall(r"/secrets/(\w+)/reveal/", dev2.get(f"/audit/{entry.number}/").text))
+    assert f">{token}<" in dev2.post(f"/secrets/{place}/reveal/").text
 
     edited = dev2.post(f"{page}result/", {"result": "ok", "text": "Try ⟦GitHub token⟧", "key": "2"})
     assert (edited.status_code, ToolRequest.objects.get().approved_by) == (422, ["dev1"])
