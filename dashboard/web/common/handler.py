@@ -8,16 +8,25 @@ from django.core.handlers.asgi import ASGIHandler
 from django.http import HttpRequest, HttpResponseBase
 from starlette.types import Message, Receive
 
+from dashboard.store.database.reuse import IdleConnections
 from dashboard.store.database.transactions import expect_write
 
 
 class Handler(ASGIHandler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._connections = IdleConnections()
+
     def load_middleware(self, is_async: bool = False) -> None:
         """Asynchronous middleware would return to the event loop some twenty times, and wait behind the streams."""
         super().load_middleware(is_async=False)
 
     async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:
-        return await sync_to_async(self.get_response)(request)
+        def respond() -> HttpResponseBase:
+            with self._connections.borrowed():
+                return self.get_response(request)
+
+        return await sync_to_async(respond)()
 
     async def handle(self, scope: Any, receive: Any, send: Any) -> None:
         if scope["method"] not in ("GET", "HEAD"):

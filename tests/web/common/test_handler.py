@@ -1,10 +1,14 @@
 import asyncio
 import threading
+from contextlib import suppress
+from sqlite3 import ProgrammingError
 
 import pytest
+from django.db import connection
 from django.http import HttpResponse
 from django.urls import path
 
+from dashboard.store.models import User
 from dashboard.web.common.handler import Handler
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -33,3 +37,37 @@ def test_a_write_finishes_and_is_answered_though_its_caller_has_left(settings):
     settings.MIDDLEWARE, settings.ROOT_URLCONF = [], (path("", view),)
     asyncio.run(run())
     assert [message.get("body") for message in sent] == [None, b"deny"]
+
+
+def serve(handler):
+    async def run():
+        received = asyncio.Queue()
+        received.put_nowait({"type": "http.request"})
+        await handler({"type": "http", "method": "GET", "path": "/", "headers": []}, received.get, asyncio.Queue().put)
+
+    asyncio.run(run())
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="Postgres has Django's own pool.")
+@pytest.mark.parametrize("leaves_rows_unread", [False, True])
+def test_a_connection_serves_the_next_request_unless_it_would_show_old_rows(settings, leaves_rows_unread):
+    used, counts, readers = [], [], []
+
+    def view(request):
+        counts.append(User.objects.count())
+        used.append(connection.connection)
+        if leaves_rows_unread:
+            readers.append(User.objects.iterator(chunk_size=1))
+            next(readers[-1])
+        return HttpResponse()
+
+    settings.MIDDLEWARE, settings.ROOT_URLCONF = [], (path("", view),)
+    handler = Handler()
+    for names in ("abcd", "e"):
+        User.objects.bulk_create(User(username=name) for name in names)
+        serve(handler)
+    assert counts == [4, 5]
+    assert (used[0] is used[1]) != leaves_rows_unread
+    for reader in readers:
+        with suppress(ProgrammingError):  # Its connection is closed.
+            reader.close()
