@@ -1,6 +1,6 @@
 from django.urls import include, path, register_converter
 
-from dashboard.web.common.ids import OpaqueId
+from dashboard.web.common.addresses import OpaqueId
 
 register_converter(OpaqueId, "id")
 

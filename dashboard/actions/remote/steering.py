@@ -41,7 +41,7 @@ def steering_state(session: Session, earlier: SteeringState | None = None) -> St
         return state
     if earlier and earlier.owes_answer:
         return replace(state, async_tools=earlier.async_tools)
-    return replace(state, async_tools=mapping(session.data.get("async_tools")).get("type") == "enabled")
+    return replace(state, async_tools=mapping(session.exact.get("async_tools")).get("type") == "enabled")
 
 
 def check_message(text: str) -> None:

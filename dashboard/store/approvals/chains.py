@@ -105,6 +105,9 @@ def _with_links(column: str) -> QuerySet[ToolRequest]:
     own = before.filter(thread_id=OuterRef("thread_id"))
     tasks = before.filter(thread_id=PRIMARY, category=Category.MESSAGE, type__in=("user.message", OUTCOME_DEFINED))
     delegations = before.filter(category=Category.DELEGATION)
+    # CASE and "+ 0" hide indexes through which SQLite would read a whole session to find one event by its id.
+    in_same_thread = Case(When(thread_id=OuterRef("thread_id"), then=True), default=False)
+    called_at = Subquery(copies.order_by((F("position") + 0).desc()).values("position")[:1])
     found = {
         Role.TASK: tasks.reverse(),
         Role.FOLLOW_UP: tasks,
@@ -114,10 +117,9 @@ def _with_links(column: str) -> QuerySet[ToolRequest]:
         Role.RECEIVED: delegations.filter(log=OuterRef("thread_id"), type="agent.thread_message_received"),
         Role.MESSAGE: own.filter(type="agent.message"),
         # The result of a subagent's custom tool can be in the primary log, and name no thread.
-        Role.RESULT: own.filter(Exists(_calls().filter(thread_id=OuterRef("thread_id"))), category=Category.RESULT),
+        Role.RESULT: own.filter(Exists(_calls().filter(in_same_thread)), category=Category.RESULT),
         Role.OWN_COPY: copies.filter(log=OuterRef("thread_id")),
     }
-    called_at = Subquery(copies.order_by("-position").values("position")[:1])
     links = {name: Subquery(found[role].values(column)[:1]) for name, role in zip(_COLUMNS, Role, strict=True)}
     return ToolRequest.objects.filter(pk__in=slots("numbers", "bigint")).alias(called_at=called_at).annotate(**links)
 

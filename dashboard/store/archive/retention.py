@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from dashboard.runtime import bus
 from dashboard.store import search
+from dashboard.store.database.prepared import Prepared, slot
 from dashboard.store.database.transactions import announce, writing
 from dashboard.store.models import Backlog, Event, Follower, PrunedSession, Session, SessionNote, ToolRequest
 from dashboard.trace.requests import Closure
@@ -20,6 +21,7 @@ from dashboard.trace.status import AT_WORK, BUSY, Status
 from dashboard.trace.workspace import KeyCheck
 
 BATCH = 500
+_PRUNED = Prepared(lambda: PrunedSession.objects.filter(pk=slot("id")).values_list("pk"))
 
 
 def prune_some() -> bool:
@@ -73,7 +75,7 @@ def discard(session_id: str) -> None:
 
 def is_incomplete(session_id: str) -> bool:
     """Whether the session is partial or has been removed."""
-    return PrunedSession.objects.filter(pk=session_id).exists()
+    return bool(_PRUNED.rows(id=session_id))
 
 
 def unchanged_since_removal(fingerprints: Mapping[str, str], ended: Collection[str]) -> set[str]:

@@ -1,18 +1,24 @@
 """The list of sessions: filtered, searched, sorted, and paged by a cursor."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cache
 from typing import NamedTuple
 
-from django.db.models import Case, Q, When
+from django.db.models import Case, Q, QuerySet, When
 
 from dashboard.store import search
+from dashboard.store.database.prepared import Prepared, slots
 from dashboard.store.days import Days
 from dashboard.store.models import Session
 from dashboard.store.search.query import Query
 from dashboard.store.sessions.scope import Scope
 from dashboard.trace.fields import from_stamp, to_stamp
 from dashboard.trace.status import State
+
+_BY_ID = Prepared(lambda: Session.objects.filter(pk__in=slots("ids")).defer("raw"))
+_AGENT_NAMES = Prepared(lambda: Session.objects.exclude(agent_name="").values_list("agent_name").distinct())
 
 
 class Sort(StrEnum):
@@ -72,8 +78,22 @@ def read_states(text: str) -> tuple[str, ...]:
 
 def page(selection: Selection, size: int) -> tuple[list[Session], ListCursor | None]:
     """Returns the sessions, and the cursor of the next page if there is one."""
-    column = selection.sort.column
-    sessions = Session.objects.defer("raw").order_by(f"-{column}", "-id")
+    is_narrowed = selection.filters or selection.scope or selection.query.parts or selection.before
+    found = list(_narrowed(selection)[: size + 1]) if is_narrowed else _first(selection.sort, size + 1).models()
+    return found[:size], selection.place_of(found[size - 1]) if len(found) > size else None
+
+
+def _sorted(sort: Sort) -> QuerySet[Session]:
+    return Session.objects.defer("raw").order_by(f"-{sort.column}", "-id")
+
+
+@cache
+def _first(sort: Sort, count: int) -> Prepared[Session]:
+    return Prepared(lambda: _sorted(sort)[:count])
+
+
+def _narrowed(selection: Selection) -> QuerySet[Session]:
+    column, sessions = selection.sort.column, _sorted(selection.sort)
     if filters := selection.filters:
         # CASE hides the filters' own indexes. Through those, SQLite would search and sort every session that passes,
         # where the order's index lets it stop at the end of the page.
@@ -84,10 +104,13 @@ def page(selection: Selection, size: int) -> tuple[list[Session], ListCursor | N
     if place := selection.before:
         value = from_stamp(place.value) if selection.sort is Sort.ACTIVITY else place.value
         sessions = sessions.filter(**{f"{column}__lte": value}).exclude(**{column: value}, id__gte=place.session_id)
-    found = list(sessions[: size + 1])
-    return found[:size], selection.place_of(found[size - 1]) if len(found) > size else None
+    return sessions
+
+
+def by_id(session_ids: Collection[str]) -> dict[str, Session]:
+    """Without `raw`, which holds every agent's prompt and tools."""
+    return {session.id: session for session in _BY_ID.models(ids=session_ids)} if session_ids else {}
 
 
 def agent_names() -> list[str]:
-    names = Session.objects.exclude(agent_name="").values_list("agent_name", flat=True).distinct()
-    return sorted(names, key=str.casefold)
+    return sorted((name for (name,) in _AGENT_NAMES.rows()), key=str.casefold)

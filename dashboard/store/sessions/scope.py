@@ -6,12 +6,15 @@ from dataclasses import dataclass
 
 from django.db.models import Q
 
+from dashboard.store.database.prepared import Prepared
 from dashboard.store.models import Environment, MetadataPair, Session
 from dashboard.trace.context import MAX_PAIRS
 from dashboard.trace.secrets import mask
 
 MAX_SUGGESTED_PAIRS = 50
 _PAIRS_SAMPLED = 500
+_ENVIRONMENTS = Prepared(lambda: Session.objects.exclude(environment_id="").values_list("environment_id").distinct())
+_NEWEST_PAIRS = Prepared(lambda: MetadataPair.objects.order_by("-pk").values_list("key", "value")[:_PAIRS_SAMPLED])
 
 
 @dataclass(frozen=True)
@@ -59,10 +62,10 @@ def environment_names(ids: Iterable[str]) -> dict[str, str]:
 
 
 def environments_in_use() -> set[str]:
-    return set(Session.objects.exclude(environment_id="").values_list("environment_id", flat=True).distinct())
+    return {environment_id for (environment_id,) in _ENVIRONMENTS.rows()}
 
 
 def common_pairs() -> list[str]:
     """Of the newest sessions' metadata, as `KEY:VALUE`."""
-    newest = Counter(MetadataPair.objects.order_by("-pk").values_list("key", "value")[:_PAIRS_SAMPLED])
+    newest = Counter(_NEWEST_PAIRS.rows())
     return sorted(f"{key}:{value}" for (key, value), _ in newest.most_common(MAX_SUGGESTED_PAIRS) if ":" not in key)

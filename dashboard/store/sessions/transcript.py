@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
@@ -245,6 +245,9 @@ class Transcript:
                 return Q()
 
     def _backwards(self, place: EventKey | None, count: int) -> tuple[list[Event], EventKey | None]:
+        if place is None and self.thread_ids is None:
+            page, edge = _split(_newest(self.row_filter, count + 1).models(session_id=self.session_id), count)
+            return page[::-1], edge
         events = self.openers().order_by("-position", "-pk")
         if place:
             events = events.filter(position__lte=place.position).exclude(position=place.position, pk__gte=place.number)
@@ -270,7 +273,17 @@ class Transcript:
         ]
 
 
+@cache
+def _newest(row_filter: TranscriptFilter, count: int) -> Prepared[Event]:
+    """What a session's page opens with."""
+    openers = Transcript(slot("session_id"), None, row_filter).openers()
+    return Prepared(lambda: _short(openers.order_by("-position", "-pk"))[:count])
+
+
 def _first(events: QuerySet[Event], count: int) -> tuple[list[Event], EventKey | None]:
+    return _split(list(_short(events)[: count + 1]), count)
+
+
+def _split(found: list[Event], count: int) -> tuple[list[Event], EventKey | None]:
     """Up to `count` events, and the place of the last of them if more follow."""
-    found = list(_short(events)[: count + 1])
     return found[:count], EventKey.of(found[count - 1]) if len(found) > count else None

@@ -68,8 +68,8 @@ class AttentionView(View[Cursor, Section]):
         return read_held(value, str)
 
     def head(self) -> Section:
-        stored = queries.of_session(self.session_id) if self.session_id else queries.current(self._scope)
-        items, now = list(stored.order_by("since", "pk")), timezone.now()
+        items = queries.of_session(self.session_id) if self.session_id else queries.current(self._scope)
+        now = timezone.now()
 
         def is_handled(item: AttentionItem) -> bool:
             return bool(item.acknowledged_at or (item.snoozed_until and item.snoozed_until > now))

@@ -11,7 +11,6 @@ from typing import TypeVar
 from django.db import DatabaseError, InterfaceError
 from django.forms import Form
 from django.template.loader import render_to_string
-from django.urls import reverse
 from django.utils.safestring import SafeString
 from django.utils.text import Truncator
 
@@ -19,9 +18,9 @@ from dashboard.rules.judging import Judgement, Verdict, shell_field
 from dashboard.rules.requirements import Requirement
 from dashboard.runtime.masks import masked
 from dashboard.store.approvals.precedents import Precedent
-from dashboard.store.database.prepared import Prepared, slots
 from dashboard.store.models import RequestState, Session, ToolRequest
 from dashboard.store.sessions.context import SessionContext
+from dashboard.store.sessions.listing import by_id
 from dashboard.trace.fields import label, text_of
 from dashboard.trace.requests import Kind
 from dashboard.trace.secrets import mask
@@ -31,6 +30,7 @@ from dashboard.web.cards.context import CardContext
 from dashboard.web.cards.files import NamedFile
 from dashboard.web.cards.marks import Reason, marks_of, moved_marks, reasons_of
 from dashboard.web.cards.outcomes import Outcome, outcome_of
+from dashboard.web.common.addresses import path_of, with_query
 from dashboard.web.common.participants import Participants, Speaker, participants_of
 from dashboard.web.live import swaps
 from dashboard.web.secrets.drawing import exact
@@ -43,8 +43,6 @@ T = TypeVar("T")
 
 MAX_SIZE_IN_LIST = 100_000
 MAX_RESULT_IN_LIST = 2_000
-
-_SESSIONS = Prepared(lambda: Session.objects.filter(pk__in=slots("ids")).defer("raw"))
 
 _FROZEN = Reason(Verdict.PERSON, "A freeze suspends the allow rules for this session.", [])
 
@@ -127,15 +125,15 @@ class Card:
 
     @cached_property
     def session_url(self) -> str:
-        return reverse("session", args=[self.session.id])
+        return path_of("session", self.session.id)
 
     @cached_property
     def url(self) -> str:
-        return reverse("request", args=[self.session.id, self.request.call_id])
+        return path_of("request", self.session.id, self.request.call_id)
 
     @property
     def rule_url(self) -> str:
-        return reverse("new_rule", query={"session": self.session.id, "call": self.request.call_id})
+        return with_query("new_rule", {"session": self.session.id, "call": self.request.call_id})
 
     @property
     def server(self) -> str:
@@ -284,7 +282,7 @@ def cards_of(
 ) -> list[Card]:
     """Cards for requests of any sessions. The number of queries does not grow with the number of cards."""
     context = CardContext.of(requests)
-    participants = participants_of(_SESSIONS.models(ids=context.session_ids))
+    participants = participants_of(by_id(context.session_ids).values())
     return [
         Card(request, participants[request.session_id], context, can_decide, alone, in_inbox) for request in requests
     ]

@@ -7,10 +7,13 @@ from functools import cached_property
 from dashboard.rules.ruleset import RuleSet
 from dashboard.store.approvals import chains, precedents
 from dashboard.store.approvals.precedents import Precedent
+from dashboard.store.database.prepared import Prepared, slots
 from dashboard.store.models import Policy, RequestState, Session, ToolRequest
 from dashboard.store.sessions.context import SessionContext, contexts_of
 from dashboard.trace.requests import Kind
 from dashboard.web.cards.files import NamedFile, named_files
+
+_PENDING = Prepared(lambda: ToolRequest.objects.filter(session__in=slots("ids"), state=RequestState.PENDING))
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ class CardContext:
 
     @cached_property
     def _undecided(self) -> list[ToolRequest]:
-        requests = self.requests or ToolRequest.objects.filter(session__in=self.session_ids, state=RequestState.PENDING)
+        requests = self.requests or _PENDING.models(ids=self.session_ids)
         return [each for each in requests if each.state == RequestState.PENDING and each.kind == Kind.CONFIRMATION]
 
     @cached_property

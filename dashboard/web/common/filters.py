@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import tzinfo
+from functools import cached_property
 from typing import Any, Self
 from urllib.parse import parse_qs, urlencode
 
@@ -31,7 +32,7 @@ class FilterForm(forms.Form):
         """The query string of `given`."""
         return urlencode(self.given, doseq=True)
 
-    @property
+    @cached_property
     def given(self) -> dict[str, Any]:
         """The parameters that are not blank, for links that repeat them. Days always come with their zone."""
         values = {name: self.data.get(name, "") for name in self.fields if name != "tz"}

@@ -1,8 +1,10 @@
-from django.shortcuts import get_object_or_404
+from django.http import Http404
 
 from dashboard.store.models import Session
+from dashboard.store.sessions.listing import by_id
 
 
 def session_or_404(session_id: str) -> Session:
-    """Without `raw`, which holds every agent's prompt and tools."""
-    return get_object_or_404(Session.objects.defer("raw"), pk=session_id)
+    if session := by_id([session_id]).get(session_id):
+        return session
+    raise Http404

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from django.http import HttpRequest
-from django.urls import reverse
 
 from dashboard.actions.permissions import Permission, may
+from dashboard.web.common.addresses import path_of
 from dashboard.web.common.scope import SCOPE_FILTERS, ScopedFilterForm
 
 _SECTIONS = {
@@ -35,7 +35,7 @@ def context(request: HttpRequest) -> dict[str, object]:
     def links(url_names: dict[str, str]) -> list[Link]:
         first_part = request.path.split("/")[1]
         section = _SECTION_OF.get(first_part, first_part)
-        paths = {name: (reverse(page), scope() if page in _SCOPED else "") for name, page in url_names.items()}
+        paths = {name: (path_of(page), scope() if page in _SCOPED else "") for name, page in url_names.items()}
         return [Link(name, path + query, path.strip("/") == section) for name, (path, query) in paths.items()]
 
     def scope() -> str:

@@ -6,12 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.urls import reverse
-
 from dashboard.store.database.prepared import Prepared, slot, slots
 from dashboard.store.models import Session, Thread
 from dashboard.store.sessions.heads import NEVER, LastChanges
 from dashboard.trace.events import PRIMARY
+from dashboard.web.common.addresses import path_of
 
 ADVISOR = "anthropic.advisor"
 _HUES = 10
@@ -47,8 +46,8 @@ class Speaker:
     @cached_property
     def url(self) -> str:
         if self.thread_id:
-            return reverse("thread", args=[self.session_id, self.thread_id])
-        return reverse("session", args=[self.session_id])
+            return path_of("thread", self.session_id, self.thread_id)
+        return path_of("session", self.session_id)
 
 
 def _usual_colour(agent_name: str) -> int:

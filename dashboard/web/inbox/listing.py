@@ -8,9 +8,8 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
-from django.urls import reverse
-
 from dashboard.store.sessions.scope import environment_names
+from dashboard.web.common.addresses import with_query
 from dashboard.web.common.scope import SCOPE_FILTERS
 from dashboard.web.inbox.forms import FILTERS, MAX_AT_ONCE, InboxFilterForm
 from dashboard.web.inbox.waiting import WaitingCall, summaries_of, waiting_calls
@@ -122,7 +121,7 @@ class Listing:
     def url(self, **changes: str | list[str]) -> str:
         """The first page, with some parameters changed. A blank one is left out."""
         query = self.form.given | {"start": ""} | changes
-        return reverse("inbox", query={name: value for name, value in query.items() if value})
+        return with_query("inbox", {name: value for name, value in query.items() if value})
 
     @property
     def unfiltered_url(self) -> str:
@@ -133,7 +132,7 @@ class Listing:
         return {grouping: self.url(group=grouping) for grouping in ("", *FILTERS)}
 
     def review_url(self, **narrowing: str) -> str:
-        return reverse("bulk-matching", query=self.form.given | narrowing)
+        return with_query("bulk-matching", self.form.given | narrowing)
 
     @property
     def choices(self) -> dict[str, list[Choice]]:

@@ -8,14 +8,26 @@ from django.db.models.functions import Length
 
 from dashboard.rules.requirements import can_advance
 from dashboard.rules.ruleset import RuleSet
-from dashboard.store.models import RequestState, Session, ToolRequest
+from dashboard.store.database.prepared import Prepared, slots
+from dashboard.store.models import RequestState, ToolRequest
 from dashboard.store.sessions.context import SessionContext, contexts_of
+from dashboard.store.sessions.listing import by_id
 from dashboard.trace.fields import to_stamp
 from dashboard.trace.requests import Kind
 from dashboard.trace.secrets import mask
 from dashboard.web.cards.cards import MAX_SIZE_IN_LIST
 from dashboard.web.common.participants import Speaker
 from dashboard.web.text.tool_input import summarize_input
+
+_COLUMNS = "opened_at", "state", "session_id", "thread_id", "agent_name", "tool_name", "kind", "fingerprint", "held_by"
+_INBOX = Prepared(lambda: ToolRequest.objects.inbox().only(*_COLUMNS))
+_SHORT_CALLS = Prepared(
+    lambda: (
+        ToolRequest.objects.alias(size=Length("raw_call"))
+        .filter(pk__in=slots("pks", "bigint"), size__lte=MAX_SIZE_IN_LIST)
+        .only("raw_call")
+    )
+)
 
 
 class WaitingCall(NamedTuple):
@@ -46,9 +58,8 @@ class WaitingCall(NamedTuple):
 
 def waiting_calls(approver: str = "") -> list[WaitingCall]:
     """The whole inbox, oldest first."""
-    columns = "pk", "opened_at", "state", "session_id", "thread_id", "agent_name", "tool_name", "kind", "fingerprint"
-    rows = list(ToolRequest.objects.inbox().values_list(*columns, "held_by", named=True))
-    sessions = Session.objects.defer("raw").in_bulk({row.session_id for row in rows})
+    rows = _INBOX.models()
+    sessions = by_id({row.session_id for row in rows})
     contexts = contexts_of(sessions) if sessions else {}
     for_others = _for_others(approver, sessions) if approver else set()
     return [
@@ -82,9 +93,8 @@ def _for_others(approver: str, session_ids: Collection[str]) -> set[int]:
 
 def summaries_of(pks: list[int]) -> dict[int, str]:
     """What each call does, in one line. Leaves out those that are too large to list."""
-    requests = ToolRequest.objects.alias(size=Length("raw_call")).filter(pk__in=pks, size__lte=MAX_SIZE_IN_LIST)
     return {
         request.pk: summarize_input(mask(request.input)) or "No input"
-        for request in requests.only("raw_call")
+        for request in _SHORT_CALLS.models(pks=pks)
         if not request.input_omitted
     }

@@ -90,7 +90,7 @@ class SessionListView(View[SessionListCursor, Listing | None]):
     def since(self, cursor: SessionListCursor, head: Listing | None) -> Update[SessionListCursor]:
         held = dict(cursor.rows)
         if head is None:
-            found = Session.objects.defer("raw").in_bulk(held)
+            found = listing.by_id(held)
             head = Listing([found[key] for key in cursor.order if key in found], cursor.next_page)
         remarked = head.needing_attention ^ set(cursor.needing_attention)
         changed = [each for each in head.sessions if held.get(each.id) != each.change or each.id in remarked]
@@ -98,18 +98,19 @@ class SessionListView(View[SessionListCursor, Listing | None]):
         changes = [swaps.upsert(row, into="arrivals") for row in rows]
         latest = head.cursor
         if (cursor.order, cursor.next_page) != (latest.order, latest.next_page):
-            changes.append(swaps.morph(self.pager(head)))
+            changes.append(swaps.morph(_pager(self.form, head)))
         return Update(changes, latest)
 
-    def pager(self, shown: Listing) -> str:
-        """Also carries the order of the rows."""
-        first = {name: value for name, value in self.form.given.items() if name != "before"}
-        context = {
-            "order": " ".join(_row_id(session.id) for session in shown.sessions),
-            "first": f"?{urlencode(first, doseq=True)}" if "before" in self.form.given else "",
-            "next": f"?{urlencode(first | {'before': shown.next_page}, doseq=True)}" if shown.next_page else "",
-        }
-        return render_to_string("sessions/pager.html", context)
+
+def _pager(form: SessionFilterForm, shown: Listing) -> str:
+    """Also carries the order of the rows."""
+    first = {name: value for name, value in form.given.items() if name != "before"}
+    context = {
+        "order": " ".join(_row_id(session.id) for session in shown.sessions),
+        "first": f"?{urlencode(first, doseq=True)}" if "before" in form.given else "",
+        "next": f"?{urlencode(first | {'before': shown.next_page}, doseq=True)}" if shown.next_page else "",
+    }
+    return render_to_string("sessions/pager.html", context)
 
 
 def _row_id(session_id: str) -> str:
@@ -162,7 +163,7 @@ def show(request: PageRequest) -> HttpResponse:
             (row, session, results and results.hits[session.id])
             for row, session in zip(_rows(shown.sessions, shown.needing_attention), shown.sessions, strict=True)
         ],
-        "pager": view.pager(shown),
+        "pager": _pager(form, shown),
         "subscription": view.subscription(shown.cursor),
     }
     return render(request, "sessions/page.html", context)

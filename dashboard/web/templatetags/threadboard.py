@@ -1,7 +1,9 @@
 from datetime import datetime
+from functools import cache
 
 from django import template
 from django.conf import settings
+from django.templatetags.static import static
 from django.utils.safestring import SafeString, mark_safe
 
 from dashboard.actions.remote.writes import new_key
@@ -11,6 +13,7 @@ from dashboard.store.models import ToolRequest
 from dashboard.trace.fields import dollars, mapping, to_stamp
 from dashboard.trace.secrets import mask
 from dashboard.trace.status import State
+from dashboard.web.common.addresses import path_of
 from dashboard.web.text import escaping
 
 MAX_SUMMARY_LENGTH = 160
@@ -22,6 +25,9 @@ register.filter("spell_out", escaping.spell_out)
 register.filter("stamp", to_stamp)
 register.filter(dollars)
 register.filter(mask)
+# Cached forms of Django's own tags.
+register.simple_tag(path_of, name="url")
+register.simple_tag(cache(static), name="static")
 register.simple_tag(new_key)
 register.simple_tag(open_count, name="open_attention_count")
 

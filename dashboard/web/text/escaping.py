@@ -22,11 +22,13 @@ _UNSEEN = r"[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]"
 # Browsers reverse neighbouring right-to-left words, so each gets an element that code.css can isolate.
 _RTL_LETTER = rf"[[\p{{Bidi_Class=R}}\p{{Bidi_Class=AL}}\p{{Bidi_Class=AN}}]--{_UNSEEN}]"
 _RTL_WORD = rf"(?P<rtl>{_RTL_LETTER}[{_RTL_LETTER}[\p{{Mn}}--{_UNSEEN}]]*)"
-_BLANK_LINES = r"\n(?:[ \t]*+\n){3,}"
+_BLANK_LINES = regex.compile(r"\n(?:[ \t]*+\n){3,}")
+_MIN_MARKED_SPACES = 48
 _UNSEEN_IN_NAME = regex.compile(rf"(?V1)(?P<unseen>[{_UNSEEN}--[ ]]+)")
 _IN_NAME = regex.compile(rf"{_UNSEEN_IN_NAME.pattern}|{_RTL_WORD}")
 _IN_TEXT = regex.compile(
-    rf"(?V1)(?P<unseen>[{_UNSEEN}--[ \t\n]]+)|(?P<lines>{_BLANK_LINES})|(?P<spaces>[ \t]{{48,}}|\t{{12,}})|{_RTL_WORD}"
+    rf"(?V1)(?P<unseen>[{_UNSEEN}--[ \t\n]]+)|(?P<lines>{_BLANK_LINES.pattern})"
+    rf"|(?P<spaces>[ \t]{{{_MIN_MARKED_SPACES},}}|\t{{12,}})|{_RTL_WORD}"
 )
 # Emoji and several scripts are spelt with one selector or joiner after a letter, and typography has its own spaces.
 _SPELLING = rf"(?<=\p{{Emoji}})[\ufe0e\ufe0f]\u200d?|(?<=[^\x00-\x7f{_UNSEEN}])[\u200c\u200d]"
@@ -37,7 +39,14 @@ _PATH_SIGN = regex.compile(r'[.\[\]"]')
 
 def reveal(text: str) -> SafeString:
     """HTML in which each character that has no shape of its own, and each long blank run, is a visible mark."""
-    return mark_safe(_IN_TEXT.sub(_mark, html.escape(text)))
+    escaped = html.escape(text)
+    return mark_safe(escaped if _is_plain(text) else _IN_TEXT.sub(_mark, escaped))
+
+
+def _is_plain(text: str) -> bool:
+    """If so, `_IN_TEXT` finds nothing, and would take ten times as long to say so."""
+    is_visible = text.isascii() and text.replace("\n", "").isprintable()
+    return is_visible and " " * _MIN_MARKED_SPACES not in text and not _BLANK_LINES.search(text)
 
 
 def reveal_coloured(text: str, runs: Iterable[tuple[int, str]]) -> SafeString:
@@ -66,7 +75,7 @@ def _coloured(text: str, colour: str) -> str:
 
 def lines_as_revealed(text: str) -> list[str]:
     """The text of each line that `reveal` shows: a run of blank lines that becomes one mark is one item."""
-    parts = regex.split(f"({_BLANK_LINES})", text)
+    parts = regex.split(f"({_BLANK_LINES.pattern})", text)
     return [line for index, part in enumerate(parts) for line in ([part[1:-1]] if index % 2 else part.split("\n"))]
 
 

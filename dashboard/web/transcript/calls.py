@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from django.template.loader import render_to_string
-from django.urls import reverse
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 from django.utils.text import Truncator
@@ -16,6 +15,7 @@ from dashboard.trace.readable import terminal_text
 from dashboard.trace.requests import CUT_SHORT, Kind
 from dashboard.web.cards.cards import Card
 from dashboard.web.cards.outcomes import Outcome
+from dashboard.web.common.addresses import with_query
 from dashboard.web.templatetags.figures import span
 from dashboard.web.text.escaping import reveal, reveal_name
 from dashboard.web.text.tool_input import summarize_input
@@ -55,7 +55,7 @@ def _rule_url(entry: Entry) -> str:
     """Empty unless the call was approved or denied."""
     if not any(request.kind == Kind.CONFIRMATION and request.decided_by for request in entry.requests):
         return ""
-    return reverse("new_rule", query={"session": entry.event.session_id, "call": entry.event.call_id})
+    return with_query("new_rule", {"session": entry.event.session_id, "call": entry.event.call_id})
 
 
 def _draw(labels: list[Label]) -> SafeString:

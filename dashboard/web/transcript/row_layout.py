@@ -7,12 +7,11 @@ from html import escape
 from urllib.parse import quote
 
 from django.template.loader import render_to_string
-from django.urls import reverse
 from django.utils.safestring import SafeString, mark_safe
 
 from dashboard.store.models import Event
 from dashboard.store.sessions.transcript import EventKey
-from dashboard.web.common.ids import OpaqueId
+from dashboard.web.common.addresses import OpaqueId, path_of
 from dashboard.web.common.participants import Speaker
 from dashboard.web.templatetags.threadboard import time_as
 
@@ -70,10 +69,9 @@ def _format_string(template: str, names: tuple[str, ...]) -> str:
     return render_to_string(template, {name: f"{{{name}}}" for name in names})
 
 
-@lru_cache(maxsize=4096)
 def _events_url(session_id: str) -> str:
     """What the addresses of a session's events begin with. `reverse` is too slow to call for each row."""
-    return reverse("event", args=[session_id, "0"]).removesuffix("0/")
+    return path_of("event", session_id, "0").removesuffix("0/")
 
 
 @lru_cache(maxsize=4096)
