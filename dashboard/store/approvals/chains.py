@@ -13,8 +13,9 @@ from dashboard.runtime.masks import masked
 from dashboard.store.approvals.file_changes import FILE_TOOLS
 from dashboard.store.database.prepared import Prepared, slots
 from dashboard.store.models import Event, RequestState, ToolRequest
+from dashboard.store.models.sessions import TASKS
 from dashboard.trace.decoding import decode
-from dashboard.trace.events import OUTCOME_DEFINED, PRIMARY, Category
+from dashboard.trace.events import PRIMARY, Category
 from dashboard.trace.fields import Json
 
 MAX_READ_SIZE = 200_000
@@ -103,7 +104,7 @@ def _with_links(column: str) -> QuerySet[ToolRequest]:
     copies = events.filter(event_id=OuterRef("call_id"))
     before = events.filter(position__lte=OuterRef("called_at")).order_by("-position", "-pk")
     own = before.filter(thread_id=OuterRef("thread_id"))
-    tasks = before.filter(thread_id=PRIMARY, category=Category.MESSAGE, type__in=("user.message", OUTCOME_DEFINED))
+    tasks = before.filter(TASKS, thread_id=PRIMARY)
     delegations = before.filter(category=Category.DELEGATION)
     # CASE and "+ 0" hide indexes through which SQLite would read a whole session to find one event by its id.
     in_same_thread = Case(When(thread_id=OuterRef("thread_id"), then=True), default=False)

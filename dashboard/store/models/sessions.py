@@ -30,6 +30,7 @@ HAS_UNDERIVED_CHANGES = models.Q(derived_change__lt=models.F("change"))
 LAST_ACTIVITY = Greatest("active_at", Coalesce("woke_at", "active_at"))
 """A session can wake while its `updated_at` stands still."""
 FILE_CALLS = models.Q(tool_name="write") | models.Q(tool_name="edit")
+TASKS = models.Q(type="user.message") | models.Q(type=events.OUTCOME_DEFINED)
 COORDINATOR_MESSAGES = models.Q(type="agent.message", log=events.PRIMARY)
 
 
@@ -275,6 +276,7 @@ class Event(Mirrored):
             models.Index(fields=["session", "change"], name="event_by_change"),
             models.Index(fields=["session", "call_id"], name="event_of_call"),
             models.Index(fields=["session", "position"], name="event_usage", condition=models.Q(type="session.usage")),
+            models.Index(fields=["session", "thread_id", "position", "id"], name="event_tasks", condition=TASKS),
             # For a session's summary.
             *(
                 models.Index(fields=["session", "position", "id"], name=f"event_{name}", condition=condition)

@@ -41,6 +41,12 @@ _HEAD = Prepared(
     )
 )
 
+_FIRST_WAITING = Prepared(lambda: ToolRequest.objects.inbox().filter(session_id=slot("id")).values_list("call_id")[:1])
+
+
+def first_waiting_call(session_id: str) -> str | None:
+    return next((call_id for (call_id,) in _FIRST_WAITING.rows(id=session_id)), None)
+
 
 def read_head(session_id: str) -> Session | None:
     return next(iter(_HEAD.models(id=session_id)), None)

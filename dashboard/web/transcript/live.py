@@ -9,7 +9,7 @@ from django.utils.safestring import SafeString
 
 from dashboard.store.models import Session, Thread
 from dashboard.store.sessions.context import SessionContext, context_of
-from dashboard.store.sessions.heads import NEVER, LastChanges
+from dashboard.store.sessions.heads import NEVER, LastChanges, first_waiting_call
 from dashboard.store.sessions.transcript import Transcript, TranscriptFilter
 from dashboard.trace.events import PRIMARY
 from dashboard.trace.status import State
@@ -40,7 +40,7 @@ class Header:
     def of(cls, participants: Participants, earlier: "Header | None" = None) -> "Header":
         """`earlier` saves a query, if nothing but events was stored since."""
         session = participants.session
-        first_waiting = session.requests.inbox().values_list("call_id", flat=True).first() if session.waiting else None
+        first_waiting = first_waiting_call(session.id) if session.waiting else None
         names = session.name, participants.speaker(PRIMARY).name
         counts = session.waiting, session.error_count, session.open_workflow_runs
         facts = (*names, *counts, session.state, session.cost_cents, session.budget_cents, session.imported)
