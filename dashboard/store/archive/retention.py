@@ -16,6 +16,7 @@ from dashboard.store import search
 from dashboard.store.database.prepared import Prepared, slot
 from dashboard.store.database.transactions import announce, writing
 from dashboard.store.models import Backlog, Event, Follower, PrunedSession, Session, SessionNote, ToolRequest
+from dashboard.trace.fields import storable
 from dashboard.trace.requests import Closure
 from dashboard.trace.status import AT_WORK, BUSY, Status
 from dashboard.trace.workspace import KeyCheck
@@ -75,7 +76,7 @@ def discard(session_id: str) -> None:
 
 def is_incomplete(session_id: str) -> bool:
     """Whether the session is partial or has been removed."""
-    return bool(_PRUNED.rows(id=session_id))
+    return bool(_PRUNED.rows(id=storable(session_id)))
 
 
 def unchanged_since_removal(fingerprints: Mapping[str, str], ended: Collection[str]) -> set[str]:
