@@ -11,7 +11,7 @@ from dashboard.api.common.paging import Page, Paging, page_of
 from dashboard.api.common.responses import Problem, shaped
 from dashboard.api.common.scope import ScopeQuery
 from dashboard.store.calls import progress
-from dashboard.store.calls.listing import Selection, check_text
+from dashboard.store.calls.listing import Selection, read_text
 from dashboard.store.models import CallOutcome, ToolCall
 
 router = Router(tags=["calls"])
@@ -48,11 +48,11 @@ class CallQuery(Paging, ScopeQuery, DaysQuery):
 
     def selection(self) -> Selection:
         try:
-            check_text(self.q.strip())
+            text = read_text(self.q)
         except ValueError as error:
             raise Invalid(f"q: {error}.") from error
         return Selection(
-            text=self.q.strip(),
+            text=text,
             tool=self.tool,
             outcome=self.outcome or "",
             agent=self.agent,

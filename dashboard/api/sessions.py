@@ -79,7 +79,6 @@ class SessionQuery(Paging, ScopeQuery, DaysQuery):
             days=self.days(),
             has_errors=self.errors,
             sort=self.sort or Sort.ACTIVITY,
-            before=None,
             scope=self.scope(),
         )
 

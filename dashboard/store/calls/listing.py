@@ -65,10 +65,11 @@ class Selection:
         return calls.filter(wanted).select_related("event").order_by("-position", "-pk")
 
 
-def check_text(text: str) -> None:
+def read_text(typed: str) -> str:
     """The message of its ValueError continues the parameter's name."""
-    if text and not Query(text).terms:
+    if (text := typed.strip()) and not Query(text).terms:
         raise ValueError("must have a word or a number")
+    return text
 
 
 def before(calls: Calls, place: EventKey | None) -> Calls:

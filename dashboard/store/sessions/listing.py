@@ -1,7 +1,7 @@
 """The list of sessions: filtered, searched, sorted, and paged by a cursor."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cache
 from typing import NamedTuple
@@ -42,14 +42,14 @@ class ListCursor(NamedTuple):
 
 @dataclass(frozen=True)
 class Selection:
-    query: Query
-    states: tuple[str, ...]
-    agent: str
     days: Days
-    has_errors: bool | None
-    sort: Sort
-    before: ListCursor | None
     scope: Scope
+    query: Query = field(default_factory=lambda: Query(""))
+    states: tuple[str, ...] = ()
+    agent: str = ""
+    has_errors: bool | None = None
+    sort: Sort = Sort.ACTIVITY
+    before: ListCursor | None = None
 
     @property
     def filters(self) -> Q:

@@ -8,7 +8,6 @@ from django.db.models.functions import Greatest, TruncDate
 
 from dashboard.store.days import Days
 from dashboard.store.models import Session
-from dashboard.store.search.query import Query
 from dashboard.store.sessions import listing
 from dashboard.store.sessions.scope import Scope
 from dashboard.store.statistics.period import Period
@@ -42,16 +41,7 @@ def count_sessions(period: Period, scope: Scope) -> SessionCount:
 
 def dearest_sessions(period: Period, scope: Scope, limit: int) -> list[Session]:
     """The top of the list sorted by cost, which is each session's whole cost."""
-    selection = listing.Selection(
-        query=Query(""),
-        states=(),
-        agent="",
-        days=Days(period.first, period.last, period.zone),
-        has_errors=None,
-        sort=listing.Sort.COST,
-        before=None,
-        scope=scope,
-    )
+    selection = listing.Selection(Days(period.first, period.last, period.zone), scope, sort=listing.Sort.COST)
     return [session for session in listing.page(selection, limit)[0] if session.cost_cents]
 
 

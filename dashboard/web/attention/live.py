@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from django.http import HttpRequest, QueryDict
+from django.http import HttpRequest
 from django.middleware.csrf import get_token
 from django.template.loader import render_to_string
 from django.utils import timezone
@@ -58,10 +58,7 @@ class AttentionView(View[Cursor, Section]):
 
     name = input_name = "attention"
     pause = 0.4
-
-    @property
-    def topics(self) -> tuple[str, ...]:
-        return (bus.ATTENTION,)
+    topics = (bus.ATTENTION,)
 
     def read_cursor(self, value: Any) -> Cursor:
         _ = self._scope  # Refuses a bad address now, not in the feed.
@@ -103,10 +100,7 @@ class AttentionView(View[Cursor, Section]):
 
     @cached_property
     def _scope(self) -> Scope:
-        form = ScopedFilterForm(QueryDict(self.address))
-        if not form.is_valid():
-            raise ValueError(form.problem)
-        return form.scope
+        return ScopedFilterForm.at(self.address).scope
 
     def _context(self, section: Section) -> dict[str, Any]:
         return {

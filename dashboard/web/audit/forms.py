@@ -5,19 +5,18 @@ from django import forms
 
 from dashboard.store.audit import queries
 from dashboard.web.audit.lines import ACTOR_TYPES, RESULTS, title_of
-from dashboard.web.common.filters import FilterForm, choice_field, number_field
+from dashboard.web.common.filters import FilterForm, ParameterField, choice_field, number_field
 
 _SEARCH_BOX = forms.SearchInput({"autocapitalize": "none"})
 
 
 class AuditFilterForm(FilterForm):
-    # The text fields are not CharFields, which refuse NUL: any text can be searched for.
-    action = forms.Field(required=False, widget=forms.Select)
+    action = ParameterField(widget=forms.Select)
     result = choice_field(RESULTS)
     actor_type = choice_field(ACTOR_TYPES, "Done by")
-    actor = forms.Field(required=False, label="Person or rule", widget=_SEARCH_BOX)
-    session_id = forms.Field(required=False, widget=_SEARCH_BOX)
-    call_id = forms.Field(required=False, widget=_SEARCH_BOX)
+    actor = ParameterField(label="Person or rule", widget=_SEARCH_BOX)
+    session_id = ParameterField(widget=_SEARCH_BOX)
+    call_id = ParameterField(widget=_SEARCH_BOX)
     before = number_field(2**63 - 1)
 
     def __init__(self, query: Mapping[str, Any]) -> None:

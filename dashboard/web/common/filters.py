@@ -1,6 +1,6 @@
 """The base of the forms that read a page's query string."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import tzinfo
 from functools import cached_property
 from typing import Any, Self
@@ -13,10 +13,24 @@ from django.utils.datastructures import MultiValueDict
 from dashboard.store.days import Days, read_zone
 
 
+class ParameterField(forms.Field):
+    """Optional, and takes any text, where a CharField would refuse NUL. `parse` gets an absent one as empty text."""
+
+    def __init__(self, parse: Callable[[str], Any] = str, **options: Any) -> None:
+        super().__init__(required=False, **options)
+        self._parse = parse
+
+    def to_python(self, value: Any) -> Any:
+        try:
+            return self._parse(value or "")
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from error
+
+
 class FilterForm(forms.Form):
     """Has the days `from` and `to`, in the zone `tz`. Each error message continues the name of its parameter."""
 
-    tz = forms.Field(required=False, widget=forms.HiddenInput)
+    tz = ParameterField(lambda name: name and read_zone(name), widget=forms.HiddenInput)
 
     def __init__(self, query: Mapping[str, Any]) -> None:
         super().__init__(dict(query.items()), label_suffix="")
@@ -25,7 +39,11 @@ class FilterForm(forms.Form):
 
     @classmethod
     def at(cls, address: str) -> Self:
-        return cls(MultiValueDict(parse_qs(address)))
+        """For the query string that a socket names. Raises ValueError if it is not valid."""
+        form = cls(MultiValueDict(parse_qs(address)))
+        if not form.is_valid():
+            raise ValueError(form.problem)
+        return form
 
     @property
     def address(self) -> str:
@@ -54,12 +72,6 @@ class FilterForm(forms.Form):
     @property
     def problem(self) -> str:
         return " ".join(f"“{name}” {errors[0]}." for name, errors in self.errors.items())
-
-    def clean_tz(self) -> tzinfo | None:
-        try:
-            return read_zone(self.cleaned_data["tz"]) if self.cleaned_data["tz"] else None
-        except ValueError as error:
-            raise forms.ValidationError(str(error)) from error
 
     def clean(self) -> None:
         first, last = self.cleaned_data.get("from"), self.cleaned_data.get("to")

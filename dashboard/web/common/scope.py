@@ -8,7 +8,7 @@ from django import forms
 from django.utils.datastructures import MultiValueDict
 
 from dashboard.store.sessions.scope import Scope, common_pairs, environment_names, environments_in_use, read_pairs
-from dashboard.web.common.filters import FilterForm
+from dashboard.web.common.filters import FilterForm, ParameterField
 
 SCOPE_FILTERS = ("environment_id", "metadata")
 
@@ -24,19 +24,13 @@ class ScopeChoices(NamedTuple):
 class ScopedFilterForm(FilterForm):
     """`metadata` may repeat, so `given` holds it as a list."""
 
-    environment_id = forms.Field(required=False)
-    metadata = forms.Field(required=False, widget=forms.MultipleHiddenInput)
+    environment_id = ParameterField(str.strip)
+    metadata = ParameterField(read_pairs, widget=forms.MultipleHiddenInput)
 
     def __init__(self, query: Mapping[str, Any]) -> None:
         super().__init__(query)
         texts = query.getlist("metadata") if isinstance(query, MultiValueDict) else query.get("metadata", [])
         self.data = {**self.data, "metadata": [text for text in dict.fromkeys(texts) if text.strip()]}
-
-    def clean_metadata(self) -> tuple[tuple[str, str], ...]:
-        try:
-            return read_pairs(self.cleaned_data["metadata"])
-        except ValueError as error:
-            raise forms.ValidationError(str(error)) from error
 
     @property
     def scope_address(self) -> str:
@@ -51,4 +45,4 @@ class ScopedFilterForm(FilterForm):
     @property
     def scope(self) -> Scope:
         """Of a valid form."""
-        return Scope((self.cleaned_data["environment_id"] or "").strip(), self.cleaned_data["metadata"])
+        return Scope(self.cleaned_data["environment_id"], self.cleaned_data["metadata"])

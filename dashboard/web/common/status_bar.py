@@ -72,10 +72,7 @@ class StatusBarView(View[frozenset[str], frozenset[str]]):
 
     name = input_name = "status_bar"
     pause = 0.4
-
-    @property
-    def topics(self) -> tuple[str, ...]:
-        return bus.INBOX, bus.SYNC
+    topics = (bus.INBOX, bus.SYNC)
 
     def read_cursor(self, value: Any) -> frozenset[str]:
         return frozenset()

@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 
 from dashboard.web.cards.forms import DecisionForm
-from dashboard.web.common.filters import choice_field
+from dashboard.web.common.filters import ParameterField, choice_field
 from dashboard.web.common.scope import ScopedFilterForm
 
 MAX_AT_ONCE = 200
@@ -15,25 +15,24 @@ FILTERS = {"session": "session_id", "agent": "agent", "tool": "tool"}
 """Each value of `group`, with the parameter that filters by the same thing."""
 
 
+def _read_start(text: str) -> tuple[int, ...]:
+    """The position of the page's first call. It is empty, and so before all others, on the first page."""
+    if text and not re.fullmatch("-?[0-9]{1,19}-[0-9]{1,19}", text):
+        raise ValueError("must be as the link to the next page gave it")
+    return tuple(map(int, text.rsplit("-", 1))) if text else ()
+
+
 class InboxFilterForm(ScopedFilterForm):
-    session_id = forms.Field(required=False)
-    agent = forms.Field(required=False)
-    tool = forms.Field(required=False)
-    approver = forms.Field(required=False)
+    session_id = ParameterField()
+    agent = ParameterField()
+    tool = ParameterField()
+    approver = ParameterField()
     group = choice_field({grouping: grouping for grouping in FILTERS})
-    start = forms.Field(required=False)
+    start = ParameterField(_read_start)
 
     def __init__(self, query: Mapping[str, Any]) -> None:
         super().__init__(query)
         del self.fields["from"], self.fields["to"]
-
-    def clean_start(self) -> tuple[int, ...]:
-        """The position of the page's first call. It is empty, and so before all others, on the first page."""
-        if not (text := self.cleaned_data["start"]):
-            return ()
-        if not (found := re.fullmatch("(-?[0-9]{1,19})-([0-9]{1,19})", text)):
-            raise forms.ValidationError("must be as the link to the next page gave it")
-        return int(found[1]), int(found[2])
 
 
 class TickedForm(forms.Form):

@@ -50,17 +50,11 @@ class InboxView(View[InboxCursor, Listing]):
 
     name = "inbox"
     pause = 0.02
-
-    @property
-    def topics(self) -> tuple[str, ...]:
-        return (bus.INBOX,)
+    topics = (bus.INBOX,)
 
     @cached_property
     def form(self) -> InboxFilterForm:
-        form = InboxFilterForm.at(self.address)
-        if not form.is_valid():
-            raise ValueError(form.problem)
-        return form
+        return InboxFilterForm.at(self.address)
 
     def read_cursor(self, value: Any) -> InboxCursor:
         _ = self.form  # Refuses a bad address now, not in the feed.

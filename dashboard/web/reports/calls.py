@@ -21,7 +21,7 @@ from dashboard.trace.fields import label, main_text
 from dashboard.trace.secrets import mask
 from dashboard.web.common.downloads import download
 from dashboard.web.common.error_pages import notice
-from dashboard.web.common.filters import choice_field
+from dashboard.web.common.filters import ParameterField, choice_field
 from dashboard.web.common.request import PageRequest, in_readers_zone
 from dashboard.web.common.scope import ScopedFilterForm
 from dashboard.web.text.escaping import spell_out
@@ -37,40 +37,31 @@ _CSV_HEADER = (
 )
 
 
+def _read_cursor(text: str) -> EventKey | None:
+    if text and not EventKey.parse(text):
+        raise ValueError("must come from the link to an older page")
+    return EventKey.parse(text)
+
+
 class CallFilterForm(ScopedFilterForm):
-    # The text fields are not CharFields, which refuse NUL: any text can be searched for.
-    q = forms.Field(required=False)
-    tool = forms.Field(required=False, widget=forms.Select)
+    q = ParameterField(listing.read_text)
+    tool = ParameterField(widget=forms.Select)
     outcome = choice_field(dict(CallOutcome.choices))
-    agent = forms.Field(required=False, widget=forms.Select)
-    decider = forms.Field(required=False, widget=forms.Select, label="Decided by")
+    agent = ParameterField(widget=forms.Select)
+    decider = ParameterField(widget=forms.Select, label="Decided by")
     writes = forms.BooleanField(required=False, widget=forms.CheckboxInput({"value": "1"}))
-    session_id = forms.Field(required=False, widget=forms.HiddenInput)
-    before = forms.Field(required=False)
+    session_id = ParameterField(widget=forms.HiddenInput)
+    before = ParameterField(_read_cursor)
 
     def __init__(self, query: Mapping[str, Any]) -> None:
         super().__init__(query)
         for name in _COLUMNS:
             self.fields[name].widget.choices = partial(self._choices, name)
 
-    def clean_q(self) -> str:
-        text: str = (self.cleaned_data["q"] or "").strip()
-        try:
-            listing.check_text(text)
-        except ValueError as error:
-            raise forms.ValidationError(str(error)) from error
-        return text
-
-    def clean_before(self) -> EventKey | None:
-        text = self.cleaned_data["before"] or ""
-        if text and not EventKey.parse(text):
-            raise forms.ValidationError("must come from the link to an older page")
-        return EventKey.parse(text)
-
     def calls(self) -> listing.Calls:
         """All that match, whichever page `before` asks for."""
         given = self.cleaned_data
-        texts = {name: given[name] or "" for name in ("tool", "outcome", "agent", "decider", "session_id")}
+        texts = {name: given[name] for name in ("tool", "outcome", "agent", "decider", "session_id")}
         selection = listing.Selection(
             text=given["q"], writes_only=given["writes"], days=self.days_chosen, scope=self.scope, **texts
         )

@@ -4,12 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from django import forms
-
 from dashboard.store.search.query import MAX_QUERY_LENGTH, Query
 from dashboard.store.sessions.listing import ListCursor, Selection, Sort, read_states
 from dashboard.trace.status import STATE_GROUPS, State
-from dashboard.web.common.filters import choice_field
+from dashboard.web.common.filters import ParameterField, choice_field
 from dashboard.web.common.scope import ScopedFilterForm
 
 _HAS_ERRORS = {"1": True, "yes": True, "true": True, "0": False, "no": False, "false": False}
@@ -17,13 +15,19 @@ _HAS_ERRORS = {"1": True, "yes": True, "true": True, "0": False, "no": False, "f
 _CURSOR = re.compile("(-?[0-9]{1,16}|(?:[01]?[0-9]|2[0-4])[0-9]{16})-(.*)", re.DOTALL)
 
 
+def _read_cursor(text: str) -> ListCursor | None:
+    found = _CURSOR.fullmatch(text)
+    if text and not found:
+        raise ValueError("must be as the link to the next page gave it")
+    return ListCursor(int(found[1]), found[2]) if found else None
+
+
 class SessionFilterForm(ScopedFilterForm):
-    # Not CharFields, which refuse NUL: any text can be searched for.
-    q = forms.Field(required=False)
-    agent = forms.Field(required=False)
-    state = forms.Field(required=False)
+    q = ParameterField()
+    agent = ParameterField()
+    state = ParameterField(read_states)
     sort = choice_field({sort: sort for sort in Sort})
-    before = forms.Field(required=False)
+    before = ParameterField(_read_cursor)
 
     def __init__(self, query: Mapping[str, Any]) -> None:
         super().__init__(query)
@@ -32,12 +36,6 @@ class SessionFilterForm(ScopedFilterForm):
         self.data = cut | {"metadata": self.data["metadata"]}
         self.fields["errors"] = choice_field({word: word for word in _HAS_ERRORS})  # `Form.errors` is taken.
 
-    def clean_state(self) -> tuple[str, ...]:
-        try:
-            return read_states(self.cleaned_data["state"] or "")
-        except ValueError as error:
-            raise forms.ValidationError(str(error)) from error
-
     def state_options(self) -> dict[str, str]:
         """The plain states, and the finer choice that the address makes, if any."""
         options = {",".join(states): name for name, states in STATE_GROUPS.items()}
@@ -45,22 +43,13 @@ class SessionFilterForm(ScopedFilterForm):
             options.setdefault(self.data["state"], "Only " + ", ".join(State(each).words.lower() for each in states))
         return options
 
-    def clean_before(self) -> ListCursor | None:
-        if not (text := self.cleaned_data["before"]):
-            return None
-        if not (found := _CURSOR.fullmatch(text)):
-            raise forms.ValidationError("must be as the link to the next page gave it")
-        return ListCursor(int(found[1]), found[2])
-
     def selection(self) -> Selection:
-        """Raises ValueError if the form is not valid."""
-        if not self.is_valid():
-            raise ValueError(self.problem)
+        """Of a valid form."""
         data = self.cleaned_data
         return Selection(
-            query=Query(data["q"] or ""),
+            query=Query(data["q"]),
             states=data["state"],
-            agent=data["agent"] or "",
+            agent=data["agent"],
             days=self.days_chosen,
             has_errors=_HAS_ERRORS.get(data["errors"]),
             sort=Sort(data["sort"] or Sort.ACTIVITY),

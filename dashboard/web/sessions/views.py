@@ -77,7 +77,7 @@ class SessionListView(View[SessionListCursor, Listing | None]):
         return SessionFilterForm.at(self.address)
 
     def read_cursor(self, value: Any) -> SessionListCursor:
-        self.form.selection()  # Refuses a bad address now, not in the feed.
+        _ = self.form  # Refuses a bad address now, not in the feed.
         rows, order, next_page, marked = value
         order, marked = tuple(map(read_text, order)), tuple(map(read_text, marked))
         return SessionListCursor(read_held(rows, str), order, read_text(next_page), marked)
