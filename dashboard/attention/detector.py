@@ -12,6 +12,7 @@ from dashboard.attention.reconciling import reconcile
 from dashboard.attention.unasked import DenyRules
 from dashboard.attention.watch import Watch
 from dashboard.rules.ruleset import RuleSet
+from dashboard.runtime.grouping import group_by
 from dashboard.runtime.outages import is_outage
 from dashboard.runtime.tasks import FailureLog
 from dashboard.store.attention import evidence, progress
@@ -64,10 +65,7 @@ class Detector:
         late = progress.unexamined(oldest) if is_save_due else []
         sessions = evidence.sessions_to_examine(self._follower, now, also=late)
         self._start_watching(sessions)
-        stored: defaultdict[str, list[StoredItem]] = defaultdict(list)
-        for item in evidence.uncleared_items(sessions, _CLEARED_HERE):
-            stored[item.session_id].append(item)
-
+        stored = group_by(evidence.uncleared_items(sessions, _CLEARED_HERE), lambda item: item.session_id)
         changed = [each for each in sessions.values() if self._has_changed(each)]
         rules = DenyRules(RuleSet.in_force().rules if changed else ())
         for start in range(0, len(changed), MAX_SESSIONS_PER_STEP):

@@ -1,10 +1,9 @@
 """Ends the alerts whose request or attention item no longer needs a person."""
 
-from collections import defaultdict
-
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from dashboard.runtime.grouping import group_by
 from dashboard.store.models import Alert, AttentionItem, ToolRequest
 from dashboard.store.models.alerts import AlertStage
 
@@ -19,10 +18,7 @@ def outdated(digest: str) -> QuerySet[Alert]:
 
 def end_outdated(digest: str) -> None:
     """Call it with the destination's claim, so that none of them is being sent."""
-    incidents = defaultdict(list)
-    for alert in outdated(digest).order_by("pk"):
-        incidents[alert.incident].append(alert)
-    for incident, ended in incidents.items():
+    for incident, ended in group_by(outdated(digest).order_by("pk"), lambda alert: alert.incident).items():
         Alert.objects.filter(pk__in=[alert.pk for alert in ended]).update(has_ended=True, is_done=True)
         if not any(alert.was_sent for alert in ended):
             continue

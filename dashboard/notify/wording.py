@@ -6,7 +6,7 @@ text, where a dash or a slash could be a list or a command.
 
 import json
 import logging
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -21,6 +21,7 @@ from django.utils.timesince import timesince
 
 from dashboard.notify.escaping import escape_for_alert
 from dashboard.notify.messages import Entry, Message, Severity, incident_key
+from dashboard.runtime.grouping import group_by
 from dashboard.store.models import Alert, ToolRequest
 from dashboard.store.models.alerts import AlertKind, AlertStage
 from dashboard.store.models.attention import AttentionKind
@@ -91,9 +92,7 @@ def _database_entry(text: str) -> Entry:
 
 def by_incident(alerts: Sequence[Alert]) -> list[list[Alert]]:
     """Alerts, given oldest first, in groups that each say one thing about one incident."""
-    incidents = defaultdict(list)
-    for alert in alerts:
-        incidents[alert.incident].append(alert)
+    incidents = group_by(alerts, lambda alert: alert.incident)
     return [list(group) for each in incidents.values() for _, group in groupby(each, lambda one: (one.stage, one.kind))]
 
 

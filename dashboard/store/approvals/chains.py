@@ -1,6 +1,5 @@
 """What led up to tool requests, in a number of queries that does not depend on how many there are."""
 
-from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
@@ -9,6 +8,7 @@ from typing import Any
 from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.functions import Length
 
+from dashboard.runtime.grouping import group_by
 from dashboard.runtime.masks import masked
 from dashboard.store.approvals.file_changes import FILE_TOOLS
 from dashboard.store.database.prepared import Prepared, slots
@@ -74,11 +74,8 @@ def warned_between(session_id: str, after: int, head: int) -> list[str]:
 
 def denials_in(session_ids: Collection[str]) -> dict[tuple[str, str], list[ToolRequest]]:
     """By session and tool, oldest first. A denial that is still on its way counts."""
-    denials = defaultdict(list)
-    for request in _DENIALS.models(session_ids=session_ids):
-        if request.result == "deny":
-            denials[request.session_id, request.tool_name].append(request)
-    return dict(denials)
+    denials = (request for request in _DENIALS.models(session_ids=session_ids) if request.result == "deny")
+    return group_by(denials, lambda request: (request.session_id, request.tool_name))
 
 
 _COLUMNS = [f"link_{role}" for role in Role]

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from dashboard.runtime.grouping import group_by
 from dashboard.runtime.masks import without_places
 from dashboard.store.archive.markdown_summary import diff_parts, summary_parts
 from dashboard.store.archive.markup import fenced, inline, utc_time
@@ -30,9 +31,7 @@ def as_markdown(session: Session) -> Iterator[str]:
 def _parts(session: Session) -> Iterator[str]:
     """Its summary, notes and diffs, and then all threads in the order of time, in pieces."""
     names = _names(session)
-    requests = defaultdict(list)
-    for request in session.requests.order_by("kind").defer("raw_call"):
-        requests[request.call_id].append(request)
+    requests = group_by(session.requests.order_by("kind").defer("raw_call"), lambda request: request.call_id)
     yield f"# {inline(session.name)}\n\n"
     facts = {
         "Session": session.pk,

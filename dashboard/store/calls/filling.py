@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from django.db.models import Q
 
+from dashboard.runtime.grouping import group_by
 from dashboard.store.database.changes import Changes, changed_rows, rows_of_calls
 from dashboard.store.database.locks import write_when_free
 from dashboard.store.database.prepared import Prepared, insert, slot, slots
@@ -122,10 +123,8 @@ def _save_locked(session_ids: set[str], calls: Collection[CallKey], readings: Ma
     for step in steps:
         if not step.is_copy:
             replies[step.session_id, step.call_id].setdefault(step.category, step)
-    requests: defaultdict[CallKey, list[_Request]] = defaultdict(list)
-    for request in sorted(map(_Request._make, rows_of_calls(ToolRequest, calls, _Request._fields))):
-        requests[request.session_id, request.call_id].append(request)
-
+    asked = sorted(map(_Request._make, rows_of_calls(ToolRequest, calls, _Request._fields)))
+    requests = group_by(asked, lambda request: (request.session_id, request.call_id))
     uses = [step for step in steps if step.category == Category.CALL and (step.is_copy or step.id in readings)]
     rows = []
     for call in (each for each in uses if not each.is_copy):

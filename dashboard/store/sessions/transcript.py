@@ -1,7 +1,6 @@
 """Reads a session's events as a transcript, in which a tool call and its replies are one entry."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 from django.db.models.functions import Length
 from django.db.models.lookups import LessThanOrEqual
 
+from dashboard.runtime.grouping import group_by
 from dashboard.store.approvals import chains
 from dashboard.store.database.prepared import Prepared, slot, slots
 from dashboard.store.models import Event, ToolRequest
@@ -262,11 +262,9 @@ class Transcript:
         calls = [event.call_id for event in events if event.category == Category.CALL]
         if not calls:
             return [Entry(event) for event in events]
-        replies, requests = defaultdict(list), defaultdict(list)
-        for reply in sorted(_REPLIES.models(session_id=self.session_id, call_ids=calls), key=EventKey.of):
-            replies[reply.call_id].append(reply)
-        for request in _REQUESTS.models(session_id=self.session_id, call_ids=calls):
-            requests[request.call_id].append(request)
+        of_calls = {"session_id": self.session_id, "call_ids": calls}
+        replies = group_by(sorted(_REPLIES.models(**of_calls), key=EventKey.of), lambda reply: reply.call_id)
+        requests = group_by(_REQUESTS.models(**of_calls), lambda request: request.call_id)
         return [
             Entry(event, replies[event.call_id], sorted(requests[event.call_id], key=lambda request: request.kind))
             for event in events

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from django.db.models import Count, F, Q
 
+from dashboard.runtime.grouping import group_by
 from dashboard.store.database.changes import Changes, changed_rows, rows_of_calls
 from dashboard.store.database.prepared import Prepared, insert, slots
 from dashboard.store.models import CallCount, CallOutcome, Credit, Event, Session, Spending, Thread, ToolCall
@@ -71,10 +72,7 @@ def _first_quarters(changes: Changes, calls: Collection[tuple[str, str]]) -> dic
     for start in range(0, len(later), _CALLS_PER_READ):
         for key, position in rows_of_calls(Event, later[start : start + _CALLS_PER_READ], ("session_id", "position")):
             first[key] = min(position, first.get(key, position))
-    sessions = defaultdict(list)
-    for key, position in first.items():
-        sessions[position // QUARTER].append(key)
-    return sessions
+    return group_by(first, lambda key: first[key] // QUARTER)
 
 
 def _call_counts(session_ids: Collection[str], first_quarter: int) -> list[Json]:
@@ -106,9 +104,7 @@ def _spending(changes: Changes) -> dict[str, list[Json]]:
         whole = [_Spent(quarter, session.agent_name, cents) for quarter, cents in by_quarter]
         if whole != stored[session.id] or (whole and session.id in to_split):
             altered[session] = whole
-    threads = defaultdict(list)
-    for thread in Thread.objects.filter(session__in=altered).defer("raw"):
-        threads[thread.session_id].append(thread)
+    threads = group_by(Thread.objects.filter(session__in=altered).defer("raw"), lambda thread: thread.session_id)
     return {
         session.id: [
             {"session_id": session.id, "credit": credit.value, **spent._asdict()}

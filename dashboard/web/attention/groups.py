@@ -1,8 +1,7 @@
 """Attention items as the rows of a page."""
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from urllib.parse import urlencode
 from django.urls import reverse
 
 from dashboard.actions.remote import remedies
+from dashboard.runtime.grouping import group_by
 from dashboard.store.models import AttentionItem, AttentionKind
 from dashboard.trace.dialect import Dialect
 from dashboard.trace.fields import to_stamp
@@ -95,7 +95,7 @@ class Handled(NamedTuple):
 def open_groups(items: Iterable[AttentionItem], dialect: Dialect) -> list[Group]:
     groups = (
         _group(alike[start : start + MAX_GROUP_SIZE], start, dialect)
-        for alike in _grouped(items, lambda item: (item.kind, item.cause))
+        for alike in group_by(items, lambda item: (item.kind, item.cause)).values()
         for start in range(0, len(alike), MAX_GROUP_SIZE)
     )
     return sorted(groups, key=lambda group: group.order)
@@ -107,15 +107,8 @@ def handled_groups(items: Iterable[AttentionItem]) -> list[Handled]:
     def handling(item: AttentionItem) -> tuple[str, str, datetime | None, datetime | None]:
         return item.acknowledged_by, item.note, item.acknowledged_at, item.snoozed_until
 
-    groups = (Handled(Member.of(alike[0]), len(alike), *handling(alike[0])) for alike in _grouped(items, handling))
+    groups = (Handled(Member.of(alike[0]), len(alike), *how) for how, alike in group_by(items, handling).items())
     return sorted(groups, key=lambda group: group.acknowledged_at or group.snoozed_until or group.first.since)[::-1]
-
-
-def _grouped(items: Iterable[AttentionItem], by: Callable[[AttentionItem], Hashable]) -> Iterable[list[AttentionItem]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[by(item)].append(item)
-    return groups.values()
 
 
 def _group(items: list[AttentionItem], start: int, dialect: Dialect) -> Group:

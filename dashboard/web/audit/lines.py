@@ -1,6 +1,5 @@
 """An audit entry as one line: what happened, who did it, and what came of it."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +8,7 @@ from typing import Any
 from django.utils.safestring import SafeString
 from django.utils.text import get_text_list
 
+from dashboard.runtime.grouping import group_by
 from dashboard.store.audit import queries
 from dashboard.store.models import AuditEntry, RequestState, Session, ToolRequest
 from dashboard.trace.fields import encode, label, mapping, text_of
@@ -210,9 +210,7 @@ class Line:
 def lines_of(entries: list[AuditEntry], *, is_own_page: bool = False) -> list[Line]:
     """Makes two queries, however many entries there are."""
     sessions = Session.objects.defer("raw").in_bulk({entry.session_id for entry in entries})
-    of_call: defaultdict[tuple[str, str], list[AuditEntry]] = defaultdict(list)
-    for entry in queries.of_same_calls(entries).order_by("number"):
-        of_call[entry.session_id, entry.call_id].append(entry)
+    of_call = group_by(queries.of_same_calls(entries).order_by("number"), lambda each: (each.session_id, each.call_id))
     return [
         Line(entry, sessions.get(entry.session_id), is_own_page, of_call[entry.session_id, entry.call_id])
         for entry in entries

@@ -1,11 +1,12 @@
 """Who speaks in a session: a name, a colour and a link for each thread."""
 
 import zlib
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from dashboard.runtime.grouping import group_by
 from dashboard.store.database.prepared import Prepared, slot, slots
 from dashboard.store.models import Session, Thread
 from dashboard.store.sessions.heads import NEVER, LastChanges
@@ -112,7 +113,5 @@ class ParticipantsCache:
 
 def participants_of(sessions: Iterable[Session]) -> dict[str, Participants]:
     by_id = {session.id: session for session in sessions}
-    threads = defaultdict(list)
-    for thread in _THREADS.models(ids=by_id):
-        threads[thread.session_id].append(thread)
+    threads = group_by(_THREADS.models(ids=by_id), lambda thread: thread.session_id)
     return {session_id: Participants(session, threads[session_id]) for session_id, session in by_id.items()}

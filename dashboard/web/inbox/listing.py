@@ -1,13 +1,14 @@
 """The waiting calls as one address shows them: filtered, grouped, and with identical calls together."""
 
 import hashlib
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
+from dashboard.runtime.grouping import group_by
 from dashboard.store.sessions.scope import environment_names
 from dashboard.web.common.addresses import with_query
 from dashboard.web.common.scope import SCOPE_FILTERS
@@ -140,7 +141,7 @@ class Listing:
 
     def _choices(self, name: str) -> list[Choice]:
         calls = _matching(self.in_scope, {other: value for other, value in self.filters.items() if other != name})
-        by_value = sorted(_split(calls, attrgetter(name)).items(), key=lambda item: -len(item[1]))
+        by_value = sorted(group_by(calls, attrgetter(name)).items(), key=lambda item: -len(item[1]))
         current = self.filters.get(name)
         return [
             Choice(same[0], len(same), self.url(**{name: "" if value == current else value}), value == current)
@@ -173,11 +174,11 @@ class Listing:
 
     def groups(self, pks: Collection[int]) -> list[Group]:
         """Of the matching calls that have these keys. Without a grouping, all are in one group."""
-        by_order = _split((call for call in self.matching if call.pk in pks), self._group_order)
+        by_order = group_by((call for call in self.matching if call.pk in pks), self._group_order)
         return [
             Group(
                 order,
-                list(_split(calls, attrgetter("fingerprint")).values()),
+                list(group_by(calls, attrgetter("fingerprint")).values()),
                 self.review_url(**self._group_filter(calls[0])),
             )
             for order, calls in sorted(by_order.items())
@@ -200,7 +201,7 @@ class Listing:
     @cached_property
     def identical(self) -> dict[int, list[WaitingCall]]:
         """For each pending call, all pending calls of its group that are identical to it, itself included."""
-        sets = _split(self.pending, lambda call: f"{self._group_order(call)} {call.fingerprint}")
+        sets = group_by(self.pending, lambda call: f"{self._group_order(call)} {call.fingerprint}")
         return {call.pk: same for same in sets.values() for call in same}
 
     def identical_url(self, call: WaitingCall) -> str:
@@ -219,10 +220,3 @@ class Listing:
 
 def _matching(calls: list[WaitingCall], filters: dict[str, str]) -> list[WaitingCall]:
     return [call for call in calls if all(getattr(call, name) == value for name, value in filters.items())]
-
-
-def _split(calls: Iterable[WaitingCall], key: Callable[[WaitingCall], str]) -> dict[str, list[WaitingCall]]:
-    parts = defaultdict(list)
-    for call in calls:
-        parts[key(call)].append(call)
-    return dict(parts)
