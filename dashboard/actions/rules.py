@@ -128,20 +128,10 @@ class Change:
 
 def terms(rule: Rule) -> Json:
     """The fields that a rule's author writes, for the audit and for telling whether an edit changed anything."""
-    return {
-        "name": rule.name,
-        "action": rule.action,
-        "tool": rule.tool,
-        "agent": rule.agent,
-        "mcp_server": rule.mcp_server,
-        "input": rule.input,
-        "session_id": rule.session_id,
-        "expires_at": rule.expires_at and rule.expires_at.isoformat(),
-        "reason": rule.reason,
-        "environment": rule.environment,
-        "metadata": rule.metadata,
-        **({"group": rule.group, "approvals": rule.approvals} if rule.has_requirement else {}),
-    }
+    values = vars(Draft.of(rule)) | {"expires_at": rule.expires_at and rule.expires_at.isoformat()}
+    if not rule.has_requirement:
+        del values["group"], values["approvals"]
+    return values
 
 
 def permission_for(rule: Rule | Draft) -> Permission:

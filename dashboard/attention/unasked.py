@@ -1,25 +1,20 @@
 """Finds calls that a deny rule covers, and that ran because their agent's policy does not ask."""
 
-import re
 from collections.abc import Iterable
 
 from dashboard.attention.findings import Finding, quote_call
 from dashboard.rules import globs
-from dashboard.rules.judging import Verdict, judge, shell_field
+from dashboard.rules.judging import Verdict, judge, may_concern, shell_field, unquoted
 from dashboard.store.attention import evidence
 from dashboard.store.attention.evidence import NewCall
 from dashboard.store.models import AttentionKind, Rule, RuleAction, ToolRequest
 from dashboard.trace.events import PRIMARY, Event
 from dashboard.trace.fields import Json, label, to_stamp
 
-_PROGRAM = re.compile(r"[a-z][a-z0-9]*(?= |$)")
-_QUOTING = re.compile(r"""\\\n|["'\\]""")
-
 
 class DenyRules:
     def __init__(self, rules: Iterable[Rule]) -> None:
-        denying = (rule for rule in rules if rule.action == RuleAction.DENY)
-        self._rules = [(rule, to_stamp(rule.changed_at), _programs(rule)) for rule in denying]
+        self._rules = [(rule, to_stamp(rule.changed_at)) for rule in rules if rule.action == RuleAction.DENY]
 
     def finding(self, new: NewCall, call: Json) -> Finding | None:
         if not self._rules or call.get("evaluated_permission") != "allow":
@@ -53,18 +48,9 @@ class DenyRules:
     def _that_may_cover(self, new: NewCall, call: Json) -> list[Rule]:
         """Parsing a script costs more than storing it, so it is parsed only if it mentions a rule's program."""
         tool, field = label(call.get("name")), shell_field(call.get("input"))
-        script = call["input"][field] if field else ""
-        text = _QUOTING.sub("", script).casefold()
+        script = unquoted(call["input"][field]) if field else ""
         return [
             rule
-            for rule, changed, programs in self._rules
-            if changed <= new.position
-            and (field not in programs or programs[field].search(text))
-            and globs.matches(rule.tool, tool)
+            for rule, changed in self._rules
+            if changed <= new.position and may_concern(rule, field, script) and globs.matches(rule.tool, tool)
         ]
-
-
-def _programs(rule: Rule) -> dict[str, re.Pattern[str]]:
-    """For each field whose glob starts with a program's name, a pattern that finds the name."""
-    names = {field: _PROGRAM.match(glob.strip()) for field, glob in rule.input.items()}
-    return {field: re.compile(rf"{name[0]}\b") for field, name in names.items() if name}

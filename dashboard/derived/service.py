@@ -57,13 +57,6 @@ class Deriver:
         yield
 
 
-def catch_up() -> None:
-    """Does all that is due now."""
-    deriver = Deriver()
-    while deriver.step():
-        pass
-
-
 def _derive(changes: Changes) -> Iterator[None]:
     calls = filling.affected_calls(changes)
     for start in range(0, len(calls), _CALLS_PER_WRITE):

@@ -126,11 +126,20 @@ def _relevant(rules: Iterable[Rule], field: str, script: str, commands: Sequence
     for each in commands:  # Escapes such as `$'\\x67it'` can spell a name that the script's own text lacks.
         words = (*each.assignments, *each.words, *each.reads, *each.writes)
         texts += [each.text, each.input_text or "", each.piped_text, *(word.text for word in words)]
-    mentioned = _QUOTING.sub("", " ".join(dict.fromkeys(texts))).casefold()
+    mentioned = unquoted(" ".join(dict.fromkeys(texts)))
     may_be_anything = any(each.problem for each in commands)
     for rule in rules:
-        if (may_be_anything and rule.action != RuleAction.ALLOW) or _program_of(rule.input.get(field, "")) in mentioned:
+        if (may_be_anything and rule.action != RuleAction.ALLOW) or may_concern(rule, field, mentioned):
             yield rule
+
+
+def unquoted(script: str) -> str:
+    return _QUOTING.sub("", script).casefold()
+
+
+def may_concern(rule: Rule, field: str, unquoted_script: str) -> bool:
+    """False if the rule is about a program that the script does not mention. It needs no parsing of the script."""
+    return _program_of(rule.input.get(field, "")) in unquoted_script
 
 
 @lru_cache(maxsize=1024)

@@ -14,7 +14,6 @@ from django.test import Client  # noqa: E402
 from django.test.utils import CaptureQueriesContext  # noqa: E402
 from django.utils import timezone  # noqa: E402
 
-from dashboard.derived.service import catch_up  # noqa: E402
 from dashboard.store import search  # noqa: E402
 from dashboard.store.calls.filling import POLICY  # noqa: E402
 from dashboard.store.database.transactions import writing  # noqa: E402
@@ -25,6 +24,7 @@ from dashboard.store.sessions import merged_timelines  # noqa: E402
 from dashboard.store.sync import progress  # noqa: E402
 from dashboard.trace import events  # noqa: E402
 from tests.benchmarks.corpus import WORDS, Corpus  # noqa: E402
+from tests.support.deriving import catch_up  # noqa: E402
 
 WAITING = 10
 

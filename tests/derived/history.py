@@ -1,10 +1,10 @@
 """A session with a call of every outcome."""
 
 from dashboard.actions import decisions
-from dashboard.derived.service import catch_up
 from dashboard.store import search
 from dashboard.store.audit import Actor
 from dashboard.store.models import Delivery, ToolRequest
+from tests.support.deriving import catch_up
 from tests.support.events import (
     START,
     ask,

@@ -1,11 +1,11 @@
 import pytest
 
-from dashboard.derived.service import catch_up
 from dashboard.derived.writes import may_write
 from dashboard.store.archive import retention
 from dashboard.store.calls import progress
 from dashboard.store.models import Backlog, Session, ToolCall
 from tests.derived.history import S, store_history
+from tests.support.deriving import catch_up
 from tests.support.events import ask, call, custom_call, event, idle, own_copy, result, store, thread_created
 
 pytestmark = pytest.mark.django_db

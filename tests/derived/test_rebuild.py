@@ -7,13 +7,14 @@ from django.db.migrations.executor import MigrationExecutor
 
 from dashboard.actions import imports
 from dashboard.attention.detector import Detector
-from dashboard.derived.service import Deriver, catch_up
+from dashboard.derived.service import Deriver
 from dashboard.store import audit
 from dashboard.store.archive.undo import ImportUndo
 from dashboard.store.calls import progress
 from dashboard.store.ingest import snapshots
 from dashboard.store.models import AttentionItem, AuditEntry, Session, Thread, ToolCall, ToolRequest
 from tests.derived.history import S, settle, store_history
+from tests.support.deriving import catch_up
 from tests.support.events import call, event, fatal_error, result, store
 
 pytestmark = pytest.mark.django_db

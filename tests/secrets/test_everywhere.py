@@ -16,7 +16,6 @@ from django.urls import get_resolver
 
 from dashboard.actions import decisions, notes
 from dashboard.actions.access import people
-from dashboard.derived.service import catch_up
 from dashboard.notify.escaping import escape_for_alert
 from dashboard.runtime.logs import SafeFormatter
 from dashboard.store import search
@@ -26,6 +25,7 @@ from dashboard.store.sessions.transcript import Transcript
 from dashboard.web.live.consumer import LiveConsumer
 from tests.support.clients import Api, signed_in
 from tests.support.credentials import anthropic_key, armoured, github_token, key_body, password
+from tests.support.deriving import catch_up
 from tests.support.events import ask, blocks, call, confirm, custom_call, discover, event, message, result, store
 from tests.support.events import thread_created as created
 from tests.web.catalogue import EVENTS

@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dashboard.derived.service import catch_up
 from dashboard.store.archive import retention
 from dashboard.store.archive.undo import ImportUndo
 from dashboard.store.calls import progress
@@ -19,6 +18,7 @@ from dashboard.store.statistics.period import Period
 from dashboard.store.statistics.rollups import Recount
 from dashboard.store.statistics.spending import rises, spending_by_agent
 from dashboard.store.statistics.tools import tools_in_period
+from tests.support.deriving import catch_up
 from tests.support.events import call, discover, event, result, store, thread_created
 
 pytestmark = pytest.mark.django_db

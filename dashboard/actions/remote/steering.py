@@ -7,7 +7,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from dashboard.actions.errors import Conflict, Invalid, NotFound
+from dashboard.actions.errors import Invalid, NotFound
 from dashboard.actions.permissions import Permission, require
 from dashboard.actions.remote import writes
 from dashboard.store import audit
@@ -103,9 +103,7 @@ def change_budget(actor: Actor, session_id: str, cents: int | None, *, key: str)
         lambda client: api.change_budget(client, session.id, cents),
         key=key,
         session_id=session.id,
-        check=_conflict_check(
-            steering_state(session).why_no_budget or (too_low if cents and cents <= session.cost_cents else "")
-        ),
+        refusal=steering_state(session).why_no_budget or (too_low if cents and cents <= session.cost_cents else ""),
         keep=session_saver(),
         budget_cents=cents,
     )
@@ -120,7 +118,7 @@ def archive_session(actor: Actor, session_id: str, *, key: str) -> None:
         lambda client: api.archive_session(client, session.id),
         key=key,
         session_id=session.id,
-        check=_conflict_check(steering_state(session).why_no_archive),
+        refusal=steering_state(session).why_no_archive,
         keep=session_saver(),
     )
 
@@ -139,7 +137,7 @@ def archive_thread(actor: Actor, session_id: str, thread_id: str, *, key: str) -
         lambda client: api.archive_thread(client, session.id, thread.thread_id),
         key=key,
         session_id=session.id,
-        check=_conflict_check(refusal),
+        refusal=refusal,
         keep=lambda archived: snapshots.record_threads(session.id, [archived], asked_at),
         thread=thread.thread_id,
     )
@@ -166,7 +164,7 @@ def _send(
         lambda client: api.send_events(client, session.id, events),
         key=key,
         session_id=session.id,
-        check=_conflict_check(refusal),
+        refusal=refusal,
         keep=keep,
         **details,
     )
@@ -190,14 +188,6 @@ def _was_just_interrupted(session: Session) -> bool:
     """After an interrupt, calls may stop waiting before their events arrive, so the stored state may be stale."""
     entries = AuditEntry.objects.filter(session_id=session.id, action="session.interrupted")
     return entries.filter(at__gt=timezone.now() - _MAX_INTERRUPT_LAG).exists()
-
-
-def _conflict_check(reason: str) -> Callable[[], None]:
-    def check() -> None:
-        if reason:
-            raise Conflict(reason)
-
-    return check
 
 
 def find_session(session_id: str) -> Session:

@@ -19,7 +19,7 @@ from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from dashboard.actions.errors import ActionError
+from dashboard.actions.errors import ActionError, Conflict
 from dashboard.actions.remote import gateway
 from dashboard.store import audit
 from dashboard.store.audit import Actor
@@ -68,13 +68,13 @@ def send_once(
     *,
     key: str,
     session_id: str = "",
-    check: Callable[[], None] = lambda: None,
+    refusal: str = "",
     keep: Callable[[Json], None] = lambda _reply: None,
     **details: Any,
 ) -> Json:
     """Returns the API's reply. The same write with the same `key` gets the first one's outcome, and sends nothing.
 
-    Only the first runs `check`, which may refuse the write, and `keep`, which stores the reply. A repeat would be
+    Only the first is refused with `refusal`, if any, and runs `keep`, which stores the reply. A repeat would be
     refused for the state that the first one brought about, and would store a reply that has gone stale.
     """
     digest = _digest(actor, action, key or new_key(), session_id, details)
@@ -83,7 +83,8 @@ def send_once(
         submission, is_first = Submission.objects.get_or_create(key=digest)
         if is_first:
             gateway.require_own_workspace()
-            check()
+            if refusal:
+                raise Conflict(refusal)
             submission.entry = audit.record(actor, action, session_id=session_id, **audited).number
             submission.save()
     if not is_first:

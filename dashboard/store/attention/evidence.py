@@ -174,16 +174,13 @@ def latest_steps(session_id: str, thread_id: str, limit: int) -> Iterator[events
 
 
 def errors_and_statuses(session_id: str, thread_id: str, until: int) -> list[events.Event]:
-    return _in_order(_BEFORE_STOP.rows(session_id=session_id, thread_id=thread_id, stamp=until))
+    newest_first = _BEFORE_STOP.rows(session_id=session_id, thread_id=thread_id, stamp=until)
+    return [events.Event.read(log, decode(raw)) for log, raw in reversed(newest_first)]
 
 
 @cache
 def _latest_calls(limit: int) -> Prepared[Event]:
     return Prepared(lambda: _of_thread().filter(category=Category.CALL).values_list("position", "raw")[:limit])
-
-
-def _in_order(newest_first: list[tuple[str, str]]) -> list[events.Event]:
-    return [events.Event.read(log, decode(raw)) for log, raw in reversed(newest_first)]
 
 
 def _reports() -> QuerySet[Event]:

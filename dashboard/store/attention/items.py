@@ -1,6 +1,6 @@
 """Raising and clearing attention items. Both are safe to repeat, from any process."""
 
-from datetime import datetime
+from typing import Any
 
 from django.utils import timezone
 
@@ -9,21 +9,9 @@ from dashboard.store.database.transactions import announce
 from dashboard.store.models import AttentionItem
 
 
-def raise_item(
-    key: str,
-    *,
-    kind: str,
-    summary: str,
-    since: datetime,
-    cause: str = "",
-    session_id: str | None = None,
-    thread_id: str = "",
-    event_id: str = "",
-) -> AttentionItem:
+def raise_item(key: str, *, cause: str = "", **fields: Any) -> AttentionItem:
     """An episode that was raised before stays as it is, even if cleared. With no `cause`, it is grouped with none."""
-    evidence = {"session_id": session_id, "thread_id": thread_id, "event_id": event_id}
-    values = {"kind": kind, "summary": summary, "since": since, "cause": cause or key, **evidence}
-    item, is_new = AttentionItem.objects.get_or_create(key=key, defaults=values)
+    item, is_new = AttentionItem.objects.get_or_create(key=key, defaults={"cause": cause or key, **fields})
     if is_new:
         announce(bus.ATTENTION)
     return item

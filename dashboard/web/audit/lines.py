@@ -12,13 +12,13 @@ from dashboard.runtime.grouping import group_by
 from dashboard.store.audit import queries
 from dashboard.store.models import AuditEntry, RequestState, Session, ToolRequest
 from dashboard.trace.fields import encode, label, mapping, text_of
-from dashboard.web.cards.outcomes import outcome_of
+from dashboard.web.cards.outcomes import DECISION_NAMES, WORDS_AND_TONES, outcome_of
 from dashboard.web.text.escaping import Field, fields_of
 from dashboard.web.text.tool_input import display_input
 
 MAX_SIZE_IN_LIST = 2_000
 
-RESULTS = {"allow": "Approved", "deny": "Denied", "ok": "Answered", "error": "Answered with an error"}
+RESULTS = {result: words for result, (words, _) in WORDS_AND_TONES.items()}
 ACTOR_TYPES = {
     "user": "A person",
     "rule": "A rule",
@@ -62,8 +62,7 @@ _ATTEMPTS = {
     "session.archived": "archive the session",
     "thread.archived": "archive a thread",
 }
-_INTENTS = {"allow": "Approval", "deny": "Denial", "ok": "Result", "error": "Error result"}
-_TONES = {"allow": "good", "deny": "bad", "ok": "good", "error": "bad"}
+_TONES = {result: tone for result, (_, tone) in WORDS_AND_TONES.items()}
 _FAILURES = ("request.undelivered", "action.failed")
 _FAILED_OUTCOMES = {"refused": "failed", "unknown": "has an unknown outcome"}
 _RUNS = {"ok": "the tool ran", "error": "the tool ran and failed"}
@@ -109,9 +108,9 @@ class Line:
         if entry.action == "request.answered":
             return f"{RESULTS.get(result, 'Answered')} {self._by}"
         if entry.action == "request.decided":
-            return f"{_INTENTS.get(result, 'Decision')} {self._by} recorded"
+            return f"{DECISION_NAMES.get(result, 'Decision')} {self._by} recorded"
         if entry.action == "request.withdrawn":
-            return f"{_INTENTS.get(result, 'Decision')} withdrawn {self._by}"
+            return f"{DECISION_NAMES.get(result, 'Decision')} withdrawn {self._by}"
         if entry.action in ("request.held", "request.released", "request.approval_added"):
             return f"{title_of(entry.action)} {self._by}"
         if entry.action in _ATTEMPTS:

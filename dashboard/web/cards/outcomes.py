@@ -11,13 +11,13 @@ from dashboard.trace.fields import label
 from dashboard.trace.requests import Closure, Kind
 from dashboard.trace.secrets import mask
 
-_DELIVERED = {
+WORDS_AND_TONES = {
     "allow": ("Approved", "good"),
     "deny": ("Denied", "bad"),
     "ok": ("Answered", "good"),
     "error": ("Answered with an error", "bad"),
 }
-_UNDELIVERED = {"allow": "Approval", "deny": "Denial", "ok": "Result", "error": "Error result"}
+DECISION_NAMES = {"allow": "Approval", "deny": "Denial", "ok": "Result", "error": "Error result"}
 _CLOSURES: dict[str, str] = {
     Closure.RESULT: "The call already has its result.",
     Closure.INTERRUPTED: "The agent was interrupted.",
@@ -36,10 +36,6 @@ class Outcome:
     detail: str = ""
     """A denial's reason, or why the request is in this state."""
 
-    @property
-    def word(self) -> str:
-        return "Sending" if self.tone == "busy" else self.words.partition(" ")[0]
-
 
 def outcome_of(request: ToolRequest) -> Outcome:
     decider = request.decided_by
@@ -52,10 +48,10 @@ def outcome_of(request: ToolRequest) -> Outcome:
     who = decider["name"] if decider["type"] == "outside" else _by_our_decider(request)
     if request.state == RequestState.SENDING:
         detail = request.problem or "Not yet confirmed by the API."
-        return Outcome(f"{_UNDELIVERED[request.result]} {who} recorded", "busy", detail)
-    verdict, tone = _DELIVERED.get(request.result, ("Answered", "quiet"))
+        return Outcome(f"{DECISION_NAMES[request.result]} {who} recorded", "busy", detail)
+    verdict, tone = WORDS_AND_TONES.get(request.result, ("Answered", "quiet"))
     if decider["type"] == "outside" and request.decider_type and request.delivery != Delivery.WITHDRAWN:
-        ours = _UNDELIVERED.get(label(request.decision.get("result")), "Result").lower()
+        ours = DECISION_NAMES.get(label(request.decision.get("result")), "Result").lower()
         lost = f"The {ours} {_by_our_decider(request)} did not count: this answer came first."
         return Outcome(f"{verdict} {who}", tone, f"{lost} {mask(request.reason)}".strip())
     return Outcome(f"{verdict} {who}", tone, mask(request.reason))

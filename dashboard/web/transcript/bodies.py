@@ -101,8 +101,8 @@ class Body:
         return {"image": reverse("image", args=[self.event.pk, part.index])}
 
 
-def whole_body(event: Event, note: Note | None = None, *, exact: bool = False) -> Body:
-    return _body(event, note, exact, length=None)
+def whole_body(event: Event, *, exact: bool = False) -> Body:
+    return _body(event, None, exact, length=None)
 
 
 def _body(event: Event, note: Note | None, exact: bool, length: int | None) -> Body:

@@ -6,11 +6,11 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dashboard.derived.service import catch_up
 from dashboard.store.models import ToolRequest
 from dashboard.store.statistics.decisions import Waits
 from dashboard.web.reports.charts import Column, Part, column_chart
 from dashboard.web.templatetags.figures import compact, span
+from tests.support.deriving import catch_up
 from tests.support.events import START, ask, call, confirm, custom_call, discover, event, message, result, store
 from tests.web.reading import link, query_count, words
 

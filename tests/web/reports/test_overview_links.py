@@ -7,9 +7,9 @@ import pytest
 from asgiref.sync import async_to_sync
 from django.utils import timezone
 
-from dashboard.derived.service import catch_up
 from dashboard.store.calls import progress
 from dashboard.store.ingest.snapshots import record_threads
+from tests.support.deriving import catch_up
 from tests.support.events import ask, call, confirm, discover, idle, result, session_object, store
 from tests.web.reading import link, words
 from tests.web.reports.test_overview import at, money, usage

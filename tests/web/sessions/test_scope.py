@@ -6,10 +6,10 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from dashboard.derived.service import catch_up
 from dashboard.store.ingest import catalog
 from dashboard.web.inbox.views import InboxView
 from dashboard.web.sessions import views
+from tests.support.deriving import catch_up
 from tests.support.events import START, ask, discover, event, store
 from tests.web.reading import call_ids, subscription, words
 

@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from dashboard.derived.service import catch_up
 from dashboard.store.models import ToolCall
 from tests.simulator.harness import Api
 from tests.store.ingest.test_recordings import PLAIN_STREAMS, TURNS, streamed
+from tests.support.deriving import catch_up
 from tests.support.events import ask, call, confirm, custom_call, event, idle, own_copy, result, store
 from tests.support.recordings import needs_recordings, sdk_calls
 
