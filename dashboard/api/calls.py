@@ -1,11 +1,11 @@
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router
+from pydantic import AfterValidator
 
-from dashboard.actions.errors import Invalid
 from dashboard.api.common.days import DaysQuery
 from dashboard.api.common.paging import Page, Paging, page_of
 from dashboard.api.common.responses import Problem, shaped
@@ -38,7 +38,7 @@ class CallPage(Page[Call]):
 
 
 class CallQuery(Paging, ScopeQuery, DaysQuery):
-    q: str = Field("", description="Words of the call's input, as in search.")
+    q: Annotated[str, AfterValidator(read_text)] = Field("", description="Words of the call's input, as in search.")
     tool: str = ""
     outcome: CallOutcome | None = None
     agent: str = ""
@@ -47,12 +47,8 @@ class CallQuery(Paging, ScopeQuery, DaysQuery):
     writes: bool = Field(False, description="Keeps only the calls that may change something.")
 
     def selection(self) -> Selection:
-        try:
-            text = read_text(self.q)
-        except ValueError as error:
-            raise Invalid(f"q: {error}.") from error
         return Selection(
-            text=text,
+            text=self.q,
             tool=self.tool,
             outcome=self.outcome or "",
             agent=self.agent,

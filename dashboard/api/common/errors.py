@@ -33,7 +33,9 @@ def error_response(request: HttpRequest, error: object) -> HttpResponse:
         case ApiError():
             return respond(Problem(str(error)), 502)
         case ValidationError():
-            faults = (f"{fault['loc'][-1]}: {fault['msg']}." for fault in error.errors[:5])
+            faults = (
+                f"{fault['loc'][-1]}: {fault['msg'].removeprefix('Value error, ')}." for fault in error.errors[:5]
+            )
             return respond(Problem(" ".join(faults)), 422)
         case RequestDataTooBig():
             return respond(Problem(f"The body is over {settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes."), 413)

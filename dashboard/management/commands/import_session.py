@@ -1,7 +1,7 @@
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from django.core.management import CommandParser
 
@@ -24,7 +24,7 @@ class Command(ThreadboardCommand):
         )
 
     def handle(self, *, files: list[Path], **_options: Any) -> None:
-        outcomes = imports.import_files(people.COMMAND_LINE, [(str(path), partial(open, path, "rb")) for path in files])
+        outcomes = imports.import_files(people.COMMAND_LINE, [(str(path), partial(_open, path)) for path in files])
         for outcome in outcomes:
             self.stderr.write(f"{outcome.name}: {'' if outcome.session_id else 'Refused. '}{outcome.summary}", str)
             if outcome.session_id:
@@ -34,3 +34,7 @@ class Command(ThreadboardCommand):
             pass
         if not all(stored):
             sys.exit(1)
+
+
+def _open(path: Path) -> IO[bytes]:
+    return path.open("rb")

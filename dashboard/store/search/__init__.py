@@ -2,17 +2,3 @@
 
 from dashboard.store.search.finding import Results, event_condition, hits, is_rare, matching
 from dashboard.store.search.indexing import backlog, drop_removed_words, forget, index_again, index_some, reindex
-
-__all__ = [
-    "Results",
-    "backlog",
-    "drop_removed_words",
-    "event_condition",
-    "forget",
-    "hits",
-    "index_again",
-    "index_some",
-    "is_rare",
-    "matching",
-    "reindex",
-]

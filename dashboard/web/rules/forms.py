@@ -1,5 +1,6 @@
 import hashlib
 from datetime import UTC
+from itertools import product
 from typing import Any
 
 from django import forms
@@ -70,15 +71,16 @@ class RuleForm(ActionForm):
         self.fields["group"].widget.choices = [("", "Any approver"), *((name, name) for name in self.groups)]
         field = forms.TextInput(_CODE | {"placeholder": "field", "aria-label": "Field"})
         glob = forms.Textarea(_CODE | {"placeholder": "glob", "aria-label": "Glob", "rows": "1"})
-        # Every row is always there, so that a reload can restore all of them. CSS hides the spare ones.
-        for row in range(rules.MAX_FIELDS):
-            self.fields[f"field_{row}"] = forms.CharField(required=False, strip=False, widget=field)
-            self.fields[f"glob_{row}"] = forms.CharField(required=False, strip=False, widget=glob)
         key = forms.TextInput(_CODE | {"placeholder": "key", "aria-label": "Metadata key"})
         value = forms.Textarea(_CODE | {"placeholder": "glob", "aria-label": "Metadata value", "rows": "1"})
-        for row in range(rules.MAX_METADATA_KEYS):
-            self.fields[f"metadata_key_{row}"] = forms.CharField(required=False, widget=key)
-            self.fields[f"metadata_glob_{row}"] = forms.CharField(required=False, widget=value)
+        self.condition_rows = self._add_rows(rules.MAX_FIELDS, strip=False, field=field, glob=glob)
+        self.metadata_rows = self._add_rows(rules.MAX_METADATA_KEYS, strip=True, metadata_key=key, metadata_glob=value)
+
+    def _add_rows(self, count: int, *, strip: bool, **columns: forms.Widget) -> list[list[forms.BoundField]]:
+        """Every row is always there, so that a reload can restore all of them. CSS hides the spare ones."""
+        for row, (name, widget) in product(range(count), columns.items()):
+            self.fields[f"{name}_{row}"] = forms.CharField(required=False, strip=strip, widget=widget)
+        return [[self[f"{name}_{row}"] for name in columns] for row in range(count)]
 
     @staticmethod
     def initial_from(rule: Rule | rules.Draft) -> dict[str, Any]:
@@ -88,14 +90,6 @@ class RuleForm(ActionForm):
         for row, (key, glob) in enumerate(rule.metadata.items()):
             initial |= {f"metadata_key_{row}": key, f"metadata_glob_{row}": glob}
         return initial | {"until": rule.expires_at, "approvals": rule.approvals}
-
-    @property
-    def condition_rows(self) -> list[tuple[forms.BoundField, forms.BoundField]]:
-        return [(self[f"field_{row}"], self[f"glob_{row}"]) for row in range(rules.MAX_FIELDS)]
-
-    @property
-    def metadata_rows(self) -> list[tuple[forms.BoundField, forms.BoundField]]:
-        return [(self[f"metadata_key_{row}"], self[f"metadata_glob_{row}"]) for row in range(rules.MAX_METADATA_KEYS)]
 
     @property
     def fingerprint(self) -> str:
@@ -125,7 +119,7 @@ class RuleForm(ActionForm):
             raise forms.ValidationError(str(error)) from error
         return data
 
-    def _globs(self, rows: list[tuple[forms.BoundField, forms.BoundField]], noun: str) -> dict[str, str]:
+    def _globs(self, rows: list[list[forms.BoundField]], noun: str) -> dict[str, str]:
         typed = [(self.cleaned_data[name.name], self.cleaned_data[glob.name]) for name, glob in rows]
         filled = [row for row in typed if any(row)]
         if len(dict(filled)) < len(filled):

@@ -1,9 +1,8 @@
 """Downloads a session, and takes uploads of saved ones."""
 
-import asyncio
 import re
 import tempfile
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from typing import IO, Any
@@ -13,7 +12,6 @@ from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_http_methods, require_safe
 
 from dashboard.actions import imports
@@ -22,6 +20,7 @@ from dashboard.store.archive import export, markdown
 from dashboard.store.audit import Actor
 from dashboard.store.models import Session
 from dashboard.trace.fields import storable
+from dashboard.web.common.downloads import download
 from dashboard.web.common.forms import ActionForm
 from dashboard.web.common.request import PageRequest
 
@@ -94,14 +93,12 @@ def _download(
         file.writelines(piece.encode() for piece in write(session))
         on_failure.pop_all()
     name = re.sub(r"[^A-Za-z0-9_]+", "-", session.pk)[:100].strip("-") or "session"
-    disposition = content_disposition_header(True, f"{name}.{extension}")
-    headers = {"Content-Length": file.tell(), "Content-Disposition": disposition}
-    return StreamingHttpResponse(_chunks(file), content_type, headers=headers)
+    response = download(f"{name}.{extension}", _chunks(file), content_type)
+    response["Content-Length"] = file.tell()
+    return response
 
 
-async def _chunks(file: IO[bytes]) -> AsyncIterator[bytes]:
-    """Under ASGI, Django would read a `FileResponse` into memory whole."""
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
     with file:
         file.seek(0)
-        while chunk := await asyncio.to_thread(file.read, _CHUNK_BYTES):
-            yield chunk
+        yield from iter(partial(file.read, _CHUNK_BYTES), b"")
