@@ -1,6 +1,7 @@
 """How far each log has been read. Only a list that was read to its end counts as progress."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -76,13 +77,10 @@ def threads_read(session_id: str, follower: str) -> None:
 
 def read_failed(session_id: str, problem: str, follower: str, retry_in: float = 0) -> None:
     now = timezone.now()
-    try:
-        with revising_one(session_id, follower) as revision:
-            session = revision.session
-            session.problem, session.retry_at = problem, now + timedelta(seconds=retry_in)
-            only_threads_left = retry_in and session.backlog <= Backlog.THREADS
-            if session.status != Status.TERMINATED and not only_threads_left:
-                session.mark_behind(now)
-            announce(bus.SYNC)
-    except LeaseLost:
-        pass
+    with suppress(LeaseLost), revising_one(session_id, follower) as revision:
+        session = revision.session
+        session.problem, session.retry_at = problem, now + timedelta(seconds=retry_in)
+        only_threads_left = retry_in and session.backlog <= Backlog.THREADS
+        if session.status != Status.TERMINATED and not only_threads_left:
+            session.mark_behind(now)
+        announce(bus.SYNC)

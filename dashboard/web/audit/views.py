@@ -1,7 +1,5 @@
 """The audit: a filtered list, a page for each entry, and downloads."""
 
-from urllib.parse import urlencode
-
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
@@ -34,12 +32,11 @@ def show(request: HttpRequest) -> HttpResponse:
     entries = queries.without_steps(form.entries())
     entries = entries.filter(number__lt=before) if before else entries
     shown, has_more = queries.batch(entries.order_by("-number"), PAGE_SIZE)
-    filters = {name: value for name, value in form.given.items() if name != "before"}
     context = {
         "form": form,
         "lines": lines_of(shown),
-        "query": urlencode(filters),
-        "older": urlencode(filters | {"before": shown[-1].number}) if has_more else "",
+        "query": form.address_with(before=""),
+        "older": form.address_with(before=shown[-1].number) if has_more else "",
     }
     return render(request, "audit/page.html", context)
 

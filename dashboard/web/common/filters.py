@@ -50,6 +50,10 @@ class FilterForm(forms.Form):
         """The query string of `given`."""
         return urlencode(self.given, doseq=True)
 
+    def address_with(self, **changes: object) -> str:
+        """With some parameters changed. An empty one is left out."""
+        return urlencode({name: value for name, value in (self.given | changes).items() if value}, doseq=True)
+
     @cached_property
     def given(self) -> dict[str, Any]:
         """The parameters that are not blank, for links that repeat them. Days always come with their zone."""

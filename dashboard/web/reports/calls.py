@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
-from urllib.parse import urlencode
 
 from django import forms
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
@@ -99,11 +98,10 @@ def show(request: HttpRequest) -> HttpResponse:
     behind = progress.behind()  # First, so that no call is missing without a word.
     calls = list(listing.before(form.calls(), form.cleaned_data["before"])[: PAGE_SIZE + 1])
     shown, names = calls[:PAGE_SIZE], listing.session_names(calls)
-    filters = {name: value for name, value in form.given.items() if name != "before"}
     context = {
         "form": form,
         "rows": [Row(call, names.get(call.session_id, "")) for call in shown],
-        "query": urlencode(filters, doseq=True),
+        "query": form.address_with(before=""),
         "older": EventKey(shown[-1].position, shown[-1].pk) if len(calls) > PAGE_SIZE else None,
         "behind": behind,
         "unindexed": search.backlog() if form.cleaned_data["q"] else 0,

@@ -32,8 +32,7 @@ class PeriodForm(ScopedFilterForm):
     @property
     def address_without_days(self) -> str:
         """For links to other periods."""
-        kept = {name: value for name, value in self.given.items() if name not in ("from", "to", "days")}
-        return urlencode(kept | {"tz": self.zone}, doseq=True)
+        return self.address_with(**{"from": ""}, to="", days="", tz=self.zone)
 
     def clean(self) -> None:
         if self.errors:

@@ -6,7 +6,7 @@ The socket brings rows and their order apart, so that the page can put off a new
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -104,11 +104,10 @@ class SessionListView(View[SessionListCursor, Listing | None]):
 
 def _pager(form: SessionFilterForm, shown: Listing) -> str:
     """Also carries the order of the rows."""
-    first = {name: value for name, value in form.given.items() if name != "before"}
     context = {
         "order": " ".join(_row_id(session.id) for session in shown.sessions),
-        "first": f"?{urlencode(first, doseq=True)}" if "before" in form.given else "",
-        "next": f"?{urlencode(first | {'before': shown.next_page}, doseq=True)}" if shown.next_page else "",
+        "first": f"?{form.address_with(before='')}" if "before" in form.given else "",
+        "next": f"?{form.address_with(before=shown.next_page)}" if shown.next_page else "",
     }
     return render_to_string("sessions/pager.html", context)
 
