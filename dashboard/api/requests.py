@@ -154,6 +154,7 @@ def _shape(request: ToolRequest, rules: RuleSet | None = None) -> Request:
     return shaped(
         Request,
         request,
+        reason=request.denial_reason,
         hold=Hold(request.held_by, request.hold_note) if request.is_held else None,
         approvals=list(counted) if request.state == RequestState.PENDING else request.approved_by,
         requirements=[

@@ -61,11 +61,11 @@ def _derive(changes: Changes) -> Iterator[None]:
     calls = filling.affected_calls(changes)
     for start in range(0, len(calls), _CALLS_PER_WRITE):
         some = calls[start : start + _CALLS_PER_WRITE]
-        readings = {
-            pk: filling.Reading(may_write(call), call.get("evaluated_permission") == "allow")
+        traits = {
+            pk: filling.CallTraits(may_write(call), call.get("evaluated_permission") == "allow")
             for pk, call in filling.call_events(some)
         }
-        filling.save_calls(some, readings)
+        filling.save_calls(some, traits)
         if len(some) == _CALLS_PER_WRITE:
             yield
     recount = Recount.of(changes, calls)

@@ -180,4 +180,4 @@ def test_the_deadline_gives_people_its_whole_time_and_then_tells_the_agent_why(e
     enforce()
     denied, failed = ToolRequest.objects.order_by("kind")
     assert (denied.result, denied.decided_by["type"], failed.result) == ("deny", "deadline", "error")
-    assert denied.reason.startswith("Nobody answered within 60 seconds")
+    assert denied.denial_reason.startswith("Nobody answered within 60 seconds")

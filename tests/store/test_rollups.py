@@ -13,7 +13,7 @@ from dashboard.store.archive.undo import ImportUndo
 from dashboard.store.calls import progress
 from dashboard.store.database.transactions import writing
 from dashboard.store.models import Backlog, CallCount, Credit, Session, Spending
-from dashboard.store.sessions.scope import EVERYWHERE, Scope
+from dashboard.store.sessions.scope import Scope
 from dashboard.store.statistics.period import Period
 from dashboard.store.statistics.rollups import Recount
 from dashboard.store.statistics.spending import rises, spending_by_agent
@@ -65,7 +65,7 @@ def assert_counted(history, period, scope):
     st.sampled_from(ZONES),
     st.integers(2, 5),
     st.integers(0, 4),
-    st.sampled_from([EVERYWHERE, Scope("env_a"), Scope(metadata=(("team", "b"),))]),
+    st.sampled_from([Scope(), Scope("env_a"), Scope(metadata=(("team", "b"),))]),
 )
 def test_rollups_equal_a_count_of_the_events_whenever_they_are_filled(history, zone, day, more_days, scope):
     Session.objects.all().delete()
@@ -100,7 +100,7 @@ def test_a_slow_process_does_not_overwrite_a_newer_count():
     catch_up()
     with writing():
         slow.save(["sesn_1"])
-    assert spending_by_agent(APRIL, EVERYWHERE, Credit.SESSION)["lead"].total() == 250
+    assert spending_by_agent(APRIL, Scope(), Credit.SESSION)["lead"].total() == 250
 
 
 def test_an_import_that_is_undone_leaves_the_earlier_figures():
@@ -110,11 +110,11 @@ def test_an_import_that_is_undone_leaves_the_earlier_figures():
     undo = ImportUndo(Session.objects.get())
     store("sesn_1", call(processed_at=FIRST.isoformat()), spent(250, FIRST + timedelta(hours=1)))
     catch_up()
-    assert len(tools_in_period(APRIL, EVERYWHERE)) == 2
+    assert len(tools_in_period(APRIL, Scope())) == 2
     undo.restore()
     catch_up()
-    assert tools_in_period(APRIL, EVERYWHERE) == [("read", 1, 0, 0)]
-    assert spending_by_agent(APRIL, EVERYWHERE, Credit.SESSION)["lead"].total() == 100
+    assert tools_in_period(APRIL, Scope()) == [("read", 1, 0, 0)]
+    assert spending_by_agent(APRIL, Scope(), Credit.SESSION)["lead"].total() == 100
 
 
 def test_retention_takes_a_sessions_rollups_with_it(settings):

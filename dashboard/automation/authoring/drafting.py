@@ -63,7 +63,7 @@ def draft_from(request: ToolRequest) -> tuple[Draft, list[str]]:
         agent=globs.literal(request.agent_name),
         mcp_server=globs.literal(label(request.call.get("mcp_server_name"))),
         input=conditions,
-        reason=storable(request.reason),
+        reason=storable(request.denial_reason),
     )
     return draft, left_out
 

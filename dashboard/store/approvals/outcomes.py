@@ -108,7 +108,7 @@ def _answer_text(request: ToolRequest) -> Json:
         entries = AuditEntry.objects.filter(session_id=request.session_id, call_id=request.call_id)
         if decided := entries.filter(action="request.decided", at__gte=request.decided_at).order_by("number").first():
             return {"reason": decided.exact_details.get("reason", "")}
-    return {"reason": request.reason}
+    return {"reason": request.denial_reason}
 
 
 def summary(request: ToolRequest) -> str:

@@ -110,7 +110,7 @@ def _outcome(request: ToolRequest) -> str:
     if request.state == RequestState.CLOSED or decider is None:
         return "\n**Closed without an answer.**\n"
     who = decider["name"] if decider["type"] == "outside" else f"by {decider['name']}"
-    reason = fenced(request.reason) if request.reason else ""
+    reason = fenced(request.denial_reason) if request.denial_reason else ""
     return f"\n**{_VERDICTS.get(request.result, 'Answered')} {inline(who)}.**\n{reason}"
 
 

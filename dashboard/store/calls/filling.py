@@ -27,7 +27,7 @@ CallKey = tuple[str, str]
 """A session's id and a call's."""
 
 
-class Reading(NamedTuple):
+class CallTraits(NamedTuple):
     """What a call's own JSON says. It never changes, so it is worked out before the write lock is taken."""
 
     writes: bool
@@ -107,15 +107,15 @@ def call_events(calls: Collection[CallKey]) -> Iterator[tuple[int, Json]]:
     return ((pk, decode(raw)) for pk, raw in events.values_list("pk", "raw").iterator(EVENTS_AT_ONCE))
 
 
-def save_calls(calls: Collection[CallKey], readings: Mapping[int, Reading]) -> None:
+def save_calls(calls: Collection[CallKey], traits: Mapping[int, CallTraits]) -> None:
     """Reads the outcomes under the sessions' locks, so that two processes cannot overwrite a newer row."""
     write_when_free(
         {session_id for session_id, _ in calls},
-        lambda locked: _save_locked(locked, [call for call in calls if call[0] in locked], readings),
+        lambda locked: _save_locked(locked, [call for call in calls if call[0] in locked], traits),
     )
 
 
-def _save_locked(session_ids: set[str], calls: Collection[CallKey], readings: Mapping[int, Reading]) -> None:
+def _save_locked(session_ids: set[str], calls: Collection[CallKey], traits: Mapping[int, CallTraits]) -> None:
     threads = {(key, PRIMARY): (name, status) for key, name, status in _SESSIONS.rows(ids=session_ids)}
     threads |= {(key, thread): (name, status) for key, thread, name, status in _THREADS.rows(ids=session_ids)}
     steps = sorted(map(_Step._make, rows_of_calls(Event, calls, _Step._fields)))
@@ -125,13 +125,13 @@ def _save_locked(session_ids: set[str], calls: Collection[CallKey], readings: Ma
             replies[step.session_id, step.call_id].setdefault(step.category, step)
     asked = sorted(map(_Request._make, rows_of_calls(ToolRequest, calls, _Request._fields)))
     requests = group_by(asked, lambda request: (request.session_id, request.call_id))
-    uses = [step for step in steps if step.category == Category.CALL and (step.is_copy or step.id in readings)]
+    uses = [step for step in steps if step.category == Category.CALL and (step.is_copy or step.id in traits)]
     rows = []
     for call in (each for each in uses if not each.is_copy):
         key = call.session_id, call.call_id
         name, status = threads.get((call.session_id, call.thread_id), ("", ""))
         has_ended = Status.TERMINATED in (status, threads[call.session_id, PRIMARY][1])
-        rows.append(_row(call, readings[call.id], replies[key], requests[key], has_ended) | {"agent_name": name})
+        rows.append(_row(call, traits[call.id], replies[key], requests[key], has_ended) | {"agent_name": name})
     ToolCall.objects.filter(pk__in=[call.id for call in uses]).delete()
     insert(ToolCall, rows)
 
@@ -143,14 +143,14 @@ def remove_strays(session_id: str) -> None:
 
 
 def _row(
-    call: _Step, reading: Reading, replies: Mapping[str, _Step], requests: Sequence[_Request], has_ended: bool
+    call: _Step, traits: CallTraits, replies: Mapping[str, _Step], requests: Sequence[_Request], has_ended: bool
 ) -> Json:
     result = replies.get(Category.RESULT)
     outcome = _outcome(call, result, requests, has_ended)
     start = replies.get(Category.CONFIRMATION, call).position  # The wait for a person is not the tool's time.
     has_run = outcome in (CallOutcome.OK, CallOutcome.FAILED)
     seconds = (result.position - start) / 1e6 if result and has_run and start <= result.position < QUEUED else None
-    decider_type, decider_name = _decider(call, reading, result, requests)
+    decider_type, decider_name = _decider(call, traits, result, requests)
     return {
         "event_id": call.id,
         "session_id": call.session_id,
@@ -158,7 +158,7 @@ def _row(
         "thread_id": call.thread_id,
         "tool_name": call.tool_name,
         "position": call.position,
-        "writes": reading.writes,
+        "writes": traits.writes,
         "outcome": outcome.value,
         "seconds": seconds,
         "decider_type": decider_type,
@@ -184,11 +184,11 @@ def _was_interrupted(call: _Step) -> bool:
     return bool(_INTERRUPTS.rows(session_id=call.session_id, thread_id=call.thread_id, position=call.position))
 
 
-def _decider(call: _Step, reading: Reading, result: _Step | None, requests: Sequence[_Request]) -> tuple[str, str]:
+def _decider(call: _Step, traits: CallTraits, result: _Step | None, requests: Sequence[_Request]) -> tuple[str, str]:
     """Who let it run, or refused it. Whoever supplies a custom tool's result has not allowed the call."""
     asked = next((request for request in requests if request.kind == Kind.CONFIRMATION), None)
     if asked is None:
-        return POLICY if reading.is_allowed_by_policy or call.is_denied_by_policy or result else _NOBODY
+        return POLICY if traits.is_allowed_by_policy or call.is_denied_by_policy or result else _NOBODY
     if asked.state != RequestState.ANSWERED:
         return _NOBODY
     return (asked.decider_type, asked.decider_name) if asked.answered_here else OUTSIDE

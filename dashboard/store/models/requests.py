@@ -252,7 +252,7 @@ class ToolRequest(models.Model):
         return label(answer.get("result"))
 
     @property
-    def reason(self) -> str:
+    def denial_reason(self) -> str:
         reason = self.answer.get("deny_message")
         return reason if isinstance(reason, str) else ""
 

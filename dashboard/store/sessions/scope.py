@@ -41,9 +41,6 @@ class Scope:
         return condition
 
 
-EVERYWHERE = Scope()
-
-
 def read_pairs(texts: Iterable[str]) -> tuple[tuple[str, str], ...]:
     """Reads `KEY:VALUE` texts. The message of its ValueError continues the parameter's name."""
     parts = [text.partition(":") for text in dict.fromkeys(texts) if text.strip()]

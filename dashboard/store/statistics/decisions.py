@@ -12,7 +12,7 @@ from itertools import pairwise
 from django.db.models import Case, Q, When
 
 from dashboard.store.models import RequestState, ToolRequest
-from dashboard.store.sessions.scope import EVERYWHERE, Scope
+from dashboard.store.sessions.scope import Scope
 from dashboard.store.statistics.period import Period
 from dashboard.trace.requests import Kind
 
@@ -47,7 +47,7 @@ class DecisionTimes:
     """Most decisions first."""
 
 
-def decision_times(period: Period, scope: Scope = EVERYWHERE) -> DecisionTimes:
+def decision_times(period: Period, scope: Scope) -> DecisionTimes:
     """Of the requests that opened in the period. A custom tool's result from outside is a program's, not a decision."""
     by_a_person = Q(answered_here=True, decider_type="user") | Q(answered_here=False, kind=Kind.CONFIRMATION)
     requests = ToolRequest.objects.filter(

@@ -39,7 +39,7 @@ def count_sessions(period: Period, scope: Scope) -> SessionCount:
     return SessionCount(**_open_in(period, scope).aggregate(**_COUNTS))
 
 
-def dearest_sessions(period: Period, scope: Scope, limit: int) -> list[Session]:
+def costliest_sessions(period: Period, scope: Scope, limit: int) -> list[Session]:
     """The top of the list sorted by cost, which is each session's whole cost."""
     selection = listing.Selection(Days(period.first, period.last, period.zone), scope, sort=listing.Sort.COST)
     return [session for session in listing.page(selection, limit)[0] if session.cost_cents]

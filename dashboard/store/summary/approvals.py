@@ -44,7 +44,7 @@ def _denial(call: Quote, request: ToolRequest | None) -> Denial:
             return Denial(call, "Expired")
         case {"type": kind, "name": name} if request:
             who = {"outside": name, "rule": f"by the rule “{name}”"}.get(kind, f"by {name}")
-            return Denial(call, f"Denied {who}", headline(request.reason))
+            return Denial(call, f"Denied {who}", headline(request.denial_reason))
     return Denial(call, "Denied by policy")
 
 

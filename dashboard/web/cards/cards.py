@@ -28,7 +28,7 @@ from dashboard.trace.secrets.commands import may_run
 from dashboard.web.cards.chain import Step, reason_for_asking, steps_of
 from dashboard.web.cards.context import CardContext
 from dashboard.web.cards.files import NamedFile
-from dashboard.web.cards.marks import Reason, marks_of, moved_marks, reasons_of
+from dashboard.web.cards.marks import Explanation, explanations_of, marks_of, moved_marks
 from dashboard.web.cards.outcomes import Outcome, outcome_of
 from dashboard.web.common.addresses import path_of, with_query
 from dashboard.web.common.participants import Participants, Speaker, participants_of
@@ -44,7 +44,7 @@ T = TypeVar("T")
 MAX_SIZE_IN_LIST = 100_000
 MAX_RESULT_IN_LIST = 2_000
 
-_FROZEN = Reason(Verdict.PERSON, "A freeze suspends the allow rules for this session.", [])
+_FROZEN = Explanation(Verdict.PERSON, "A freeze suspends the allow rules for this session.", [])
 
 # Text is escaped, so only `text.escaping` can have written these.
 _MARKED_CHARACTER = re.compile(r'<mark class="unseen">U')
@@ -103,8 +103,8 @@ class Card:
         return self.participants.session
 
     @property
-    def reach(self) -> SessionContext | None:
-        return self.context.reaches.get(self.session.id)
+    def session_context(self) -> SessionContext | None:
+        return self.context.session_contexts.get(self.session.id)
 
     @property
     def speaker(self) -> Speaker:
@@ -228,10 +228,10 @@ class Card:
 
     @property
     @_none_on_error
-    def reasons(self) -> list[Reason]:
+    def explanations(self) -> list[Explanation]:
         if not self.judgement:
             return []
-        return [*reasons_of(self.judgement), *([_FROZEN] if self.context.rules.is_frozen(self.request) else [])]
+        return [*explanations_of(self.judgement), *([_FROZEN] if self.context.rules.is_frozen(self.request) else [])]
 
     @property
     @_none_on_error

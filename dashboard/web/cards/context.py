@@ -40,7 +40,7 @@ class CardContext:
         return RuleSet.in_force().for_sessions(self.session_ids)
 
     @cached_property
-    def reaches(self) -> dict[str, SessionContext]:
+    def session_contexts(self) -> dict[str, SessionContext]:
         """Empty in a transcript, whose header says the same."""
         return contexts_of(self.session_ids) if self.requests else {}
 

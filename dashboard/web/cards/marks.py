@@ -16,7 +16,7 @@ _WEAKEST_FIRST = list(reversed(Verdict))
 
 
 @dataclass(frozen=True)
-class Reason:
+class Explanation:
     verdict: Verdict
     words: str
     commands: list[str]
@@ -58,20 +58,20 @@ def moved_marks(marks: list[tuple[int, str]], script: str, shown: str) -> list[t
     return [(end + shifts[bisect_right(exact_ends, end) - 1], classes) for end, classes in marks]
 
 
-def reasons_of(judgement: Judgement) -> list[Reason]:
+def explanations_of(judgement: Judgement) -> list[Explanation]:
     """One for each way in which commands are held back, then one for all that are covered."""
     if not _has_marks(judgement):
         whole = judgement.finding
-        return [Reason(whole.verdict, _why(whole), [])] if whole.rule and whole.verdict is Verdict.PERSON else []
+        return [Explanation(whole.verdict, _why(whole), [])] if whole.rule and whole.verdict is Verdict.PERSON else []
     held = defaultdict(list)
     for command, finding in judgement.commands:
         if finding.verdict is not Verdict.ALLOW:
             held[finding.verdict, _why(finding, command.problem)].append(command.text)
-    reasons = [Reason(verdict, words, commands) for (verdict, words), commands in held.items()]
+    explanations = [Explanation(verdict, words, commands) for (verdict, words), commands in held.items()]
     allowing = (each.rule for _, each in judgement.commands if each.verdict is Verdict.ALLOW)
     if names := dict.fromkeys(f"“{rule.name}”" for rule in allowing if rule):
-        reasons.append(Reason(Verdict.ALLOW, f"Covered by {', '.join(names)}.", []))
-    return reasons
+        explanations.append(Explanation(Verdict.ALLOW, f"Covered by {', '.join(names)}.", []))
+    return explanations
 
 
 def _has_marks(judgement: Judgement) -> bool:

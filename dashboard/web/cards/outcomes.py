@@ -53,8 +53,8 @@ def outcome_of(request: ToolRequest) -> Outcome:
     if decider["type"] == "outside" and request.decider_type and request.delivery != Delivery.WITHDRAWN:
         ours = DECISION_NAMES.get(label(request.decision.get("result")), "Result").lower()
         lost = f"The {ours} {_by_our_decider(request)} did not count: this answer came first."
-        return Outcome(f"{verdict} {who}", tone, f"{lost} {mask(request.reason)}".strip())
-    return Outcome(f"{verdict} {who}", tone, mask(request.reason))
+        return Outcome(f"{verdict} {who}", tone, f"{lost} {mask(request.denial_reason)}".strip())
+    return Outcome(f"{verdict} {who}", tone, mask(request.denial_reason))
 
 
 def _by_our_decider(request: ToolRequest) -> str:

@@ -123,7 +123,7 @@ def _figures(period: Period, scope: Scope, credit: Credit) -> dict[str, Any]:
         "cost": sum(agent.cents for agent in series),
         "sessions": sum(count.total for count in counts.values()),
         "failed_sessions": sum(count.failed for count in counts.values()),
-        "dearest": sessions.dearest_sessions(period, scope, MAX_LISTED_SESSIONS) if counts else [],
+        "costliest": sessions.costliest_sessions(period, scope, MAX_LISTED_SESSIONS) if counts else [],
         "calls": sum(tool.calls for tool in tools),
         "failures": sum(tool.failed for tool in tools),
         "denied": sum(tool.denied for tool in tools),
@@ -140,7 +140,7 @@ def _figures(period: Period, scope: Scope, credit: Credit) -> dict[str, Any]:
 
 
 def _series(spending: Mapping[str, Counter[date]], counts: Mapping[str, sessions.SessionCount]) -> list[Series]:
-    """Dearest first. An agent has the same colour as on other pages; of two that share one, the cheaper is paler."""
+    """Costliest first. An agent has the same colour as on other pages; of two that share one, the cheaper is paler."""
     agents = {name: Counter[date]() for name in counts} | dict(spending)
     total = sum(by_day.total() for by_day in agents.values()) or 1
     taken: Counter[int] = Counter()

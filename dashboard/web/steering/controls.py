@@ -31,25 +31,25 @@ class Controls:
     """Two that compare equal give the same HTML, so unchanged controls are not sent."""
 
     session_id: str
-    standing: SteeringState
+    steering: SteeringState
 
     @classmethod
     def of(cls, session: Session, earlier: "Controls | None" = None) -> "Controls":
-        return cls(session.id, steering.steering_state(session, earlier.standing if earlier else None))
+        return cls(session.id, steering.steering_state(session, earlier.steering if earlier else None))
 
     @property
     def can_interrupt(self) -> bool:
-        return self.standing.state in AT_WORK and not self.standing.why_no_interrupt
+        return self.steering.state in AT_WORK and not self.steering.why_no_interrupt
 
     @property
     def hint(self) -> str:
-        if not (self.standing.why_closed or gateway.has_key()):
+        if not (self.steering.why_closed or gateway.has_key()):
             return "No API key is set, so nothing can be sent."
-        if self.standing.why_no_message:
-            return self.standing.why_no_message
-        if self.standing.open_runs:
+        if self.steering.why_no_message:
+            return self.steering.why_no_message
+        if self.steering.open_runs:
             return RUNS_GO_ON
-        if self.standing.status in BUSY:
+        if self.steering.status in BUSY:
             return "The session is at work. A message is queued until the coordinator reads it."
         return "Messages go to the coordinator." + ("" if self.can_interrupt else " Nothing is running.")
 
@@ -68,8 +68,8 @@ class Controls:
         return [self._row(participants, thread, dialect, thread.thread_id in in_runs) for thread in children]
 
     def _row(self, participants: Participants, thread: Thread, dialect: Dialect, in_open_run: bool) -> ThreadRow:
-        why_no_interrupt = self.standing.why_no_thread_interrupt(thread.status, dialect, in_open_run=in_open_run)
-        why_no_archive = self.standing.why_no_thread_archive(
+        why_no_interrupt = self.steering.why_no_thread_interrupt(thread.status, dialect, in_open_run=in_open_run)
+        why_no_archive = self.steering.why_no_thread_archive(
             thread.status, dialect, is_child=True, in_open_run=in_open_run
         )
         speaker = participants.speaker(thread.thread_id)

@@ -48,7 +48,7 @@ def draw_summary(participants: Participants, *, is_whole: bool = False) -> SafeS
         "more_delegations": len(summary.delegations) - len(delegations),
         "files": files,
         "more_files": len(summary.files) - len(files),
-        "erring": summary.first_error and participants.speaker(summary.first_error.thread_id),
+        "first_error_speaker": summary.first_error and participants.speaker(summary.first_error.thread_id),
     }
     return render_to_string("summary/summary.html", context)
 

@@ -49,7 +49,7 @@ class Header:
 
     def draw(self) -> SafeString:
         session, coordinator = self.participants.session, self.participants.speaker(PRIMARY)
-        context = {"header": self, "session": session, "coordinator": coordinator, "reach": self.context}
+        context = {"header": self, "session": session, "coordinator": coordinator, "session_context": self.context}
         return render_to_string("transcript/header.html", context)
 
 
@@ -150,8 +150,8 @@ class TraceView(SessionView):
         # What a thread accepts also follows from its session, once that is closed or out of budget, or a run ends.
         all_differ = (
             shown is None
-            or shown.standing.why_no_interrupt != controls.standing.why_no_interrupt
-            or shown.standing.open_runs != controls.standing.open_runs
+            or shown.steering.why_no_interrupt != controls.steering.why_no_interrupt
+            or shown.steering.open_runs != controls.steering.open_runs
         )
         threads = controls.thread_swaps(
             participants, [each for each in participants.threads if all_differ or each.change > after]

@@ -108,7 +108,7 @@ def test_a_stale_idle_event_reopens_nothing():
 def test_the_first_confirmation_counts():
     store(S, asked := ask(), confirm(asked, "deny", deny_message="no"), confirm(asked, "allow"))
     request = ToolRequest.objects.get()
-    assert (request.result, request.reason, request.decided_by["type"]) == ("deny", "no", "outside")
+    assert (request.result, request.denial_reason, request.decided_by["type"]) == ("deny", "no", "outside")
 
 
 def test_a_confirmation_logged_after_the_thread_ended_answered_nothing():

@@ -58,7 +58,7 @@ def state(session_id="sesn_1"):
     return (
         (session.title, session.status, session.cost_cents, session.event_count, session.active_at),
         set(session.threads.values_list("thread_id", "agent_name", "is_child", "status", "cost_cents")),
-        {request.call_id: (request.result, request.reason, request.decided_by) for request in answered},
+        {request.call_id: (request.result, request.denial_reason, request.decided_by) for request in answered},
     )
 
 

@@ -45,7 +45,7 @@ def test_only_the_named_requests_are_decided_and_each_outcome_is_told(approver, 
     for outcome in ("1 of 3 denials recorded", "quicker Approval by admin", "Denial by approver", "no longer stored"):
         assert outcome in told
     assert results() == ["allow", "deny", ""]
-    assert ToolRequest.objects.get(call_id=calls[1]["id"]).reason == "Not today"
+    assert ToolRequest.objects.get(call_id=calls[1]["id"]).denial_reason == "Not today"
 
 
 @pytest.mark.parametrize("key", ["", "one"])

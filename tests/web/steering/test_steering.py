@@ -29,11 +29,11 @@ def press(client, session_id, action, **fields):
 @given(
     st.builds(SteeringState, st.sampled_from(State), st.sampled_from(Status), st.just("budget_reached") | st.just(""))
 )
-def test_a_closed_session_gives_one_reason_for_everything_and_a_message_is_never_easier_than_a_redirect(standing):
-    reasons = {standing.why_no_message, standing.why_no_interrupt, standing.why_no_budget, standing.why_no_archive}
-    reasons.add(standing.why_no_thread_archive(Status.IDLE, Dialect.CURRENT, is_child=True))
-    assert not standing.why_closed or reasons == {standing.why_closed}
-    assert standing.why_no_message or not standing.why_no_interrupt
+def test_a_closed_session_gives_one_reason_for_everything_and_a_message_is_never_easier_than_a_redirect(state):
+    reasons = {state.why_no_message, state.why_no_interrupt, state.why_no_budget, state.why_no_archive}
+    reasons.add(state.why_no_thread_archive(Status.IDLE, Dialect.CURRENT, is_child=True))
+    assert not state.why_closed or reasons == {state.why_closed}
+    assert state.why_no_message or not state.why_no_interrupt
 
 
 def test_a_message_shows_as_queued_at_once_and_its_stamped_copy_replaces_it(rig, approver):
