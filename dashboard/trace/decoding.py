@@ -12,7 +12,7 @@ TOO_DEEP = "Nested too deep to parse, so kept as text: "
 
 # Python refuses an integer of more than 4,300 digits.
 _DECODER = json.JSONDecoder(parse_int=lambda digits: int(digits) if len(digits) < 4000 else digits)
-_NEXT_BRACKET = re.compile(r'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+"?)*+(?:(?P<open>[\[{])|(?P<close>[]}])|\Z)', re.DOTALL)
+_NEXT_BRACKET = re.compile(r'(?>[^"\[\]{}]++|"(?>[^"\\]++|\\.)*+"?)*+(?:(?P<open>[\[{])|(?P<close>[]}])|\Z)', re.DOTALL)
 
 
 def decode(text: str) -> Any:

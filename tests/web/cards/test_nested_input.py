@@ -73,7 +73,7 @@ def test_what_is_too_deep_to_parse_is_kept_as_text(depth):
 
 @pytest.mark.parametrize("text", ["[" * 5000, nested(5000)[:-1], nested(5000) + "]"], ids=["open", "short", "long"])
 def test_deep_text_that_is_no_json_is_refused(text):
-    with pytest.raises(ValueError, match=r"ends inside|Extra data"):
+    with pytest.raises(ValueError, match=r"ends inside|Extra data|Expecting"):  # Newer Pythons parse this deep.
         decode(text)
 
 
