@@ -20,6 +20,8 @@ ANTHROPIC_API_KEY = _env.header("ANTHROPIC_API_KEY")
 ANTHROPIC_AUTH_TOKEN = _env.header("ANTHROPIC_AUTH_TOKEN")
 ANTHROPIC_AUTH_TOKEN_FILE = _env.file("ANTHROPIC_AUTH_TOKEN_FILE")
 ANTHROPIC_BASE_URL = _env.base_url("ANTHROPIC_BASE_URL", "https://api.anthropic.com")
+if ANTHROPIC_AUTH_TOKEN and not ANTHROPIC_API_KEY and "@" in urlsplit(ANTHROPIC_BASE_URL).netloc:
+    raise ImproperlyConfigured("ANTHROPIC_AUTH_TOKEN and a login in ANTHROPIC_BASE_URL need the same header. Drop one.")
 ANTHROPIC_WEBHOOK_SIGNING_KEY = _env.signing_key("ANTHROPIC_WEBHOOK_SIGNING_KEY")
 _env.apply_network_variables("" if THREADBOARD_DEMO else ANTHROPIC_BASE_URL)
 THREADBOARD_DIALECT = _env.choice("THREADBOARD_DIALECT", ("auto", "current", "preview"))
@@ -182,7 +184,7 @@ LOGGING = {
         "axes": {"level": "ERROR"},
         "psycopg.pool": {"level": "ERROR"},  # It warns at every try to reconnect; whoever needed it says so once.
         # Both quote the URLs of alerts, which hold secrets.
-        "apprise": {"handlers": ["none"], "propagate": False},
+        "apprise": {"handlers": ["none"], "propagate": False, "level": "DEBUG"},  # `channels` reads why a try failed.
         "urllib3": {"handlers": ["none"], "propagate": False},
     },
 }

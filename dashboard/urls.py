@@ -10,7 +10,7 @@ urlpatterns = [
     path("healthz", health.alive),
     path("readyz", health.ready),
     path("metrics", metrics.metrics),
-    path("webhooks/anthropic", webhooks.receive),
+    path("webhooks/anthropic", webhooks.receive, name="webhook"),
     path("", include("dashboard.web.urls")),
 ]
 

@@ -18,6 +18,6 @@ COMMANDS = {
     "rebuild": "Derive everything again from the stored events, also while a server runs.",
     "backup": "Copy the SQLite database, also while it is in use.",
     "mark_restored": "Say that the database was restored from a snapshot, so that an admin must review it.",
-    "doctor": "Check the key, the API, the database, Redis, the public address, the alert URLs and single sign-on.",
+    "doctor": "Check the key, the API, the database, Redis, the public address, webhooks, alert URLs and sign-on.",
     "check_follower": "Fail unless a follower is at work here; for a container's health check.",
 }

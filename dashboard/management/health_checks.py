@@ -2,7 +2,9 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -18,10 +20,11 @@ from dashboard.notify import channels
 from dashboard.runtime import http, network
 from dashboard.store.sync import workspace
 from dashboard.trace.workspace import KeyWorkspace, StoredWorkspace
-from dashboard.upstream.errors import ApiError
+from dashboard.upstream.errors import NOT_THE_API, ApiError
 from dashboard.upstream.routes.workspace import identify
 
 _TIMEOUT_SECONDS = 5
+_GATEWAY_FAILURES = (502, 503, 504)
 
 
 @dataclass(frozen=True)
@@ -50,10 +53,12 @@ def _api() -> Finding:
         seen = _identify(stored)
     except ApiError as error:
         cause = str(error).rstrip(".") + (f" [request-id {error.request_id}]" if error.request_id else "")
-        if error.status in (401, 403):
+        if error.is_key_refusal and not cause.startswith(NOT_THE_API):
             return Finding("FAILED", f"{cause}. Check the key, and THREADBOARD_WORKSPACE_ID if you set it.")
         if error.status and not error.is_refusal:
             return Finding("FAILED", f"{cause}. Try again in a minute.")
+        if error.status == 404 and settings.ANTHROPIC_BASE_URL.endswith("/v1"):
+            return Finding("FAILED", f"{cause}. Take /v1 off the end of ANTHROPIC_BASE_URL.")
         return Finding("FAILED", f"{cause}. Check ANTHROPIC_BASE_URL and the network.")
     finally:
         settings.REDIS_URL = redis_url
@@ -121,7 +126,7 @@ def _address() -> Finding:
         return Finding("warning", no_answer.format(type(error).__name__))
     except ValueError as error:
         return Finding("FAILED", str(error))
-    if status in (502, 503, 504):
+    if status in _GATEWAY_FAILURES:
         return Finding("warning", no_answer.format(f"HTTP {status}"))
     if (status, text) != (200, "ok\n"):
         cause = f"{url}/healthz gives an answer that is not Threadboard's (HTTP {status})"
@@ -152,11 +157,36 @@ async def _socket_refusal(url: str) -> str:
     return ""
 
 
+def _webhooks() -> Finding:
+    """The service gives no sign when its webhooks are refused."""
+    if not settings.THREADBOARD_URL:
+        return Finding("warning", "Not tried. Set THREADBOARD_URL to the address that the service can reach.")
+    url = settings.THREADBOARD_URL + reverse("webhook")
+    with suppress(*http.ERRORS, ValueError):  # The check of the address names these.
+        status = async_to_sync(_post_empty_webhook)(url)
+        if status == 204:
+            return Finding("ok", f"A signed one gets through. The Console must send them to {url}")
+        if status not in _GATEWAY_FAILURES:
+            advice = "The running server needs this ANTHROPIC_WEBHOOK_SIGNING_KEY, and a proxy must ask for no login."
+            return Finding("FAILED", f"{url} refuses a signed one (HTTP {status}). {advice}")
+    return Finding("warning", "Not tried, since Threadboard does not answer at its address.")
+
+
+async def _post_empty_webhook(url: str) -> int:
+    from standardwebhooks import Webhook
+
+    now = datetime.now(UTC)
+    signature = Webhook(settings.ANTHROPIC_WEBHOOK_SIGNING_KEY).sign("doctor", now, "{}")
+    headers = {"webhook-id": "doctor", "webhook-timestamp": str(int(now.timestamp())), "webhook-signature": signature}
+    async with asyncio.timeout(_TIMEOUT_SECONDS), http.session_for(url) as session:
+        return (await session.post(url, json={}, headers=headers, allow_redirects=False)).status
+
+
 def _alerts() -> Finding:
     if not (configured := channels.configured()):
         return Finding("ok", "No URLs are set. Set THREADBOARD_NOTIFY_URLS to be alerted with no browser open.")
-    if unusable := [channel.name for channel in configured if channel.check().result()]:
-        return Finding("FAILED", f"Apprise cannot use entry {', '.join(unusable)}. Check THREADBOARD_NOTIFY_URLS.")
+    if problems := [f"Entry {each.name}: {problem}" for each in configured if (problem := each.check().result())]:
+        return Finding("FAILED", " ".join(problems))
     return Finding("ok", "Apprise accepts every URL. Nothing was sent.")
 
 
@@ -177,6 +207,7 @@ CHECKS: dict[str, Callable[[], Finding]] = {
     "Database": _database,
     "Redis": _redis,
     "Address": _address,
+    **({"Webhooks": _webhooks} if settings.ANTHROPIC_WEBHOOK_SIGNING_KEY else {}),
     "Alerts": _alerts,
     **({"Sign-on": _sign_on} if settings.THREADBOARD_OIDC_ISSUER else {}),
 }

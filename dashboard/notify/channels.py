@@ -1,6 +1,7 @@
 """The configured URLs, and the only code that uses them. Each is secret, so it is named by position and scheme."""
 
 import hashlib
+import logging
 import re
 import threading
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from django.conf import settings
 
 from dashboard.notify import plugins
 from dashboard.notify.messages import Message
+from dashboard.runtime import network
 
 if TYPE_CHECKING:
     from apprise import Apprise
@@ -67,13 +69,16 @@ class Channel:
     def _send(self, message: Message) -> str:
         if not (client := self._client()):
             return self._unusable
-        result = client.notify(**plugins.prepare(client[0], message, self.url))
-        return "" if result else _cause(" ".join(entry.message for entry in result.logs()))
+        result = client.notify(**plugins.prepare(client[0], message, self.url), log_level=logging.DEBUG)
+        # Why a connection failed is a debug entry. The other debug entries quote the message, which could mislead.
+        entries = [each for each in result.logs() if each.level != "DEBUG" or each.message.startswith("Socket")]
+        return "" if result else _cause(" ".join(entry.message for entry in entries))
 
     def _client(self) -> "Apprise | None":
         with _loading:
             import apprise  # Slow and large, and most servers never need it.
 
+            network.configure_requests()
             # With a timeout of its own, Apprise sends from a pool that the process must wait for when it exits.
             asset = apprise.AppriseAsset(app_id="Threadboard", app_desc="Threadboard", service_timeout=0)
             client = apprise.Apprise(asset=asset)
@@ -98,6 +103,10 @@ def _cause(log: str) -> str:
     """Describes a failure in our own words, since Apprise's log can quote the secret URL."""
     if status := re.search(r"error=([1-5]\d\d)\b", log):
         return f"It answered with HTTP {status[1]}."
+    if "CERTIFICATE_VERIFY_FAILED" in log:
+        return f"Its certificate is not trusted. {network.CERTIFICATE_ADVICE}"
+    if "ProxyError" in log:
+        return "It could not be reached through the proxy."
     if "connection error" in log.lower():
         return "It could not be reached, or did not answer."
     return "It did not take the message."

@@ -78,6 +78,7 @@ class Environment:
         """Libraries look for proxies and certificates in the process's environment, so those in `.env` go there."""
         os.environ.update({name: self.text(name) for name in network.VARIABLES if self.text(name)})
         if certificates := self.file("SSL_CERT_FILE"):
+            _check_certificates("SSL_CERT_FILE", certificates)
             os.environ["SSL_CERT_FILE"] = str(certificates)
         try:
             if api_url:
@@ -251,6 +252,16 @@ def _path(name: str, text: str) -> Path:
     if unset := re.search(r"\$\{?[A-Za-z_]\w*\}?|^~[^/]*", path):
         raise ImproperlyConfigured(f"{name} has {unset[0]} in it, which stands for nothing here. Write the whole path.")
     return Path(path).absolute()
+
+
+def _check_certificates(name: str, path: Path) -> None:
+    """OpenSSL ignores a file that it cannot use, and the failure would then blame the server's certificate."""
+    try:
+        is_pem = b"CERTIFICATE-----" in path.read_bytes()
+    except OSError as error:
+        raise ImproperlyConfigured(f"Cannot read {name}, {path}: {error.strerror}.") from None
+    if not is_pem:
+        raise ImproperlyConfigured(f"{name} must be in PEM format. Convert it with: openssl x509 -inform der -in FILE")
 
 
 def _check_password(name: str, url: str) -> None:

@@ -1,4 +1,5 @@
 import math
+import ssl
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
@@ -17,6 +18,7 @@ T = TypeVar("T")
 
 MAX_REPEATS = 2
 MAX_SECONDS_BEFORE_REPEAT = 5
+NOT_THE_API = "Something answered in place of the API, such as a proxy or its sign-in page"
 
 
 class ApiError(ExpectedError):
@@ -69,6 +71,8 @@ class ApiError(ExpectedError):
             429: "The API's rate limit was reached",
             529: "The API is overloaded",
         }.get(status, "The API failed" if status >= 500 else "The API refused the request")
+        if not body and (status == 403 or 300 <= status < 400):
+            cause = NOT_THE_API
         detail = label(mapping(body.get("error")).get("message"))
         advice = headers.get("x-should-retry", "true" if status == 409 else "")  # 409 is a lock timeout.
         return cls(
@@ -84,7 +88,8 @@ class ApiError(ExpectedError):
     @classmethod
     def from_transport(cls, error: Exception, proxy: str | None = None) -> "ApiError":
         # Only the class is quoted: the text of a protocol error can repeat a header.
-        if isinstance(error, CONNECT_ERRORS):
+        # Through SOCKS, a refused certificate is only the cause of a general error.
+        if isinstance(error, CONNECT_ERRORS) or isinstance(error.__cause__, ssl.SSLCertVerificationError):
             return cls(_why_unreachable(error, proxy), may_have_arrived=False)
         if isinstance(error, TimeoutError):
             return cls("The API did not answer in time.")

@@ -65,6 +65,8 @@ def test_the_public_address_is_spelled_as_a_browser_would(typed, origin):
         ("THREADBOARD_URL", "https://board.test:port"),
         ("THREADBOARD_DATA_DIR", f"{os.devnull}/data"),
         ("THREADBOARD_DATA_DIR", "$NO_SUCH_VARIABLE/data"),
+        ("SSL_CERT_FILE", "missing.pem"),
+        ("SSL_CERT_FILE", os.devnull),
         ("https_proxy", "socks4://me:hidden@proxy.invalid"),
         ("DATABASE_URL", "postgress://user:hidden@db.invalid/name"),
     ],
@@ -75,6 +77,11 @@ def test_a_bad_value_is_one_line_that_names_the_setting(tmp_path, name, value):
     assert done.returncode == 1
     assert name.upper() in line
     assert "hidden" not in line
+
+
+def test_a_token_and_a_login_in_the_apis_address_are_refused_together(tmp_path):
+    done = Server(tmp_path, ANTHROPIC_AUTH_TOKEN="t", ANTHROPIC_BASE_URL="http://me:hidden@127.0.0.1").run("prune")
+    assert (done.returncode, "need the same header" in done.stderr, "hidden" in done.stderr) == (1, True, False)
 
 
 def test_racing_starts_share_one_private_secret(tmp_path):

@@ -62,6 +62,16 @@ def socks_proxy(port):
     return listening(handle)
 
 
+def answering(status):
+    """Passes nothing on, as a proxy that blocks a site or wants a login."""
+
+    def handle(client):
+        client.recv(65536)
+        client.sendall(b"HTTP/1.1 %d No\r\ncontent-length: 11\r\nconnection: close\r\n\r\n<p>Stop</p>" % status)
+
+    return listening(handle)
+
+
 def strict_reverse_proxy(port):
     """Passes no WebSockets on, as nginx by default, and sets `Referrer-Policy: no-referrer`."""
 

@@ -19,6 +19,7 @@ from mozilla_django_oidc.auth import OIDCAuthenticationBackend
 from mozilla_django_oidc.views import OIDCAuthenticationRequestView
 
 from dashboard.actions.errors import ActionError
+from dashboard.runtime import network
 from dashboard.trace.fields import label, mapping
 
 MAX_WAIT_SECONDS = 5
@@ -37,6 +38,7 @@ class ProviderError(ActionError):
 def discover() -> dict[str, Any]:
     """The provider's description of itself."""
     issuer = settings.THREADBOARD_OIDC_ISSUER
+    network.configure_requests()
     with _explaining_failures():
         provider = _get_json(f"{issuer}/.well-known/openid-configuration")
     if not all(label(provider.get(name)) for name in ("issuer", *_ENDPOINTS)):
@@ -163,7 +165,11 @@ def _explaining_failures() -> Iterator[None]:
     except requests.JSONDecodeError:
         raise ProviderError("The provider's answer is not JSON. Check THREADBOARD_OIDC_ISSUER.") from None
     except requests.RequestException as error:
+        if problem := network.tls_problem(error):
+            raise ProviderError(f"The provider cannot be used: {problem}") from None
         raise ProviderError(f"The provider does not answer ({type(error).__name__}).") from None
+    except OSError as error:  # REQUESTS_CA_BUNDLE names no file.
+        raise ProviderError(f"The provider cannot be used: {error}.") from None
     except (jwt.PyJWTError, SuspiciousOperation) as error:
         raise ProviderError(f"The provider's answer cannot be trusted: {str(error).rstrip('.')}.") from None
     except KeyError as error:
