@@ -1,5 +1,7 @@
 """An HTTP client that uses this machine's proxy and certificates."""
 
+from typing import Any
+
 import aiohttp
 import aiohttp_socks
 from yarl import URL
@@ -26,7 +28,8 @@ _SOCKS_PORT = 1080
 def session_for(url: str) -> aiohttp.ClientSession:
     """No request waits for a free connection. Raises `ValueError` if the proxy for `url` cannot be used."""
     proxy = URL(address) if (address := proxy_for(url)) else None
-    options = {"ssl": ssl_context(), "limit": 0, "keepalive_timeout": _KEEP_ALIVE_SECONDS}
+    options: dict[str, Any] = {"ssl": ssl_context(), "limit": 0, "keepalive_timeout": _KEEP_ALIVE_SECONDS}
+    connector: aiohttp.TCPConnector
     if proxy and proxy.scheme == "socks5h":
         socks = proxy.with_scheme("socks5").with_port(proxy.port or _SOCKS_PORT)
         connector, proxy = aiohttp_socks.ProxyConnector.from_url(str(socks), rdns=True, **options), None

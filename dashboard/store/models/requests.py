@@ -57,7 +57,8 @@ class SentDecision:
 
     @classmethod
     def read(cls, stored: Json) -> "SentDecision":
-        times = {name: datetime.fromisoformat(stored[name]) for name in ("decided_at", "first_sent_at") if stored[name]}
+        names = "decided_at", "first_sent_at"
+        times: Json = {name: datetime.fromisoformat(stored[name]) for name in names if stored[name]}
         return cls(**stored | times)
 
 
