@@ -89,7 +89,7 @@ class Client:
     async def get(self, path: str, urgency: Urgency, params: Json | None = None) -> Json:
         async with AsyncExitStack() as stack:
             response = await self._begin_read(stack, path, urgency, params or {})
-            return self._object(await _text_of(response))
+            return self._object(await _text_of(response, self.connection.timeout))
 
     async def pages(self, path: str, urgency: Urgency, params: Json) -> AsyncGenerator[list[Any], None]:
         """A long page comes as several."""
@@ -98,7 +98,7 @@ class Client:
             splitter, decoder = PageSplitter(), codecs.getincrementaldecoder("utf-8")("replace")
             async with AsyncExitStack() as stack:
                 response = await self._begin_read(stack, path, urgency, params)
-                async for piece in response.content.iter_any():
+                async for piece in _chunks_of(response, self.connection.timeout):
                     if part := splitter.add(decoder.decode(piece)):
                         yield self._object(part)["data"]
             body = self._object(splitter.rest())
@@ -128,7 +128,7 @@ class Client:
         silence = reply_timeout or self.connection.timeout
         with self._as_api_errors():
             async with await self._request("POST", path, {}, headers, silence, checked()) as response:
-                return self._object(await _text_of(response))
+                return self._object(await _text_of(response, silence))
 
     @asynccontextmanager
     async def stream(self, path: str, urgency: Urgency, params: Json) -> AsyncIterator[AsyncIterator[Frame]]:
@@ -144,7 +144,7 @@ class Client:
     async def download(self, path: str, urgency: Urgency) -> AsyncIterator[AsyncIterator[bytes]]:
         async with self._opened(path, urgency, {}, "*/*") as response:
             with self._as_api_errors():
-                yield response.content.iter_any()
+                yield _chunks_of(response, self.connection.stream_silence)
 
     async def _begin_read(
         self, stack: AsyncExitStack, path: str, urgency: Urgency, params: Json
@@ -178,7 +178,7 @@ class Client:
         parser, previews, chunk = EventParser(), PreviewRedactor(self._secret), None
         while chunk != b"":
             with self._as_api_errors():
-                chunk = await response.content.readany()
+                chunk = await _next_chunk(response, self.connection.stream_silence)
             for name, text in parser.events(chunk):
                 if name == "ping" or (data := self._parse(text)) == {"type": "ping"}:
                     continue
@@ -197,14 +197,15 @@ class Client:
     ) -> aiohttp.ClientResponse:
         """A successful response of this workspace, which the caller must release."""
         self._secret = self.connection.secret
-        response = await self._http.request(
-            method,
-            URL(f"{self._base_url}{path}?{urlencode(params, doseq=True)}", encoded=True),
-            headers=self.connection.headers | headers,
-            data=body,
-            timeout=aiohttp.ClientTimeout(connect=_CONNECT_SECONDS, sock_read=max_silence),
-            allow_redirects=False,  # The key would go along.
-        )
+        async with asyncio.timeout(_CONNECT_SECONDS + max_silence):  # aiohttp sets no limit on sending the body.
+            response = await self._http.request(
+                method,
+                URL(f"{self._base_url}{path}?{urlencode(params, doseq=True)}", encoded=True),
+                headers=self.connection.headers | headers,
+                data=body,
+                timeout=aiohttp.ClientTimeout(connect=_CONNECT_SECONDS, sock_read=max_silence),
+                allow_redirects=False,  # The key would go along.
+            )
         try:
             self._check_workspace(response)
             if response.status >= 300:
@@ -234,7 +235,7 @@ class Client:
             raise ApiError(mismatch.cause, may_have_arrived=not 400 <= response.status < 500)
 
     async def _refusal(self, response: aiohttp.ClientResponse, path: str, *, is_stream: bool) -> ApiError:
-        body = self._parse((await _text_of(response)).replace(self._secret, "[key]")) or {}
+        body = self._parse((await _text_of(response, self.connection.timeout)).replace(self._secret, "[key]")) or {}
         error = ApiError.from_response(response.status, response.headers, body)
         # To a read, 404 is an answer: a session was deleted, or this server lacks an optional route.
         log = logger.info if (response.method, error.status) == ("GET", 404) else logger.warning
@@ -260,5 +261,16 @@ class Client:
         return value if isinstance(value, dict) else None
 
 
-async def _text_of(response: aiohttp.ClientResponse) -> str:
-    return await response.text("utf-8", "replace")
+async def _next_chunk(response: aiohttp.ClientResponse, max_silence: float) -> bytes:
+    """Empty at the end. After a malformed chunk, aiohttp drops its own timer and never wakes the reader."""
+    async with asyncio.timeout(max_silence):
+        return await response.content.readany()
+
+
+async def _chunks_of(response: aiohttp.ClientResponse, max_silence: float) -> AsyncIterator[bytes]:
+    while chunk := await _next_chunk(response, max_silence):
+        yield chunk
+
+
+async def _text_of(response: aiohttp.ClientResponse, max_silence: float) -> str:
+    return b"".join([chunk async for chunk in _chunks_of(response, max_silence)]).decode("utf-8", "replace")

@@ -2,9 +2,10 @@ import asyncio
 import gc
 import json
 
-import httpx
+import aiohttp
 import pytest
 
+from dashboard.upstream import client as client_module
 from dashboard.upstream.client import Connection, route
 from dashboard.upstream.errors import ApiError
 from tests.upstream.wire import KEY, answering, frames_of, live
@@ -32,7 +33,7 @@ def test_a_page_that_was_read_is_freed_without_the_garbage_collector():
     gc.disable()
     try:
         asyncio.run(read())
-        responses = [each for each in gc.get_objects() if type(each) is httpx.Response and each._request]
+        responses = [each for each in gc.get_objects() if type(each) is aiohttp.ClientResponse]
     finally:
         gc.enable()
     assert not [each for each in responses if each.url.path == "/v1/freed"]
@@ -62,6 +63,45 @@ def test_an_error_frame_ends_the_stream_with_its_message():
 def test_a_stream_that_sends_headers_and_then_nothing_times_out():
     with pytest.raises(ApiError, match="in time"):
         frames(b"", hang=True, stream_silence=0.1)
+
+
+async def _list(client):
+    return [page async for page in client.pages("/v1/x", live, {})]
+
+
+async def _stream(client):
+    async with client.stream("/v1/x", live, {}) as frames:
+        return [frame async for frame in frames]
+
+
+async def _download(client):
+    async with client.download("/v1/x", live) as chunks:
+        return [chunk async for chunk in chunks]
+
+
+@pytest.mark.parametrize(
+    "use",
+    [_list, _stream, _download, lambda client: client.get("/v1/x", live), lambda client: client.post("/v1/x", {})],
+)
+def test_an_answer_that_breaks_its_chunking_is_an_error(use):
+    async def run():
+        late = b"HTTP/1.1 502 Bad Gateway\r\n\r\n"
+        async with answering(b"{", hang=True, late=late, timeout=0.5, stream_silence=0.5) as client:
+            await asyncio.wait_for(use(client), 3)
+
+    with pytest.raises(ApiError):
+        asyncio.run(run())
+
+
+def test_a_write_that_is_never_read_times_out(monkeypatch):
+    async def run():
+        async with answering(None, hang=True, timeout=0.1) as client:
+            await asyncio.wait_for(client.post("/v1/x", {"text": "x" * 20_000_000}), 3)
+
+    monkeypatch.setattr(client_module, "_CONNECT_SECONDS", 0.5)
+    with pytest.raises(ApiError, match="in time") as raised:
+        asyncio.run(run())
+    assert raised.value.may_still_arrive
 
 
 def test_a_page_that_is_not_a_stream_is_an_error():

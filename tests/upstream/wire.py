@@ -15,17 +15,27 @@ def live():
 
 
 @asynccontextmanager
-async def answering(body, status=200, headers="content-type: text/event-stream", chunk=65536, hang=False, **options):
-    """A client whose server gives every request the same answer, in HTTP chunks of the given size."""
+async def answering(
+    body, status=200, headers="content-type: text/event-stream", chunk=65536, hang=False, late=b"", **options
+):
+    """A client whose server gives every request the same answer, in HTTP chunks of the given size.
+
+    With no body it does not answer at all. `late` follows the chunks a moment later, as it is.
+    """
     left_open = []
 
     async def handle(reader, writer):
         await reader.readuntil(b"\r\n\r\n")
+        if body is None:
+            return left_open.append(writer)
         head = f"HTTP/1.1 {status} X\r\n{headers}\r\nconnection: close\r\ntransfer-encoding: chunked\r\n\r\n"
         writer.write(head.encode())
         for start in range(0, len(body), chunk):
             piece = body[start : start + chunk]
             writer.write(b"%x\r\n%s\r\n" % (len(piece), piece))
+        if late:
+            await asyncio.sleep(0.1)
+            writer.write(late)
         if hang:
             left_open.append(writer)
         else:
