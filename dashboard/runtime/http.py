@@ -22,6 +22,8 @@ ERRORS = (*CONNECT_ERRORS, aiohttp.ClientError, TimeoutError, EOFError)
 _KEEP_ALIVE_SECONDS = 4
 """Many servers close an idle connection after five, which could cross a request that is never repeated."""
 _READ_BUFFER_BYTES = 32 * 1024
+_MAX_HEADER_BYTES = 100 * 1024
+"""A gateway's cookie or content policy can exceed aiohttp's 8 KiB."""
 _SOCKS_PORT = 1080
 
 
@@ -35,6 +37,15 @@ def session_for(url: str) -> aiohttp.ClientSession:
         connector, proxy = aiohttp_socks.ProxyConnector.from_url(str(socks), rdns=True, **options), None
     else:
         connector = aiohttp.TCPConnector(**options)
-    if proxy and proxy.password:  # Other clients send it as UTF-8, but aiohttp encodes it as Latin-1.
-        proxy = proxy.with_password(proxy.password.encode().decode("latin-1"))
-    return aiohttp.ClientSession(connector=connector, proxy=proxy, read_bufsize=_READ_BUFFER_BYTES)
+    return aiohttp.ClientSession(
+        connector=connector,
+        proxy=proxy and with_utf8_login(proxy),
+        read_bufsize=_READ_BUFFER_BYTES,
+        max_field_size=_MAX_HEADER_BYTES,
+    )
+
+
+def with_utf8_login(url: URL) -> URL:
+    """Other clients send a login as UTF-8, but aiohttp encodes it as Latin-1."""
+    user, password = (text and text.encode().decode("latin-1") for text in (url.user, url.password))
+    return url.with_user(user).with_password(password)

@@ -80,7 +80,7 @@ class Client:
         self.on_other_workspace: Callable[[str], None] = lambda _workspace_id: None
         self.before_write: Callable[[], Awaitable[None]] | None = None
         self._secret = connection.secret
-        self._base_url = str(URL(connection.base_url)).rstrip("/")
+        self._base_url = str(http.with_utf8_login(URL(connection.base_url))).rstrip("/")
         self._http = http.session_for(connection.base_url)
 
     async def aclose(self) -> None:

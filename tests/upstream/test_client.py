@@ -104,6 +104,11 @@ def test_a_write_that_is_never_read_times_out(monkeypatch):
     assert raised.value.may_still_arrive
 
 
+def test_a_gateway_may_add_a_long_header():
+    headers = f"content-type: text/event-stream\r\nset-cookie: login={'x' * 20_000}"
+    assert frames(b'data: {"a": 1}\n\n', headers=headers) == [{"a": 1}]
+
+
 def test_a_page_that_is_not_a_stream_is_an_error():
     with pytest.raises(ApiError):
         frames(b"<html>", headers="content-type: text/html")

@@ -19,7 +19,7 @@ from dashboard.upstream.client import Client, Connection
 from dashboard.upstream.errors import ApiError
 from dashboard.web.people import oidc
 from tests.notify.receiver import Receiver
-from tests.support.proxies import answering, connect_proxy, socks_proxy, tls_front
+from tests.support.proxies import answering, connect_proxy, listening, socks_proxy, tls_front
 from tests.support.services import free_port
 from tests.upstream.wire import live
 
@@ -147,8 +147,14 @@ def test_certificates_are_checked_as_by_the_sdk_on_any_python():
     assert ssl.VERIFY_X509_STRICT not in context.verify_flags
 
 
-def test_a_gateways_login_may_be_in_the_address(port, trusted):
-    assert sessions_at(f"https://me:p%40ss@127.0.0.1:{port}") == []
+@pytest.mark.parametrize(("name", "password"), [("me", "p@ss"), ("me", "pä€"), ("zoë", "")])
+def test_a_gateways_login_may_be_in_the_address(name, password):
+    def gateway(client):
+        is_known = b64encode(f"{name}:{password}".encode()) in client.recv(65536)
+        client.sendall(b'HTTP/1.1 %d X\r\ncontent-length: 11\r\n\r\n{"data":[]}' % (200 if is_known else 401))
+
+    with listening(gateway) as port:
+        assert sessions_at(f"http://{quote(name)}:{quote(password)}@127.0.0.1:{port}") == []
 
 
 def test_a_proxy_that_refuses_is_named_without_its_password(port, trusted):
