@@ -1,5 +1,7 @@
 """Pages, the live socket and the follower, as one ASGI application. Django must be set up before the import."""
 
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
 from typing import cast
 
 from channels.auth import AuthMiddlewareStack
@@ -38,9 +40,16 @@ async def _check(scope: Scope, receive: Receive, send: Send) -> None:
 
 
 def build(*, follow: bool) -> ASGIApp:
+    handler = Handler()
+
+    @asynccontextmanager
+    async def running(_app: object) -> AsyncIterator[None]:
+        async with aclosing(handler), background.running(follow=follow):
+            yield
+
     # Django and Channels have no lifespan handler; Starlette's runs a block for as long as the server.
-    lifespan = Router(lifespan=lambda _app: background.running(follow=follow))
-    django = cast(ASGIApp, Handler())
+    lifespan = Router(lifespan=running)
+    django = cast(ASGIApp, handler)
     # Django spools a whole body to disk before it checks its size or its sender.
     pages = RequestBodyLimitMiddleware(django, _MAX_BODY_SIZE)
     by_path = {

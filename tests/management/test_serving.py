@@ -56,6 +56,12 @@ def test_serve_follows_alone_and_stops_cleanly(tmp_path, upstream, stop):
     assert upstream["ANTHROPIC_API_KEY"] not in server.output
 
 
+def test_a_stopped_server_leaves_everything_in_the_databases_one_file(tmp_path):
+    with Server(tmp_path) as server, server.client() as browser:
+        submit(browser, server.link, username="admin", password1=PASSWORD, password2=PASSWORD)
+    assert not list(server.data_dir.glob("*-wal"))
+
+
 def test_follow_fills_the_database_of_a_server_that_does_not_follow(tmp_path, upstream):
     with RedisServer() as redis, Server(tmp_path, "serve", "--no-follow", REDIS_URL=redis.url, **upstream) as server:
         server.add_user("viewer", "viewer")

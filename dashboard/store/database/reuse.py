@@ -41,3 +41,9 @@ class IdleConnections:
             with suppress(Full):
                 self._idle.put_nowait(database)
                 del connections[DEFAULT_DB_ALIAS]
+
+    def close(self) -> None:
+        """SQLite moves its write-ahead log into the database's file only when the last connection closes."""
+        with suppress(Empty):
+            while True:
+                self._idle.get_nowait().close()

@@ -17,6 +17,9 @@ class Handler(ASGIHandler):
         super().__init__()
         self._connections = IdleConnections()
 
+    async def aclose(self) -> None:
+        await asyncio.to_thread(self._connections.close)
+
     def load_middleware(self, is_async: bool = False) -> None:
         """Asynchronous middleware would return to the event loop some twenty times, and wait behind the streams."""
         super().load_middleware(is_async=False)
