@@ -5,6 +5,8 @@ from django.db import connection
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from dashboard.store import search
+from dashboard.store.search.index import run
 from tests.support.clients import Api, signed_in
 from tests.support.following import Rig
 
@@ -34,12 +36,16 @@ def _uses_database(item):
 
 
 @pytest.fixture(autouse=True)
-def _empty_search_queue(request):
-    """Postgres's queue is not a model, so Django leaves in it the events that earlier tests committed."""
-    if connection.vendor == "postgresql" and _uses_database(request.node):
+def _empty_search_tables(request):
+    """They are not models, so Django leaves in them what earlier tests committed."""
+    if _uses_database(request.node):
         request.getfixturevalue("db")
-        with connection.cursor() as cursor:
-            cursor.execute("DELETE FROM search_queue")
+        if connection.vendor == "postgresql":
+            run("DELETE FROM search_queue")
+        if left := [event_pk for (event_pk,) in run("SELECT event FROM search_entry")]:
+            search.forget(left)
+            while search.drop_removed_words():
+                pass
 
 
 @pytest.fixture
