@@ -9,16 +9,19 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from itertools import chain
 from typing import Any, Generic, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.backends.utils import CursorWrapper
 from django.db.models import Func, Model, QuerySet, Value
 from django.db.models.expressions import Col, RawSQL
 
 M = TypeVar("M", bound=Model)
 
-_ROWS_PER_INSERT = 500
+_ROWS_PER_INSERT = 50
+"""Few enough that SQLite meets the same statement again, and has it compiled."""
 
 
 @dataclass(frozen=True)
@@ -104,23 +107,24 @@ def counting(build: Callable[[], QuerySet[M]]) -> Prepared[M]:
 def insert(model: type[Model], rows: Iterable[dict[str, Any]]) -> None:
     """`bulk_create` without the instances. Each row has the same columns, and values that need no conversion."""
     rows = list(rows)
-    if rows and connection.vendor == "postgresql":
-        return _copy(model, rows)
+    if rows:
+        columns = ", ".join(f'"{column}"' for column in rows[0])
+        insert_into = _insert_into_sqlite if connection.vendor == "sqlite" else _copy_into_postgres
+        with connection.cursor() as cursor, connection.wrap_database_errors:
+            insert_into(cursor, f'"{model._meta.db_table}" ({columns})', rows)
+
+
+def _insert_into_sqlite(cursor: CursorWrapper, target: str, rows: list[dict[str, Any]]) -> None:
+    """Goes past Django's cursor, which would rewrite every placeholder."""
+    places = f"({', '.join('?' * len(rows[0]))})"
     for start in range(0, len(rows), _ROWS_PER_INSERT):
         some = rows[start : start + _ROWS_PER_INSERT]
-        columns = ", ".join(f'"{column}"' for column in some[0])
-        places = ", ".join([f"({', '.join(['%s'] * len(some[0]))})"] * len(some))
-        with connection.cursor() as cursor:
-            cursor.execute(
-                f'INSERT INTO "{model._meta.db_table}" ({columns}) VALUES {places}',
-                [value for row in some for value in row.values()],
-            )
+        values = list(chain.from_iterable(row.values() for row in some))
+        cursor.connection.execute(f"INSERT INTO {target} VALUES {', '.join([places] * len(some))}", values)
 
 
-def _copy(model: type[Model], rows: list[dict[str, Any]]) -> None:
+def _copy_into_postgres(cursor: CursorWrapper, target: str, rows: list[dict[str, Any]]) -> None:
     """Both psycopg and the server take far longer over an INSERT of thousands of values."""
-    columns = ", ".join(f'"{column}"' for column in rows[0])
-    statement = f'COPY "{model._meta.db_table}" ({columns}) FROM STDIN'
-    with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(statement) as copy:
+    with cursor.copy(f"COPY {target} FROM STDIN") as copy:
         for row in rows:
             copy.write_row(tuple(row.values()))
