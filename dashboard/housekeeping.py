@@ -8,11 +8,13 @@ from functools import partial
 
 from dashboard.actions.remote import writes
 from dashboard.derived.service import Deriver
+from dashboard.runtime import bus
 from dashboard.runtime.tasks import Loop, every, supervising
 from dashboard.store import search
 from dashboard.store.archive import retention
+from dashboard.store.database.statistics import analyze_growing_tables
 from dashboard.store.database.transactions import DatabaseThread, checkpoint_log, end_stalled_writes
-from dashboard.store.ingest.writer import is_ingest_behind
+from dashboard.store.ingest.writer import BEHIND_SECONDS
 from dashboard.store.purging.steps import purge_some
 from dashboard.store.sessions import merged_timelines
 
@@ -32,6 +34,7 @@ async def housekeeping() -> AsyncIterator[None]:
             "Merging long timelines": partial(_in_batches, database, merged_timelines.merge_some, rest=10),
             "Ending abandoned API writes": partial(_in_batches, database, writes.end_abandoned, rest=2),
             "Making a checkpoint": every(0.5, database.run, checkpoint_log),
+            "Analyzing growing tables": every(1, database.run, analyze_growing_tables),
             "Ending stalled transactions": every(1, watchdog.run, end_stalled_writes),
         }
         async with supervising(loops):
@@ -41,14 +44,15 @@ async def housekeeping() -> AsyncIterator[None]:
 async def _in_batches(database: DatabaseThread, batch: Callable[[], bool], rest: float, max_rest: float = 0) -> None:
     """`batch` returns whether more is left. `rest` is the seconds to wait once nothing is.
 
-    While the writer is behind, batches are `max_rest` seconds apart.
+    While the writer of any process is behind, batches are `max_rest` seconds apart, since all share the database.
     """
-    while True:
-        began = time.monotonic()
-        if not await database.run(batch) or await _is_busy_during(time.monotonic() - began):
-            await asyncio.sleep(rest)
-        while is_ingest_behind() and time.monotonic() < began + max_rest:
-            await asyncio.sleep(rest)
+    with bus.wakeup_on(bus.INGEST_BEHIND) as behind:
+        while True:
+            began = time.monotonic()
+            if not await database.run(batch) or await _is_busy_during(time.monotonic() - began):
+                await asyncio.sleep(rest)
+            while time.monotonic() < began + max_rest and await behind.wait(0):
+                await asyncio.sleep(BEHIND_SECONDS)
 
 
 async def _is_busy_during(seconds: float) -> bool:

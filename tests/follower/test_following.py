@@ -104,10 +104,10 @@ def test_a_streamed_request_whose_commit_fails_is_read_again(rig, rare_rereads, 
     rig.sim.faults.refuse(500, times=None, path="/sessions$")  # So that no poll can give the loss away.
     failures = [OperationalError("The database restarted.")]
 
-    def ingest_but_once(batches, follower):
+    def ingest_but_once(batches, *more):
         if failures and any(event.call_id for batch in batches for event in batch.events):
             raise failures.pop()
-        return ingest(batches, follower)
+        return ingest(batches, *more)
 
     monkeypatch.setattr(writer, "ingest", ingest_but_once)
     in_inbox(rig.sim.ask(session_id, idle=False))

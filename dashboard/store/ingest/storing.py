@@ -4,7 +4,7 @@ Repeating, overlapping or reordering batches gives the same state: an event neve
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -38,7 +38,9 @@ class Batch:
     """The events came by stream. Otherwise a call among them may have an answer that is not read yet."""
 
 
-def ingest(batches: Sequence[Batch], follower: str | None = None) -> list[int | None]:
+def ingest(
+    batches: Sequence[Batch], follower: str | None = None, before_commit: Callable[[], object] = lambda: None
+) -> list[int | None]:
     """Returns how many events of each batch were new, or None where `follower` has lost the session."""
     # Encode before taking the write lock: it is slow.
     records = [[event.as_record() for event in batch.events] for batch in batches]
@@ -60,6 +62,7 @@ def ingest(batches: Sequence[Batch], follower: str | None = None) -> list[int | 
             if any(event.type in (RUN_CREATED, RUN_ENDED) for event, _ in events):
                 workflows.count_open_runs(revision)
         requests.settle_after(new_events)
+        before_commit()
     return counts
 
 

@@ -10,11 +10,12 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
-from weakref import WeakSet
 
 from django.db import InterfaceError, OperationalError
 
+from dashboard.runtime import bus
 from dashboard.runtime.bus import Wakeup
 from dashboard.store.database.revisions import LeaseLost
 from dashboard.store.database.transactions import DatabaseThread, is_write_expected
@@ -36,7 +37,7 @@ _MAX_LISTED_EVENTS = 100
 _HEAVY_LOAD_RATE = 500
 """Events a second, past which a commit for each would take all of the processor."""
 _GATHER_SECONDS = 0.04
-_BEHIND_SECONDS = 1
+BEHIND_SECONDS = 1
 
 
 @dataclass(eq=False)
@@ -64,14 +65,6 @@ class _Job:
             self.done.set_result(outcome)
 
 
-_writers: "WeakSet[Writer]" = WeakSet()
-
-
-def is_ingest_behind() -> bool:
-    """Whether this process has a writer that is behind."""
-    return any(writer.is_behind for writer in _writers)
-
-
 class Writer:
     def __init__(self, follower: str) -> None:
         self._follower = follower
@@ -85,7 +78,6 @@ class Writer:
         self._commit_now = Wakeup()
         self._arrivals: deque[float] = deque(maxlen=_HEAVY_LOAD_RATE)
         self._behind_until = 0.0
-        _writers.add(self)
 
     @property
     def is_under_load(self) -> bool:
@@ -127,6 +119,7 @@ class Writer:
                 if self._should_gather():
                     await self._commit_now.wait(_GATHER_SECONDS)
                 await self._commit(self._next_group())
+                self._make_room()
 
     def _should_gather(self) -> bool:
         has_enough = self._is_full or len(self._streamed) >= _MAX_STREAMS_PER_COMMIT
@@ -140,23 +133,34 @@ class Writer:
         # The lock lets streams go on in the order in which they came, and only one in each round of the event loop.
         async with self._turn:
             while self._is_full:
-                self._behind_until = time.monotonic() + _BEHIND_SECONDS
+                self._note_behind()
                 self._commit_now.wake()
                 await self._has_room.wait()
+
+    def _note_behind(self) -> None:
+        if self._behind_until < time.monotonic() + BEHIND_SECONDS / 2:
+            self._behind_until = time.monotonic() + BEHIND_SECONDS
+            bus.publish(bus.INGEST_BEHIND)
 
     def _next_group(self) -> list[_Job]:
         group = [self._streamed.pop(log) for log in list(islice(self._streamed, _MAX_STREAMS_PER_COMMIT))]
         group += [self._listed.popleft()] if self._listed else []
-        self._streamed_bytes -= sum(job.size for job in group)
-        self._has_room.wake()
         self._commit_now = Wakeup()
         if not self._streamed and not self._listed:
             self._has_work.clear()
         return group
 
+    def _make_room(self) -> None:
+        """Stops counting the events that have left the queue."""
+        self._streamed_bytes = sum(job.size for job in self._streamed.values())
+        self._has_room.wake()
+
     async def _commit(self, group: list[_Job]) -> None:
+        # Streams go on once only the disk is at work. Any sooner, they would vie with us for the interpreter lock.
+        make_room = partial(asyncio.get_running_loop().call_soon_threadsafe, self._make_room)
+        batches = [job.batch for job in group]
         try:
-            outcomes = await self._thread.run(ingest_isolating_failures, [job.batch for job in group], self._follower)
+            outcomes = await self._thread.run(ingest_isolating_failures, batches, self._follower, make_room)
         except Exception as error:
             logger.error("Could not store events: %r", error)
             outcomes = [error] * len(group)
@@ -164,10 +168,12 @@ class Writer:
             job.finish(LeaseLost(job.session_id) if outcome is None else outcome)
 
 
-def ingest_isolating_failures(batches: list[Batch], follower: str | None) -> list[int | Exception | None]:
+def ingest_isolating_failures(
+    batches: list[Batch], follower: str | None, before_commit: Callable[[], object] = lambda: None
+) -> list[int | Exception | None]:
     """As `ingest`, but if one event cannot be stored, the others still are. Its batch's outcome is the error."""
     try:
-        return list(ingest(batches, follower))
+        return list(ingest(batches, follower, before_commit))
     except (OperationalError, InterfaceError):
         raise
     except Exception as error:

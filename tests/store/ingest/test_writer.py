@@ -4,10 +4,11 @@ from collections import defaultdict
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dashboard.runtime import bus
 from dashboard.store import models
 from dashboard.store.database import transactions
 from dashboard.store.ingest import storing
-from dashboard.store.ingest.writer import MAX_QUEUED_BYTES, Writer, ingest_isolating_failures, is_ingest_behind
+from dashboard.store.ingest.writer import MAX_QUEUED_BYTES, Writer, ingest_isolating_failures
 from dashboard.trace.events import Event
 from tests.support.events import discover, message
 
@@ -54,10 +55,10 @@ def test_one_large_event_fills_the_queue():
         writer = Writer("follower")
         await stream(writer, "large", [MAX_QUEUED_BYTES])
         assert not writer.is_behind
-        waiting = asyncio.create_task(stream(writer, "small", [10]))
-        await asyncio.sleep(0)
+        with bus.wakeup_on(bus.INGEST_BEHIND) as announced:
+            waiting = asyncio.create_task(stream(writer, "small", [10]))
+            assert await announced.wait(20)
         assert writer.is_behind
-        assert is_ingest_behind()
         assert not waiting.done()
 
     asyncio.run(run())

@@ -1,0 +1,29 @@
+import asyncio
+import time
+
+from dashboard import housekeeping
+from dashboard.runtime import bus
+from dashboard.store.database.transactions import DatabaseThread
+
+
+def test_batches_are_far_apart_while_any_writer_is_behind(monkeypatch):
+    monkeypatch.setattr(housekeeping, "BEHIND_SECONDS", 0.05)
+    began_at, max_rest = [], 0.3
+
+    async def run():
+        async def announce():
+            while len(began_at) < 3:
+                bus.deliver(bus.INGEST_BEHIND, None)  # As from another process.
+                await asyncio.sleep(0)
+
+        def batch():
+            began_at.append(time.monotonic())
+            return True
+
+        async with DatabaseThread("test") as database, asyncio.timeout(20):
+            batches = asyncio.create_task(housekeeping._in_batches(database, batch, rest=0, max_rest=max_rest))
+            await announce()
+            batches.cancel()
+
+    asyncio.run(run())
+    assert began_at[2] - began_at[0] > max_rest
