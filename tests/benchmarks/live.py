@@ -5,9 +5,10 @@ import re
 import statistics
 import time
 from bisect import bisect_left
+from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
-from functools import partial
 
+from tests.benchmarks import baseline
 from tests.benchmarks.history import median_of
 from tests.benchmarks.stage import following, simulator
 from tests.benchmarks.viewers import delays, viewing
@@ -48,7 +49,7 @@ def search_lag(sim, subject, session_id):
     return time.monotonic() - began
 
 
-def throughput(sim, kind, rate=6000, seconds=30, with_search=True, **settings):
+def throughput(sim, kind, rate, seconds, with_search=True, **settings):
     """More events than can be stored, over 100 streams, with a viewer, clicks and a history backfill."""
     session_ids, clicked = working_sessions(sim, 100), {}
     if kind != "relay":
@@ -201,10 +202,12 @@ def endurance(sim, kind):
 MEASURES = {
     each.__name__: each for each in (throughput, latency, pages, audience, breadth, large_results, start, endurance)
 }
-QUICK_MEASURES = {
-    "throughput": partial(throughput, seconds=15, with_search=False, THREADBOARD_READS_PER_MINUTE=WIDE_BUDGET),
-    "latency": partial(latency, seconds=8),
-    "pages": pages,
+ARGUMENTS = {"throughput": {"rate": 10_000, "seconds": 20}}
+"""These are given to a baseline too, so that both meet the same load."""
+QUICK_ARGUMENTS = {
+    "throughput": {"rate": 10_000, "seconds": 10, "with_search": False, "THREADBOARD_READS_PER_MINUTE": WIDE_BUDGET},
+    "latency": {"seconds": 8},
+    "pages": {},
 }
 
 
@@ -212,21 +215,34 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measures", nargs="*", help=f"some of: {', '.join(MEASURES)}")
     parser.add_argument("--scaled", action="store_true", help="use Postgres, Redis, a web process and two followers")
-    parser.add_argument("--quick", action="store_true", help="to compare two commits: three short measures, no relay")
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("--quick", action="store_true", help="three short measures, without the relay")
+    either.add_argument("--baseline", metavar="COMMIT", help="also measure this commit, in turns")
     options = parser.parse_args()
-    measures = MEASURES | QUICK_MEASURES if options.quick else MEASURES
-    print(f"| Measure | Threadboard | Bare relay | Ratio |\n{'|---' * 4}|")
-    for name in options.measures or (QUICK_MEASURES if options.quick else MEASURES):
-        ours = _measure(measures[name], "scaled" if options.scaled else "embedded")
-        bare = {} if options.quick else _measure(measures[name], "relay")
-        for figure, value in ours.items():
-            beside = f"{_shown(bare[figure])} | {value / bare[figure]:.1f}" if bare.get(figure) else " | "
-            print(f"| {name}: {figure} | {_shown(value)} | {beside} |", flush=True)
+    kind = "scaled" if options.scaled else "embedded"
+    with baseline.installed(options.baseline) if options.baseline else nullcontext() as measure_baseline:
+        others = {} if options.quick else {"Bare relay": lambda name, _, arguments: _measure(name, "relay", arguments)}
+        others |= {options.baseline: measure_baseline} if options.baseline else {}
+        _print_row("Measure", "Threadboard", *(f"{other} (ratio)" for other in others))
+        _print_row(*["---"] * (2 + len(others)))
+        for name in options.measures or (QUICK_ARGUMENTS if options.quick else MEASURES):
+            arguments = (QUICK_ARGUMENTS if options.quick else ARGUMENTS).get(name, {})
+            ours, *theirs = [measure(name, kind, arguments) for measure in (_measure, *others.values())]
+            for figure, value in ours.items():
+                _print_row(f"{name}: {figure}", _shown(value), *(_beside(value, each.get(figure)) for each in theirs))
 
 
-def _measure(measure, kind):
+def _measure(name, kind, arguments):
     with simulator() as sim:
-        return measure(sim, kind)
+        return MEASURES[name](sim, kind, **arguments)
+
+
+def _print_row(*cells):
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def _beside(ours, theirs):
+    return f"{_shown(theirs)} ({ours / theirs:.2f})" if theirs else ""
 
 
 def _shown(value):

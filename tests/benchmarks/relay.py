@@ -1,4 +1,4 @@
-"""The yardstick: SSE to WebSocket on the same libraries, with no storage, rendering or login.
+"""The yardstick: SSE to WebSocket on httpx and uvicorn, with no storage, rendering or login.
 
 Run as `python -m tests.benchmarks.relay PORT API_URL SESSION_ID...`.
 """
