@@ -19,20 +19,22 @@ from dashboard.store.purging.steps import purge_some
 from dashboard.store.sessions import merged_timelines
 
 _BUSY_SHARE = 0.6
-"""Of one core. While the rest of the process uses more, a batch runs only now and then."""
+"""Of one core. While the rest of the process uses more, batches are further apart."""
+_MAX_BUSY_PAUSE = 0.5
 
 
 @asynccontextmanager
 async def housekeeping() -> AsyncIterator[None]:
     # The watchdog has a thread of its own, since any other may be blocked by the row locks that it frees.
     async with DatabaseThread("housekeeping", is_bulk=True) as database, DatabaseThread("watchdog") as watchdog:
+        batches = _Batches(database)
         loops: dict[str, Loop] = {
-            "Indexing for search": partial(_in_batches, database, search.index_some, rest=0.5, max_rest=5),
-            "Deriving from events": partial(_in_batches, database, Deriver().step, rest=0.5, max_rest=5),
-            "Removing old sessions": partial(_in_batches, database, retention.prune_some, rest=5),
-            "Purging credentials": partial(_in_batches, database, purge_some, rest=1),
-            "Merging long timelines": partial(_in_batches, database, merged_timelines.merge_some, rest=10),
-            "Ending abandoned API writes": partial(_in_batches, database, writes.end_abandoned, rest=2),
+            "Indexing for search": partial(batches.repeat, search.index_some, rest=0.5, max_rest=5),
+            "Deriving from events": partial(batches.repeat, Deriver().step, rest=0.5, max_rest=5),
+            "Removing old sessions": partial(batches.repeat, retention.prune_some, rest=5),
+            "Purging credentials": partial(batches.repeat, purge_some, rest=1),
+            "Merging long timelines": partial(batches.repeat, merged_timelines.merge_some, rest=10),
+            "Ending abandoned API writes": partial(batches.repeat, writes.end_abandoned, rest=2),
             "Making a checkpoint": every(0.5, database.run, checkpoint_log),
             "Analyzing growing tables": every(1, database.run, analyze_growing_tables),
             "Ending stalled transactions": every(1, watchdog.run, end_stalled_writes),
@@ -41,22 +43,38 @@ async def housekeeping() -> AsyncIterator[None]:
             yield
 
 
-async def _in_batches(database: DatabaseThread, batch: Callable[[], bool], rest: float, max_rest: float = 0) -> None:
-    """`batch` returns whether more is left. `rest` is the seconds to wait once nothing is.
+class _Batches:
+    """The loops take turns, each with its pause, so that none takes another's batch for a busy process."""
 
-    While the writer of any process is behind, batches are `max_rest` seconds apart, since all share the database.
-    """
-    with bus.wakeup_on(bus.INGEST_BEHIND) as behind:
-        while True:
+    def __init__(self, database: DatabaseThread) -> None:
+        self._database = database
+        self._turn = asyncio.Lock()
+
+    async def repeat(self, batch: Callable[[], bool], rest: float, max_rest: float = 0) -> None:
+        """`batch` returns whether more is left. `rest` is the seconds to wait once nothing is.
+
+        While the writer of any process is behind, batches are `max_rest` seconds apart, since all share the database.
+        """
+        with bus.wakeup_on(bus.INGEST_BEHIND) as behind:
+            while True:
+                began = time.monotonic()
+                if not await self._run(batch):
+                    await asyncio.sleep(rest)
+                while time.monotonic() < began + max_rest and await behind.wait(0):
+                    await asyncio.sleep(BEHIND_SECONDS)
+
+    async def _run(self, batch: Callable[[], bool]) -> bool:
+        async with self._turn:
             began = time.monotonic()
-            if not await database.run(batch) or await _is_busy_during(time.monotonic() - began):
-                await asyncio.sleep(rest)
-            while time.monotonic() < began + max_rest and await behind.wait(0):
-                await asyncio.sleep(BEHIND_SECONDS)
+            has_more = await self._database.run(batch)
+            taken = time.monotonic() - began
+            if has_more and await _is_busy_during(taken / 2):
+                await asyncio.sleep(min(2 * taken, _MAX_BUSY_PAUSE))
+            return has_more
 
 
 async def _is_busy_during(seconds: float) -> bool:
-    """Sleeping as long as a batch took also leaves the write lock to live writes at least half of the time."""
+    """The sleep also leaves the write lock to live writes."""
     began, used = time.monotonic(), time.process_time()
     await asyncio.sleep(seconds)
     return time.process_time() - used > _BUSY_SHARE * (time.monotonic() - began)
