@@ -29,8 +29,8 @@ _SWEEP_PACE = 0.3, 4
 _ARCHIVE_PACE = 0.02, 600
 """Each is a share of the read budget, and the shortest interval in seconds."""
 MAX_POLL_TIME = timedelta(seconds=15)
-MAX_SESSIONS_PER_COMMIT = 10
-"""Small, because a decision may have to wait for one such commit."""
+MAX_SESSIONS_PER_COMMIT = snapshots.MAX_NEW_LIVE_SESSIONS + 5
+"""Small, because a decision may have to wait for one such commit, but enough to tell a backlog from new work."""
 
 
 class Discovery:

@@ -9,6 +9,7 @@ from django.utils import timezone
 from dashboard.follower import discovery
 from dashboard.store.ingest import snapshots
 from dashboard.store.models import Session, ToolRequest, Workspace
+from dashboard.store.models.sessions import LAST_ACTIVITY
 from dashboard.store.sync import leases
 from dashboard.store.sync.status import sync_status
 from dashboard.trace.workspace import KeyWorkspace
@@ -87,3 +88,19 @@ def test_an_empty_inbox_says_how_long_a_call_can_stay_unseen(admin, settings, se
     page = admin.get("/").text
     assert "Nothing waits for you" in page
     assert f"{words}</p>" in page if words else "old session" not in page
+
+
+def test_a_first_start_does_not_take_its_backlog_for_new_work(rig, settings):
+    settings.THREADBOARD_READS_PER_MINUTE = 300
+    for _ in range(100):
+        rig.sim.ask(rig.sim.create_session())
+    rig.start()
+    until(lambda: Session.objects.count() == 100)
+    assert not Session.objects.exclude(woke_at=None).exists()
+
+
+def test_the_newest_session_stays_first_when_older_ones_are_listed_after_it(rig):
+    older, newest = rig.sim.create_session(), rig.sim.create_session()
+    for session_id in (newest, older):
+        snapshots.record_sessions([rig.sim.session(session_id)], timezone.now())
+    assert Session.objects.exclude(woke_at=None).order_by(LAST_ACTIVITY).last().pk == newest

@@ -21,7 +21,7 @@ from dashboard.trace.status import BUSY, Status
 MAX_OBJECT_LAG = timedelta(seconds=1)
 """A session or thread object can be this far behind its events."""
 _JUST_CREATED = timedelta(minutes=1)
-_MAX_NEW_LIVE_SESSIONS = 20
+MAX_NEW_LIVE_SESSIONS = 20
 """More new sessions than this at once are read as history, so that they cannot delay a session with a waiting call."""
 
 _KNOWN = Prepared(
@@ -108,9 +108,10 @@ def record_deletion(*session_ids: str) -> None:
 def _create(by_id: Mapping[str, Json], now: datetime) -> None:
     retention.clear_for_refetch(by_id)
     new = [_new_session(session_id, data, now) for session_id, data in by_id.items()]
-    if len(new) <= _MAX_NEW_LIVE_SESSIONS:
+    if len(new) <= MAX_NEW_LIVE_SESSIONS:
         for session in new:
-            session.woke_at = now if session.created_at > now - _JUST_CREATED else None
+            # Not `now`, or the older sessions that a list gives later would be read first.
+            session.woke_at = min(session.created_at, now) if session.created_at > now - _JUST_CREATED else None
     Session.objects.bulk_create(new, ignore_conflicts=True)
 
 
