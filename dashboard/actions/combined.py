@@ -4,6 +4,8 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
+from django.db.models import QuerySet
+
 from dashboard.actions import decisions, rules
 from dashboard.actions.errors import ActionError, Conflict
 from dashboard.actions.permissions import Permission, require
@@ -45,20 +47,25 @@ def deny_and_interrupt(actor: Actor, session_id: str, call_id: str, reason: str 
         raise Conflict(f"The call is denied, but the interrupt failed: {error}") from error
 
 
+def _waiting_up_to(denied: ToolRequest) -> QuerySet[ToolRequest]:
+    waiting = ToolRequest.objects.open().filter(session_id=denied.session_id, thread_id=denied.thread_id)
+    return waiting.filter(kind=Kind.CONFIRMATION, opened_at__lte=denied.opened_at, pk__lte=denied.pk)
+
+
 def _deny_earlier_calls(actor: Actor, denied: ToolRequest) -> None:
     """The API reads a thread's answers in the order of its calls, so these would hold the denial back."""
-    waiting = ToolRequest.objects.open().filter(session_id=denied.session_id, thread_id=denied.thread_id)
-    earlier = waiting.filter(kind=Kind.CONFIRMATION, opened_at__lte=denied.opened_at, pk__lt=denied.pk)
+    earlier = _waiting_up_to(denied).exclude(pk=denied.pk)
     for call_id in earlier.order_by("opened_at", "pk").values_list("call_id", flat=True):
         with suppress(Conflict):  # It has a decision already, or is held.
             decisions.decide(actor, denied.session_id, call_id, "deny", _NOT_RUN, is_single=False)
 
 
-def _wait_for_delivery(request: ToolRequest) -> None:
-    """Waits until the log shows the denial. Once the time is up, it is enough that the API has accepted it."""
-    deadline = time.monotonic() + MAX_DELIVERY_SECONDS
-    while request.state == RequestState.SENDING and time.monotonic() < deadline:
+def _wait_for_delivery(denied: ToolRequest) -> None:
+    """Waits until the log shows the denial and the answers before it. When time is up, being accepted is enough."""
+    deadline, waiting = time.monotonic() + MAX_DELIVERY_SECONDS, _waiting_up_to(denied)
+    sending = waiting.filter(state=RequestState.SENDING)
+    while sending.exists() and time.monotonic() < deadline:
         time.sleep(0.05)
-        request.refresh_from_db(fields=["state", "delivery"])
-    if request.is_open and (request.state, request.delivery) != (RequestState.SENDING, Delivery.ACCEPTED):
+    is_given_up = waiting.filter(pk=denied.pk, state=RequestState.PENDING).exists()
+    if is_given_up or sending.exclude(delivery=Delivery.ACCEPTED).exists():
         raise Conflict("The denial has not reached the API. Interrupt the session from its page.")

@@ -105,6 +105,17 @@ def test_no_interrupt_overtakes_a_denial_that_has_not_reached_the_api(approver, 
     assert not AuditEntry.objects.filter(action="session.interrupted").exists()
 
 
+def test_no_interrupt_overtakes_the_denial_of_an_earlier_call(approver, monkeypatch):
+    monkeypatch.setattr(combined, "MAX_DELIVERY_SECONDS", 0)
+    earlier, call = waiting("make"), waiting("rm -rf /")
+    approver.post(address(call, "decision"), {"result": "deny", "reason": "No"}, headers=HTMX)
+    store("sesn_1", confirm(call, "deny", deny_message="No"))  # The API logs it, though it has yet to process it.
+    ToolRequest.objects.filter(call_id=call["id"]).update(answered_here=True)
+    reply = approver.post(address(call, "deny-and-interrupt"), {"reason": "No"}, headers=HTMX)
+    assert "the interrupt failed: The denial has not reached the API" in words(reply.text)
+    assert state_of(earlier) == "deny"
+
+
 def test_a_decided_row_of_the_transcript_offers_a_rule(admin):
     call = waiting("ls")
     assert "Make a rule" not in admin.get("/sessions/sesn_1/").text
