@@ -37,9 +37,10 @@ _CSV_HEADER = (
 
 
 def _read_cursor(text: str) -> EventKey | None:
-    if text and not EventKey.parse(text):
+    cursor = EventKey.parse(text)
+    if text and not cursor:
         raise ValueError("must come from the link to an older page")
-    return EventKey.parse(text)
+    return cursor
 
 
 class CallFilterForm(ScopedFilterForm):
