@@ -6,34 +6,18 @@ from anthropic.types.beta.sessions import BetaManagedAgentsEventParams
 from django.db import connection
 from pydantic import TypeAdapter
 
-from dashboard.actions import decisions, restores
-from dashboard.actions.access import people
+from dashboard.actions import decisions
 from dashboard.actions.errors import Conflict
 from dashboard.follower import sender
 from dashboard.runtime.retry import Backoff
 from dashboard.store.approvals import deliveries
 from dashboard.store.audit import Actor
-from dashboard.store.models import AuditEntry, Session, ToolRequest
-from dashboard.store.sync import leases
-from tests.support.events import ask, confirm, custom_call, discover, store
+from dashboard.store.models import AuditEntry, ToolRequest
+from tests.follower.deciding import APPROVER, OURS, outcomes, waiting_call
+from tests.support.events import ask, custom_call, store
 from tests.support.following import KEY, in_inbox, request_with
 from tests.support.outages import fail_once
 from tests.support.waiting import until
-
-APPROVER = Actor("user", "approver", role="admin")
-OURS = {"type": "user", "name": "approver"}
-
-
-def waiting_call(rig, from_child=False, connection=None, **call):
-    session_id = rig.followed_session(**(connection or {}))
-    thread_id = rig.sim.spawn_thread(session_id, "reviewer") if from_child else None
-    in_inbox(call_id := rig.sim.ask(session_id, thread_id, **call))
-    return session_id, call_id, thread_id
-
-
-def outcomes():
-    answered = AuditEntry.objects.filter(action="request.answered")
-    return [(entry.actor_name, entry.details["result"]) for entry in answered]
 
 
 @pytest.mark.parametrize("rig", ["current", "preview"], indirect=True)
@@ -149,20 +133,6 @@ def test_an_equal_result_from_outside_is_not_ours_if_the_api_logged_nothing_for_
     assert until(outcomes) == [("outside Threadboard", "ok")]
 
 
-def test_a_session_that_is_handed_over_between_the_echo_and_the_reply_has_its_outcome_audited(db):
-    discover("sesn_1")
-    Session.objects.update(follower="us")
-    store("sesn_1", asked := ask())
-    decisions.decide(APPROVER, "sesn_1", asked["id"], "allow")
-    deliveries.begin(*deliveries.outstanding("us"), "us")
-    store("sesn_1", confirm(asked))
-    leases.release("us", ["sesn_1"])
-    assert Session.objects.get().follower == "us"  # The reply is still expected any moment.
-    deliveries.reply_is_late(*deliveries.outstanding("us"), "us")
-    leases.release("us", ["sesn_1"])
-    assert outcomes() == [("approver", "allow")]
-
-
 def test_an_accepted_decision_is_not_shown_as_answered_until_the_log_has_it(rig):
     session_id, call_id, _ = waiting_call(rig)
     rig.sim.faults.stall_streams()
@@ -171,19 +141,6 @@ def test_an_accepted_decision_is_not_shown_as_answered_until_the_log_has_it(rig)
     assert request_with(call_id, delivery="accepted").state == "sending"
     rig.sim.faults.clear()
     request_with(call_id, state="answered", answered_here=True)
-
-
-@pytest.mark.parametrize("arrived", [False, True])
-def test_a_decision_in_flight_at_a_crash_is_checked_before_it_is_sent_again(rig, arrived):
-    session_id, call_id, _ = waiting_call(rig)
-    rig.stop()
-    request = decisions.decide(APPROVER, session_id, call_id, "allow")
-    ToolRequest.objects.update(delivery="in_flight", first_sent_at=request.decided_at)
-    if arrived:
-        rig.sim.answer(session_id, call_id, "allow")
-    rig.start()
-    request_with(call_id, state="answered", answered_here=True)
-    assert len(rig.sim.replies(session_id, call_id)) == (not arrived)
 
 
 @pytest.mark.parametrize("step", ["outstanding", "accepted"])
@@ -337,69 +294,6 @@ def test_an_answer_that_is_stamped_late_is_ours(rig, from_child, result):
     assert request_with(call_id, state="answered").decided_by == OURS
     assert outcomes() == [("approver", result)]
     assert not AuditEntry.objects.filter(action="request.closed").exists()
-
-
-def test_a_delivered_decision_that_a_restored_backup_holds_as_unsent_is_not_sent_again(rig):
-    session_id, call_id, _ = waiting_call(rig)
-    rig.stop()
-    decisions.decide(APPROVER, session_id, call_id, "allow")
-    rig.sim.answer(session_id, call_id, "allow")  # Delivered after the backup was made.
-    rig.sim.faults.refuse(500, times=None, method="GET", path=session_id)
-    rig.start()
-    request_with(call_id, state="sending", delivery="unsent", problem__contains="500")
-    rig.sim.faults.clear()
-    until(outcomes)
-    assert rig.requests_to("POST", "/events") == []
-
-
-@pytest.mark.parametrize("delivery", ["unsent", "in_flight", "failed"])
-def test_after_a_restore_a_decision_is_credited_if_logged_and_otherwise_comes_back_unsent(rig, delivery):
-    session_id, delivered, _ = waiting_call(rig)
-    other_session, withdrawn, _ = waiting_call(rig)
-    rig.stop()
-    decisions.decide(APPROVER, session_id, delivered, "allow")
-    decisions.decide(APPROVER, other_session, withdrawn, "allow")
-    ToolRequest.objects.update(delivery=delivery)
-    rig.sim.answer(session_id, delivered, "allow")
-    restores.record_restore(people.COMMAND_LINE)
-    with pytest.raises(Conflict, match="may have reached the API"):
-        decisions.withdraw(APPROVER, session_id, delivered)
-
-    rig.start()
-    assert request_with(delivered, state="answered").decided_by == OURS
-    request_with(withdrawn, state="pending", in_inbox=True, problem__contains="restored backup")
-    rig.sim.answer(other_session, withdrawn, "allow")
-    assert request_with(withdrawn, state="answered").decided_by["type"] == "outside"
-    assert rig.requests_to("POST", "/events") == []
-
-
-def test_a_decision_made_after_a_start_waits_for_the_first_read_of_the_log(rig):
-    session_id, call_id, _ = waiting_call(rig)
-    rig.stop()
-    rig.sim.answer(session_id, call_id, "deny")
-    rig.sim.faults.refuse(500, times=None, method="GET", path=session_id)
-    rig.start()
-    until(lambda: Session.objects.get(pk=session_id).problem)
-    decisions.decide(APPROVER, session_id, call_id, "allow")
-    request_with(call_id, state="sending", delivery="unsent", problem__contains="500")
-    rig.sim.faults.clear()
-    until(outcomes)
-    assert rig.requests_to("POST", "/events") == []
-
-
-def test_a_decision_from_before_a_takeover_waits_for_the_log_and_a_fresh_one_does_not(rig):
-    taken_over, old, _ = waiting_call(rig)
-    followed, fresh, _ = waiting_call(rig)
-    us = Session.objects.get(pk=taken_over).follower
-    Session.objects.filter(pk=taken_over).update(follower="another")
-    rig.sim.faults.refuse(500, times=None, method="GET", path="/events$")
-    decisions.decide(APPROVER, taken_over, old, "allow")
-    decisions.decide(APPROVER, followed, fresh, "allow")
-    request_with(fresh, delivery="accepted")
-    Session.objects.filter(pk=taken_over).update(follower=us)
-    request_with(old, delivery="unsent", problem__contains="500")
-    rig.sim.faults.clear()
-    request_with(old, state="answered", answered_here=True)
 
 
 def test_our_own_key_is_taken_out_of_what_people_type(db, settings):
