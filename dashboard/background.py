@@ -13,6 +13,7 @@ from dashboard.notify.service import alerting
 from dashboard.runtime.allocator import release_free_memory
 from dashboard.runtime.tasks import every, supervising
 from dashboard.store.database.write_check import checking_writes
+from dashboard.store.database.write_order import pausing_for_other_processes
 
 
 @asynccontextmanager
@@ -23,6 +24,7 @@ async def running(*, follow: bool, serves: bool = True) -> AsyncIterator[None]:
 
             channel = f"threadboard:{settings.DATABASES['default']['NAME']}"
             await stack.enter_async_context(relaying(settings.REDIS_URL, channel))
+            stack.enter_context(pausing_for_other_processes())
         await stack.enter_async_context(checking_writes())
         if serves:
             await stack.enter_async_context(supervising({"Counting time for the deadline": count_answerable_time}))

@@ -12,8 +12,9 @@ from dashboard.runtime import bus
 from dashboard.runtime.tasks import Loop, every, supervising
 from dashboard.store import search
 from dashboard.store.archive import retention
+from dashboard.store.database.checkpoints import checkpoint_log
 from dashboard.store.database.statistics import analyze_growing_tables
-from dashboard.store.database.transactions import DatabaseThread, checkpoint_log, end_stalled_writes
+from dashboard.store.database.transactions import DatabaseThread, end_stalled_writes
 from dashboard.store.ingest.writer import BEHIND_SECONDS
 from dashboard.store.purging.steps import purge_some
 from dashboard.store.sessions import merged_timelines

@@ -29,8 +29,8 @@ _SWEEP_PACE = 0.3, 4
 _ARCHIVE_PACE = 0.02, 600
 """Each is a share of the read budget, and the shortest interval in seconds."""
 MAX_POLL_TIME = timedelta(seconds=15)
-MAX_SESSIONS_PER_COMMIT = snapshots.MAX_NEW_LIVE_SESSIONS + 5
-"""Small, because a decision may have to wait for one such commit, but enough to tell a backlog from new work."""
+MAX_SESSIONS_PER_COMMIT = 10
+"""Small, because a decision may have to wait for one such commit."""
 
 
 class Discovery:
@@ -119,14 +119,13 @@ class Discovery:
 
     async def _record_page(self, sessions: list[Json], asked_at: datetime, *, is_first: bool) -> bool:
         """Returns whether any of them had changed."""
-        changed = list((await self._context.database.run(snapshots.changed_sessions, sessions)).items())
+        changed = await self._context.database.run(snapshots.changed_sessions, sessions)
         self._catalog.notice(sessions)
-        if changed and is_first:
+        if changed.by_id and is_first:
             await self._check.require_same_workspace({label(session.get("id")) for session in sessions})
-        for start in range(0, len(changed), MAX_SESSIONS_PER_COMMIT):
-            some = dict(changed[start : start + MAX_SESSIONS_PER_COMMIT])
+        for some in changed.in_parts(MAX_SESSIONS_PER_COMMIT):
             await self._write(snapshots.record_changed, some, asked_at)
-        return bool(changed)
+        return bool(changed.by_id)
 
     async def _repeat(self, one_round: Callable[[], Awaitable[float]], doing: str) -> None:
         def note_problem(error: BaseException, tries: int) -> None:

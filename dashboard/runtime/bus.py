@@ -22,6 +22,8 @@ ATTENTION = "attention"
 """An attention item was raised, changed or cleared."""
 INGEST_BEHIND = "ingest behind"
 """Streams wait for a writer. It is repeated twice a second for as long as they do."""
+PAUSE = "pause"
+"""A request that may write has begun or ended. It carries the seconds from now for which bulk work pauses."""
 ACCESS = "access"
 """Someone logged out, was disabled or changed role."""
 EVERYTHING = "*"
@@ -44,6 +46,10 @@ def preview_topic(session_id: str) -> str:
 def publish(topic: str, payload: Any = None) -> None:
     """Tells the topic's listeners in every process. Safe from any thread."""
     deliver(topic, payload)
+    tell_other_processes(topic, payload)
+
+
+def tell_other_processes(topic: str, payload: Any) -> None:
     deliver(EVERYTHING, (topic, payload))
 
 

@@ -205,7 +205,7 @@ class Environment:
             database["OPTIONS"] = {
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 30,
-                # SQLite's own checkpoints do not hold the write lock; see `transactions.checkpoint_log`.
+                # SQLite's own checkpoints are unsafe beside writes; see `store.database.checkpoints`.
                 "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA wal_autocheckpoint=0;"
                 f" PRAGMA journal_size_limit={MAX_IDLE_LOG_BYTES}; PRAGMA temp_store=MEMORY;"
                 " PRAGMA secure_delete=ON",

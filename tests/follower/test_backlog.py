@@ -92,10 +92,10 @@ def test_an_empty_inbox_says_how_long_a_call_can_stay_unseen(admin, settings, se
 
 def test_a_first_start_does_not_take_its_backlog_for_new_work(rig, settings):
     settings.THREADBOARD_READS_PER_MINUTE = 300
-    for _ in range(100):
+    for _ in range(77):  # The last commit then has only a few.
         rig.sim.ask(rig.sim.create_session())
     rig.start()
-    until(lambda: Session.objects.count() == 100)
+    until(lambda: Session.objects.count() == 77)
     assert not Session.objects.exclude(woke_at=None).exists()
 
 

@@ -6,7 +6,7 @@ from django.template.defaultfilters import pluralize
 from dashboard.management.base import Refusal, ThreadboardCommand
 from dashboard.store import search
 from dashboard.store.archive import retention
-from dashboard.store.database.transactions import checkpoint_log
+from dashboard.store.database.checkpoints import checkpoint_log
 from dashboard.store.sync import workspace
 
 

@@ -7,7 +7,8 @@ from dashboard.derived.service import Deriver
 from dashboard.management.base import Refusal, ThreadboardCommand
 from dashboard.store import search
 from dashboard.store.calls import progress
-from dashboard.store.database.transactions import checkpoint_log, writing
+from dashboard.store.database.checkpoints import checkpoint_log
+from dashboard.store.database.transactions import writing
 
 
 class Command(ThreadboardCommand):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
+from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet, Value
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -63,8 +63,8 @@ def begin(decision: Decision, follower: str) -> bool:
         if decision.is_rule_approval and (request := sending.first()) and Freezes().cover(request):
             _give_up(revision, request, "A freeze began before the rule's approval was delivered.")
             return False
-        sending.filter(first_sent_at=None).update(first_sent_at=timezone.now())
-        return bool(sending.update(delivery=Delivery.IN_FLIGHT))
+        first_sent_at = Coalesce("first_sent_at", Value(timezone.now()))
+        return bool(sending.update(delivery=Delivery.IN_FLIGHT, first_sent_at=first_sent_at))
 
 
 def reply_is_late(decision: Decision, follower: str) -> None:

@@ -1,17 +1,18 @@
 """A transaction on a session: the rows that it alters share one change number, and state is derived again."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 from django.db import connection, models
 
 from dashboard.runtime import bus
+from dashboard.runtime.grouping import group_by
 from dashboard.runtime.retry import ExpectedError
-from dashboard.store.database.prepared import Prepared, slot, slots
+from dashboard.store.database.prepared import Prepared, slots
 from dashboard.store.database.states import derive_states
 from dashboard.store.database.transactions import announce, writing
 from dashboard.store.models import Session, Thread, ToolRequest
@@ -32,12 +33,19 @@ _LOCKED = Prepared(
         .defer("raw")
     )
 )
-_THREADS = Prepared(lambda: Thread.objects.filter(session_id=slot("session_id")).defer("raw"))
+_THREADS = Prepared(lambda: Thread.objects.filter(session_id__in=slots("ids")).defer("raw"))
 _WAITING = Prepared(
-    lambda: ToolRequest.objects.inbox().filter(session_id=slot("session_id")).order_by().values_list("thread_id")
+    lambda: (
+        ToolRequest.objects.inbox()
+        .filter(session_id__in=slots("ids"))
+        .order_by()
+        .values_list("session_id", "thread_id")
+    )
 )
 _UNNAMED = Prepared(
-    lambda: ToolRequest.objects.filter(session_id=slot("session_id"), agent_name="").values_list("thread_id")
+    lambda: ToolRequest.objects.filter(session_id__in=slots("ids"), agent_name="").values_list(
+        "session_id", "thread_id"
+    )
 )
 
 
@@ -56,7 +64,8 @@ class Revision:
     def __init__(self, session: Session) -> None:
         self.session = session
         self._loaded: list[tuple[SessionOrThread, dict[str, Any]]] = [(session, dict(vars(session)))]
-        self._state_is_stale = self._errors_are_stale = False
+        self._threads: dict[str, Thread] | None = None
+        self.is_state_stale = self._errors_are_stale = False
         session.change += 1
 
     @property
@@ -72,11 +81,21 @@ class Revision:
     def without_purged(self, data: Json) -> Json:
         return self.eraser.value(data) if self.eraser else data
 
-    @cached_property
+    @property
     def threads(self) -> dict[str, Thread]:
-        threads = _THREADS.models(session_id=self.session.pk)
-        self._loaded += [(thread, dict(vars(thread))) for thread in threads]
-        return {thread.thread_id: thread for thread in threads}
+        if self._threads is None:
+            self.load_threads([self])
+        assert self._threads is not None
+        return self._threads
+
+    @staticmethod
+    def load_threads(revisions: Iterable["Revision"]) -> None:
+        """In one query, for those that have not loaded theirs."""
+        unloaded = {revision.session.pk: revision for revision in revisions if revision._threads is None}
+        threads = group_by(_THREADS.models(ids=unloaded) if unloaded else (), lambda thread: thread.session_id)
+        for session_id, revision in unloaded.items():
+            revision._loaded += [(thread, dict(vars(thread))) for thread in threads[session_id]]
+            revision._threads = {thread.thread_id: thread for thread in threads[session_id]}
 
     def thread(self, thread_id: str, seen_at: datetime) -> Thread:
         """The thread, or a placeholder for it: a request must not wait for the thread list."""
@@ -94,42 +113,22 @@ class Revision:
 
     def mark_state_stale(self) -> None:
         """Notes that a status, a name or the set of waiting requests has changed."""
-        self._state_is_stale = True
+        self.is_state_stale = True
 
     def mark_errors_stale(self) -> None:
         """Notes that an error was stored, or something that decides whether one counts."""
         self._errors_are_stale = True
 
     def finish(self) -> Iterator[tuple[SessionOrThread, tuple[str, ...]]]:
-        """Derives the state, inserts new threads, and yields each loaded row with its altered fields."""
+        """Yields each loaded row with its altered fields."""
         self.session.duration_seconds = int((self.session.active_at - self.session.created_at).total_seconds())
         if self._errors_are_stale:
             self.session.error_count = count_errors(self.session.pk)
-        if self._state_is_stale:
-            self._derive_state()
-            self._name_requests()
-            new_threads = [thread for thread in self.threads.values() if thread.pk is None]
-            for thread in new_threads:
-                thread.change = self.change
-            Thread.objects.bulk_create(new_threads)
-            announce(bus.WORK)
         for row, before in self._loaded:
             altered = {name for name, value in vars(row).items() if name not in before or value != before[name]}
             if altered := altered & _columns(type(row)).keys():
                 row.change = self.change
                 yield row, tuple(sorted(altered | {"change"}))
-
-    def _derive_state(self) -> None:
-        waiting = Counter(thread_id for (thread_id,) in _WAITING.rows(session_id=self.session.pk))
-        derive_states(self.session, self.threads.values(), waiting)
-
-    def _name_requests(self) -> None:
-        """A call can arrive before anything says which agent its thread runs."""
-        for (thread_id,) in set(_UNNAMED.rows(session_id=self.session.pk)):
-            if name := self.agent_name(thread_id):
-                unnamed = self.session.requests.filter(agent_name="", thread_id=thread_id)
-                unnamed.update(agent_name=name, change=self.change)
-                announce(bus.INBOX)
 
 
 @contextmanager
@@ -139,6 +138,9 @@ def revising(session_ids: Collection[str], follower: str | None = None) -> Itera
         sessions = _LOCKED.models(ids=session_ids)
         revisions = {session.pk: Revision(session) for session in sessions if follower in (None, session.follower)}
         yield revisions
+        if stale := {key: revision for key, revision in revisions.items() if revision.is_state_stale}:
+            _derive_states(stale)
+            _name_requests(stale)
         _save([altered for revision in revisions.values() for altered in revision.finish()])
         announce(*map(bus.session_topic, revisions), bus.SESSIONS)
 
@@ -149,6 +151,32 @@ def revising_one(session_id: str, follower: str | None = None) -> Iterator[Revis
         if not revisions:
             raise LeaseLost(session_id)
         yield revisions[session_id]
+
+
+def _derive_states(revisions: Mapping[str, Revision]) -> None:
+    """Also inserts new threads. Each query covers all the sessions, which stay locked until the last is done."""
+    Revision.load_threads(revisions.values())
+    waiting = group_by(_WAITING.rows(ids=revisions), lambda row: row[0])
+    new_threads = []
+    for session_id, revision in revisions.items():
+        threads = revision.threads.values()
+        derive_states(revision.session, threads, Counter(thread_id for _, thread_id in waiting[session_id]))
+        for thread in threads:
+            if thread.pk is None:
+                thread.change = revision.change
+                new_threads.append(thread)
+    Thread.objects.bulk_create(new_threads)
+    announce(bus.WORK)
+
+
+def _name_requests(revisions: Mapping[str, Revision]) -> None:
+    """A call can arrive before anything says which agent its thread runs."""
+    for session_id, thread_id in set(_UNNAMED.rows(ids=revisions)):
+        revision = revisions[session_id]
+        if name := revision.agent_name(thread_id):
+            unnamed = revision.session.requests.filter(agent_name="", thread_id=thread_id)
+            unnamed.update(agent_name=name, change=revision.change)
+            announce(bus.INBOX)
 
 
 @cache

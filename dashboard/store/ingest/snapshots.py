@@ -1,8 +1,9 @@
 """Stores session and thread objects. They supply what the logs lack, and show which logs to read."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from django.utils import timezone
 
@@ -31,28 +32,39 @@ _KNOWN = Prepared(
 )
 
 
-def changed_sessions(listed: Sequence[Json]) -> dict[str, Json]:
-    """The listed sessions that differ from what is stored, by id."""
+class Changed(NamedTuple):
+    by_id: dict[str, Json]
+    is_backlog: bool
+    """More of them are new than `MAX_NEW_LIVE_SESSIONS`."""
+
+    def in_parts(self, size: int) -> Iterator["Changed"]:
+        items = list(self.by_id.items())
+        return (self._replace(by_id=dict(items[start : start + size])) for start in range(0, len(items), size))
+
+
+def changed_sessions(listed: Sequence[Json]) -> Changed:
+    """The listed sessions that differ from what is stored."""
     by_id = {session_id: data for data in listed if (session_id := label(data.get("id")))}
     known = {row[0]: tuple(row[1:]) for row in _KNOWN.rows(ids=by_id)}
     changed = [key for key, data in by_id.items() if known.get(key) != (_fingerprint(data), _status(data), None)]
     unknown = {key: _fingerprint(by_id[key]) for key in changed if key not in known}
     ended = [key for key in unknown if _status(by_id[key]) is Status.TERMINATED]
     pruned = retention.unchanged_since_removal(unknown, ended) if unknown else ()
-    return {key: by_id[key] for key in changed if key not in pruned}
+    is_backlog = len(unknown) - len(pruned) > MAX_NEW_LIVE_SESSIONS
+    return Changed({key: by_id[key] for key in changed if key not in pruned}, is_backlog)
 
 
 def record_sessions(listed: Sequence[Json], asked_at: datetime) -> None:
     """Takes sessions from a list that was requested at `asked_at`."""
-    if changed := changed_sessions(listed):
+    if (changed := changed_sessions(listed)).by_id:
         record_changed(changed, asked_at)
 
 
-def record_changed(by_id: Mapping[str, Json], asked_at: datetime) -> None:
-    now = timezone.now()
+def record_changed(changed: Changed, asked_at: datetime) -> None:
+    by_id, now = changed.by_id, timezone.now()
     with writing():
         if absent := by_id.keys() - {row[0] for row in _KNOWN.rows(ids=by_id)}:
-            _create({key: by_id[key] for key in sorted(absent)}, now)
+            _create({key: by_id[key] for key in sorted(absent)}, now, is_backlog=changed.is_backlog)
         with revising(by_id) as revisions:
             for session_id, revision in revisions.items():
                 session = revision.session
@@ -105,10 +117,10 @@ def record_deletion(*session_ids: str) -> None:
             requests.settle_open(revision)
 
 
-def _create(by_id: Mapping[str, Json], now: datetime) -> None:
+def _create(by_id: Mapping[str, Json], now: datetime, *, is_backlog: bool) -> None:
     retention.clear_for_refetch(by_id)
     new = [_new_session(session_id, data, now) for session_id, data in by_id.items()]
-    if len(new) <= MAX_NEW_LIVE_SESSIONS:
+    if not is_backlog:
         for session in new:
             # Not `now`, or the older sessions that a list gives later would be read first.
             session.woke_at = min(session.created_at, now) if session.created_at > now - _JUST_CREATED else None

@@ -18,7 +18,8 @@ from django.db import InterfaceError, OperationalError
 from dashboard.runtime import bus
 from dashboard.runtime.bus import Wakeup
 from dashboard.store.database.revisions import LeaseLost
-from dashboard.store.database.transactions import DatabaseThread, is_write_expected
+from dashboard.store.database.transactions import DatabaseThread
+from dashboard.store.database.write_order import is_paused
 from dashboard.store.ingest.storing import Batch, ingest
 from dashboard.trace.events import Event
 
@@ -127,7 +128,7 @@ class Writer:
 
     @property
     def _is_full(self) -> bool:
-        return self._streamed_bytes >= (_MAX_QUEUED_BYTES_DURING_REQUEST if is_write_expected() else MAX_QUEUED_BYTES)
+        return self._streamed_bytes >= (_MAX_QUEUED_BYTES_DURING_REQUEST if is_paused() else MAX_QUEUED_BYTES)
 
     async def _wait_for_room(self) -> None:
         # The lock lets streams go on in the order in which they came, and only one in each round of the event loop.

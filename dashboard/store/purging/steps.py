@@ -9,8 +9,9 @@ from django.db import connection
 from django.utils import timezone
 
 from dashboard.store import audit, search
+from dashboard.store.database.checkpoints import truncate_log
 from dashboard.store.database.prepared import Prepared
-from dashboard.store.database.transactions import truncate_log, writing
+from dashboard.store.database.transactions import writing
 from dashboard.store.models import Event, Purge, ToolRequest
 from dashboard.store.purging import files, rows
 from dashboard.trace.fields import encode

@@ -1,12 +1,13 @@
 import sqlite3
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
 from django.db import OperationalError, connection
 
 from dashboard.runtime.environment import MAX_IDLE_LOG_BYTES
-from dashboard.store.database.transactions import checkpoint_log
+from dashboard.store.database.checkpoints import checkpoint_log
 from dashboard.store.models import Workspace
 
 pytestmark = [
@@ -15,20 +16,42 @@ pytestmark = [
 ]
 
 
-def test_no_checkpoint_is_made_while_another_connection_writes():
-    file = Path(connection.settings_dict["NAME"])
+def problems_in_the_file_itself():
+    with closing(sqlite3.connect(f"file:{connection.settings_dict['NAME']}?immutable=1", uri=True)) as without_log:
+        return [problem for (problem,) in without_log.execute("SELECT problem FROM store_workspace")]
+
+
+def test_a_checkpoint_copies_the_log_beside_a_write_and_needs_the_lock_only_to_finish():
     Workspace.objects.create(problem="not copied yet")
     connection.cursor().execute("PRAGMA busy_timeout=0")
     try:
-        with closing(sqlite3.connect(file)) as other:
+        with closing(sqlite3.connect(connection.settings_dict["NAME"])) as other:
             other.execute("BEGIN IMMEDIATE")
             with pytest.raises(OperationalError, match="locked"):
                 checkpoint_log()
-        checkpoint_log()
-        with closing(sqlite3.connect(f"file:{file}?immutable=1", uri=True)) as without_log:
-            assert without_log.execute("SELECT problem FROM store_workspace").fetchall() == [("not copied yet",)]
+        assert problems_in_the_file_itself() == ["not copied yet"]
     finally:
         connection.close()
+
+
+def test_a_log_that_starts_anew_as_a_checkpoint_begins_is_copied_only_under_the_lock(monkeypatch):
+    """That is the race which corrupts a file before SQLite 3.51.3."""
+    Workspace.objects.create(problem="copied")
+    checkpoint_log()
+    connect, seen = sqlite3.connect, []
+
+    class WritingFirst(sqlite3.Connection):
+        def execute(self, sql):
+            if "wal_checkpoint" in sql and not connection.in_atomic_block:
+                Workspace.objects.update(problem="raced")
+            cursor = super().execute(sql)
+            if "wal_checkpoint" in sql:
+                seen.append(problems_in_the_file_itself())
+            return cursor
+
+    monkeypatch.setattr(sqlite3, "connect", partial(connect, factory=WritingFirst))
+    checkpoint_log()
+    assert seen == [["copied"], ["raced"]]
 
 
 def test_a_commit_makes_no_checkpoint_of_its_own():

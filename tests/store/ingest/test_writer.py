@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from dashboard.runtime import bus
 from dashboard.store import models
-from dashboard.store.database import transactions
+from dashboard.store.database import write_order
 from dashboard.store.ingest import storing
 from dashboard.store.ingest.writer import MAX_QUEUED_BYTES, Writer, ingest_isolating_failures
 from dashboard.trace.events import Event
@@ -65,14 +65,14 @@ def test_one_large_event_fills_the_queue():
 
 
 def test_streams_stop_early_while_a_request_is_about_to_write(monkeypatch):
-    monkeypatch.setattr(transactions, "_sqlite_lock", lock := transactions._WriteLock())
+    monkeypatch.setattr(write_order, "MAX_PAUSE_SECONDS", 20)
 
     async def run():
         writer = Writer("follower")
         await stream(writer, "first", [MAX_QUEUED_BYTES // 4] * 2)
-        lock.reserve(20)
-        waiting = asyncio.create_task(stream(writer, "second", [10]))
-        await asyncio.sleep(0)
+        with write_order.pausing_bulk_work():
+            waiting = asyncio.create_task(stream(writer, "second", [10]))
+            await asyncio.sleep(0)
         assert not waiting.done()
 
     asyncio.run(run())
