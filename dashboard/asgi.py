@@ -61,6 +61,3 @@ def build(*, follow: bool) -> ASGIApp:
         await by_path.get(scope["path"], pages)(scope, receive, send)
 
     return ProtocolTypeRouter({"http": http, "websocket": _socket, "lifespan": lifespan})
-
-
-application = build(follow=False)

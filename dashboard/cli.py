@@ -10,6 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands
 
 from dashboard.management import COMMANDS
+from dashboard.management.tuning import collect_garbage_less_often
 from dashboard.runtime.allocator import tune_allocator
 from dashboard.runtime.data_folder import create_folder
 
@@ -31,6 +32,7 @@ def main() -> None:
 
 def _run(command: str) -> None:
     tune_allocator()
+    collect_garbage_less_often()
     os.umask(0o077)  # The database holds whatever the agents have read.
     os.environ["DJANGO_SETTINGS_MODULE"] = "dashboard.settings"
     os.environ["THREADBOARD_DEMO"] = "1" if command == "demo" else ""

@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -5,6 +6,7 @@ from django.db import connection
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from dashboard.management.tuning import collect_garbage_less_often
 from dashboard.store import search
 from dashboard.store.search.index import run
 from tests.support.clients import Api, signed_in
@@ -15,6 +17,7 @@ hypothesis_settings.register_profile(
     "threadboard", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 hypothesis_settings.load_profile("threadboard")
+collect_garbage_less_often()
 
 
 SLOW_PACKAGES = ("tests/browser/", "tests/faults/", "tests/follower/", "tests/management/")
@@ -29,6 +32,10 @@ def pytest_collection_modifyitems(config, items):
     if os.environ.get("TEST_DATABASE_URL"):
         config.hook.pytest_deselected(items=[item for item in items if not _uses_database(item)])
         items[:] = filter(_uses_database, items)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Collections need not walk the modules and the tests again.
 
 
 def _uses_database(item):

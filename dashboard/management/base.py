@@ -1,3 +1,4 @@
+import gc
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -95,6 +96,7 @@ def _migrate() -> None:
     with _migration_lock():
         if has_pending_migrations():
             call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+            gc.collect()  # Each migration leaves copies of the models, which a server would keep for good.
 
 
 @contextmanager

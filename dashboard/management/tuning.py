@@ -4,10 +4,14 @@ import gc
 import sys
 
 
+def collect_garbage_less_often() -> None:
+    """Call it before the imports, a tenth of whose time would go to collections that find nothing."""
+    gc.set_threshold(20_000, 10, 10)
+
+
 def tune_interpreter() -> None:
+    """Call it once start-up has loaded everything."""
     # Each query and each socket call gives up the interpreter lock. By default, getting it back can take 5 ms.
     sys.setswitchinterval(0.0001)
     # What start-up has loaded stays for good, so full collections need not walk it again and again.
-    gc.collect()
     gc.freeze()
-    gc.set_threshold(20_000, 10, 10)

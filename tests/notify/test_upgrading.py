@@ -6,6 +6,7 @@ from tests.support.events import ask, confirm, store
 
 
 @pytest.mark.django_db(transaction=True)
+@pytest.mark.slow
 def test_alerts_that_an_earlier_release_left_unsent_are_sent_and_resolved(desk):
     store("sesn_1", first := ask(), second := ask())
     desk.detector.detect()

@@ -126,6 +126,7 @@ def leak_in(text):
     return ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", ["viewer", "approver", "admin"])
 def test_no_address_shows_a_credential_but_the_exact_downloads_of_an_approver(db, role):
     plant()

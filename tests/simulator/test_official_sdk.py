@@ -67,6 +67,7 @@ def test_the_sdk_drives_a_multi_agent_approval_and_a_follow_up(api, form):
     assert client.sessions.delete(sid).type == "session_deleted"
 
 
+@pytest.mark.slow
 def test_every_scenario_and_the_demo_history_match_the_sdk_models(api, sim):
     sim.start_demo()
     for name in scenario_names():

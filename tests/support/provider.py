@@ -5,6 +5,8 @@ from contextlib import ExitStack
 import httpx
 from oidc_provider_mock import run_server_in_thread
 
+_PLAIN_HTTP = {"trust_env": False, "verify": False}  # Loading certificates takes longer than the request.
+
 
 class Provider:
     """Each start makes a new signing key, and forgets everyone's claims."""
@@ -34,8 +36,8 @@ class Provider:
         return {f"THREADBOARD_OIDC_{name}": value for name, value in values.items()}
 
     def set_claims(self, subject, **claims):
-        httpx.put(f"{self.url}/users/{subject}", json=claims, trust_env=False).raise_for_status()
+        httpx.put(f"{self.url}/users/{subject}", json=claims, **_PLAIN_HTTP).raise_for_status()
 
     def authorize(self, address, **form):
         """Submits the provider's own form, and returns where it sends the browser."""
-        return httpx.post(address, data=form, trust_env=False).headers["Location"]
+        return httpx.post(address, data=form, **_PLAIN_HTTP).headers["Location"]

@@ -26,6 +26,7 @@ def derived_columns():
     ]
 
 
+@pytest.mark.slow
 def test_an_upgrade_fills_the_columns_as_storing_does_and_is_not_fooled_by_a_tools_input():
     lookalike = {"evaluated_permission": "deny", "stop_reason": {"type": "refusal"}, "to_thread_id": "x", "nul": "\0"}
     discover()

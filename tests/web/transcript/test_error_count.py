@@ -71,6 +71,7 @@ def test_the_interrupt_of_a_waiting_call_is_no_error(viewer, order, waiting):
     assert viewer.get("/sessions/sesn_1/").text.count('call-state bad">Failed') == 1
 
 
+@pytest.mark.slow
 def test_the_counts_agree_in_the_demos_history(viewer):
     api = Api()
     try:
@@ -88,6 +89,7 @@ def test_the_counts_agree_in_the_demos_history(viewer):
 
 @needs_recordings
 @pytest.mark.parametrize("name", [*TURNS, *PLAIN_STREAMS, "ui-02.sse", "ui-03.sse"])
+@pytest.mark.slow
 def test_the_counts_agree_in_the_recordings(viewer, name):
     store("sesn_1", *(sdk_calls(name, "events.stream") if name in TURNS else streamed(name)))
     agreed_count(viewer, "sesn_1")
