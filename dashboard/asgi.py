@@ -3,9 +3,13 @@
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from typing import cast
+from wsgiref.headers import Headers as HeadersToSend
 
 from channels.auth import AuthMiddlewareStack
 from channels.routing import ProtocolTypeRouter
+from django.conf import settings
+from django.contrib.staticfiles.finders import get_finders
+from servestatic import ServeStaticASGI
 from starlette.datastructures import Headers
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.routing import Router
@@ -39,6 +43,18 @@ async def _check(scope: Scope, receive: Receive, send: Send) -> None:
     await socket.close()
 
 
+def _with_static_files(app: ASGIApp) -> ASGIApp:
+    """As Django middleware, this would send every request back to the event loop, to wait behind the streams."""
+    static = ServeStaticASGI(app, allow_all_origins=False, add_headers_function=_forbid_sniffing)
+    for folder in {storage.location for finder in get_finders() for _, storage in finder.list(None)}:
+        static.add_files(folder, prefix=settings.STATIC_URL)
+    return cast(ASGIApp, static)
+
+
+def _forbid_sniffing(headers: HeadersToSend, _path: str, _url: str) -> None:
+    headers["X-Content-Type-Options"] = "nosniff"
+
+
 def build(*, follow: bool) -> ASGIApp:
     handler = Handler()
 
@@ -60,4 +76,4 @@ def build(*, follow: bool) -> ASGIApp:
     async def http(scope: Scope, receive: Receive, send: Send) -> None:
         await by_path.get(scope["path"], pages)(scope, receive, send)
 
-    return ProtocolTypeRouter({"http": http, "websocket": _socket, "lifespan": lifespan})
+    return ProtocolTypeRouter({"http": _with_static_files(http), "websocket": _socket, "lifespan": lifespan})

@@ -83,7 +83,6 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "servestatic.middleware.ServeStaticMiddleware",
     "dashboard.api.middleware.ApiRoutesMiddleware",
     "dashboard.web.common.middleware.PageHeadersMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -124,8 +123,6 @@ TEMPLATES = [
 FORM_RENDERER = "dashboard.web.common.forms.Renderer"
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_assets / "static"]
-SERVESTATIC_USE_FINDERS = True
-SERVESTATIC_ALLOW_ALL_ORIGINS = False
 
 # Loopback is always allowed, for health checks and for proxies that do not pass the host on.
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]

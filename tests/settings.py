@@ -27,6 +27,4 @@ if "sqlite" in DATABASES["default"]["ENGINE"]:
 
 # A test that forgets to name its simulator must not reach the real API.
 ANTHROPIC_BASE_URL = "simulator://not-set"
-# Otherwise each test client would first scan all static files.
-SERVESTATIC_AUTOREFRESH = True
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

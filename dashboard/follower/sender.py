@@ -40,15 +40,16 @@ _PAUSE_AFTER_OWN_FAILURE = 3
 
 class DecisionSender:
     def __init__(self, context: Context) -> None:
-        # A thread of its own, so that a decision does not queue behind discovery's queries.
-        self._context = replace(context, database=DatabaseThread("sender"))
+        # Threads of its own, so that a new decision queues neither behind discovery nor behind an earlier one's reads.
+        self._sending = DatabaseThread("sender")
+        self._context = replace(context, database=DatabaseThread("deliveries"))
         self._run = self._context.database.run
         self.failures = 0
 
     async def run(self) -> None:
         started_at = timezone.now()
         with bus.wakeup_on(bus.DECISIONS) as wakeup:
-            async with self._context.database, Jobs(on_done=wakeup.wake) as sends, Jobs() as echoes:
+            async with self._sending, self._context.database, Jobs(on_done=wakeup.wake) as sends, Jobs() as echoes:
                 outstanding = await self._outstanding()
                 # Decisions recorded before we started or leased their session: the call may have been answered since.
                 inherited: set[Hashable] = {decision.key for decision in outstanding}
@@ -73,7 +74,8 @@ class DecisionSender:
 
     async def _outstanding(self) -> list[Decision]:
         """Never fails, since that would cancel the sends that are under way."""
-        return await keep_trying(lambda: self._run(deliveries.outstanding, self._context.id), "Looking for decisions")
+        query = partial(self._sending.run, deliveries.outstanding, self._context.id)
+        return await keep_trying(query, "Looking for decisions")
 
     async def _attempt(self, decision: Decision, read_first: bool) -> None:
         """After an unexpected failure, pauses, since the next attempt's reads bypass the read budget."""
@@ -102,7 +104,7 @@ class DecisionSender:
             if refusals >= MAX_REFUSALS or lost_tries >= MAX_LOST_TRIES:
                 return await self._run(deliveries.give_up, decision, follower, problem)
             lease_ends = self._context.lease.ends
-            if not await self._run(deliveries.begin, decision, follower):
+            if not await self._sending.run(deliveries.begin, decision, follower):
                 return
             try:
                 event_id = await self._send(decision, lease_ends)

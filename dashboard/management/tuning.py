@@ -12,6 +12,7 @@ def collect_garbage_less_often() -> None:
 def tune_interpreter() -> None:
     """Call it once start-up has loaded everything."""
     # Each query and each socket call gives up the interpreter lock. By default, getting it back can take 5 ms.
-    sys.setswitchinterval(0.0001)
+    # Much less than this, and busy threads spend their time on handing it over.
+    sys.setswitchinterval(0.001)
     # What start-up has loaded stays for good, so full collections need not walk it again and again.
     gc.freeze()

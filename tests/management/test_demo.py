@@ -13,7 +13,11 @@ def test_the_demo_runs_from_an_empty_folder_and_keeps_its_data(tmp_path):
         assert "simulated" in page.text.lower()
         assert all(name.startswith("threadboard_demo_") for name in browser.cookies)
         assets = re.findall(r'"(/static/[^"]+)"', page.text)
-        assert {browser.get(asset).status_code for asset in assets} == {200}
+        for asset in map(browser.get, assets):
+            assert asset.status_code == 200
+            assert asset.headers["X-Content-Type-Options"] == "nosniff"
+            assert asset.headers["Cache-Control"] == "max-age=60, public"  # So that an upgrade soon reaches browsers.
+        assert browser.get("/static/%2e%2e/settings.py").status_code == 404
 
         request = until(
             lambda: [r for r in api.get("/requests?state=pending").json()["data"] if r["kind"] == "confirmation"], 60

@@ -10,6 +10,7 @@ from django.utils import timezone
 from dashboard.runtime import bus
 from dashboard.store import audit
 from dashboard.store.approvals import requests
+from dashboard.store.database.prepared import Prepared, slot
 from dashboard.store.database.revisions import Revision, revising, revising_one
 from dashboard.store.database.transactions import announce
 from dashboard.store.models import Delivery, RequestState, Session, ToolRequest
@@ -39,17 +40,24 @@ class Decision:
         return self.request_pk, self.decided_at
 
 
+_OUTSTANDING = Prepared(
+    lambda: (
+        ToolRequest.objects.filter(state=RequestState.SENDING)
+        .order_by("decided_at")
+        .values_list(
+            *("pk", "session_id", "thread_id", "call_id", "raw_decision", "decided_at", "delivery"),
+            ExpressionWrapper(~Q(raw_replaced="[]"), BooleanField()),
+            ExpressionWrapper(Q(decider_type="rule", decision_denies=False), BooleanField()),
+            ExpressionWrapper(Q(session__follower=slot("follower")), BooleanField()),
+            "session__behind_since",
+        )
+    )
+)
+
+
 def outstanding(follower: str) -> list[Decision]:
     """The decisions that the API's log does not show yet, in every follower's sessions, oldest first."""
-    sending = ToolRequest.objects.filter(state=RequestState.SENDING).order_by("decided_at")
-    rows = sending.annotate(
-        replaces_sent=ExpressionWrapper(~Q(raw_replaced="[]"), BooleanField()),
-        is_rule_approval=ExpressionWrapper(Q(decider_type="rule", decision_denies=False), BooleanField()),
-        is_ours=ExpressionWrapper(Q(session__follower=follower), BooleanField()),
-    )
-    fields = ("pk", "session_id", "thread_id", "call_id", "raw_decision", "decided_at", "delivery")
-    derived = ("replaces_sent", "is_rule_approval", "is_ours", "session__behind_since")
-    return [Decision(*row) for row in rows.values_list(*fields, *derived)]
+    return [Decision(*row) for row in _OUTSTANDING.converted_rows(follower=follower)]
 
 
 def is_outstanding(decision: Decision) -> bool:

@@ -54,15 +54,20 @@ class Prepared(Generic[M]):
         self._build = build
 
     def models(self, **values: Any) -> list[M]:
-        model, names, converters = self._compiled.model, self._compiled.names, self._compiled.converters
-        database, found = connections[DEFAULT_DB_ALIAS], []
-        for row in map(list, self.rows(**values)):
-            for place, (conversions, column) in converters.items():
-                for convert in conversions if row[place] is not None else ():
-                    row[place] = convert(row[place], column, database)
+        model, names, found = self._compiled.model, self._compiled.names, []
+        for row in self.converted_rows(**values):
             found.append(model.from_db(DEFAULT_DB_ALIAS, names, row[: len(names)]))
             vars(found[-1]).update(zip(self._compiled.annotations, row[len(names) :], strict=True))
         return found
+
+    def converted_rows(self, **values: Any) -> list[list[Any]]:
+        """For a `values_list` with times or truth values."""
+        database, rows = connections[DEFAULT_DB_ALIAS], list(map(list, self.rows(**values)))
+        for row in rows:
+            for place, (conversions, column) in self._compiled.converters.items():
+                for convert in conversions if row[place] is not None else ():
+                    row[place] = convert(row[place], column, database)
+        return rows
 
     def rows(self, **values: Any) -> list[tuple[Any, ...]]:
         """For a `values_list` of numbers and texts, which need no conversion."""

@@ -157,7 +157,7 @@ def _derive_states(revisions: Mapping[str, Revision]) -> None:
     """Also inserts new threads. Each query covers all the sessions, which stay locked until the last is done."""
     Revision.load_threads(revisions.values())
     waiting = group_by(_WAITING.rows(ids=revisions), lambda row: row[0])
-    new_threads = []
+    new_threads: list[Thread] = []
     for session_id, revision in revisions.items():
         threads = revision.threads.values()
         derive_states(revision.session, threads, Counter(thread_id for _, thread_id in waiting[session_id]))

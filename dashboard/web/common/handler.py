@@ -34,7 +34,8 @@ class Handler(ASGIHandler):
 
     async def handle(self, scope: Any, receive: Any, send: Any) -> None:
         if scope["method"] in ("GET", "HEAD"):
-            return await super().handle(scope, receive, send)
+            await super().handle(scope, receive, send)
+            return
         # Nobody waits for a webhook, and many would stall the writer.
         with nullcontext() if scope["path"].startswith("/webhooks/") else pausing_bulk_work():
             await super().handle(scope, _body_only(receive), send)
