@@ -46,7 +46,7 @@ async def _check(scope: Scope, receive: Receive, send: Send) -> None:
 def _with_static_files(app: ASGIApp) -> ASGIApp:
     """As Django middleware, this would send every request back to the event loop, to wait behind the streams."""
     static = ServeStaticASGI(app, allow_all_origins=False, add_headers_function=_forbid_sniffing)
-    for folder in {storage.location for finder in get_finders() for _, storage in finder.list(None)}:
+    for folder in sorted({storage.location for finder in get_finders() for _, storage in finder.list(None)}):
         static.add_files(folder, prefix=settings.STATIC_URL)
     return cast(ASGIApp, static)
 

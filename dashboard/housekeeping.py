@@ -27,14 +27,14 @@ _REST_SHARE = 0.25
 async def housekeeping() -> AsyncIterator[None]:
     # The watchdog has a thread of its own, since any other may be blocked by the row locks that it frees.
     async with DatabaseThread("housekeeping", is_bulk=True) as database, DatabaseThread("watchdog") as watchdog:
-        repeat = partial(_repeat, database)
+        batches = _Batches(database)
         loops: dict[str, Loop] = {
-            "Indexing for search": partial(repeat, search.index_some, rest=0.5, max_rest=5),
-            "Deriving from events": partial(repeat, Deriver().step, rest=0.5, max_rest=5),
-            "Removing old sessions": partial(repeat, retention.prune_some, rest=5),
-            "Purging credentials": partial(repeat, purge_some, rest=1),
-            "Merging long timelines": partial(repeat, merged_timelines.merge_some, rest=10),
-            "Ending abandoned API writes": partial(repeat, writes.end_abandoned, rest=2),
+            "Indexing for search": partial(batches.repeat, search.index_some, rest=0.5, max_rest=5),
+            "Deriving from events": partial(batches.repeat, Deriver().step, rest=0.5, max_rest=5),
+            "Removing old sessions": partial(batches.repeat, retention.prune_some, rest=5),
+            "Purging credentials": partial(batches.repeat, purge_some, rest=1, max_rest=0),
+            "Merging long timelines": partial(batches.repeat, merged_timelines.merge_some, rest=10),
+            "Ending abandoned API writes": partial(batches.repeat, writes.end_abandoned, rest=2),
             "Making a checkpoint": every(0.5, database.run, checkpoint_log),
             "Analyzing growing tables": every(1, database.run, analyze_growing_tables),
             "Ending stalled transactions": every(1, watchdog.run, end_stalled_writes),
@@ -43,15 +43,29 @@ async def housekeeping() -> AsyncIterator[None]:
             yield
 
 
-async def _repeat(database: DatabaseThread, batch: Callable[[], bool], rest: float, max_rest: float = 1) -> None:
-    """`batch` returns whether more is left. `rest` is the seconds to wait once nothing is.
+class _Batches:
+    """The loops take turns, each with its rest, so that one does not fill another's."""
 
-    While the writer of any process is behind, batches are `max_rest` seconds apart, since all share the database.
-    """
-    with bus.wakeup_on(bus.INGEST_BEHIND) as behind:
-        while True:
+    def __init__(self, database: DatabaseThread) -> None:
+        self._database = database
+        self._turn = asyncio.Lock()
+
+    async def repeat(self, batch: Callable[[], bool], rest: float, max_rest: float = 1) -> None:
+        """`batch` returns whether more is left. `rest` is the seconds to wait once nothing is.
+
+        While the writer of any process is behind, batches are `max_rest` seconds apart, since all share the database.
+        """
+        with bus.wakeup_on(bus.INGEST_BEHIND) as behind:
+            while True:
+                began = time.monotonic()
+                if not await self._run(batch):
+                    await asyncio.sleep(rest)
+                while time.monotonic() < began + max_rest and await behind.wait(0):
+                    await asyncio.sleep(BEHIND_SECONDS)
+
+    async def _run(self, batch: Callable[[], bool]) -> bool:
+        async with self._turn:
             began = time.monotonic()
-            has_more = await database.run(batch)
-            await asyncio.sleep(_REST_SHARE * (time.monotonic() - began) if has_more else rest)
-            while time.monotonic() < began + max_rest and await behind.wait(0):
-                await asyncio.sleep(BEHIND_SECONDS)
+            if has_more := await self._database.run(batch):
+                await asyncio.sleep(_REST_SHARE * (time.monotonic() - began))
+            return has_more

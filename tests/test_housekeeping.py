@@ -21,7 +21,7 @@ def test_batches_are_far_apart_while_any_writer_is_behind(monkeypatch):
             return True
 
         async with DatabaseThread("test") as database, asyncio.timeout(20):
-            batches = asyncio.create_task(housekeeping._repeat(database, batch, rest=0, max_rest=max_rest))
+            batches = asyncio.create_task(housekeeping._Batches(database).repeat(batch, rest=0, max_rest=max_rest))
             await announce()
             batches.cancel()
 

@@ -10,7 +10,7 @@ from typing import ParamSpec, TypeVar
 from django.db import DatabaseError, InterfaceError, connection, connections, transaction
 
 from dashboard.runtime import bus
-from dashboard.store.database.write_order import is_paused, mark_bulk_thread, wait_while_paused, write_turn
+from dashboard.store.database.write_order import mark_background_thread, wait_while_paused, write_turn
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -56,8 +56,7 @@ class DatabaseThread:
 
     def __init__(self, name: str, *, is_bulk: bool = False) -> None:
         """Bulk work pauses for a person's write."""
-        self._is_bulk = is_bulk
-        self._new_executor = partial(ThreadPoolExecutor, 1, name, mark_bulk_thread if is_bulk else None)
+        self._new_executor = partial(ThreadPoolExecutor, 1, name, partial(mark_background_thread, is_bulk=is_bulk))
         self._executor = self._new_executor()
 
     async def __aenter__(self) -> "DatabaseThread":
@@ -69,12 +68,11 @@ class DatabaseThread:
         self._executor.shutdown()
 
     async def run(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        if self._is_bulk and is_paused():
-            self._executor.submit(wait_while_paused)
-        return await asyncio.wrap_future(self._executor.submit(_reconnecting, partial(function, *args, **kwargs)))
+        return await asyncio.wrap_future(self._executor.submit(_run_job, partial(function, *args, **kwargs)))
 
 
-def _reconnecting(function: Callable[[], T]) -> T:
+def _run_job(function: Callable[[], T]) -> T:
+    wait_while_paused()
     try:
         return function()
     except (DatabaseError, InterfaceError):

@@ -1,7 +1,8 @@
-"""Pauses bulk work, such as storing events, during a person's write, from which it would take locks and CPU time."""
+"""Pauses bulk work, such as storing events, for a person's write, from which it would take locks and CPU time."""
 
+import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from time import monotonic, sleep
 
@@ -10,76 +11,97 @@ from django.db import connection
 from dashboard.runtime import bus
 
 MAX_PAUSE_SECONDS = 0.3
-MIN_WORK_SECONDS = 0.1
-"""Between two full pauses, so that requests without end cannot stop events from being stored."""
-_AFTER_REQUEST_SECONDS = 0.025
-"""For the follower to send the decision that the request has recorded."""
+MAX_PAUSE_PER_WORK = 3
+"""A thread that has paused then works for a third as long, so that no run of requests can stop it."""
+_BEFORE_WRITE_SECONDS = 0.08
+_AFTER_WRITE_SECONDS = 0.03
+"""For the follower to send the decision that was written."""
 _CHECK_SECONDS = 0.004
 
 
-class Pause:
+class _Pauses:
+    """When each ends, by a key of its own, so that one request cannot end another's."""
+
     def __init__(self) -> None:
-        self._began = self._ends = 0.0
+        self._ends: dict[str, float] = {}
+        self._lock = threading.Lock()
 
-    def end_in(self, seconds: float) -> None:
-        now = monotonic()
-        if now >= self._ends:
-            self._began = now
-        self._ends = now + seconds
+    def set(self, key: str, seconds: float) -> None:
+        with self._lock:
+            now = monotonic()
+            self._ends = {other: end for other, end in self._ends.items() if end > now} | {key: now + seconds}
 
-    @property
-    def is_on(self) -> bool:
-        now = monotonic()
-        return now < self._ends and (now - self._began) % (MAX_PAUSE_SECONDS + MIN_WORK_SECONDS) < MAX_PAUSE_SECONDS
+    def is_any_on(self) -> bool:
+        return max(self._ends.values(), default=0) > monotonic()
 
 
-_pause = Pause()
-_this_thread = threading.local()
+class _ThreadState(threading.local):
+    serves_requests = True
+    is_bulk = False
+    works_until = 0.0
+
+
+_pauses = _Pauses()
+_this_thread = _ThreadState()
 _writer = threading.Condition()
 _bulk_writer = threading.RLock()
 
 
-@contextmanager
-def pausing_bulk_work() -> Iterator[None]:
-    """In every process."""
-    _end_pause_in(MAX_PAUSE_SECONDS)
-    try:
-        yield
-    finally:
-        _end_pause_in(_AFTER_REQUEST_SECONDS)
+def mark_background_thread(*, is_bulk: bool) -> None:
+    _this_thread.serves_requests, _this_thread.is_bulk = False, is_bulk
 
 
-def _end_pause_in(seconds: float) -> None:
-    _pause.end_in(seconds)
-    bus.tell_other_processes(bus.PAUSE, seconds)
+def expect_write() -> None:
+    """For a request that may write, while it checks the login and the form."""
+    _pause_everywhere(secrets.token_hex(8), _BEFORE_WRITE_SECONDS)
 
 
 def pausing_for_other_processes() -> AbstractContextManager[None]:
-    return bus.listening(bus.PAUSE, _pause.end_in)
+    return bus.listening(bus.PAUSE, lambda message: _pauses.set(*message))
 
 
 def is_paused() -> bool:
-    return _pause.is_on
+    return _pauses.is_any_on()
 
 
-def wait_while_paused() -> None:
-    while _pause.is_on:
-        sleep(_CHECK_SECONDS)
-
-
-def mark_bulk_thread() -> None:
-    _this_thread.is_bulk = True
+def wait_while_paused(wait: Callable[[float], object] = sleep) -> None:
+    """Only a bulk thread waits."""
+    began = monotonic()
+    if _this_thread.is_bulk and began >= _this_thread.works_until and is_paused():
+        while is_paused() and monotonic() < began + MAX_PAUSE_SECONDS:
+            wait(_CHECK_SECONDS)
+        _this_thread.works_until = monotonic() + (monotonic() - began) / MAX_PAUSE_PER_WORK
 
 
 @contextmanager
 def write_turn() -> Iterator[None]:
-    """Orders a process's writes to SQLite, whose own wait for the write lock sleeps for up to 100 ms between tries.
+    with (
+        _pausing() if _this_thread.serves_requests else nullcontext(),
+        _sqlite_lock() if connection.vendor == "sqlite" else nullcontext(),
+    ):
+        yield
+
+
+@contextmanager
+def _pausing() -> Iterator[None]:
+    _pause_everywhere(key := secrets.token_hex(8), MAX_PAUSE_SECONDS)
+    try:
+        yield
+    finally:
+        _pause_everywhere(key, _AFTER_WRITE_SECONDS)
+
+
+def _pause_everywhere(key: str, seconds: float) -> None:
+    _pauses.set(key, seconds)
+    bus.tell_other_processes(bus.PAUSE, (key, seconds))
+
+
+@contextmanager
+def _sqlite_lock() -> Iterator[None]:
+    """Orders a process's writes, since SQLite's own wait for the write lock sleeps for up to 100 ms between tries.
 
     Bulk threads queue among themselves first, so that a request waits for at most one of their transactions.
     """
-    is_sqlite = connection.vendor == "sqlite"
-    is_bulk = is_sqlite and hasattr(_this_thread, "is_bulk")
-    with _bulk_writer if is_bulk else nullcontext(), _writer if is_sqlite else nullcontext():
-        while is_bulk and _pause.is_on:
-            _writer.wait(_CHECK_SECONDS)  # Frees the lock meanwhile.
+    with _bulk_writer if _this_thread.is_bulk else nullcontext(), _writer:
+        wait_while_paused(_writer.wait)  # That frees the lock meanwhile.
         yield

@@ -1,7 +1,6 @@
 """Django's request handler, changed for a busy event loop, and so that a write finishes even if its caller leaves."""
 
 import asyncio
-from contextlib import nullcontext
 from typing import Any
 
 from asgiref.sync import sync_to_async
@@ -10,7 +9,7 @@ from django.http import HttpRequest, HttpResponseBase
 from starlette.types import Message, Receive
 
 from dashboard.store.database.reuse import IdleConnections
-from dashboard.store.database.write_order import pausing_bulk_work
+from dashboard.store.database.write_order import expect_write
 
 
 class Handler(ASGIHandler):
@@ -33,12 +32,11 @@ class Handler(ASGIHandler):
         return await sync_to_async(respond)()
 
     async def handle(self, scope: Any, receive: Any, send: Any) -> None:
-        if scope["method"] in ("GET", "HEAD"):
-            await super().handle(scope, receive, send)
-            return
-        # Nobody waits for a webhook, and many would stall the writer.
-        with nullcontext() if scope["path"].startswith("/webhooks/") else pausing_bulk_work():
-            await super().handle(scope, _body_only(receive), send)
+        if scope["method"] not in ("GET", "HEAD"):
+            if not scope["path"].startswith("/webhooks/"):  # Nobody waits for one, and many would stall the writer.
+                expect_write()
+            receive = _body_only(receive)
+        await super().handle(scope, receive, send)
 
 
 def _body_only(receive: Receive) -> Receive:

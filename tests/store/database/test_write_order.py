@@ -1,5 +1,5 @@
 import asyncio
-import threading
+import random
 
 import pytest
 from django.db import connection
@@ -7,7 +7,7 @@ from django.db import connection
 from dashboard.runtime import bus
 from dashboard.store.database import write_order
 from dashboard.store.database.transactions import DatabaseThread, writing
-from dashboard.store.database.write_order import is_paused, pausing_bulk_work, pausing_for_other_processes
+from dashboard.store.database.write_order import expect_write, is_paused, pausing_for_other_processes
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -15,13 +15,19 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 @pytest.fixture(autouse=True)
 def _long_pauses(monkeypatch):
-    monkeypatch.setattr(write_order, "_pause", write_order.Pause())
+    monkeypatch.setattr(write_order, "_pauses", write_order._Pauses())
     monkeypatch.setattr(write_order, "MAX_PAUSE_SECONDS", 20)
+    monkeypatch.setattr(write_order, "_BEFORE_WRITE_SECONDS", 20)
+    monkeypatch.setattr(write_order, "_AFTER_WRITE_SECONDS", 0)
 
 
-def write(then):
+def write(then=lambda: None):
     with writing():
         then()
+
+
+def end_pauses():
+    write_order._pauses = write_order._Pauses()
 
 
 def test_bulk_work_waits_for_a_request_while_other_work_goes_on():
@@ -29,10 +35,11 @@ def test_bulk_work_waits_for_a_request_while_other_work_goes_on():
 
     async def run():
         async with DatabaseThread("bulk", is_bulk=True) as bulk, DatabaseThread("sender") as sender:
-            with pausing_bulk_work():
-                reading = asyncio.create_task(bulk.run(order.append, "bulk"))
-                await asyncio.sleep(0)
-                await sender.run(write, lambda: order.append("sender"))
+            expect_write()
+            reading = asyncio.create_task(bulk.run(order.append, "bulk"))
+            await asyncio.sleep(0)
+            await sender.run(write, lambda: order.append("sender"))
+            end_pauses()
             await reading
 
     asyncio.run(run())
@@ -41,48 +48,66 @@ def test_bulk_work_waits_for_a_request_while_other_work_goes_on():
 
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="Postgres locks rows, not the database.")
 def test_bulk_work_that_has_begun_leaves_the_write_lock_to_a_request():
-    order, has_begun = [], threading.Event()
+    order = []
 
     def prepare_and_write():
-        has_begun.set()
-        until(is_paused)
+        expect_write()
         write(lambda: order.append("bulk"))
 
     async def run():
-        async with DatabaseThread("bulk", is_bulk=True) as bulk, DatabaseThread("request") as request:
+        async with DatabaseThread("bulk", is_bulk=True) as bulk, DatabaseThread("sender") as sender:
             storing = asyncio.create_task(bulk.run(prepare_and_write))
-            await asyncio.to_thread(has_begun.wait, 20)
-            with pausing_bulk_work():
-                await asyncio.to_thread(until, lambda: write_order._writer._waiters or order)
-                await request.run(write, lambda: order.append("request"))
+            await asyncio.to_thread(until, lambda: write_order._writer._waiters or order)
+            await sender.run(write, lambda: order.append("sender"))
+            end_pauses()
             await storing
 
     asyncio.run(run())
-    assert order == ["request", "bulk"]
+    assert order == ["sender", "bulk"]
 
 
-def test_requests_without_end_leave_bulk_work_a_share_of_the_time(monkeypatch):
-    monkeypatch.setattr(write_order, "MAX_PAUSE_SECONDS", 3)
-    monkeypatch.setattr(write_order, "MIN_WORK_SECONDS", 1)
-    pause, seen = write_order.Pause(), []
-    for now in range(100, 108):
-        monkeypatch.setattr(write_order, "monotonic", lambda now=now: now)
-        pause.end_in(3)
-        seen.append(pause.is_on)
-    assert seen == [True, True, True, False] * 2
+def test_a_requests_write_pauses_only_while_it_lasts_and_ends_no_other_pause():
+    seen = []
+    write(lambda: seen.append(is_paused()))
+    seen.append(is_paused())
+    expect_write()
+    write()
+    assert [*seen, is_paused()] == [True, False, True]
 
 
-def test_a_request_pauses_the_bulk_work_of_other_processes_until_it_ends(monkeypatch):
+@pytest.mark.parametrize("seed", range(5))
+def test_no_run_of_requests_leaves_bulk_work_less_than_a_quarter_of_the_time(monkeypatch, seed):
+    chance, now, worked, next_request = random.Random(seed), 0, 0, 0
+
+    def pass_time(seconds):
+        nonlocal now, next_request
+        now += seconds
+        if now >= next_request:
+            write_order._pauses.set(str(now), lasts := chance.uniform(0.01, 0.3))
+            next_request = now + lasts + chance.choice([-0.01, 0.001, 0.005])
+
+    monkeypatch.setattr(write_order, "MAX_PAUSE_SECONDS", 0.3)
+    monkeypatch.setattr(write_order, "monotonic", lambda: now)
+    monkeypatch.setattr(write_order, "_this_thread", write_order._ThreadState())
+    write_order.mark_background_thread(is_bulk=True)
+    while now < 30:
+        write_order.wait_while_paused(pass_time)
+        pass_time(0.001)
+        worked += 0.001
+    assert 0.24 < worked / now < 0.4
+
+
+def test_a_write_pauses_the_bulk_work_of_other_processes_while_it_lasts():
     async def run():
-        sent = asyncio.Queue()
-        with bus.listening(bus.EVERYTHING, sent.put_nowait), pausing_bulk_work():
+        sent, seen = asyncio.Queue(), []
+        with bus.listening(bus.EVERYTHING, sent.put_nowait), write_order.write_turn():
             pass
-        monkeypatch.setattr(write_order, "_pause", write_order.Pause())  # From here on, this is the other process.
+        end_pauses()  # From here on, this is the other process.
         with pausing_for_other_processes():
-            bus.deliver(*await sent.get())
-            await asyncio.sleep(0)
-            assert is_paused()
-            bus.deliver(*await sent.get())
-            await asyncio.to_thread(until, lambda: not is_paused(), 5)
+            for _ in range(2):
+                bus.deliver(*await sent.get())
+                await asyncio.sleep(0)
+                seen.append(is_paused())
+        return seen
 
-    asyncio.run(run())
+    assert asyncio.run(run()) == [True, False]

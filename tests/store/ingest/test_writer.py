@@ -65,14 +65,15 @@ def test_one_large_event_fills_the_queue():
 
 
 def test_streams_stop_early_while_a_request_is_about_to_write(monkeypatch):
-    monkeypatch.setattr(write_order, "MAX_PAUSE_SECONDS", 20)
+    monkeypatch.setattr(write_order, "_pauses", write_order._Pauses())
+    monkeypatch.setattr(write_order, "_BEFORE_WRITE_SECONDS", 20)
 
     async def run():
         writer = Writer("follower")
         await stream(writer, "first", [MAX_QUEUED_BYTES // 4] * 2)
-        with write_order.pausing_bulk_work():
-            waiting = asyncio.create_task(stream(writer, "second", [10]))
-            await asyncio.sleep(0)
+        write_order.expect_write()
+        waiting = asyncio.create_task(stream(writer, "second", [10]))
+        await asyncio.sleep(0)
         assert not waiting.done()
 
     asyncio.run(run())

@@ -8,6 +8,7 @@ from django.db import connection
 from django.http import HttpResponse
 from django.urls import path
 
+from dashboard.store.database import write_order
 from dashboard.store.models import User
 from dashboard.web.common.handler import Handler
 
@@ -39,11 +40,23 @@ def test_a_write_finishes_and_is_answered_though_its_caller_has_left(settings):
     assert [message.get("body") for message in sent] == [None, b"deny"]
 
 
-def serve(handler):
+@pytest.mark.parametrize(
+    ("method", "address", "pauses"), [("POST", "/", True), ("GET", "/", False), ("POST", "/webhooks/anthropic", False)]
+)
+def test_bulk_work_pauses_for_a_persons_post(settings, monkeypatch, method, address, pauses):
+    monkeypatch.setattr(write_order, "_pauses", write_order._Pauses())
+    monkeypatch.setattr(write_order, "_BEFORE_WRITE_SECONDS", 20)
+    settings.MIDDLEWARE, settings.ROOT_URLCONF = [], (path(address[1:], lambda _: HttpResponse()),)
+    serve(Handler(), method, address)
+    assert write_order.is_paused() == pauses
+
+
+def serve(handler, method="GET", address="/"):
     async def run():
         received = asyncio.Queue()
         received.put_nowait({"type": "http.request"})
-        await handler({"type": "http", "method": "GET", "path": "/", "headers": []}, received.get, asyncio.Queue().put)
+        scope = {"type": "http", "method": method, "path": address, "headers": []}
+        await handler(scope, received.get, asyncio.Queue().put)
 
     asyncio.run(run())
 
