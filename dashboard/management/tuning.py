@@ -5,7 +5,7 @@ import sys
 
 
 def collect_garbage_less_often() -> None:
-    """Call it before the imports, a tenth of whose time would go to collections that find nothing."""
+    """Call it before the imports, which would otherwise set off full collections that find nothing."""
     gc.set_threshold(20_000, 10, 10)
 
 
