@@ -11,6 +11,7 @@ from dashboard.actions.errors import ActionError, Conflict
 from dashboard.actions.permissions import Permission, require
 from dashboard.actions.remote import steering
 from dashboard.store.audit import Actor
+from dashboard.store.database.reuse import release_connection
 from dashboard.store.models import Delivery, RequestState, ToolRequest
 from dashboard.trace.requests import Kind
 
@@ -65,6 +66,7 @@ def _wait_for_delivery(denied: ToolRequest) -> None:
     deadline, waiting = time.monotonic() + MAX_DELIVERY_SECONDS, _waiting_up_to(denied)
     sending = waiting.filter(state=RequestState.SENDING)
     while sending.exists() and time.monotonic() < deadline:
+        release_connection()
         time.sleep(0.05)
     is_given_up = waiting.filter(pk=denied.pk, state=RequestState.PENDING).exists()
     if is_given_up or sending.exclude(delivery=Delivery.ACCEPTED).exists():

@@ -2,6 +2,8 @@
 
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -67,6 +69,23 @@ def refusal(folder, *arguments, **settings):
     assert done.returncode == 1
     (line,) = done.stderr.splitlines()
     return line
+
+
+def test_a_call_can_be_approved_while_more_requests_wait_for_the_api_than_the_pool_has_connections(scaled, sim):
+    slow, asking, count = sim.create_session(), sim.create_session(), 30
+    call_id = sim.ask(asking)
+    until(lambda: state_of(scaled, asking) == ["pending"] and scaled.api.get(f"/sessions/{slow}").is_success, 60)
+    hold = sim.faults.hold(times=count, method="POST", path=slow)
+    with ThreadPoolExecutor(count) as people:
+        send = partial(scaled.api.post, f"/sessions/{slow}/messages", json={"text": "Go on"}, timeout=60)
+        replies = [people.submit(send) for _ in range(count)]
+        try:
+            until(lambda: sum(got.method == "POST" and slow in got.path for got in sim.received) == count)
+            approve(scaled, asking, call_id)
+            assert delivered_once(scaled, sim, {asking: call_id})
+        finally:
+            hold.release()
+    assert all(reply.result().is_success for reply in replies)
 
 
 def test_a_process_without_redis_may_not_join(scaled, tmp_path):

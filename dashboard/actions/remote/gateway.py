@@ -10,6 +10,7 @@ from django.conf import settings
 
 from dashboard.actions.errors import Conflict
 from dashboard.actions.remote.shared_bucket import SharedBucket
+from dashboard.store.database.reuse import release_connection
 from dashboard.store.sync import workspace
 from dashboard.trace.fields import Json, encode, sequence
 from dashboard.trace.workspace import Mismatch, StoredWorkspace
@@ -61,6 +62,7 @@ def configured_connection() -> Connection:
 async def connected(connection: Connection | None = None) -> AsyncIterator[Client]:
     if not has_key():
         raise ApiError("No API key is set. Set ANTHROPIC_API_KEY, and start Threadboard again.", may_have_arrived=False)
+    await sync_to_async(release_connection)()
     connection = connection or configured_connection()
     client = Client(connection, ReadBudget(_bucket(connection.base_url, settings.THREADBOARD_READS_PER_MINUTE)))
     try:

@@ -23,6 +23,7 @@ from dashboard.actions.errors import ActionError, Conflict
 from dashboard.actions.remote import gateway
 from dashboard.store import audit
 from dashboard.store.audit import Actor
+from dashboard.store.database.reuse import release_connection
 from dashboard.store.database.transactions import writing
 from dashboard.store.models import AuditEntry, Submission, Workspace
 from dashboard.trace.dialect import Dialect
@@ -167,12 +168,14 @@ async def _send_and_renew(digest: str, send: Callable[[Client], Awaitable[Json]]
 def _renew(digest: str) -> None:
     with suppress(DatabaseError), writing():  # The request has left, so its answer is still worth waiting for.
         Submission.objects.filter(key=digest).update(alive_at=timezone.now())
+    release_connection()
 
 
 def _wait_for_reply(digest: str) -> Json:
     while not ((first := Submission.objects.get(key=digest)).raw_reply or first.problem):
         if first.alive_at < timezone.now() - MAX_SILENCE:
             _end_if_abandoned(first)
+        release_connection()
         time.sleep(0.05)
     if first.problem:
         raise WriteFailed(first.problem, first.status)

@@ -1,7 +1,4 @@
-"""Keeps SQLite connections between requests. Django has a pool only for Postgres.
-
-Each request has a new thread, and so would open a connection, read the schema and plan each query again: about 3 ms.
-"""
+"""Shares database connections among requests."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -9,13 +6,24 @@ from queue import Empty, Full, LifoQueue
 from typing import Any
 from weakref import WeakSet
 
-from django.db import DEFAULT_DB_ALIAS, connections
+from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 MAX_IDLE_CONNECTIONS = 2
 
 
+def release_connection() -> None:
+    """Call it before a long wait, or a slow API would leave no connection in Postgres's pool for other requests."""
+    if connection.vendor == "postgresql" and not connection.in_atomic_block:
+        connection.close()
+
+
 class IdleConnections:
+    """A pool for SQLite, since Django has one only for Postgres.
+
+    Each request has a new thread, and so would open a connection, read the schema and plan each query again: 3 ms.
+    """
+
     def __init__(self) -> None:
         self._idle: LifoQueue[BaseDatabaseWrapper] = LifoQueue(MAX_IDLE_CONNECTIONS)
 

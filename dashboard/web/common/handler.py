@@ -5,6 +5,7 @@ from typing import Any
 
 from asgiref.sync import sync_to_async
 from django.core.handlers.asgi import ASGIHandler
+from django.core.signals import request_finished
 from django.http import HttpRequest, HttpResponseBase
 from starlette.types import Message, Receive
 
@@ -36,7 +37,12 @@ class Handler(ASGIHandler):
             if not scope["path"].startswith("/webhooks/"):  # Nobody waits for one, and many would stall the writer.
                 expect_write()
             receive = _body_only(receive)
-        await super().handle(scope, receive, send)
+        try:
+            await super().handle(scope, receive, send)
+        except Exception:
+            # Django skips this if a streamed response fails, and Postgres's pool would lose the connection for good.
+            await request_finished.asend(sender=type(self))
+            raise
 
 
 def _body_only(receive: Receive) -> Receive:

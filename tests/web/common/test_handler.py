@@ -4,12 +4,13 @@ from contextlib import suppress
 from sqlite3 import ProgrammingError
 
 import pytest
-from django.db import connection
+from django.db import connection, connections
 from django.http import HttpResponse
 from django.urls import path
 
 from dashboard.store.database import write_order
 from dashboard.store.models import User
+from dashboard.web.common.downloads import download
 from dashboard.web.common.handler import Handler
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -59,6 +60,20 @@ def serve(handler, method="GET", address="/"):
         await handler(scope, received.get, asyncio.Queue().put)
 
     asyncio.run(run())
+
+
+def test_a_download_that_fails_midway_gives_back_its_connection(settings):
+    used = []
+
+    def pieces():
+        yield str(User.objects.count())
+        used.append(connections["default"])
+        raise OSError("The disk is gone.")
+
+    settings.MIDDLEWARE, settings.ROOT_URLCONF = [], (path("", lambda _: download("people.csv", pieces())),)
+    with pytest.raises(OSError, match="disk is gone"):
+        serve(Handler())
+    assert [each.connection for each in used] == [None]
 
 
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="Postgres has Django's own pool.")
