@@ -29,10 +29,10 @@ async def housekeeping() -> AsyncIterator[None]:
     async with DatabaseThread("housekeeping", is_bulk=True) as database, DatabaseThread("watchdog") as watchdog:
         batches = _Batches(database)
         loops: dict[str, Loop] = {
-            "Indexing for search": partial(batches.repeat, search.index_some, rest=0.5, max_rest=5),
-            "Deriving from events": partial(batches.repeat, Deriver().step, rest=0.5, max_rest=5),
+            "Indexing for search": partial(batches.repeat, search.index_some, rest=0.5, busy_gap=5),
+            "Deriving from events": partial(batches.repeat, Deriver().step, rest=0.5, busy_gap=5),
             "Removing old sessions": partial(batches.repeat, retention.prune_some, rest=5),
-            "Purging credentials": partial(batches.repeat, purge_some, rest=1, max_rest=0),
+            "Purging credentials": partial(batches.repeat, purge_some, rest=1, busy_gap=0),
             "Merging long timelines": partial(batches.repeat, merged_timelines.merge_some, rest=10),
             "Ending abandoned API writes": partial(batches.repeat, writes.end_abandoned, rest=2),
             "Making a checkpoint": every(0.5, database.run, checkpoint_log),
@@ -50,17 +50,17 @@ class _Batches:
         self._database = database
         self._turn = asyncio.Lock()
 
-    async def repeat(self, batch: Callable[[], bool], rest: float, max_rest: float = 1) -> None:
+    async def repeat(self, batch: Callable[[], bool], rest: float, busy_gap: float = 1) -> None:
         """`batch` returns whether more is left. `rest` is the seconds to wait once nothing is.
 
-        While the writer of any process is behind, batches are `max_rest` seconds apart, since all share the database.
+        While the writer of any process is behind, batches are `busy_gap` seconds apart, since all share the database.
         """
         with bus.wakeup_on(bus.INGEST_BEHIND) as behind:
             while True:
                 began = time.monotonic()
                 if not await self._run(batch):
                     await asyncio.sleep(rest)
-                while time.monotonic() < began + max_rest and await behind.wait(0):
+                while time.monotonic() < began + busy_gap and await behind.wait(0):
                     await asyncio.sleep(BEHIND_SECONDS)
 
     async def _run(self, batch: Callable[[], bool]) -> bool:

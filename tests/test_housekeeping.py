@@ -8,7 +8,7 @@ from dashboard.store.database.transactions import DatabaseThread
 
 def test_batches_are_far_apart_while_any_writer_is_behind(monkeypatch):
     monkeypatch.setattr(housekeeping, "BEHIND_SECONDS", 0.05)
-    began_at, max_rest = [], 0.3
+    began_at, busy_gap = [], 0.3
 
     async def run():
         async def announce():
@@ -21,9 +21,9 @@ def test_batches_are_far_apart_while_any_writer_is_behind(monkeypatch):
             return True
 
         async with DatabaseThread("test") as database, asyncio.timeout(20):
-            batches = asyncio.create_task(housekeeping._Batches(database).repeat(batch, rest=0, max_rest=max_rest))
+            batches = asyncio.create_task(housekeeping._Batches(database).repeat(batch, rest=0, busy_gap=busy_gap))
             await announce()
             batches.cancel()
 
     asyncio.run(run())
-    assert began_at[2] - began_at[0] > max_rest
+    assert began_at[2] - began_at[0] > busy_gap

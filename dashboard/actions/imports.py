@@ -19,7 +19,7 @@ from dashboard.actions.remote import gateway
 from dashboard.store import audit, models
 from dashboard.store.archive import duplicates, imported, pages, retention
 from dashboard.store.archive.json_reader import BrokenFile
-from dashboard.store.archive.parsing import Saved, read, text_of_file
+from dashboard.store.archive.parsing import Saved, read
 from dashboard.store.archive.undo import ImportUndo
 from dashboard.store.audit import Actor
 from dashboard.store.database.revisions import Revision, revising_one
@@ -28,6 +28,7 @@ from dashboard.store.ingest.storing import Batch, ingest
 from dashboard.store.models import Backlog, PrunedSession, Session
 from dashboard.trace.events import QUEUED, Event
 from dashboard.trace.fields import from_stamp, moment
+from dashboard.trace.text.files import NotText, text_of_file
 
 T = TypeVar("T")
 Opener = Callable[[], IO[bytes]]
@@ -69,7 +70,7 @@ def import_files(actor: Actor, files: Sequence[tuple[str, Opener]], limit: int =
     for number, (name, open_file) in enumerate(files):
         try:
             file = _read(number, name, open_file, limit)
-        except BrokenFile as error:
+        except (BrokenFile, NotText) as error:
             outcomes[number] = Outcome(name, str(error))
             continue
         if file.saved.is_paged and file.saved.is_bare:
@@ -92,7 +93,7 @@ def _read(number: int, name: str, open_file: Opener, limit: int) -> _File:
         raise BrokenFile(f"{error.strerror}.") from None
     if is_too_large or len(content) > limit:
         raise BrokenFile(f"The file is over the limit of {limit // MEBIBYTE} MiB.")
-    saved = read(gateway.redact_key(text_of_file(content)), limit, gateway.redact_event)
+    saved = read(gateway.redact_key(text_of_file(content, "surrogatepass")), limit, gateway.redact_event)
     return _File(number, name, hashlib.sha256(content).hexdigest(), saved)
 
 

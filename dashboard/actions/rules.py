@@ -16,7 +16,6 @@ from dashboard.runtime import bus
 from dashboard.store import audit
 from dashboard.store.approvals import requests
 from dashboard.store.audit import Actor
-from dashboard.store.database.revisions import revising
 from dashboard.store.database.transactions import announce, writing
 from dashboard.store.models import Group, PendingReview, Policy, ReviewCause, Rule, RuleAction, Session, ToolRequest
 from dashboard.trace.fields import Json, encode, storable
@@ -293,11 +292,8 @@ def locked_policy() -> Iterator[Policy]:
 
 
 def redraw_cards() -> None:
-    """Marks the open requests as changed, so that their cards show what the rules now say, and the time left."""
-    waiting = ToolRequest.objects.open()
-    with revising(set(waiting.values_list("session_id", flat=True))) as revisions:
-        for request in waiting.filter(session_id__in=revisions).defer("raw_call"):
-            requests.save(revisions[request.session_id], request)
+    """So that they show what the rules now say, and the time left."""
+    requests.redraw(set(ToolRequest.objects.open().values_list("session_id", flat=True)))
     announce(bus.INBOX)
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections import defaultdict
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -11,6 +10,7 @@ from django.utils import timezone
 from dashboard.attention import failed_runs
 from dashboard.attention.detector import history_ends_at
 from dashboard.follower.context import Context
+from dashboard.runtime.grouping import group_by
 from dashboard.runtime.tasks import keep_trying
 from dashboard.store.models import AttentionSettings
 from dashboard.store.sync import leases
@@ -48,9 +48,8 @@ class FailedRunReader:
             logger.info("This server or key offers no deployment runs, so they are not asked for again for an hour.")
             return _PAUSE_AFTER_REFUSAL
         failing = await context.database.run(failed_runs.first_failures)
-        failed = defaultdict(list)
+        failed = group_by(runs, lambda run: run.deployment_id)
         for run in runs:
-            failed[run.deployment_id].append(run)
             failing[run.deployment_id] = min(run.created_at, failing.get(run.deployment_id, run.created_at))
         for key, first_failure in failing.items():
             deployment = await deployments.deployment(client, key)

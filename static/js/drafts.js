@@ -5,7 +5,7 @@ const NEVER_KEPT = ["hidden", "password", "file", "submit", "button", "fieldset"
 
 const nameOf = (form) => PREFIX + (form.getAttribute("id") ?? form.getAttribute("action") ?? location.href);
 const isTick = (field) => ["checkbox", "radio"].includes(field.type);
-const labelOf = (field) => (isTick(field) ? `${field.name}=${field.value}` : field.name);
+const entryOf = (field) => (isTick(field) ? `${field.name}=${field.value}` : field.name);
 const propertyOf = (field) => (isTick(field) ? "checked" : "value");
 
 export const fieldsOf = (form) => [...form.elements].filter(({ name, type }) => name && !NEVER_KEPT.includes(type));
@@ -13,20 +13,20 @@ export const readDraft = (form) => JSON.parse(sessionStorage.getItem(nameOf(form
 export const dropDraft = (form) => sessionStorage.removeItem(nameOf(form));
 
 export function saveDraft(form, key = readDraft(form)?.key) {
-  const values = fieldsOf(form).map((field) => [labelOf(field), field[propertyOf(field)]]);
+  const values = fieldsOf(form).map((field) => [entryOf(field), field[propertyOf(field)]]);
   sessionStorage.setItem(nameOf(form), JSON.stringify({ key, values }));
 }
 
 export function restoreDraft(form) {
   const values = new Map(readDraft(form)?.values);
-  const differs = (field) => values.has(labelOf(field)) && values.get(labelOf(field)) !== field[propertyOf(field)];
+  const differs = (field) => values.has(entryOf(field)) && values.get(entryOf(field)) !== field[propertyOf(field)];
   const changed = fieldsOf(form).filter((field) => !field.readOnly && !field.disabled && differs(field));
-  for (const field of changed) field[propertyOf(field)] = values.get(labelOf(field));
+  for (const field of changed) field[propertyOf(field)] = values.get(entryOf(field));
   for (const field of changed) field.dispatchEvent(new Event("change", { bubbles: true }));
 }
 
 // After Pause, a lost reply and Resume, the next Pause is a new request, though it looks like the first.
-export function dropBareKeys() {
+export function dropDraftsWithoutFields() {
   for (const [name, draft] of Object.entries(sessionStorage)) {
     if (name.startsWith(PREFIX) && !JSON.parse(draft).values.length) sessionStorage.removeItem(name);
   }

@@ -1,6 +1,6 @@
 // Sends every POST form by htmx, once, and keeps its draft. web/common/forms.py is its counterpart on the server.
 
-import { dropBareKeys, dropDraft, fieldsOf, readDraft, restoreDraft, saveDraft } from "./drafts.js";
+import { dropDraft, dropDraftsWithoutFields, fieldsOf, readDraft, restoreDraft, saveDraft } from "./drafts.js";
 import { toast } from "./toast.js";
 
 const POSTED = "form:is([method=post], [hx-post]):not([hx-disable])";
@@ -29,8 +29,8 @@ function explain({ status, responseText }) {
 on("htmx:load", () => {
   for (const form of [...document.querySelectorAll(DRAFTED)].filter((each) => !restored.has(each))) {
     restored.add(form);
-    // A link to a page's own form shows what is saved, and not an edit that was abandoned.
     if (readDraft(form)?.key) note(form, UNANSWERED);
+    // On a fresh visit, a page's form shows what is saved, and not an edit that was abandoned.
     else if (!isReturning && !form.matches("[hx-post], [data-draft]")) dropDraft(form);
     restoreDraft(form);
   }
@@ -82,7 +82,7 @@ function finish(form, xhr, typed, unconfirmedKey) {
   if (!xhr.getResponseHeader("HX-Redirect")) form.removeAttribute("data-own-sending"); // A leaving page stays locked.
   if (xhr.status === 401) return; // The draft and its key wait for the next login.
   if (!isAnswer(xhr)) note(form, xhr.status ? explain(xhr) : NO_REPLY, "error");
-  else if (xhr.getResponseHeader("Form-Preview")) saveDraft(form, unconfirmedKey); // It confirms no earlier save.
+  else if (xhr.getResponseHeader("Form-Preview")) saveDraft(form, unconfirmedKey); // A preview saves nothing.
   else if (xhr.status >= 300) saveDraft(form, null);
   else return clear(form, typed);
   // A card must stay where it is, but a page's long form may show its error far from the button.
@@ -92,7 +92,7 @@ function finish(form, xhr, typed, unconfirmedKey) {
 
 function clear(form, typed) {
   dropDraft(form);
-  dropBareKeys();
+  dropDraftsWithoutFields();
   // Whatever was typed while the request travelled stays.
   for (const [field, sent] of typed) {
     if (field.value.startsWith(sent)) field.value = field.value.slice(sent.length) || field.defaultValue;

@@ -6,7 +6,7 @@ const MAX_REMEMBERED = 1000;
 const MAX_AT_ONCE = 3;
 
 const shown = new Map(); // Each open notification, with its requests.
-let checksum;
+let lastOverdue;
 
 function state() {
   if (!window.Notification || !navigator.locks) return "unavailable"; // Browsers offer them only on HTTPS and loopback.
@@ -18,8 +18,8 @@ function state() {
 async function fetchNewRequests() {
   const { requests } = await (await fetch("/alerts/waiting/", { signal: AbortSignal.timeout(10000) })).json();
   const [keys, notified] = [requests.map(({ key }) => key), JSON.parse(localStorage.getItem(NOTIFIED)) ?? []];
-  for (const [notification, own] of shown) {
-    if (!own.some(({ key }) => keys.includes(key)) && shown.delete(notification)) notification.close();
+  for (const [notification, announced] of shown) {
+    if (!announced.some(({ key }) => keys.includes(key)) && shown.delete(notification)) notification.close();
   }
   localStorage.setItem(NOTIFIED, JSON.stringify([...new Set([...keys, ...notified])].slice(0, MAX_REMEMBERED)));
   return requests.filter(({ key }) => !notified.includes(key));
@@ -44,9 +44,9 @@ function announce(requests) {
 navigator.locks?.request(SWITCH, async () => {
   for (;;) {
     const { overdue } = document.getElementById("inbox-count").dataset;
-    const requests = state() === "on" && overdue !== checksum && (await fetchNewRequests().catch(() => null));
+    const requests = state() === "on" && overdue !== lastOverdue && (await fetchNewRequests().catch(() => null));
     if (requests) {
-      checksum = overdue;
+      lastOverdue = overdue;
       announce(requests);
     } else {
       await new Promise((resolve) => document.addEventListener("threadboard:afterUpdate", resolve, { once: true }));

@@ -8,7 +8,7 @@ const MAX_BLOCKED_TRIES = 2; // A server that is just starting can cause one.
 
 const input = document.getElementById("subscription-page");
 const views = input.value ? ["status_bar", "page"] : ["status_bar"];
-let socket, unheard, watchdog, isApplying;
+let socket, staleViews, watchdog, isApplying;
 let failures = 0;
 let blockedTries = 0; // Handshakes in a row that failed while the server answered plain requests.
 
@@ -25,16 +25,16 @@ export function resubscribe(subscription) {
 const jitter = () => 0.5 + Math.random() / 2;
 htmx.config.wsReconnectDelay = () => Math.min(FIRST_RETRY_MS * (2 ** failures++ - 1), MAX_RETRY_MS) * jitter();
 htmx.createWebSocket = (address) => {
-  const own = (socket = new WebSocket(address));
-  [unheard, isApplying] = [new Set(views), false];
+  const created = (socket = new WebSocket(address));
+  [staleViews, isApplying] = [new Set(views), false];
   restartWatchdog();
-  own.addEventListener("open", () => {
-    own.hasOpened = true;
+  created.addEventListener("open", () => {
+    created.hasOpened = true;
     countBlockedTry(false);
   });
-  own.addEventListener("close", ({ code }) => own.onclose && goOffline(code));
-  own.addEventListener("error", (event) => event.stopImmediatePropagation()); // The browser has logged it already.
-  return own;
+  created.addEventListener("close", ({ code }) => created.onclose && goOffline(code));
+  created.addEventListener("error", (event) => event.stopImmediatePropagation()); // The browser has logged it already.
+  return created;
 };
 
 // htmx retries after only some close codes, and a dead connection takes minutes to close. So tell it "try again" now.
@@ -64,7 +64,7 @@ async function goOffline(code) {
   }
   if (RELOAD_CODES.includes(code)) return location.reload();
   reconnect();
-  if (!unheard.size || !navigator.onLine) return;
+  if (!staleViews.size || !navigator.onLine) return;
   // A browser does not say why a handshake was refused, so ask the page's address whether the login has ended.
   const response = await fetch(location.href, { method: "HEAD", redirect: "manual" }).catch(() => null);
   if (response?.type === "opaqueredirect") location.reload();
@@ -84,7 +84,7 @@ document.addEventListener("htmx:wsAfterMessage", ({ detail: { message } }) => {
   isApplying = false;
   const view = views.find((name) => message.includes(`<input type="hidden" id="subscription-${name}"`));
   if (view === views.at(-1)) restartWatchdog();
-  if (!unheard.delete(view) || unheard.size) return;
+  if (!staleViews.delete(view) || staleViews.size) return;
   failures = 0;
   document.documentElement.dataset.connection = "online";
 });

@@ -1,6 +1,5 @@
 """Rules as YAML. Values are read as the text that was typed, so `no` and `1.10` stay what they look like."""
 
-import json
 import re
 import sys
 from collections.abc import Iterable
@@ -13,6 +12,7 @@ from dashboard.actions.errors import Invalid
 from dashboard.actions.rules import Draft
 from dashboard.store.models import Rule
 from dashboard.trace.fields import Json, label, moment
+from dashboard.trace.text.files import NotText, text_of_file
 
 MAX_FILE_BYTES = 16_000_000
 _MAX_VALUES = 50_000
@@ -51,7 +51,10 @@ def load(content: bytes) -> list[Entry]:
     """Raises `Invalid`, with the line and the cause."""
     if len(content) > MAX_FILE_BYTES:
         raise Invalid(f"The file is larger than {MAX_FILE_BYTES:,} bytes.")
-    root = _parse(_decode(content))
+    try:
+        root = _parse(text_of_file(content))
+    except NotText as error:
+        raise Invalid(str(error)) from None
     if root is None:
         raise Invalid('The file is empty. To remove every rule, write "rules: []".')
     listed = _mapping(root, 'The file must start with "rules:".', ["rules"]).get("rules", root)
@@ -83,15 +86,6 @@ class _Loader(yaml.BaseLoader):
         node = super().compose_node(parent, index)
         self._depth -= 1
         return node
-
-
-def _decode(content: bytes) -> str:
-    encoding = json.detect_encoding(content)  # YAML allows the same encodings as JSON.
-    try:
-        return content.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1
-        raise Invalid(f"Line {line}: This is not {error.encoding.upper()} text. Save the file as UTF-8.") from None
 
 
 def _parse(text: str) -> yaml.Node | None:

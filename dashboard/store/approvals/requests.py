@@ -200,6 +200,13 @@ def save(revision: Revision, request: ToolRequest) -> None:
     announce(bus.INBOX)
 
 
+def redraw(session_ids: Collection[str]) -> None:
+    """Marks the sessions' open requests as changed, so that live pages draw their cards again."""
+    with revising(session_ids) as revisions:
+        for request in ToolRequest.objects.open().filter(session_id__in=revisions).defer("raw_call"):
+            save(revisions[request.session_id], request)
+
+
 def _history(session: Session, call_ids: Collection[str]) -> tuple[dict[str, list[Event]], list[Event]]:
     """Each call's events, and the status events that can bear on them."""
     rows = list(session.events.filter(call_id__in=call_ids).exclude(call_id=""))

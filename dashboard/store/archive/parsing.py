@@ -59,14 +59,6 @@ class Saved:
         return label(self.session["id"])
 
 
-def text_of_file(content: bytes) -> str:
-    try:
-        return content.decode(json.detect_encoding(content), "surrogatepass")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise BrokenFile(f"Line {line}: this is not {error.encoding.upper()} text. Save the file as UTF-8.") from None
-
-
 def read(text: str, max_bytes: int, redact: Callable[[Json], Json]) -> Saved:
     """Raises `BrokenFile` at the first item that is wrong, without parsing the rest. `redact` gets each event."""
     return _Parser(text, max_bytes, redact).saved()

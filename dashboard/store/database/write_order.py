@@ -25,14 +25,13 @@ class _Pauses:
     def __init__(self) -> None:
         self._ends: dict[str, float] = {}
         self._lock = threading.Lock()
+        self.last_end = 0.0
 
     def set(self, key: str, seconds: float) -> None:
         with self._lock:
             now = monotonic()
             self._ends = {other: end for other, end in self._ends.items() if end > now} | {key: now + seconds}
-
-    def is_any_on(self) -> bool:
-        return max(self._ends.values(), default=0) > monotonic()
+            self.last_end = max(self._ends.values())
 
 
 class _ThreadState(threading.local):
@@ -61,7 +60,7 @@ def pausing_for_other_processes() -> AbstractContextManager[None]:
 
 
 def is_paused() -> bool:
-    return _pauses.is_any_on()
+    return _pauses.last_end > monotonic()
 
 
 def wait_while_paused(wait: Callable[[float], object] = sleep) -> None:

@@ -6,9 +6,8 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from dashboard.store.approvals import requests
-from dashboard.store.database.revisions import revising
 from dashboard.store.database.transactions import writing
-from dashboard.store.models import Environment, ResourceName, Session, ToolRequest
+from dashboard.store.models import Environment, ResourceName, Session
 from dashboard.trace.context import networking_of
 from dashboard.trace.fields import Json, encode, label
 from dashboard.trace.status import State
@@ -23,7 +22,7 @@ def record_environments(listed: Iterable[Json]) -> None:
             for pk in changed:
                 name, raw = read[pk]
                 Environment(id=pk, name=name, raw_networking=raw).save()
-            _redraw([session.pk for session in _shown() if session.environment_id in changed])
+            requests.redraw([session.pk for session in _shown() if session.environment_id in changed])
 
 
 def record_names(names: dict[str, str]) -> None:
@@ -32,7 +31,7 @@ def record_names(names: dict[str, str]) -> None:
         with writing():
             for pk in changed:
                 ResourceName(pk, names[pk]).save()
-            _redraw([each.pk for each in _shown() if changed & {each.deployment_id, *each.context.vault_ids}])
+            requests.redraw([each.pk for each in _shown() if changed & {each.deployment_id, *each.context.vault_ids}])
 
 
 def shown_resources() -> set[tuple[str, str]]:
@@ -45,9 +44,3 @@ def shown_resources() -> set[tuple[str, str]]:
 def _shown() -> QuerySet[Session]:
     shown = Session.objects.filter(Q(state=State.WAITING) | Session.is_watched(timezone.now()), imported=False)
     return shown.only("environment_id", "deployment_id", "raw_context")
-
-
-def _redraw(session_ids: list[str]) -> None:
-    with revising(session_ids) as revisions:
-        for request in ToolRequest.objects.open().filter(session_id__in=revisions).defer("raw_call"):
-            requests.save(revisions[request.session_id], request)

@@ -128,7 +128,8 @@ class Writer:
 
     @property
     def _is_full(self) -> bool:
-        return self._streamed_bytes >= (_MAX_QUEUED_BYTES_DURING_REQUEST if is_paused() else MAX_QUEUED_BYTES)
+        queued = self._streamed_bytes
+        return queued >= MAX_QUEUED_BYTES or (queued >= _MAX_QUEUED_BYTES_DURING_REQUEST and is_paused())
 
     async def _wait_for_room(self) -> None:
         # The lock lets streams go on in the order in which they came, and only one in each round of the event loop.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from django.db.models import Case, Q, QuerySet, Value, When
 
+from dashboard.runtime.grouping import group_by
 from dashboard.store.models import Event, Thread, ToolRequest
 from dashboard.trace.events import PRIMARY, QUEUED, RUN_CREATED, Category
 from dashboard.trace.fields import label, to_stamp
@@ -122,10 +123,8 @@ class Timeline:
     @staticmethod
     def _steps(events: QuerySet[Event]) -> dict[str, list[Step]]:
         drawn = events.filter(type__in=DRAWN_TYPES, is_copy=False, position__lt=QUEUED).order_by("position", "pk")
-        steps = defaultdict(list)
-        for row in drawn.values_list("position", "event_id", "type", "tool_name", "thread_id", _OUTCOME):
-            steps[row[4]].append(row)
-        return steps
+        steps = drawn.values_list("position", "event_id", "type", "tool_name", "thread_id", _OUTCOME)
+        return group_by(steps, lambda step: step[4])
 
 
 def _paired(

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from django.db.models import Case, Q, When
 from django.utils import timezone
@@ -83,8 +82,8 @@ class SessionPlan:
 def of_follower(follower: str, started_at: datetime, previous: Mapping[str, SessionPlan]) -> dict[str, SessionPlan]:
     """The latest activity comes first. Threads are loaded again only for the sessions that changed since `previous`."""
     now = timezone.now()
-    leased = _LEASED.rows(follower=follower, now=now, recently=now - RECENT, new_since=max(started_at, now - RECENT))
-    rows: list[tuple[Any, ...]] = [(*row[:-5], *map(bool, row[-5:])) for row in leased]
+    recently = now - RECENT
+    rows = _LEASED.converted_rows(follower=follower, now=now, recently=recently, new_since=max(started_at, recently))
     changed = {row[0] for row in rows if row[0] not in previous or previous[row[0]].change != row[1]}
     threads = threads_of(changed)
     threads |= {row[0]: previous[row[0]].threads for row in rows if row[0] not in changed}
@@ -93,8 +92,8 @@ def of_follower(follower: str, started_at: datetime, previous: Mapping[str, Sess
 
 def threads_of(session_ids: Collection[str]) -> defaultdict[str, list[ThreadPlan]]:
     threads = defaultdict(list)
-    for session_id, thread_id, is_child, *rest in _THREADS.rows(ids=session_ids):
-        threads[session_id].append(ThreadPlan(thread_id, bool(is_child), *rest))
+    for session_id, *thread in _THREADS.converted_rows(ids=session_ids):
+        threads[session_id].append(ThreadPlan(*thread))
     return threads
 
 

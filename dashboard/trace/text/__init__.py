@@ -1,1 +1,1 @@
-"""Plain text: its differences, its line ends, and its pieces while a model writes it."""
+"""Plain text: its encodings in files, its differences, its line ends, and its pieces while a model writes it."""

@@ -22,19 +22,12 @@ MAX_CHOICES = 30
 class Choice(NamedTuple):
     """A link that sets one filter, or clears it if it is set."""
 
-    call: WaitingCall
-    waiting: int
-    url: str
-    is_current: bool
-
-
-class ScopeChoice(NamedTuple):
-    """The same, for an environment or a pair of metadata."""
-
     name: str
     waiting: int
     url: str
     is_current: bool
+    call: WaitingCall | None = None
+    """One of the calls, for a link that is labelled with its session, agent or tool."""
 
 
 class QueueRow(NamedTuple):
@@ -137,38 +130,35 @@ class Listing:
 
     @property
     def choices(self) -> dict[str, list[Choice]]:
-        return {kind: self._choices(name) for kind, name in FILTERS.items()}
+        of_scope = {"environment": self._environment_choices(), "metadata": self._metadata_choices()}
+        return of_scope | {kind: self._choices(name) for kind, name in FILTERS.items()}
 
     def _choices(self, name: str) -> list[Choice]:
         calls = _matching(self.in_scope, {other: value for other, value in self.filters.items() if other != name})
         by_value = sorted(group_by(calls, attrgetter(name)).items(), key=lambda item: -len(item[1]))
         current = self.filters.get(name)
         return [
-            Choice(same[0], len(same), self.url(**{name: "" if value == current else value}), value == current)
+            Choice(value, len(same), self.url(**{name: "" if value == current else value}), value == current, same[0])
             for value, same in by_value[:MAX_CHOICES]
         ]
 
-    @property
-    def scope_choices(self) -> dict[str, list[ScopeChoice]]:
-        """Only those that would leave out a call, or are set."""
-        return {"environment": self._environment_choices(), "metadata": self._metadata_choices()}
-
-    def _environment_choices(self) -> list[ScopeChoice]:
+    def _environment_choices(self) -> list[Choice]:
+        """As with metadata, only those that would leave out a call, or are set."""
         current, anywhere = self.form.scope.environment_id, replace(self.form.scope, environment_id="")
         calls = [call for call in _matching(self.calls, self.filters) if anywhere.includes("", call.context.metadata)]
         counts = Counter((call.context.environment_id, call.context.environment) for call in calls)
         return [
-            ScopeChoice(name, count, self.url(environment_id="" if key == current else key), key == current)
+            Choice(name, count, self.url(environment_id="" if key == current else key), key == current)
             for (key, name), count in counts.most_common(MAX_CHOICES)
             if key and (count < len(calls) or key == current)
         ]
 
-    def _metadata_choices(self) -> list[ScopeChoice]:
+    def _metadata_choices(self) -> list[Choice]:
         current, calls = set(self.form.given.get("metadata", ())), _matching(self.in_scope, self.filters)
         counts = Counter(f"{key}:{value}" for call in calls for key, value in call.context.pairs if ":" not in key)
         useful = [pair for pair, count in counts.most_common() if count < len(calls) or pair in current]
         return [
-            ScopeChoice(pair, counts[pair], self.url(metadata=sorted(current ^ {pair})), pair in current)
+            Choice(pair, counts[pair], self.url(metadata=sorted(current ^ {pair})), pair in current)
             for pair in sorted(useful[:MAX_CHOICES])
         ]
 

@@ -8,6 +8,7 @@ from dashboard.store.models import Session, Thread
 from dashboard.store.sessions.costs import thread_costs
 from dashboard.store.statistics.tokens import Tokens, requested_tokens
 from dashboard.trace.costs import ThreadCost
+from dashboard.trace.dialect import version_of
 from dashboard.trace.events import PRIMARY
 from dashboard.trace.fields import Json, label, mapping, sequence
 from dashboard.web.common.participants import Participants, Speaker
@@ -43,7 +44,7 @@ class Profile:
 
     @property
     def version(self) -> int | None:
-        return version if isinstance(version := self.agent.get("version"), int) else None
+        return version_of(self.agent)
 
     @property
     def model(self) -> str:

@@ -2,7 +2,7 @@
 // and brings a row's match into view.
 
 import { guardingButtons, topEdge } from "../steady.js";
-import { isResponse, load, queryWith, trace } from "./window.js";
+import { isRowsResponse, load, queryWith, trace } from "./window.js";
 
 const MAX_HIGHLIGHTS_PER_ROW = 200;
 
@@ -80,6 +80,6 @@ function rangesIn(element, pattern) {
 
 highlight();
 document.addEventListener("threadboard:afterUpdate", ({ detail }) => {
-  if (isResponse(detail) && parameter("find")) marks = [];
+  if (isRowsResponse(detail) && parameter("find")) marks = [];
   highlight();
 });

@@ -1,7 +1,7 @@
 // Follows the end of the transcript while the reader is there, and otherwise counts what they have not seen.
 
 import { disarmButtons, guardingButtons, isInView } from "../steady.js";
-import { isResponse, later, redraw, trace } from "./window.js";
+import { isRowsResponse, later, redraw, trace } from "./window.js";
 
 const NEAR_END_PX = 48;
 
@@ -34,7 +34,7 @@ document.addEventListener("threadboard:beforeUpdate", ({ detail: { swaps } }) =>
 });
 
 document.addEventListener("threadboard:afterUpdate", ({ detail }) => {
-  if (isResponse(detail)) return;
+  if (isRowsResponse(detail)) return;
   const burst = Number(detail.swaps.find(({ element }) => element.id === "burst")?.element.dataset.burst ?? 0);
   if (burst) redraw(isFollowing);
   if (wasFollowing) return scrollToEnd();

@@ -4,7 +4,7 @@ import { guardingButtons, isInView } from "../steady.js";
 import { revealMatch } from "./find.js";
 import { unfold } from "./folds.js";
 import { scrollToEnd } from "./following.js";
-import { isResponse, load, loaded, queryWith, rowOf, trace } from "./window.js";
+import { isRowsResponse, load, loaded, queryWith, rowOf, trace } from "./window.js";
 
 let selectedRow = null;
 
@@ -47,8 +47,9 @@ history.scrollRestoration = "manual";
 addEventListener("DOMContentLoaded", scrollToOpening); // By then the timeline and the inspector are listening.
 document.addEventListener("threadboard:afterUpdate", ({ detail }) => {
   document.getElementById(selectedRow)?.toggleAttribute("data-own-target", true); // It may have been loaded again.
-  if (isResponse(detail)) scrollToOpening();
-  else if (detail.swaps.some(({ element }) => element.matches(".body"))) setTimeout(keepOpeningInView); // After its request.
+  if (isRowsResponse(detail)) scrollToOpening();
+  // The timeout lets htmx end the body's request first.
+  else if (detail.swaps.some(({ element }) => element.matches(".body"))) setTimeout(keepOpeningInView);
 });
 new ResizeObserver(() => requestAnimationFrame(keepOpeningInView)).observe(document.getElementById("deck"));
 

@@ -10,7 +10,7 @@ const ids = ["trace", "earlier", "later", "loaded", "loader"];
 export const [trace, earlier, later, loaded, loader] = ids.map((id) => document.getElementById(id));
 export const rowOf = (eventId) => [...trace.children].find(({ dataset }) => dataset.eventId === eventId);
 // Whether an update is the response to a request for rows, and not a message from the socket.
-export const isResponse = ({ swaps }) => swaps.some(({ element }) => element.id === loaded.id);
+export const isRowsResponse = ({ swaps }) => swaps.some(({ element }) => element.id === loaded.id);
 
 // The page's filter and find text, with more parameters.
 export const queryWith = (more) => `?${new URLSearchParams({ ...JSON.parse(loaded.dataset.parameters), ...more })}`;
@@ -35,7 +35,7 @@ document.addEventListener("htmx:afterRequest", ({ detail: { successful, xhr, req
 });
 
 document.addEventListener("threadboard:afterUpdate", ({ detail }) => {
-  if (isResponse(detail)) {
+  if (isRowsResponse(detail)) {
     resubscribe(loaded.dataset.subscription); // A row may have changed while the response travelled.
     htmx.trigger(trace, "htmx:load"); // Restores the drafts of cards that had been dropped.
   }
