@@ -15,7 +15,7 @@ test: install
 	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-fast: install
-	$(BIN)/pytest --numprocesses 2 -m "not slow and not hypothesis" $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow and not hypothesis" $(ARGS)
 
 test-postgres: install
 	$(BIN)/python -m tests.support.services $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)

@@ -20,12 +20,12 @@ hypothesis_settings.load_profile("threadboard")
 collect_garbage_less_often()
 
 
-SLOW_PACKAGES = ("tests/browser/", "tests/faults/", "tests/follower/", "tests/management/")
+SLOW_PACKAGES = tuple(f"tests/{name}/" for name in ("browser", "faults", "follower", "management", "simulator"))
 
 
 def pytest_collection_modifyitems(config, items):
     for item in items:
-        if item.nodeid.startswith(SLOW_PACKAGES) or "rig" in item.fixturenames:
+        if item.nodeid.startswith(SLOW_PACKAGES) or _commits(item):
             item.add_marker("slow")
     items.sort(key=lambda item: not item.nodeid.startswith("tests/faults/"))  # The longest, so it starts first.
     # A run on another database leaves out the tests that never touch it. Real processes bring their own.
@@ -36,6 +36,12 @@ def pytest_collection_modifyitems(config, items):
 
 def pytest_collection_finish():
     gc.freeze()  # Collections need not walk the modules and the tests again.
+
+
+def _commits(item):
+    """These run threads or servers, and every table is emptied after each."""
+    marker = item.get_closest_marker("django_db")
+    return "transactional_db" in item.fixturenames or bool(marker and marker.kwargs.get("transaction"))
 
 
 def _uses_database(item):

@@ -11,6 +11,8 @@ from dashboard.notify.messages import Entry, Message, Severity
 from dashboard.store.models import Alert
 from tests.support.events import ask, confirm, discover, store
 
+pytestmark = pytest.mark.slow
+
 PAGERS = {
     "pagerduty://routing@key": ("dedup_key", "event_action", "resolve"),
     "splunk://routing@key": ("entity_id", "message_type", "RECOVERY"),

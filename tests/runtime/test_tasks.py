@@ -29,6 +29,7 @@ def test_leaving_ends_even_a_nested_task_that_swallows_its_first_cancellation():
 
 
 @pytest.mark.parametrize("failure", [RecursionError, asyncio.CancelledError])
+@pytest.mark.slow
 def test_a_loop_that_keeps_dying_is_restarted_and_logged_once(failure, caplog):
     failures = [failure(), failure()]
 

@@ -10,6 +10,8 @@ from dashboard.upstream.client import Connection, route
 from dashboard.upstream.errors import ApiError
 from tests.upstream.wire import KEY, answering, frames_of, live
 
+pytestmark = pytest.mark.slow
+
 
 def frames(body, **options):
     return asyncio.run(frames_of(body, **options))

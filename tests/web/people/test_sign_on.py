@@ -18,7 +18,7 @@ from dashboard.store.models import AuditEntry, Group, User
 from tests.support.provider import Provider
 from tests.support.server import PASSWORD
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")
