@@ -28,6 +28,7 @@ _POLL_PACE = 0.25, 2
 _SWEEP_PACE = 0.3, 4
 _ARCHIVE_PACE = 0.02, 600
 """Each is a share of the read budget, and the shortest interval in seconds."""
+_MAX_ARCHIVE_PAUSE = 300
 MAX_POLL_TIME = timedelta(seconds=15)
 MAX_SESSIONS_PER_COMMIT = 10
 """Small, because a decision may have to wait for one such commit."""
@@ -47,7 +48,9 @@ class Discovery:
         async with Jobs() as jobs:
             jobs.ensure("poll", partial(self._repeat, self._poll, "Polling sessions"))
             jobs.ensure("sweep", partial(self._repeat, self._sweep, "Sweeping sessions"))
-            jobs.ensure("archive", partial(self._repeat, self._sweep_archive, "Listing archived sessions"))
+            jobs.ensure(
+                "archive", partial(keep_trying, self._sweep_archive, "Listing archived sessions", _MAX_ARCHIVE_PAUSE)
+            )
             jobs.ensure("unlisted", partial(self._repeat, self._look_for_unlisted, "Looking for a session"))
             jobs.ensure("catalog", self._catalog.run)
             jobs.ensure("runs", FailedRunReader(self._context).run)
@@ -82,9 +85,11 @@ class Discovery:
         self._found_unlisted.wake()
         return interval
 
-    async def _sweep_archive(self) -> float:
-        _, pages = await self._record(self._context.api.sessions(lambda: Priority.CHILD, archived=True))
-        return self._context.budget.interval(pages, *_ARCHIVE_PACE)
+    async def _sweep_archive(self) -> None:
+        """No call waits in an archived session, so a failure here does not put the inbox in doubt."""
+        while True:
+            _, pages = await self._record(self._context.api.sessions(lambda: Priority.CHILD, archived=True))
+            await asyncio.sleep(self._context.budget.interval(pages, *_ARCHIVE_PACE))
 
     async def _look_for_unlisted(self) -> float:
         """A 404 alone does not prove a deletion; a 404 for a session missing from a complete list does."""

@@ -10,6 +10,7 @@ from dashboard.follower.logs import LogFollower, Rank
 from dashboard.follower.scheduler import StreamScheduler
 from dashboard.runtime.bus import Wakeup
 from dashboard.runtime.tasks import Jobs, keep_trying
+from dashboard.store.models import Backlog
 from dashboard.store.sync import progress
 from dashboard.store.sync.plans import SessionPlan
 from dashboard.trace.events import PRIMARY
@@ -42,6 +43,8 @@ class LiveSession:
             is_watched=self._is_watched,
             is_new_work=self._is_new_work,
         )
+        if plan.backlog == Backlog.OPEN_LOG:  # It may have woken while it was leased as history.
+            self._primary.mark_stale()
 
     @property
     def has_unread_new_work(self) -> bool:

@@ -150,7 +150,10 @@ class Client:
         self, stack: AsyncExitStack, path: str, urgency: Urgency, params: Json
     ) -> aiohttp.ClientResponse:
         """A successful response whose body is still to be read, and which `stack` closes."""
-        return await repeating_if_asked(lambda: stack.enter_async_context(self._reading(path, urgency, params)))
+        return await repeating_if_asked(
+            lambda: stack.enter_async_context(self._reading(path, urgency, params)),
+            after_outage="page" in params,  # The caller could only start its list again, and a long one never end.
+        )
 
     @asynccontextmanager
     async def _reading(self, path: str, urgency: Urgency, params: Json) -> AsyncIterator[aiohttp.ClientResponse]:

@@ -96,14 +96,18 @@ class ApiError(ExpectedError):
         return cls(f"The connection to the API broke ({type(error).__name__}).")
 
 
-async def repeating_if_asked(request: Callable[[], Awaitable[T]]) -> T:
-    """Repeats a refused request if the API asks for that. A refusal changed nothing, so no write is doubled."""
+async def repeating_if_asked(request: Callable[[], Awaitable[T]], *, after_outage: bool = False) -> T:
+    """Repeats a refused request if the API asks for that. A refusal changed nothing, so no write is doubled.
+
+    `after_outage` is for reads: it also repeats one that got no answer, or a server's error.
+    """
     backoff = Backoff()
     for _ in range(MAX_REPEATS):
         try:
             return await request()
         except ApiError as error:
-            if not (error.is_refusal and error.should_retry) or (error.retry_after or 0) > MAX_SECONDS_BEFORE_REPEAT:
+            may_work = error.should_retry if error.is_refusal else after_outage
+            if not may_work or (error.retry_after or 0) > MAX_SECONDS_BEFORE_REPEAT:
                 raise
             await backoff.pause(error)
     return await request()

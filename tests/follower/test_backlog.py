@@ -6,11 +6,12 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from dashboard.actions.remote import gateway
 from dashboard.follower import discovery
 from dashboard.store.ingest import snapshots
 from dashboard.store.models import Session, ToolRequest, Workspace
 from dashboard.store.models.sessions import LAST_ACTIVITY
-from dashboard.store.sync import leases
+from dashboard.store.sync import leases, progress
 from dashboard.store.sync.status import sync_status
 from dashboard.trace.workspace import KeyWorkspace
 from tests.support.following import in_inbox
@@ -104,3 +105,45 @@ def test_the_newest_session_stays_first_when_older_ones_are_listed_after_it(rig)
     for session_id in (newest, older):
         snapshots.record_sessions([rig.sim.session(session_id)], timezone.now())
     assert Session.objects.exclude(woke_at=None).order_by(LAST_ACTIVITY).last().pk == newest
+
+
+@pytest.mark.parametrize(("age", "is_trusted"), [(400, True), (500, False)])
+def test_polls_alone_do_not_keep_the_inbox_trusted(db, age, is_trusted):
+    leases.renew("ours", KeyWorkspace(""))
+    now = timezone.now()
+    Workspace.objects.update(synced_at=now, swept_at=now - timedelta(seconds=age), sweep_lag_seconds=200)
+    assert sync_status().is_trusted == is_trusted
+
+
+def test_a_follower_whose_key_has_not_passed_takes_no_share_and_hands_over_the_polling(db):
+    assert leases.renew("revoked").discovers
+    ours = leases.renew("ours", KeyWorkspace(""))
+    assert (ours.discovers, ours.followers) == (True, 1)
+    assert not leases.renew("revoked").discovers
+
+
+def test_a_session_that_wakes_while_its_history_is_read_is_unchecked_until_it_is_read(rig, monkeypatch):
+    monkeypatch.setattr(progress, "CATCH_UP_TIME", timedelta(seconds=0.5))
+    session_id = rig.sim.create_session(created_at=timezone.now() - timedelta(days=1))
+    threads = rig.sim.faults.hold(times=None, path="/threads$")
+    rig.start()
+    assert threads.arrived.wait(20)
+    until(lambda: sync_status().is_trusted)
+    log = rig.sim.faults.hold(times=None, path="/events(/stream)?$")
+    call_id = rig.sim.ask(session_id)
+    until(lambda: sync_status().unchecked)
+    log.release()
+    in_inbox(call_id)
+
+
+def test_a_page_that_fails_is_asked_for_again_and_the_list_goes_on(rig):
+    created = {rig.sim.create_session() for _ in range(101)}
+
+    async def list_sessions(client):
+        listed = []
+        async for page in client.pages("/v1/sessions", gateway.person_priority, {"limit": 50}):
+            listed += [session["id"] for session in page]
+            rig.sim.faults.refuse(503)
+        return listed
+
+    assert sorted(gateway.call(list_sessions)) == sorted(created)

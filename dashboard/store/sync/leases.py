@@ -42,6 +42,7 @@ class LeaseState:
     discovers: bool
     """This follower is the one that polls and sweeps."""
     followers: int
+    """How many share the sessions."""
     key_check: KeyCheck
     workspace_id: str
 
@@ -57,18 +58,19 @@ def renew(
         )
     with writing():
         row, _ = Workspace.objects.select_for_update().get_or_create(pk=1)
-        followers = dict(Follower.objects.values_list("pk", "alive_until"))
-        dead = [key for key, alive_until in followers.items() if alive_until < timezone.now()]
-        remove_followers(dead)
-        if row.discoverer not in followers.keys() - dead:
+        remove_followers(list(Follower.objects.filter(alive_until__lt=timezone.now()).values_list("pk", flat=True)))
+        key_check = _record_key_check(follower, seen)
+        alive = dict(Follower.objects.values_list("pk", "key_check"))
+        passed = [key for key, check in alive.items() if check == KeyCheck.PASSED]
+        # One whose key has not passed cannot poll. It stays the discoverer, to say why, only until another can.
+        if row.discoverer not in (passed if follower in passed else alive):
             row.discoverer = follower
             # Until the next sweep ends, we do not know what happened while there was no discoverer.
             Workspace.objects.update(discoverer=follower, swept_at=None, overdue_at=None, problem="")
             announce(bus.SYNC)
         Workspace.objects.update(reads=F("reads") + new_reads, delivery_failures=F("delivery_failures") + new_failures)
-        key_check = _record_key_check(follower, seen)
         row.refresh_from_db(fields=["upstream_id"])
-    return LeaseState(row.discoverer == follower, max(1, len(followers) - len(dead)), key_check, row.upstream_id)
+    return LeaseState(row.discoverer == follower, max(1, len(passed)), key_check, row.upstream_id)
 
 
 def _record_key_check(follower: str, seen: KeyWorkspace | None) -> KeyCheck:

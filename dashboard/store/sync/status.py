@@ -20,6 +20,7 @@ from dashboard.trace.fields import from_stamp
 
 WATCH_SECONDS = 30
 MAX_UNMENTIONED_LAG_SECONDS = 30
+SWEEP_GRACE_SECONDS = 60
 
 _IS_BEHIND = Q(behind_since__gt=from_stamp(0))  # SQLite uses no index for IS NOT NULL.
 _UNCHECKED = counting(lambda: Session.objects.filter(_IS_BEHIND, Q(behind_since__lt=slot("late")) | ~Q(problem="")))
@@ -93,6 +94,9 @@ def _follower_problem(workspace: Workspace, now: datetime) -> str:
         return workspace.problem
     if workspace.overdue_at and workspace.overdue_at < now:
         return "The API has not answered in time."
+    late_after = timedelta(seconds=2 * workspace.sweep_lag_seconds + SWEEP_GRACE_SECONDS)
+    if workspace.swept_at and workspace.swept_at + late_after < now:
+        return "The API has not listed all sessions in time, so a call in an old one may be missing."
     return ""
 
 
