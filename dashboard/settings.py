@@ -70,6 +70,7 @@ TIME_ZONE = "UTC"
 ROOT_URLCONF = "dashboard.urls"
 
 INSTALLED_APPS = [
+    "dashboard",  # First, so that its commands replace those of the same name.
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -78,7 +79,6 @@ INSTALLED_APPS = [
     "django.forms",
     "axes",
     "django_htmx",
-    "dashboard",
     "dashboard.store",
 ]
 MIDDLEWARE = [

@@ -7,6 +7,7 @@ COMMANDS = {
     "follow": "Follow the workspace's sessions, with no web server.",
     "simulate": "Run the simulated API alone.",
     "add_user": "Add a person.",
+    "changepassword": "Set a person's password.",
     "add_token": "Print a new API token for a person.",
     "sign_in_link": "Print a link that signs a person in once, with no password or sign-on provider.",
     "import_session": "Store saved sessions, and print each one's id.",

@@ -29,6 +29,17 @@ def test_a_token_is_alone_on_standard_output(install):
     assert re.fullmatch(r"tb_[\w-]{48}\n", install.run("add_token", "approver").stdout)
 
 
+def test_a_password_that_the_command_sets_works_and_is_audited(tmp_path):
+    with Server(tmp_path) as server:
+        server.add_user("admin", "admin")
+        with server.signed_in("admin") as admin:
+            server.run("add_user", "oncall", "--role", "viewer", "--password-stdin", stdin=f"old {PASSWORD}")
+            assert server.run("changepassword", "oncall", stdin=f"{PASSWORD}\n{PASSWORD}\n").returncode == 0
+            assert "password.set" in admin.get("/audit/export.csv").text
+        with server.signed_in("oncall") as oncall:
+            assert oncall.get("/").status_code == 200
+
+
 @pytest.mark.parametrize(
     ("command", "stdin", "complaint"),
     [
@@ -36,6 +47,7 @@ def test_a_token_is_alone_on_standard_output(install):
         ("add_user Approver --role admin --password-stdin", PASSWORD, "already someone"),
         ("add_user new --role admin --password-stdin", "password", "too common"),
         ("add_user new --role admin", "", "--password-stdin"),
+        ("changepassword approver", "password", "too common"),
         ("follow", "", "ANTHROPIC_API_KEY"),
         ("sevre", "", "no command"),
     ],

@@ -1,11 +1,10 @@
-import sys
-from getpass import getpass
 from typing import Any
 
 from django.core.management import CommandParser
 
 from dashboard.actions.access import links, people
-from dashboard.management.base import Refusal, ThreadboardCommand
+from dashboard.management.base import ThreadboardCommand
+from dashboard.management.passwords import read_password
 from dashboard.store.models import Role
 from dashboard.web.people.sign_in import link_address
 
@@ -24,18 +23,5 @@ class Command(ThreadboardCommand):
         if invite:
             self.say(link_address(links.add_and_invite(people.COMMAND_LINE, name, role)))
             return
-        password = sys.stdin.readline().rstrip("\r\n") if password_stdin else _ask_password()
-        user = people.add_user(people.COMMAND_LINE, name, role, password)
+        user = people.add_user(people.COMMAND_LINE, name, role, read_password(from_stdin=password_stdin))
         self.say(f"Added {user.username} as {user.role}.")
-
-
-def _ask_password() -> str:
-    if not sys.stdin.isatty():
-        raise Refusal("There is no terminal to ask for the password. Pipe it in, with --password-stdin.")
-    try:
-        password, again = getpass(), getpass("Password again: ")
-    except EOFError:
-        raise Refusal("No password was given.") from None
-    if password != again:
-        raise Refusal("The two passwords differ.")
-    return password
