@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import partial
 from pathlib import PurePath
 from typing import IO, Any, TypeVar
 
@@ -26,6 +27,7 @@ from dashboard.store.database.revisions import Revision, revising_one
 from dashboard.store.database.transactions import writing
 from dashboard.store.ingest.storing import Batch, ingest
 from dashboard.store.models import Backlog, PrunedSession, Session
+from dashboard.store.purging.steps import repeating_purges_begun_meanwhile
 from dashboard.trace.events import QUEUED, Event
 from dashboard.trace.fields import from_stamp, moment
 from dashboard.trace.text.files import NotText, text_of_file
@@ -97,6 +99,7 @@ def _read(number: int, name: str, open_file: Opener, limit: int) -> _File:
     return _File(number, name, hashlib.sha256(content).hexdigest(), saved)
 
 
+@repeating_purges_begun_meanwhile()
 def _import_session(actor: Actor, files: list[_File], outcomes: dict[int, Outcome]) -> None:
     """Takes one file, or the pages of one log, and adds to `outcomes`."""
     names = gateway.redact_key(", ".join(PurePath(file.name).name for file in files))
@@ -143,8 +146,7 @@ def _store(actor: Actor, saved: Saved, replaced: list[str], **source: Any) -> st
     with _undone_on_failure(saved) as is_new:
         new_events = _new_events(saved)  # Again, now that no other import can add events.
         for events in _batches_with_pauses(new_events, EVENTS_PER_BATCH):
-            with _renewing_lease(saved.id):
-                ingest([Batch(saved.id, events)])
+            ingest([Batch(saved.id, events)], before_commit=partial(_renew_lease, saved.id))
         with _revising(saved.id) as revision:
             imported.describe(revision, saved)
         for listed in _batches_with_pauses(saved.requests, _REQUESTS_PER_BATCH):
@@ -188,18 +190,18 @@ def _batches_with_pauses(items: list[T], size: int) -> Iterator[list[T]]:
         yield items[start : start + size]
 
 
-@contextmanager
-def _renewing_lease(session_id: str) -> Iterator[None]:
-    with writing():
-        if not Session.objects.filter(pk=session_id, imported=True).update(retry_at=timezone.now() + _LEASE):
-            raise Conflict("This session turned up in the workspace meanwhile, and now comes from the API.")
-        yield
+def _renew_lease(session_id: str) -> None:
+    """Call it in each transaction, which it rolls back if the session is no longer the import's."""
+    if not Session.objects.filter(pk=session_id, imported=True).update(retry_at=timezone.now() + _LEASE):
+        raise Conflict("This session turned up in the workspace meanwhile, and now comes from the API.")
 
 
 @contextmanager
 def _revising(session_id: str) -> Iterator[Revision]:
-    with _renewing_lease(session_id), revising_one(session_id) as revision:
-        yield revision
+    with writing():
+        _renew_lease(session_id)
+        with revising_one(session_id) as revision:
+            yield revision
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from dashboard.store.attention.items import clear_items, raise_item
 from dashboard.store.models import AttentionItem, AttentionKind
+from dashboard.store.purging.erasers import without_purged
 from dashboard.upstream.routes.deployments import Deployment, Run
 
 _KIND = AttentionKind.NOT_STARTED
@@ -28,6 +29,6 @@ def record(deployment_id: str, deployment: Deployment, failed: Iterable[Run], la
         if last_start is None or run.created_at >= last_start:
             error = "_".join(run.error_type.split())
             reason = run.error_message or error.removesuffix("_error").replace("_", " ") or "no reason was given"
-            summary = f"Deployment “{deployment.name}” did not start: {reason.rstrip('.')}."
+            summary = without_purged(f"Deployment “{deployment.name}” did not start: {reason.rstrip('.')}.")
             cause = f"{deployment_id} {error}"
             raise_item(f"{_KIND}:{run.id}", kind=_KIND, summary=summary, since=run.created_at, cause=cause)

@@ -22,7 +22,7 @@ class Deriver:
     def __init__(self) -> None:
         self.failed: list[str] = []
         """The sessions that could not be rebuilt."""
-        self._failures = FailureLog("Rebuilding a session")
+        self._failures = FailureLog("Deriving from a session")
         self._steps: Iterator[None] | None = None
 
     def step(self) -> bool:
@@ -40,7 +40,7 @@ class Deriver:
                 yield from self._rebuild(session_id)
             changed = list(progress.changed_sessions().items())
             for start in range(0, len(changed), _SESSIONS_PER_READ):
-                yield from _derive(dict(changed[start : start + _SESSIONS_PER_READ]))
+                yield from self._derive_isolating_failures(dict(changed[start : start + _SESSIONS_PER_READ]))
             if not session_ids:
                 return
 
@@ -49,12 +49,27 @@ class Deriver:
             yield from rebuild(session_id)
             filling.remove_strays(session_id)
         except Exception as error:
-            if is_outage(error):
-                raise
-            self._failures.add(error)  # An agent writes the events, and none may hold up the other sessions.
-            self.failed.append(session_id)
+            self._give_up(session_id, error)
         progress.mark_done({session_id: (REBUILD, 0)})
         yield
+
+    def _derive_isolating_failures(self, changes: Changes) -> Iterator[None]:
+        try:
+            yield from _derive(changes)
+        except Exception as error:
+            if is_outage(error) or len(changes) == 1:
+                self._give_up(min(changes), error)
+                progress.mark_done(changes)
+            else:
+                for session_id, span in changes.items():
+                    yield from self._derive_isolating_failures({session_id: span})
+
+    def _give_up(self, session_id: str, error: Exception) -> None:
+        """An agent writes the events, and none may hold up the other sessions. An outage is raised again."""
+        if is_outage(error):
+            raise error
+        self._failures.add(error)
+        self.failed.append(session_id)
 
 
 def _derive(changes: Changes) -> Iterator[None]:

@@ -7,6 +7,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from dashboard.actions import imports
 from dashboard.attention.detector import Detector
+from dashboard.derived import service
 from dashboard.derived.service import Deriver
 from dashboard.store import audit
 from dashboard.store.archive.undo import ImportUndo
@@ -138,3 +139,12 @@ def test_an_import_that_is_undone_leaves_no_call_or_outcome():
     undo.restore()
     catch_up()
     assert list(ToolCall.objects.values_list("call_id", "outcome")) == [(first["id"], "open")]
+
+
+def test_a_call_that_cannot_be_derived_holds_up_no_other_session(monkeypatch):
+    monkeypatch.setattr(service, "may_write", lambda call: {"bash": True}[call["name"]])
+    store("sesn_a", call(name="unheard of"))
+    store("sesn_b", call(name="bash"))
+    catch_up()
+    assert list(ToolCall.objects.values_list("session_id", flat=True)) == ["sesn_b"]
+    assert progress.behind().sessions == 0

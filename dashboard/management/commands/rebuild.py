@@ -8,14 +8,12 @@ from dashboard.management.base import Refusal, ThreadboardCommand
 from dashboard.store import search
 from dashboard.store.calls import progress
 from dashboard.store.database.checkpoints import checkpoint_log
-from dashboard.store.database.transactions import writing
 
 
 class Command(ThreadboardCommand):
     def handle(self, **_options: Any) -> None:
-        with writing():
-            sessions = progress.ask_for_rebuild()
-            search.reindex()
+        search.reindex()  # In a transaction of its own: on Postgres it takes long, and the next locks every session.
+        sessions = progress.ask_for_rebuild()
         counted = f"{sessions:,} session{pluralize(sessions)}"
         self.say(f"Rebuilding {counted}. If this is stopped, the server does the rest.")
         deriver = Deriver()

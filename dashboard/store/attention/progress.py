@@ -18,7 +18,8 @@ Progress = tuple[str, int, list[tuple[int, int]]]
 _STORED = Prepared(
     lambda: AttentionProgress.objects.filter(pk__in=slots("ids")).values_list("session_id", "change", "raw_costs")
 )
-_EXISTING = Prepared(lambda: Session.objects.filter(pk__in=slots("ids")).values_list("pk"))
+# In the order in which ingest locks sessions, since each new row's foreign key locks its session too.
+_EXISTING = Prepared(lambda: Session.objects.filter(pk__in=slots("ids")).order_by("pk").values_list("pk"))
 
 
 def start_watching() -> AttentionSettings:
@@ -44,9 +45,10 @@ def save(progress: Sequence[Progress]) -> None:
         return
     with writing():
         AttentionSettings.objects.select_for_update().get_or_create(pk=1)  # Followers save in turn.
-        existing = {session_id for (session_id,) in _EXISTING.rows(ids=[row[0] for row in progress])}
+        rows = {
+            key: {"session_id": key, "change": change, "raw_costs": json.dumps(costs)}
+            for key, change, costs in progress
+        }
+        existing = [session_id for (session_id,) in _EXISTING.rows(ids=rows)]
         AttentionProgress.objects.filter(pk__in=existing).delete()
-        rows = (
-            {"session_id": key, "change": change, "raw_costs": json.dumps(costs)} for key, change, costs in progress
-        )
-        insert(AttentionProgress, (row for row in rows if row["session_id"] in existing))
+        insert(AttentionProgress, (rows[session_id] for session_id in existing))

@@ -27,7 +27,7 @@ from dashboard.trace.secrets.erasing import Eraser
 _LOCKED = Prepared(
     lambda: (
         Session.objects.filter(pk__in=slots("ids"))
-        .annotate(latest_purge=latest_purge())
+        .annotate(latest_purge=models.Subquery(latest_purge()))
         .select_for_update()
         .order_by("pk")
         .defer("raw")

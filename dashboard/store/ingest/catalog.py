@@ -8,6 +8,7 @@ from django.utils import timezone
 from dashboard.store.approvals import requests
 from dashboard.store.database.transactions import writing
 from dashboard.store.models import Environment, ResourceName, Session
+from dashboard.store.purging.erasers import current_eraser, without_purged
 from dashboard.trace.context import networking_of
 from dashboard.trace.fields import Json, encode, label
 from dashboard.trace.status import State
@@ -15,6 +16,8 @@ from dashboard.trace.status import State
 
 def record_environments(listed: Iterable[Json]) -> None:
     """One that is no longer listed stays, since old sessions name it."""
+    if eraser := current_eraser():
+        listed = map(eraser.value, listed)
     read = {label(data.get("id")): (label(data.get("name")), encode(networking_of(data))) for data in listed}
     stored = {pk: (name, raw) for pk, name, raw in Environment.objects.values_list("pk", "name", "raw_networking")}
     if changed := {pk for pk, values in read.items() if pk and stored.get(pk) != values}:
@@ -26,6 +29,7 @@ def record_environments(listed: Iterable[Json]) -> None:
 
 
 def record_names(names: dict[str, str]) -> None:
+    names = {pk: without_purged(name) for pk, name in names.items()}
     stored = dict(ResourceName.objects.filter(pk__in=names).values_list("pk", "name"))
     if changed := {pk for pk, name in names.items() if stored.get(pk) != name}:
         with writing():

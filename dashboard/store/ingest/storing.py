@@ -16,9 +16,11 @@ from dashboard.store.database.prepared import Prepared, insert, slots
 from dashboard.store.database.revisions import Revision, revising
 from dashboard.store.ingest import context, workflows
 from dashboard.store.models.sessions import SessionOrThread
+from dashboard.store.purging.erasers import current_eraser
 from dashboard.trace.decoding import decode
 from dashboard.trace.events import OUTCOME_DEFINED, PRIMARY, QUEUED, RUN_CREATED, RUN_ENDED, Category, Event
 from dashboard.trace.fields import Json, cents, from_stamp, headline, label, mapping, said, to_stamp
+from dashboard.trace.secrets.erasing import Eraser
 from dashboard.trace.status import GAVE_UP, Status, mentions, reported_status
 
 _STORED = Prepared(
@@ -42,15 +44,18 @@ def ingest(
     batches: Sequence[Batch], follower: str | None = None, before_commit: Callable[[], object] = lambda: None
 ) -> list[int | None]:
     """Returns how many events of each batch were new, or None where `follower` has lost the session."""
-    # Encode before taking the write lock: it is slow.
-    records = [[event.as_record() for event in batch.events] for batch in batches]
+    # Before the transaction, since erasing a long event can take more time than Postgres allows one to be idle.
+    eraser = current_eraser()
+    encoded = [_encoded(batch.events, eraser) for batch in batches]
     with revising({batch.session_id for batch in batches}, follower) as revisions:
         rows = _Rows(batches)
         new_events: defaultdict[Revision, list[tuple[Event, bool]]] = defaultdict(list)
         counts: list[int | None] = []
-        for batch, encoded in zip(batches, records, strict=True):
+        for batch, records in zip(batches, encoded, strict=True):
             revision = revisions.get(batch.session_id)
-            fresh = list(rows.upsert(revision, batch.events, encoded)) if revision else []
+            if revision and revision.eraser is not eraser:  # A purge has just begun.
+                records = _encoded(batch.events, revision.eraser)
+            fresh = list(rows.upsert(revision, records)) if revision else []
             if revision and fresh:
                 new_events[revision] += [(event, batch.is_live) for event in fresh]
             counts.append(len(fresh) if revision else None)
@@ -82,11 +87,11 @@ class _Rows:
         for session_id, event_id, log, position in _STORED.rows(event_ids=event_ids):
             self._positions[session_id, event_id][log] = position
 
-    def upsert(self, revision: Revision, events: Sequence[Event], records: Sequence[str]) -> Iterator[Event]:
+    def upsert(self, revision: Revision, records: Sequence[tuple[Event, str]]) -> Iterator[Event]:
         """Yields the events that are new to their log, or newly stamped."""
         session = revision.session
         previous = None
-        for event, record in _without_purged(revision, zip(events, records, strict=True)):
+        for event, record in records:
             if event.is_queued and not event.data.get("id"):
                 continue  # Without an id, it could not be matched to the processed copy that follows.
             previous = event.stamp or previous or session.newest_stamp or to_stamp(session.created_at)
@@ -138,11 +143,14 @@ class _Rows:
         insert(models.Event, self._new.values())
 
 
-def _without_purged(revision: Revision, encoded: Iterator[tuple[Event, str]]) -> Iterator[tuple[Event, str]]:
-    eraser = revision.eraser
-    for event, record in encoded:
+def _encoded(events: Sequence[Event], eraser: Eraser | None) -> list[tuple[Event, str]]:
+    """Each event with the text to store, both without what has been purged."""
+    records = []
+    for event in events:
+        record = event.as_record()
         erased = eraser.json(record) if eraser else record
-        yield (event, record) if erased is record else (replace(event, data=decode(erased)), erased)
+        records.append((event if erased is record else replace(event, data=decode(erased)), erased))
+    return records
 
 
 def apply(revision: Revision, event: Event, now: datetime) -> None:

@@ -13,10 +13,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 
-from django.db import InterfaceError, OperationalError
-
 from dashboard.runtime import bus
 from dashboard.runtime.bus import Wakeup
+from dashboard.runtime.outages import is_outage
 from dashboard.store.database.revisions import LeaseLost
 from dashboard.store.database.transactions import DatabaseThread
 from dashboard.store.database.write_order import is_paused
@@ -176,9 +175,9 @@ def ingest_isolating_failures(
     """As `ingest`, but if one event cannot be stored, the others still are. Its batch's outcome is the error."""
     try:
         return list(ingest(batches, follower, before_commit))
-    except (OperationalError, InterfaceError):
-        raise
     except Exception as error:
+        if is_outage(error):
+            raise
         if len(batches) > 1:
             return [outcome for batch in batches for outcome in ingest_isolating_failures([batch], follower)]
         [batch] = batches

@@ -1,6 +1,6 @@
 """Erases credentials from one table's rows. It goes by the models, so a new table or column is covered."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any
@@ -37,6 +37,9 @@ MAX_CHANGES_PER_STEP = 20
 
 _LOOKED_UP_BY = ("hash", "digest", "cause", "fingerprint", "incident", "log", "follower", "rerun_of")
 
+Erasing = Callable[[str, str], str]
+"""Takes a column's name and its text, and gives the text without the credentials."""
+
 
 class MustWait(Exception):
     """The row cannot be changed yet. The message is for the admin."""
@@ -58,40 +61,44 @@ def _columns(model: type[Model]) -> list[str]:
     return [name for name in names if not name.endswith("_id") and name not in _LOOKED_UP_BY]
 
 
-def find_some(model: type[Model], after: Any, eraser: Eraser) -> tuple[list[Any], Any]:
+def erasing_with(eraser: Eraser) -> Erasing:
+    """It remembers its results, so that `erase` need not do the slow work of `find_some` again in its transaction."""
+
+    @cache
+    def erased(column: str, text: str) -> str:
+        try:
+            return eraser.json(text) if column.startswith("raw") else eraser.text(text)
+        except ValueError:  # Damaged JSON must not stop the purge.
+            return eraser.text(text)
+
+    return erased
+
+
+def find_some(model: type[Model], after: Any, erasing: Erasing) -> tuple[list[Any], Any]:
     """The keys of the next rows that hold a credential, and the last key read, which is None at the table's end."""
     rows: QuerySet[Any, Any] = QuerySet(model).order_by("pk").values("pk", *_columns(model))
     batch = (rows if after is None else rows.filter(pk__gt=after))[:MAX_ROWS_PER_STEP]
     found, size = [], 0
     for count, row in enumerate(batch.iterator(chunk_size=8), 1):
         key = row.pop("pk")
-        found += [key] if any(_changes(row, eraser)) else []
+        found += [key] if _changes(row, erasing) else []
         size += sum(len(text or "") for text in row.values())
         if count == MAX_ROWS_PER_STEP or size >= MAX_CHARACTERS_PER_STEP or len(found) == MAX_CHANGES_PER_STEP:
             return found, key
     return found, None
 
 
-def _changes(row: dict[str, str], eraser: Eraser) -> Iterator[tuple[str, str]]:
-    for column, text in row.items():
-        if text and (erased := _erased(column, text, eraser)) != text:
-            yield column, erased
+def _changes(row: dict[str, str], erasing: Erasing) -> dict[str, Any]:
+    return {column: erased for column, text in row.items() if text and (erased := erasing(column, text)) != text}
 
 
-def _erased(column: str, text: str, eraser: Eraser) -> str:
-    try:
-        return eraser.json(text) if column.startswith("raw") else eraser.text(text)
-    except ValueError:  # Damaged JSON must not stop the purge.
-        return eraser.text(text)
-
-
-def erase(model: type[Model], keys: list[Any], eraser: Eraser, purge: Purge) -> None:
+def erase(model: type[Model], keys: list[Any], erasing: Erasing, purge: Purge) -> None:
     """Call it in a transaction. It reads the rows again, since they may have changed."""
     rows: QuerySet[Any] = QuerySet(model).filter(pk__in=keys)
     changed = []
     with _revising_sessions(rows) as revisions:
         for row in rows.select_for_update().order_by("pk"):
-            values: dict[str, Any] = dict(_changes({name: getattr(row, name) for name in _columns(model)}, eraser))
+            values = _changes({name: getattr(row, name) for name in _columns(model)}, erasing)
             if not values or (isinstance(row, AuditEntry) and row.action == redaction.ACTION):
                 continue
             values |= _consequences(row, values)

@@ -1,7 +1,8 @@
 """Carries out the oldest unfinished purge in short steps. Any process may take the next, and any may be repeated."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
@@ -66,14 +67,26 @@ def purge_some() -> bool:
     return True
 
 
+@contextmanager
+def repeating_purges_begun_meanwhile() -> Iterator[None]:
+    """For work that stores text later than it erased it, by when a new purge may have passed those tables."""
+    known = list(Purge.objects.values_list("pk", flat=True))
+    try:
+        yield
+    finally:
+        if (begun := Purge.objects.exclude(pk__in=known)).exists():
+            with writing():
+                begun.update(stage="", finished_at=None)
+
+
 def _erase_some(purge: Purge) -> None:
     model = rows.tables()[purge.stage]
     cuts = [] if model in (Event, ToolRequest) else json.loads(purge.raw_cuts)  # These two hold no headlines.
-    eraser = Eraser(purge.salt, json.loads(purge.raw_digests), cuts)
-    found, last_key = rows.find_some(model, json.loads(purge.raw_last_key), eraser)
+    erasing = rows.erasing_with(Eraser(purge.salt, json.loads(purge.raw_digests), cuts))
+    found, last_key = rows.find_some(model, json.loads(purge.raw_last_key), erasing)
     with writing():
         if found:
-            rows.erase(model, found, eraser, purge)
+            rows.erase(model, found, erasing, purge)
         if last_key is None or (model is Event and last_key >= purge.last_event):
             _next_stage(purge, erased_rows=purge.erased_rows + len(found))
         else:

@@ -2,6 +2,7 @@ import io
 import json
 import sqlite3
 from contextlib import closing
+from unittest.mock import Mock
 
 import pytest
 from django.db import connection
@@ -9,15 +10,18 @@ from django.db import connection
 from dashboard.actions import attention, decisions, imports, notes, rules
 from dashboard.actions.access import people
 from dashboard.actions.errors import Invalid
+from dashboard.attention import failed_runs
 from dashboard.rules.ruleset import RuleSet
-from dashboard.store.archive import export
+from dashboard.store.archive import duplicates, export
 from dashboard.store.attention.items import raise_item
 from dashboard.store.audit import Actor
 from dashboard.store.audit.verification import verify
-from dashboard.store.ingest import rebuilding, snapshots
+from dashboard.store.ingest import catalog, rebuilding, snapshots
 from dashboard.store.models import AuditEntry, Event, Purge, Session, Submission, ToolRequest
 from dashboard.store.purging import files, rows, steps
 from dashboard.trace.fields import headline
+from dashboard.trace.secrets.erasing import Eraser
+from tests.store.archive.files import load
 from tests.store.purging.purging import S, address, catch_up, files_with, purge, start, tables_with
 from tests.support import credentials, events
 from tests.support.events import ask, call, confirm, discover, message, result, store
@@ -121,6 +125,45 @@ def test_it_does_not_return_when_read_imported_rebuilt_or_printed_again(admin):
     catch_up()
     assert tables_with(PART) == files_with(PART) == set()
     assert ToolRequest.objects.get(session=S).answered_here
+
+
+def test_it_does_not_return_with_an_import_that_was_under_way(admin, monkeypatch):
+    discover(title=f"Use {TOKEN}")
+    store(S, printed := message(TOKEN))
+    saved = "".join(export.as_json(Session.objects.get(), exact=True)).replace(S, "sesn_imported")
+    resolve = duplicates.resolve
+    monkeypatch.setattr(duplicates, "resolve", lambda erased: purge(admin, printed) or resolve(erased))
+    assert load(saved.replace("sevt_", "sevt_i")).pk == "sesn_imported"
+    assert tables_with(PART)
+    catch_up()
+    assert not tables_with(PART)
+
+
+def test_it_does_not_return_with_the_names_and_errors_that_the_api_gives(admin):
+    store(S, printed := message(TOKEN))
+    purge(admin, printed)
+    catalog.record_names({"vlt_1": f"For {TOKEN}"})
+    catalog.record_environments([{"id": "env_1", "name": f"With {TOKEN}"}])
+    run = Mock(id="run_1", created_at=events.START, error_type="failed", error_message=f"Refused {TOKEN}")
+    failed_runs.record("depl_1", Mock(is_archived=False), [run], None)
+    assert len(tables_with("⟦purged")) == 3
+    assert not tables_with(PART)
+
+
+def test_the_slow_erasing_of_an_event_happens_outside_any_transaction(admin, monkeypatch):
+    store(S, printed := message(TOKEN))
+    erase, in_transaction = Eraser.json, set()
+
+    def noting(eraser, raw):
+        if "agent.message" in raw:
+            in_transaction.add(connection.in_atomic_block)
+        return erase(eraser, raw)
+
+    monkeypatch.setattr(Eraser, "json", noting)
+    purge(admin, printed)
+    store(S, message(f"Again: {TOKEN}"))
+    load([message(f"And again: {TOKEN}")])
+    assert (in_transaction, tables_with(PART)) == ({False}, set())
 
 
 def test_a_waiting_call_is_left_to_a_person_who_is_told_what_it_lacks(admin):
