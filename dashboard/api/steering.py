@@ -33,7 +33,11 @@ class Interrupt(StrictBody):
     thread_id: str | None = None
 
 
-_EVERY_THREAD = Interrupt()
+class NoFields(StrictBody):
+    """Archiving is for good, so a body that seems to narrow it must not be ignored."""
+
+
+_EVERY_THREAD, _NO_FIELDS = Interrupt(), NoFields()
 
 
 class Budget(StrictBody):
@@ -98,12 +102,16 @@ def change_budget(request: TokenRequest, session_id: str, body: Budget, key: Ide
 
 
 @router.post("/sessions/{session_id}/archive", response={200: sessions.Session, **WRITE_ERRORS})
-def archive_session(request: TokenRequest, session_id: str, key: IdempotencyKey = "") -> HttpResponse:
+def archive_session(
+    request: TokenRequest, session_id: str, body: NoFields = _NO_FIELDS, key: IdempotencyKey = ""
+) -> HttpResponse:
     steering.archive_session(request.auth, session_id, key=key)
     return sessions.get_session(request, session_id)
 
 
 @router.post("/sessions/{session_id}/threads/{thread_id}/archive", response={200: sessions.Session, **WRITE_ERRORS})
-def archive_thread(request: TokenRequest, session_id: str, thread_id: str, key: IdempotencyKey = "") -> HttpResponse:
+def archive_thread(
+    request: TokenRequest, session_id: str, thread_id: str, body: NoFields = _NO_FIELDS, key: IdempotencyKey = ""
+) -> HttpResponse:
     steering.archive_thread(request.auth, session_id, thread_id, key=key)
     return sessions.get_session(request, session_id)

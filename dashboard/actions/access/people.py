@@ -9,6 +9,7 @@ from datetime import timedelta
 from typing import Any
 
 from axes.utils import reset as reset_lockout
+from django.conf import settings
 from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.password_validation import validate_password
 from django.contrib.sessions.models import Session as Login
@@ -75,7 +76,7 @@ def change_role(actor: Actor, name: str, role: str) -> None:
         if role != user.role:
             if user.role_follows_claim:
                 raise Conflict(f"The sign-on provider sets the role of {user.username}. Change it there.")
-            _refuse_if_last_admin(user)
+            _refuse_if_last_admin(actor, user)
             previous = user.role or "no access"
             audit.record(actor, "person.role_changed", person=user.username, role=role, previous_role=previous)
             user.role = role
@@ -86,7 +87,7 @@ def disable(actor: Actor, name: str) -> None:
     require(actor, Permission.MANAGE_PEOPLE)
     with _changing(name) as user:
         if user.is_active:
-            _refuse_if_last_admin(user)
+            _refuse_if_last_admin(actor, user)
             audit.record(actor, "person.disabled", person=user.username)
             user.is_active = False
             user.save(update_fields=["is_active"])
@@ -106,7 +107,7 @@ def enable(actor: Actor, name: str) -> None:
 def remove(actor: Actor, name: str) -> None:
     require(actor, Permission.MANAGE_PEOPLE)
     with _changing(name) as user:
-        _refuse_if_last_admin(user)
+        _refuse_if_last_admin(actor, user)
         tokens = list(user.tokens.values_list("prefix", flat=True))
         audit.record(actor, "person.removed", person=user.username, role=user.role, tokens=tokens)
         user.delete()
@@ -244,10 +245,18 @@ def _changing(name: str) -> Iterator[User]:
         announce(bus.ACCESS)
 
 
-def _refuse_if_last_admin(leaving: User) -> None:
-    admins = User.objects.filter(role=Role.ADMIN, is_active=True)
-    if leaving.role == Role.ADMIN and leaving.is_active and not admins.exclude(pk=leaving.pk).exists():
-        raise Conflict(f"{leaving.username} is the last active admin. Make someone else an admin first.")
+def _refuse_if_last_admin(actor: Actor, leaving: User) -> None:
+    others = User.objects.filter(role=Role.ADMIN, is_active=True).exclude(pk=leaving.pk)
+    one_stays = any(actor.is_person(other.username) or _can_sign_in(other) for other in others)
+    if leaving.role == Role.ADMIN and leaving.is_active and not one_stays:
+        raise Conflict(f"{leaving.username} is the last active admin who can sign in. Make another one first.")
+
+
+def _can_sign_in(user: User) -> bool:
+    """Someone who is invited cannot, until they have chosen a password."""
+    if user.subject:
+        return user.issuer.rstrip("/") == settings.THREADBOARD_OIDC_ISSUER
+    return settings.THREADBOARD_PASSWORD_LOGIN and user.has_usable_password()
 
 
 def _end_logins(user: User) -> None:

@@ -48,6 +48,12 @@ def test_the_same_words_with_another_key_or_none_are_sent_again(rig, session_id)
     assert len(posts(rig, "/events")) == 4
 
 
+def test_archiving_takes_no_body_and_refuses_one_that_names_a_thread(rig, api, session_id):
+    assert api.post(f"/sessions/{session_id}/archive", {"thread_id": "sthr_1"}).status_code == 422
+    assert not posts(rig, "/archive")
+    assert api.client.generic("POST", f"/api/v1/sessions/{session_id}/archive").status_code == 200
+
+
 def test_a_repeat_gets_the_first_outcome_though_that_changed_the_state(rig, api, session_id):
     statuses = [keyed(api, f"/sessions/{session_id}/archive", {}, key).status_code for key in ("a", "a", "b")]
     assert (statuses, len(posts(rig, "/archive"))) == ([200, 200, 409], 1)

@@ -79,7 +79,9 @@ def test_each_change_takes_effect_and_stays_in_the_audit_without_a_secret(admin,
 
 @pytest.mark.parametrize("what", ["role", "disable", "remove"])
 def test_the_last_active_admin_stays(admin, what):
-    User.objects.create_user("former", role="admin", is_active=False)
+    User.objects.create_user("former", password="secret", role="admin", is_active=False)
+    User.objects.create_user("invited", role="admin")
+    User.objects.create_user("of an earlier provider", role="admin", issuer="https://old.example", subject="1")
     refusal = change(admin, "admin", what, role="viewer")
     assert (refusal.status_code, "last active admin" in refusal.text) == (409, True)
     assert admin.get("/people/").status_code == 200
@@ -90,7 +92,7 @@ def test_the_last_active_admin_stays(admin, what):
 def test_of_admins_who_all_leave_at_once_one_stays():
     ways = [people.remove, people.disable, partial(people.change_role, role="viewer")] * 2
     for number in range(len(ways)):
-        User.objects.create_user(f"admin{number}", role="admin")
+        User.objects.create_user(f"admin{number}", password="secret", role="admin")
     together = Barrier(len(ways))
 
     def leave(number):
