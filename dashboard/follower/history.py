@@ -14,6 +14,7 @@ from dashboard.upstream.budget import Priority, Urgency
 from dashboard.upstream.errors import ApiError
 
 _RETRY_SECONDS = (3, 10, 30, 60, 180, 600)
+_MAX_RETRY_AFTER_OUTAGE = 30
 
 
 class History:
@@ -54,6 +55,10 @@ class History:
             # Discovery does not look for a session that has ended, so this is the only sign of its deletion.
             return await self._run(snapshots.record_deletion, plan.id)
         retry_in = _RETRY_SECONDS[min(self._failures[plan.id], len(_RETRY_SECONDS) - 1)]
+        if isinstance(error, ApiError) and error.status in (None, 401, 429, 503, 529):
+            retry_in = min(
+                retry_in, _MAX_RETRY_AFTER_OUTAGE
+            )  # These say nothing of the session, and end for all at once.
         self._failures[plan.id] += 1
         log_failure(error, f"Reading {plan.id}")
         await self._run(progress.read_failed, plan.id, describe_failure(error), self._context.id, retry_in)

@@ -36,6 +36,7 @@ _LATE_REPLY_SECONDS = 5
 """After this many seconds without a reply, the log alone says whether the call is answered."""
 MAX_ECHO_SECONDS = 120
 _PAUSE_AFTER_OWN_FAILURE = 3
+MAX_SHUTDOWN_SECONDS = 3
 
 
 class DecisionSender:
@@ -71,6 +72,13 @@ class DecisionSender:
                     sends.pop_finished()
                     echoes.pop_finished()
                     outstanding = await self._outstanding()
+
+    async def await_replies(self) -> None:
+        """Call it before stopping. The next follower might send again a decision that the API is still handling."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(MAX_SHUTDOWN_SECONDS):
+                while any(each.is_ours and each.delivery in AWAITING_REPLY for each in await self._outstanding()):
+                    await asyncio.sleep(0.05)
 
     async def _outstanding(self) -> list[Decision]:
         """Never fails, since that would cancel the sends that are under way."""

@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
 from django.conf import settings
+from django.db import DatabaseError
 from django.db import connection as database_connection
 
 from dashboard.actions.remote import gateway
@@ -18,7 +19,7 @@ from dashboard.follower.heartbeat import Heartbeat
 from dashboard.follower.sender import DecisionSender
 from dashboard.follower.supervisor import Supervisor
 from dashboard.runtime import bus
-from dashboard.runtime.tasks import Loop, supervising
+from dashboard.runtime.tasks import Loop, log_failure, supervising
 from dashboard.store.database.transactions import DatabaseThread
 from dashboard.store.ingest.writer import Writer
 from dashboard.store.models import Workspace
@@ -47,7 +48,7 @@ async def following(connection: Connection | None = None) -> AsyncIterator[None]
 
         if not settings.REDIS_URL or database_connection.vendor == "sqlite":  # Then no other follower can be running.
             await database.run(leases.remove_all_followers)
-        stack.push_async_callback(database.run, leases.remove_followers, [follower_id])
+        stack.push_async_callback(_free_leases, context)
         await database.run(leases.renew, follower_id)  # Retention waits from now on, until the key has been checked.
         loops: dict[str, Loop] = {
             "Sharing the read budget": partial(client.budget.run, lambda: context.writer.is_behind),
@@ -61,7 +62,15 @@ async def following(connection: Connection | None = None) -> AsyncIterator[None]
             "Running the guard": run_guard,
         }
         await stack.enter_async_context(supervising(loops))
+        stack.push_async_callback(sender.await_replies)
         yield
+
+
+async def _free_leases(context: Context) -> None:
+    try:
+        await context.database.run(leases.remove_followers, [context.id])
+    except DatabaseError as error:  # They run out by themselves.
+        log_failure(error, "Freeing the leases")
 
 
 async def _enforce_rules(context: Context) -> None:

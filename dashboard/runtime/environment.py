@@ -76,7 +76,9 @@ class Environment:
 
     def apply_network_variables(self, api_url: str) -> None:
         """Libraries look for proxies and certificates in the process's environment, so those in `.env` go there."""
-        os.environ.update({name: self.text(name) for name in network.VARIABLES if self.text(name)})
+        for spellings in network.VARIABLES:
+            if not any(map(os.environ.get, spellings)) and (value := next(filter(None, map(self.text, spellings)), "")):
+                os.environ.update(dict.fromkeys(spellings, value))
         if certificates := self.file("SSL_CERT_FILE"):
             _check_certificates("SSL_CERT_FILE", certificates)
             os.environ["SSL_CERT_FILE"] = str(certificates)
@@ -213,7 +215,9 @@ class Environment:
         else:
             _require(name, "psycopg_pool")
             pool = {"min_size": 2, "max_size": 24, "timeout": 5, "reconnect_timeout": 5}
-            database["OPTIONS"] = {"pool": pool, "connect_timeout": 5, **database.get("OPTIONS", {})}
+            # Otherwise a query to a server that has vanished, as in a failover, waits for up to two hours.
+            liveness = {"keepalives_idle": 10, "keepalives_interval": 2, "tcp_user_timeout": 20_000}
+            database["OPTIONS"] = {"pool": pool, "connect_timeout": 5, **liveness, **database.get("OPTIONS", {})}
         # Under ASGI each request has a thread of its own, so a kept connection would never be used again.
         return database | {"CONN_MAX_AGE": 0, "CONN_HEALTH_CHECKS": True}
 

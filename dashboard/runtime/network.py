@@ -12,7 +12,11 @@ from urllib.request import getproxies, getproxies_environment, proxy_bypass_envi
 
 _PROXY_VARIABLES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY")
 _CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR")
-VARIABLES = (*_PROXY_VARIABLES, *map(str.lower, _PROXY_VARIABLES), *_CERTIFICATE_VARIABLES, "REQUESTS_CA_BUNDLE")
+VARIABLES = (
+    *((name.lower(), name) for name in _PROXY_VARIABLES),
+    *((name,) for name in (*_CERTIFICATE_VARIABLES, "REQUESTS_CA_BUNDLE")),
+)
+"""The spellings of each, of which the first counts."""
 CERTIFICATE_ADVICE = (
     "If your company signed it, add the company's certificate to the system's store, or set SSL_CERT_FILE."
 )
@@ -73,7 +77,9 @@ def configure_requests() -> None:
 def ssl_context() -> ssl.SSLContext:
     """The system's certificate store, as in the official SDK. Shared, since each costs 16 ms and half a megabyte."""
     # OpenSSL reads Linux's store by itself, where truststore would load it again for every connection.
-    if sys.platform == "linux" or any(map(os.environ.get, _CERTIFICATE_VARIABLES)):
+    # A Python that was built elsewhere may not know where that store is.
+    paths = ssl.get_default_verify_paths()
+    if (sys.platform == "linux" and (paths.cafile or paths.capath)) or any(map(os.environ.get, _CERTIFICATE_VARIABLES)):
         context = ssl.create_default_context()
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # On since Python 3.13; many companies' certificates fail it.
         return context

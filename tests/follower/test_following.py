@@ -4,7 +4,7 @@ import pytest
 from django.db import OperationalError
 from django.utils import timezone
 
-from dashboard.follower import scheduler
+from dashboard.follower import history, scheduler
 from dashboard.store.ingest import writer
 from dashboard.store.ingest.storing import ingest
 from dashboard.store.models import Session, Thread
@@ -53,6 +53,16 @@ def test_old_and_archived_sessions_come_in_and_the_inbox_is_trusted_only_then(ri
     rig.sim.faults.clear()
     until(lambda: (status := sync_status()).is_trusted and not status.history_left)
     assert Session.objects.get(pk=archived).state == "archived"
+
+
+@pytest.mark.parametrize(("status", "is_soon"), [(401, True), (529, True), (400, False)])
+def test_history_is_tried_again_soon_after_a_failure_that_is_not_the_sessions(rig, monkeypatch, status, is_soon):
+    monkeypatch.setattr(history, "_RETRY_SECONDS", (600,))
+    old = rig.sim.create_session(created_at=LONG_AGO)
+    rig.sim.faults.refuse(status, times=None, path=f"{old}/events")
+    rig.start()
+    retry_at = until(Session.objects.values_list("retry_at", flat=True).first)
+    assert ((retry_at - timezone.now()).total_seconds() < 60) == is_soon
 
 
 def test_a_long_log_with_shared_stamps_survives_a_failing_page(rig):

@@ -41,6 +41,15 @@ def test_a_decision_in_flight_at_a_crash_is_checked_before_it_is_sent_again(rig,
     assert len(rig.sim.replies(session_id, call_id)) == (not arrived)
 
 
+def test_a_follower_that_stops_waits_for_the_reply_to_its_decision(rig):
+    session_id, call_id, _ = waiting_call(rig)
+    rig.sim.faults.delay(0.5, method="POST")
+    decisions.decide(APPROVER, session_id, call_id, "allow")
+    until(lambda: rig.requests_to("POST", "/events"))
+    rig.stop()
+    assert ToolRequest.objects.get().delivery == "accepted"
+
+
 def test_a_delivered_decision_that_a_restored_backup_holds_as_unsent_is_not_sent_again(rig):
     session_id, call_id, _ = waiting_call(rig)
     rig.stop()

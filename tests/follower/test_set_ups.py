@@ -60,7 +60,7 @@ def test_retry_after_may_be_a_date(offset, seconds):
     assert ApiError.from_response(429, headers, {}).retry_after == pytest.approx(seconds, abs=10)
 
 
-def test_a_renewed_token_is_used_and_hidden_without_a_restart(rig, settings, tmp_path):
+def test_a_renewed_token_is_used_and_hidden_without_a_restart(rig, settings, tmp_path, caplog):
     old, new = (f"sk-ant-oat01-{word}-0123456789" for word in ("old", "new"))
     file = tmp_path / "token"
     file.write_text(old)
@@ -73,6 +73,7 @@ def test_a_renewed_token_is_used_and_hidden_without_a_restart(rig, settings, tmp
     assert in_inbox(call_id).input == {"command": "echo [key]"}
     file.unlink()
     assert gateway.configured_connection().secret == new
+    assert f"Reading the token file: {file}: FileNotFoundError" in caplog.messages
 
 
 def test_a_team_is_created_and_started_on_a_self_hosted_server(rig, admin, api):

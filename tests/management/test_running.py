@@ -10,6 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
+from dashboard.simulator import Simulator, SimulatorServer
 from tests.support.deployment import Deployment
 from tests.support.server import Server
 from tests.support.services import Postgres
@@ -86,6 +87,17 @@ def test_a_database_that_is_down_gives_a_plain_503_and_one_log_line_until_it_is_
             postgres.start()
             until(lambda: browser.get("/sessions/").is_success, 60)
     assert "Traceback" not in server.output
+
+
+def test_a_follower_stops_cleanly_while_its_database_is_down(tmp_path):
+    with SimulatorServer(Simulator(pace=0)) as api, Postgres() as postgres:
+        settings = {"DATABASE_URL": postgres.url, "ANTHROPIC_BASE_URL": api.url, "ANTHROPIC_API_KEY": "sim-key"}
+        with Server(tmp_path, "follow", **settings) as follower:
+            until(lambda: follower.run("check_follower").returncode == 0)
+            postgres.stop()
+            follower.process.terminate()
+            assert follower.process.wait(90) == 0
+    assert "Traceback" not in follower.output
 
 
 def test_the_locks_are_taken_again_after_postgres_restarts(tmp_path):

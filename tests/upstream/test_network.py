@@ -4,6 +4,7 @@ import asyncio
 import os
 import ssl
 from base64 import b64encode
+from itertools import chain
 from unittest.mock import patch
 from urllib.parse import quote
 
@@ -12,6 +13,7 @@ import trustme
 
 from dashboard.notify.destinations import send_test
 from dashboard.runtime import http, network
+from dashboard.runtime.environment import Environment
 from dashboard.simulator import Simulator, SimulatorServer
 from dashboard.upstream.bucket import Bucket
 from dashboard.upstream.budget import ReadBudget
@@ -28,7 +30,7 @@ from tests.upstream.wire import live
 def _plain_network():
     network.ssl_context.cache_clear()
     with patch.dict(os.environ):
-        for name in (*network.VARIABLES, "CURL_CA_BUNDLE"):
+        for name in (*chain(*network.VARIABLES), "CURL_CA_BUNDLE"):
             os.environ.pop(name, None)
         yield
     network.ssl_context.cache_clear()
@@ -222,3 +224,16 @@ def test_an_alert_to_loopback_goes_past_a_proxy_that_is_down(hook_port, trusted,
     os.environ["ALL_PROXY"] = f"http://127.0.0.1:{free_port()}"
     assert alert(f"jsons://127.0.0.1:{hook_port}/") == ""
     assert "through the proxy" in alert("jsons://api.test/")
+
+
+@pytest.mark.parametrize("in_file", ["https_proxy", "HTTPS_PROXY"])
+@pytest.mark.parametrize("in_environment", ["https_proxy", "HTTPS_PROXY"])
+@pytest.mark.parametrize("value", ["", "http://environment.test:1"])
+def test_a_proxy_in_the_environment_beats_one_in_the_file_unless_it_is_blank(
+    monkeypatch, tmp_path, in_file, in_environment, value
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / ".env").write_text(f"{in_file}=http://file.test:1")
+    os.environ[in_environment] = value
+    Environment.load().apply_network_variables("")
+    assert network.proxy_for("https://api.test") == (value or "http://file.test:1")
