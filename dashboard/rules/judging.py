@@ -70,10 +70,11 @@ def judge(rules: Iterable[Rule], request: ToolRequest, context: SessionContext |
     script = request.input[field] if field else ""
     requiring: dict[int, Rule] = {}  # By identity, since a rule that is being tested has no key.
     try:
-        commands = [each for command in parse_script(script) for each in command.with_inner()]
+        outer = parse_script(script)
+        commands = _with_inner(outer)
         by_command: defaultdict[Command | None, list[Finding]] = defaultdict(list)
         for rule in _relevant(rules, field, script, commands) if commands else rules:
-            for command, match in _matches(rule, request, context, field, commands):
+            for command, match in _matches(rule, request, context, field, outer):
                 by_command[command].append(_finding(rule, match))
                 if rule.has_requirement:
                     requiring[id(rule)] = rule
@@ -97,6 +98,10 @@ def shell_field(tool_input: Any) -> str:
 def as_text(value: Any) -> str:
     """What a glob is matched against."""
     return value if isinstance(value, str) else encode(value)
+
+
+def _with_inner(commands: Iterable[Command]) -> list[Command]:
+    return [each for command in commands for each in command.with_inner()]
 
 
 def _finding(rule: Rule, match: Match) -> Finding:
@@ -164,17 +169,18 @@ def _matches(
     if rule.action == RuleAction.ALLOW and glob.strip() == "*":
         # Another tool's `script` need not be shell at all.
         is_bash = request.tool_name == "bash"
-        yield from ((each, match) for each in commands if not (is_bash and each.problem))
+        yield from ((each, match) for each in _with_inner(commands) if not (is_bash and each.problem))
     else:
-        found = _in_script(rule, glob, request.input[field])
+        found = _in_script(rule, glob, request.input[field], commands)
         if request.input_purged and rule.action != RuleAction.ALLOW:  # The rule may be about what was erased.
-            found = dict.fromkeys(commands, Match.MAYBE) | found
+            found = dict.fromkeys(_with_inner(commands), Match.MAYBE) | found
         yield from ((each, min(match, certainty)) for each, certainty in found.items())
 
 
-def _in_script(rule: Rule, glob: str, script: str) -> dict[Command, Match]:
-    commands, glob = parse_script(script), glob.strip()  # A stray space must not switch a rule off.
-    every = [each for command in commands for each in command.with_inner()]
+def _in_script(rule: Rule, glob: str, script: str, commands: Sequence[Command]) -> dict[Command, Match]:
+    """Takes the caller's own parse of the script, since commands are compared by identity."""
+    glob = glob.strip()  # A stray space must not switch a rule off.
+    every = _with_inner(commands)
     if rule.action == RuleAction.ALLOW:
         is_exact = glob == globs.literal(script.strip())
         return dict.fromkeys(every if is_exact else allowing.covered(_patterns(glob), commands), Match.YES)
@@ -246,15 +252,17 @@ def _field_match(rule: Rule, glob: str, field: str, value: Any) -> Match:
         is_covered = glob == "*" or not globs.has_wildcard(glob)
     elif field in globs.SHELL_FIELDS and glob != "*":  # A second script, beside the one that is judged by command.
         script = as_text(value)
-        every = {each for command in parse_script(script) for each in command.with_inner()}
-        is_covered = every <= _in_script(rule, glob, script).keys()
+        commands = parse_script(script)
+        is_covered = set(_with_inner(commands)) <= _in_script(rule, glob, script, commands).keys()
     else:
         is_covered = globs.covers(glob, as_text(value), field)
     return Match.YES if is_covered else Match.MAYBE
 
 
 def _may_hold(rule: Rule, glob: str, field: str, text: str) -> bool:
-    return globs.may_match(glob, text, field) or (field in globs.SHELL_FIELDS and bool(_in_script(rule, glob, text)))
+    if globs.may_match(glob, text, field):
+        return True
+    return field in globs.SHELL_FIELDS and bool(_in_script(rule, glob, text, parse_script(text)))
 
 
 def _texts(value: Any) -> Iterator[str]:

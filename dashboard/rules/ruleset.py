@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from dashboard.rules.judging import Judgement, judge
 from dashboard.rules.requirements import Requirement
+from dashboard.rules.shell.parsing import MAX_SCRIPT_LENGTH
 from dashboard.store.approvals.approvers import approvers_by_group
 from dashboard.store.database.prepared import Prepared, slot
 from dashboard.store.models import Rule, RuleAction, ToolRequest
@@ -58,10 +59,13 @@ class RuleSet:
             return self._without_allow_rules.judge(request)
         context = self.context(request.session_id)
         call = _digest((request.session_id, request.agent_name, request.raw_call, context.for_rules))
-        remembered = _remembered(self._versions, call)
-        if not remembered:
-            remembered.append(judge(self.rules, request, context))
-        return remembered[0]
+        if remembered := _remembered(self._versions, call):
+            return remembered[0]
+        judgement = judge(self.rules, request, context)
+        # A judgement holds its script. One that is too long to parse is quick to judge again.
+        if all(len(command.text) <= MAX_SCRIPT_LENGTH for command, _ in judgement.commands):
+            remembered.append(judgement)
+        return judgement
 
     def requirements(self, request: ToolRequest) -> list[Requirement]:
         """All must be met before the call is approved. With none, any approver may approve it alone."""

@@ -36,6 +36,8 @@ def suspected(glob: str, patterns: Sequence[Command], commands: Sequence[Command
     """The commands that have all that the glob names, in any order, or that could have it at run time."""
     every = [each for command in commands for each in command.with_inner()]
     found = [each for each in every if each.problem]
+    if len(found) == len(every):  # This also keeps a script that is too long to read out of the caches below.
+        return found
     if _names_something(patterns):
         alike = [
             [each for each in every if _may_be(pattern, each)] for pattern in patterns if _names_something([pattern])

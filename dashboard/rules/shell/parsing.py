@@ -18,11 +18,15 @@ MAX_NESTING = 10
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(\+?=|\[)", re.ASCII)
 
 
-@lru_cache(maxsize=64)
 def parse_script(script: str) -> tuple[Command, ...]:
     """The script's top-level commands. What cannot be read becomes a command with a `problem`."""
     if len(script) > MAX_SCRIPT_LENGTH:
         return (_unreadable(script, f"It is longer than {MAX_SCRIPT_LENGTH:,} characters."),)
+    return _parse_short_script(script)
+
+
+@lru_cache(maxsize=64)
+def _parse_short_script(script: str) -> tuple[Command, ...]:
     return (_unreadable(script, NOT_PARSED),) if has_wildcard(script) else parse_pattern(script)
 
 
