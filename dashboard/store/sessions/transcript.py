@@ -2,21 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
-from django.db.models.functions import Length
-from django.db.models.lookups import LessThanOrEqual
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from dashboard.runtime.grouping import group_by
 from dashboard.store.approvals import chains
 from dashboard.store.database.prepared import Prepared, slot, slots
+from dashboard.store.long_json import defer_long, with_long
 from dashboard.store.models import Event, ToolRequest
-from dashboard.store.models.sessions import MAX_SHORT_LENGTH
 from dashboard.store.sessions.errors import errors_of
 from dashboard.trace.events import PRIMARY, ROUTINE_STOP_REASONS, Category
 
@@ -61,22 +58,14 @@ def _of_calls() -> Q:
 
 def _short(events: QuerySet[Event]) -> QuerySet[Event]:
     """Leaves out JSON that is long, for `Entry.opened` to read."""
-    short_raw = Case(When(LessThanOrEqual(Length("raw"), MAX_SHORT_LENGTH), then=F("raw")))
-    return events.defer("raw").annotate(short_raw=short_raw)
-
-
-def _opened(event: Event) -> Event:
-    if short_raw := getattr(event, "short_raw", None):
-        event.raw = short_raw
-        return event
-    return copy(event)  # Django reads its JSON on first use, and the JSON goes with the copy.
+    return defer_long(events, "raw")
 
 
 _CHANGED_EVENTS = Prepared(lambda: Event.objects.filter(_in_span()).values_list(*_Changed._fields)[: _MAX_CHANGES + 1])
 _CHANGED_REQUESTS = Prepared(lambda: ToolRequest.objects.filter(_in_span()).values_list("call_id"))
 _NUMBERS_OF_CALLS = Prepared(lambda: Event.objects.filter(_of_calls()).values_list("pk"))
 _REPLIES = Prepared(lambda: _short(Event.objects.filter(_of_calls(), is_copy=False).exclude(category=Category.CALL)))
-_REQUESTS = Prepared(lambda: ToolRequest.objects.known().filter(_of_calls()))
+_REQUESTS = Prepared(lambda: defer_long(ToolRequest.objects.known().filter(_of_calls()), "raw_call", "raw_answer"))
 
 
 class TranscriptFilter(StrEnum):
@@ -118,8 +107,8 @@ class Entry:
     """A custom tool that asks has two: its confirmation, then its result."""
 
     def opened(self) -> "Entry":
-        """A copy with its events' JSON, so that a page holds only one long entry at a time."""
-        return Entry(_opened(self.event), [_opened(reply) for reply in self.replies], self.requests)
+        """A copy with its rows' JSON, so that a page holds only one long entry at a time."""
+        return Entry(with_long(self.event), list(map(with_long, self.replies)), list(map(with_long, self.requests)))
 
     @property
     def result(self) -> Event | None:
