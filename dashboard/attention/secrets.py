@@ -9,6 +9,7 @@ from dashboard.store.attention import evidence
 from dashboard.store.database.changes import Changes, changed_rows
 from dashboard.store.database.prepared import Prepared, slots
 from dashboard.store.database.transactions import writing
+from dashboard.store.long_json import if_short
 from dashboard.store.models import AttentionItem, AttentionKind, Event
 from dashboard.store.purging.erasers import current_eraser, name_of
 from dashboard.trace.decoding import decode
@@ -24,7 +25,7 @@ _EVENTS = Prepared(
     lambda: (
         Event.objects.filter(pk__in=slots("keys", "bigint"))
         .order_by("pk")
-        .values_list("session_id", "thread_id", "event_id", "position", "raw")
+        .values_list("session_id", "thread_id", "event_id", "position", "pk", if_short("raw"))
     )
 )
 
@@ -37,8 +38,8 @@ def examine(changes: Changes, oldest: int, now: int) -> Iterator[None]:
         if start:
             yield
         events = _EVENTS.rows(keys=keys[start : start + MAX_EVENTS_PER_STEP])
-        for session_id, thread_id, event_id, position, raw in events:
-            if secrets := _secrets_of(raw):
+        for session_id, thread_id, event_id, position, pk, short_raw in events:
+            if secrets := _secrets_of(short_raw or evidence.raw_of(pk)):
                 _raise(secrets, session_id, thread_id, event_id, min(position, now))
 
 

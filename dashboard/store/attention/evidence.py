@@ -155,8 +155,13 @@ def new_calls(changes: Changes, oldest: int) -> Iterator[NewCall]:
     columns = (*NewCall._fields[:-1], f"CASE WHEN length(raw) <= {MAX_SHORT_LENGTH} THEN raw END", "id")
     for row in changed_rows(Event, changes, columns, is_new_call, oldest):
         *place, short_raw, pk = row
-        for raw in [short_raw] if short_raw else Event.objects.filter(pk=pk).values_list("raw", flat=True):
+        if raw := short_raw or raw_of(pk):
             yield NewCall._make([*place, raw])
+
+
+def raw_of(event_pk: int) -> str:
+    """Empty if retention has removed the event."""
+    return Event.objects.filter(pk=event_pk).values_list("raw", flat=True).first() or ""
 
 
 def latest_calls(session_id: str, thread_id: str, limit: int) -> list[tuple[int, Json]]:
