@@ -1,21 +1,22 @@
 """Keeps each tool request equal to what the stored events say of its call."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from dashboard.runtime import bus
-from dashboard.store import audit
+from dashboard.runtime.grouping import group_by
+from dashboard.store import audit, models
 from dashboard.store.approvals import outcomes
 from dashboard.store.archive.parsing import WHEN_SAVED
-from dashboard.store.database.prepared import Prepared, slots
+from dashboard.store.database.prepared import Prepared, slot, slots
 from dashboard.store.database.revisions import Revision, revising, revising_one
 from dashboard.store.database.transactions import announce
 from dashboard.store.ingest import crossposts, workflows
+from dashboard.store.long_json import defer_long, with_long
 from dashboard.store.models import AuditEntry, Backlog, Delivery, RequestState, Rule, Session, ToolRequest
 from dashboard.store.models.requests import AWAITING_REPLY, OPEN_STATES
 from dashboard.store.models.sessions import EVENTS_AT_ONCE
@@ -47,6 +48,18 @@ _MAX_CALLS_AT_ONCE = 500
 _OUTCOME_ACTIONS = ("request.answered", "request.closed", "request.ran", "request.reopened")
 _NOT_AUDITED = Q(audited="") & ~Q(state__in=OPEN_STATES)
 
+
+def _of_calls() -> Q:
+    return Q(session_id=slot("session_id"), call_id__in=slots("call_ids"))
+
+
+def _short(requests: QuerySet[ToolRequest]) -> QuerySet[ToolRequest]:
+    """An answer is long when it is a custom tool's result."""
+    return defer_long(requests, "raw_call", "raw_answer")
+
+
+_EVENTS = Prepared(lambda: defer_long(models.Event.objects.filter(_of_calls()).exclude(call_id=""), "raw"))
+_REQUESTS = Prepared(lambda: _short(ToolRequest.objects.filter(_of_calls())))
 _REQUESTED = Prepared(lambda: ToolRequest.objects.filter(call_id__in=slots("call_ids")).values_list("call_id"))
 
 
@@ -89,16 +102,18 @@ def settle(revision: Revision, call_ids: Collection[str], live_ids: Collection[s
     if not call_ids:
         return
     session = revision.session
-    events_of, statuses = _history(session, call_ids)
-    if not events_of:
+    rows_of, statuses = _history(session, call_ids)
+    if not rows_of:
         return
-    stored = {(request.call_id, request.kind): request for request in session.requests.filter(call_id__in=call_ids)}
+    stored = _stored_requests(session, call_ids)
 
     now = timezone.now()
-    for call_id, events in events_of.items():
+    for call_id, rows in rows_of.items():
+        events = [with_long(row).parsed for row in rows]
         for wait in waits(events, statuses):
-            request = stored.pop((call_id, wait.kind), None) or _opened(revision, wait, now)
-            before = dict(vars(request))
+            found = stored.pop((call_id, wait.kind), None)
+            request = with_long(found) if found else _opened(revision, wait, now)
+            before = _columns(request)
             request.opened_at = from_stamp(wait.since) if wait.since else request.opened_at
             _set_outcome(revision, request, wait, now)
             # An answer must name the primary log's id, so hold a subagent's copy until that id arrives or a read ends.
@@ -108,22 +123,23 @@ def settle(revision: Revision, call_ids: Collection[str], live_ids: Collection[s
             is_queued = bool(wait.answers) and wait.answers[0].is_queued
             outcomes.note_run(request, [event for event in events if not (is_queued and event.is_error)])
             _admit(revision, request, now)
-            if request.pk is None or any(before[name] != vars(request)[name] for name in before):
+            if request.pk is None or _columns(request) != before:
                 save(revision, request)
-    for request in stored.values():
+    for request in map(with_long, stored.values()):
         _discard(revision, request, now)
 
 
 def rederive(revision: Revision, call_ids: Collection[str]) -> None:
     """Corrects requests from the events. Unlike `settle`, it keeps every decision and writes nothing to the audit."""
     session, now = revision.session, timezone.now()
-    events_of, statuses = _history(session, call_ids)
-    stored = {(request.call_id, request.kind): request for request in session.requests.filter(call_id__in=call_ids)}
-    for call_id, events in events_of.items():
+    rows_of, statuses = _history(session, call_ids)
+    stored = _stored_requests(session, call_ids)
+    for call_id, rows in rows_of.items():
+        events = [with_long(row).parsed for row in rows]
         for wait in waits(events, statuses):
             derived = _opened(revision, wait, now)
-            request = stored.get((call_id, wait.kind), derived)
-            before = dict(vars(request))
+            request = with_long(stored.get((call_id, wait.kind), derived))
+            before = _columns(request)
             request.thread_id, request.tool_name = derived.thread_id, derived.tool_name
             request.agent_name = derived.agent_name or request.agent_name
             request.opened_at = from_stamp(wait.since) if wait.since else request.opened_at
@@ -133,7 +149,7 @@ def rederive(revision: Revision, call_ids: Collection[str]) -> None:
             if request.pk is None and not session.imported and session.backlog <= Backlog.THREADS:
                 request.due_at, request.in_inbox = now, request.is_open  # No read is due that would admit it.
                 request.audited = "" if request.is_open else outcomes.summary(request)
-            if request.pk is None or any(before[name] != vars(request)[name] for name in before):
+            if request.pk is None or _columns(request) != before:
                 save(revision, request)
 
 
@@ -164,8 +180,8 @@ def confirm_held(revision: Revision, log: str) -> None:
     session, now = revision.session, timezone.now()
     if log == PRIMARY and session.needs_rebuild:
         _rebuild(revision)
-    held = session.requests.filter(Q(due_at=None) | _NOT_AUDITED)
-    for request in held if log == PRIMARY else held.filter(thread_id=log, due_at=None):
+    held = _short(session.requests.filter(Q(due_at=None) | _NOT_AUDITED))
+    for request in map(with_long, held if log == PRIMARY else held.filter(thread_id=log, due_at=None)):
         before = request.due_at, request.audited
         request.due_at = request.due_at or max(now, min(now, request.opened_at) + _grace(request, now))
         _admit(revision, request, now, is_log_read=log == PRIMARY)
@@ -179,7 +195,7 @@ def admit_due() -> None:
     due = ToolRequest.objects.open().filter(in_inbox=False, due_at__lte=now, session__imported=False)
     if session_ids := set(due.values_list("session_id", flat=True)):
         with revising(session_ids) as revisions:
-            for request in due.filter(session_id__in=revisions):
+            for request in due.filter(session_id__in=revisions).defer("raw_call"):
                 _admit(revisions[request.session_id], request, now)
                 save(revisions[request.session_id], request)
 
@@ -207,18 +223,24 @@ def redraw(session_ids: Collection[str]) -> None:
             save(revisions[request.session_id], request)
 
 
-def _history(session: Session, call_ids: Collection[str]) -> tuple[dict[str, list[Event]], list[Event]]:
-    """Each call's events, and the status events that can bear on them."""
-    rows = list(session.events.filter(call_id__in=call_ids).exclude(call_id=""))
+def _history(session: Session, call_ids: Collection[str]) -> tuple[dict[str, list[models.Event]], list[Event]]:
+    """Each call's stored events without their long JSON, and the status events that can bear on them."""
+    rows = _EVENTS.models(session_id=session.pk, call_ids=call_ids)
     if not rows:
         return {}, []
     since = min(row.position for row in rows) - _MAX_IDLE_EVENT_LEAD
     status_rows = session.events.filter(category=Category.STATUS, position__gte=since, type__in=STATUS_TYPES)
     statuses = [Event.read(log, decode(raw)) for log, raw in status_rows.values_list("log", "raw")]
-    events_of = defaultdict(list)
-    for row in sorted(rows, key=lambda row: row.pk):
-        events_of[row.call_id].append(row.parsed)
-    return events_of, statuses
+    return group_by(sorted(rows, key=lambda row: row.pk), lambda row: row.call_id), statuses
+
+
+def _stored_requests(session: Session, call_ids: Collection[str]) -> dict[tuple[str, str], ToolRequest]:
+    """By call and kind, without their long JSON."""
+    return {(each.call_id, each.kind): each for each in _REQUESTS.models(session_id=session.pk, call_ids=call_ids)}
+
+
+def _columns(request: ToolRequest) -> list[object]:
+    return [getattr(request, field.attname) for field in ToolRequest._meta.fields]
 
 
 def _grace(request: ToolRequest, now: datetime) -> timedelta:
@@ -257,7 +279,8 @@ def _rebuild(revision: Revision) -> None:
     """Derives the requests and workflow runs again from all of the session's events."""
     session = revision.session
     calls = (row.parsed for row in session.events.filter(category=Category.CALL).iterator(EVENTS_AT_ONCE))
-    waiting = [call for call in calls if may_wait(call)]
+    # Their inputs can be long, and are not needed here.
+    waiting = [replace(call, data=call.data | {"input": None}) for call in calls if may_wait(call)]
     _link_copies(revision, waiting)
     call_ids = list(dict.fromkeys(call.id for call in waiting))
     for start in range(0, len(call_ids), _MAX_CALLS_AT_ONCE):
