@@ -15,6 +15,7 @@ from dashboard.api.common.responses import Problem, respond, shaped
 from dashboard.api.common.scope import ScopeQuery
 from dashboard.rules.ruleset import RuleSet
 from dashboard.store.approvals import precedents
+from dashboard.store.long_json import defer_long, with_long
 from dashboard.store.models import RequestState, ToolRequest
 
 router = Router(tags=["requests"])
@@ -97,7 +98,8 @@ def list_requests(request: HttpRequest, query: Query[RequestQuery]) -> HttpRespo
     wanted = {"state": query.state, "session_id": query.session_id, "agent_name": query.agent, "tool_name": query.tool}
     requests = ToolRequest.objects.known().filter(**{column: value for column, value in wanted.items() if value})
     requests, rules = requests.filter(query.scope().condition("session")), RuleSet.in_force()
-    return page_of(requests, "opened_at", query, lambda row: _shape(row, rules))
+    rows = defer_long(requests, "raw_call", "raw_answer")
+    return page_of(rows, "opened_at", query, lambda row: _shape(with_long(row), rules))
 
 
 @router.post(

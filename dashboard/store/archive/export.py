@@ -49,8 +49,8 @@ def as_json(session: Session, *, exact: bool = True) -> Iterator[str]:
         yield from _log(session, thread.thread_id, exact)
         yield "}"
     yield '],\n"requests":'
-    requests = session.requests.order_by("opened_at", "call_id", "kind").iterator(EVENTS_AT_ONCE)
-    yield from _array(write(_request(request)) for request in requests)
+    requests = session.requests.defer("raw_call", "raw_answer").order_by("opened_at", "call_id", "kind")
+    yield from _array(write(_request(request)) for request in requests.iterator(EVENTS_AT_ONCE))
     if notes := SessionNote.of(session.pk):
         yield ',\n"notes":'
         yield from _array(write(_note(note)) for note in notes)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from django.db.models import Exists, OuterRef
 
+from dashboard.store.long_json import defer_long, with_long
 from dashboard.store.models import Event, Session
 from dashboard.store.models.sessions import EVENTS_AT_ONCE, FILE_CALLS
 from dashboard.trace.decoding import decode
@@ -26,7 +27,8 @@ class ChangedFile:
     """Their primary keys, in order."""
 
     def events(self) -> Iterator[Event]:
-        return Event.objects.filter(pk__in=self.calls).order_by("position", "pk").iterator(EVENTS_AT_ONCE)
+        events = defer_long(Event.objects.filter(pk__in=self.calls), "raw")
+        return map(with_long, events.order_by("position", "pk").iterator(EVENTS_AT_ONCE))
 
 
 def files_of(session: Session, *, exact: bool = False) -> tuple[list[ChangedFile], bool]:
