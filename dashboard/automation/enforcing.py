@@ -4,6 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable
+from copy import copy
 
 from django.db.models import Count, QuerySet
 from django.utils import timezone
@@ -51,7 +52,7 @@ class Enforcer:
             self._left_to_people = left_to_people & listed
             waiting = waiting.filter(pk__in=[pk for pk, _, _ in listed - left_to_people])
         rule_set.for_sessions({request.session_id for request in waiting})
-        for request in waiting:
+        for request in map(copy, waiting):  # The call is read on first use, and is freed with the copy.
             seen = request.pk, request.agent_name, rule_set.context(request.session_id).for_rules
             # A decision that could not be delivered is for a person to look at, not for a rule to repeat.
             is_new = seen not in left_to_people and request.kind == Kind.CONFIRMATION and not request.decider_type

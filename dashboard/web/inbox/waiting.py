@@ -10,6 +10,7 @@ from dashboard.rules.requirements import can_advance
 from dashboard.rules.ruleset import RuleSet
 from dashboard.store.database.prepared import Prepared, slots
 from dashboard.store.models import RequestState, ToolRequest
+from dashboard.store.models.sessions import EVENTS_AT_ONCE
 from dashboard.store.sessions.context import SessionContext, contexts_of
 from dashboard.store.sessions.listing import by_id
 from dashboard.trace.fields import to_stamp
@@ -86,7 +87,7 @@ def _for_others(approver: str, session_ids: Collection[str]) -> set[int]:
     rules = RuleSet.in_force().for_sessions(session_ids)
     return {
         request.pk
-        for request in ToolRequest.objects.inbox()
+        for request in ToolRequest.objects.inbox().order_by().iterator(EVENTS_AT_ONCE)
         if request.held_by not in ("", approver) or not can_advance(approver, rules.requirements(request))
     }
 

@@ -16,6 +16,7 @@ from dashboard.store import search
 from dashboard.store.calls import listing, progress
 from dashboard.store.models import CallOutcome, ToolCall
 from dashboard.store.sessions.transcript import EventKey
+from dashboard.trace.decoding import decode
 from dashboard.trace.fields import label, main_text
 from dashboard.trace.secrets import mask
 from dashboard.web.common.downloads import download
@@ -126,7 +127,8 @@ def _csv_rows(calls: listing.Calls, *, exact: bool) -> Iterator[list[Any]]:
     for batch in listing.in_batches(calls):
         names = listing.session_names(batch)
         for call in batch:
-            tool_input = (call.event.exact if exact else mask(call.event.exact)).get("input")
+            data = decode(call.event.raw)  # `Event.exact` would keep it for as long as the batch.
+            tool_input = (data if exact else mask(data)).get("input")
             what = [
                 call.at,
                 names.get(call.session_id),
