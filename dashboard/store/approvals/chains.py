@@ -83,7 +83,7 @@ _COLUMNS = [f"link_{role}" for role in Role]
 
 def _denials() -> QuerySet[ToolRequest]:
     decided = ToolRequest.objects.filter(state__in=(RequestState.SENDING, RequestState.ANSWERED))
-    return decided.filter(_DENYING, session_id__in=slots("session_ids")).order_by("opened_at", "pk")
+    return decided.filter(_DENYING, session_id__in=slots("session_ids")).defer("raw_call").order_by("opened_at", "pk")
 
 
 def _changes() -> QuerySet[ToolRequest, Any]:

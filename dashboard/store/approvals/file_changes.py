@@ -5,7 +5,9 @@ import re
 from collections.abc import Collection
 
 from django.db.models import Exists, OuterRef, Q, Subquery
+from django.db.models.functions import Length
 
+from dashboard.store.long_json import defer_long
 from dashboard.store.models import Event, ToolRequest
 from dashboard.trace.events import Category
 
@@ -20,7 +22,10 @@ _BEFORE_NAME = r"""("file_path":"([^"]*/)?|(>|tee( -a)? )[ '"\\]{0,6}([^ >]*/)?)
 
 
 def calls_changing(session_ids: Collection[str], names: Collection[str]) -> list[Event]:
-    """Newest first, without denied calls and failed writes. Each has `failed`, which is None until it has a result."""
+    """Newest first, without denied calls and failed writes, and without their long JSON.
+
+    Each has the `size` of its JSON, and `failed`, which is None until it has a result.
+    """
     if not names:
         return []
     same_call = {"session": OuterRef("session"), "call_id": OuterRef("call_id")}
@@ -30,9 +35,9 @@ def calls_changing(session_ids: Collection[str], names: Collection[str]) -> list
         .filter(_naming(names), is_copy=False, is_denied_by_policy=False)
         .exclude(Exists(ToolRequest.objects.filter(**same_call, answer_denies=True)))
         .exclude(Q(tool_name__in=FILE_TOOLS) & Exists(results.filter(is_error=True)))
-        .annotate(failed=Subquery(results.values("is_error")[:1]))
+        .annotate(failed=Subquery(results.values("is_error")[:1]), size=Length("raw"))
     )
-    return list(calls.order_by("-position", "-pk")[:MAX_CALLS])
+    return list(defer_long(calls, "raw").order_by("-position", "-pk")[:MAX_CALLS])
 
 
 def _naming(names: Collection[str]) -> Q:

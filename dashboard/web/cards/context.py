@@ -8,12 +8,15 @@ from dashboard.rules.ruleset import RuleSet
 from dashboard.store.approvals import chains, precedents
 from dashboard.store.approvals.precedents import Precedent
 from dashboard.store.database.prepared import Prepared, slots
+from dashboard.store.long_json import defer_long, with_long
 from dashboard.store.models import Policy, RequestState, Session, ToolRequest
 from dashboard.store.sessions.context import SessionContext, contexts_of
 from dashboard.trace.requests import Kind
 from dashboard.web.cards.files import NamedFile, named_files
 
-_PENDING = Prepared(lambda: ToolRequest.objects.filter(session__in=slots("ids"), state=RequestState.PENDING))
+_PENDING = Prepared(
+    lambda: defer_long(ToolRequest.objects.filter(session__in=slots("ids"), state=RequestState.PENDING), "raw_call")
+)
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class CardContext:
 
     @cached_property
     def files(self) -> dict[int, list[NamedFile]]:
-        return named_files({request: self.rules.judge(request) for request in self._undecided})
+        return named_files({request: self.rules.judge(with_long(request)) for request in self._undecided})
 
     def chain(self, request: ToolRequest) -> chains.Chain | None:
         return self._chains.get(request.pk)

@@ -12,6 +12,7 @@ from dashboard.rules.judging import Judgement
 from dashboard.rules.shell.parsing import parse_script
 from dashboard.runtime.masks import masked
 from dashboard.store.approvals.file_changes import FILE_TOOLS, calls_changing
+from dashboard.store.long_json import with_long
 from dashboard.store.models import Event, ToolRequest
 from dashboard.trace.fields import label, mapping
 from dashboard.trace.secrets.commands import may_run
@@ -44,17 +45,17 @@ class Change:
     @cached_property
     def html(self) -> SafeString | None:
         """None if it is too large for a card."""
-        return self._html(unmasked=set())
+        return self._html(as_script=False)
 
     @cached_property
     def html_for_approver(self) -> SafeString | None:
         """The waiting call may run the file, so its text is read as a script."""
-        given = self.call.exact.get("input")
-        return self._html(unmasked=may_run(list(mapping(given).values())))
+        return self._html(as_script=True)
 
-    def _html(self, unmasked: set[str]) -> SafeString | None:
-        if len(self.call.raw) > MAX_SIZE_SHOWN:
+    def _html(self, *, as_script: bool) -> SafeString | None:
+        if vars(self.call)["size"] > MAX_SIZE_SHOWN:
             return None
+        unmasked = may_run(list(mapping(self.call.exact.get("input")).values())) if as_script else set()
         shown = masked(self.call.exact, f"e{self.call.pk}", but=unmasked)
         return exact(display_input(self.call.tool_name, shown.get("input")))
 
@@ -107,7 +108,7 @@ def _paths_in(judgement: Judgement) -> dict[str, bool]:
 
 
 def _changes_by(call: Event) -> Iterator[Change]:
-    given = mapping(call.exact.get("input"))
+    given = mapping(with_long(call).exact.get("input"))
     if call.tool_name in FILE_TOOLS:
         yield Change(call, posixpath.normpath(label(given.get("file_path"))), replaces_all=call.tool_name == "write")
     elif isinstance(script := given.get("command"), str):
