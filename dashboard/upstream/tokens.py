@@ -1,13 +1,13 @@
 """A bearer token that another program renews in a file. OAuth tokens expire within minutes."""
 
+import logging
 import re
 from pathlib import Path
 
-from dashboard.runtime.retry import ExpectedError
-from dashboard.runtime.tasks import FailureLog
+logger = logging.getLogger(__name__)
 
-_failures = FailureLog("Reading the token file")
 _last_read: dict[Path, str] = {}
+_unreadable: set[Path] = set()
 
 
 def read_token(file: Path) -> str:
@@ -15,6 +15,9 @@ def read_token(file: Path) -> str:
     try:
         if re.fullmatch("[!-~]+", token := file.read_text("utf-8-sig").strip()):
             _last_read[file] = token
+            _unreadable.discard(file)
     except (OSError, ValueError) as error:
-        _failures.add(ExpectedError(f"{file}: {type(error).__name__}"))
+        if file not in _unreadable:
+            logger.warning("Reading the token file %s: %s", file, type(error).__name__)
+            _unreadable.add(file)
     return _last_read.get(file, "")

@@ -73,7 +73,7 @@ def test_a_renewed_token_is_used_and_hidden_without_a_restart(rig, settings, tmp
     assert in_inbox(call_id).input == {"command": "echo [key]"}
     file.unlink()
     assert gateway.configured_connection().secret == new
-    assert f"Reading the token file: {file}: FileNotFoundError" in caplog.messages
+    assert f"Reading the token file {file}: FileNotFoundError" in caplog.messages
 
 
 def test_a_team_is_created_and_started_on_a_self_hosted_server(rig, admin, api):
