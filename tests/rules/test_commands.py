@@ -99,6 +99,10 @@ def test_a_script_that_does_more_goes_to_a_person(script, caplog):
         ("rm -rf build*", "rm -rf build-2", "rm -rf build /"),
         ("cat /app/*", "cat '/app/a b'", "cat /app/$x"),
         ("psql shop", "psql shop 2>&1", "psql shop < drop.sql"),
+        ("git push origin feature/*", "git push origin feature/x", "git push origin feature/x:main"),
+        ("git fetch origin fix-*", "git fetch origin fix-1", "git fetch origin fix-1:main"),
+        ("rm /tmp/*", "rm /tmp/12:00.log", "rm /tmp/a /etc/b"),
+        ("make test*", "make test deploy", "make test-all deploy"),
         ("f() { ls; }", "f() { ls; }", "f() { rm x; }"),
     ],
 )

@@ -90,7 +90,7 @@ def _word_fits(pattern: Command, command: Command, index: int) -> bool:
         stem = _STEM.fullmatch(wanted.text)
         if not (_is_version_of(stem[1], word.text) if stem else _PROGRAM_NAME.fullmatch(word.text)):
             return False
-    if _names_a_target(pattern, index) and word.text.count(":") > wanted.text.count(":") and "/" not in wanted.text:
+    if word.text.count(":") > wanted.text.count(":") and _colon_changes_target(pattern, index):
         return False  # `git push origin fix-1:main` writes to main.
     # A wildcard that the shell expands to several files would shift the words after it.
     may_shift = ANY_NAME in word.shape and index < len(pattern.words) - 1 and "://" not in word.text
@@ -140,3 +140,10 @@ def _is_version_of(program: str, name: str) -> bool:
 
 def _names_a_target(pattern: Command, index: int) -> bool:
     return any(_ACTS_ON_ARGUMENTS.fullmatch(word.text.rpartition("/")[2]) for word in pattern.words[:index])
+
+
+def _colon_changes_target(pattern: Command, index: int) -> bool:
+    """After a slash, a colon is part of a file's name, except in a git refspec."""
+    before = {word.text.rpartition("/")[2] for word in pattern.words[:index]}
+    is_refspec = "git" in before and not before.isdisjoint(("push", "fetch", "pull"))
+    return is_refspec or (_names_a_target(pattern, index) and "/" not in pattern.words[index].text)
