@@ -150,6 +150,10 @@ def test_a_deny_on_any_command_denies_the_call(glob, script):
         ("cat /app/secrets/*", "cd /tmp; cat key"),
         ("*secrets/*", "cd /app/secrets"),
         ("pip install*", "pip3 -q install x"),
+        ("git push*main*", "git -C /app push origin main"),
+        ("git push*--force*", "git push -f"),
+        ("git push *--force*", "git push -f"),
+        ("kubectl delete*-prod*", "kubectl -n a delete pod web-prod"),
     ],
 )
 def test_what_might_be_the_forbidden_command_is_never_allowed(glob, script):
@@ -166,6 +170,11 @@ def test_what_might_be_the_forbidden_command_is_never_allowed(glob, script):
         ("git push --force*", "git push -u origin main"),
         *(("cat /app/secrets/*", each) for each in ("cat /app/a.py", "cd /tmp && cat key", "cat /app/src/*.py")),
         ("*/.env", "cat *.py"),
+        ("git push*main*", "git -C /app push origin dev"),
+        ("git push*main*", "git log --grep push main"),
+        ("git push*--force*", "git push -u origin main"),
+        ("*--force*", "tail -f log"),
+        ("cat /app/*.key", "cat /tmp/a.key /app/a.py"),
         ("* &", "ls"),
     ],
 )

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+import regex
+
 from dashboard.rules import globs
 from dashboard.rules.shell.commands import Command
 from dashboard.rules.shell.effects import effects_of, git_subcommand
@@ -18,6 +20,8 @@ _RUN_NOTHING = re.compile(
 _PIECES = re.compile(r"""[^\s;&|`(){}\[\]<>"',=!\\]+""")
 _BETWEEN_WORDS = "\x1f"
 _MAX_MERGED_FLAGS = 4
+# After a slash, a star stands for a part of that path or address.
+_INNER_STAR = regex.compile(f"(?<=^[^/]*[^/{ANY_TEXT}]){ANY_TEXT}+(?=[^{ANY_TEXT}])")
 
 
 def named(patterns: Sequence[Command], commands: Sequence[Command]) -> Iterator[Command]:
@@ -78,8 +82,22 @@ def _joined(command: Command, words: list[str], pattern: Command) -> str:
 
 
 def _may_be(pattern: Command, command: Command) -> bool:
+    return any(_has_all(wanted, pattern, command) for wanted in _readings(pattern))
+
+
+@lru_cache(maxsize=1024)
+def _readings(pattern: Command) -> set[tuple[Word, ...]]:
+    """A star may span words, so `push*main` is also `push* *main`."""
+    split: list[Word] = []
+    for word in pattern.words:
+        parts = _INNER_STAR.sub(ANY_TEXT + _BETWEEN_WORDS + ANY_TEXT, word.shape).split(_BETWEEN_WORDS)
+        split += [Word(part, part, part) for part in parts] if len(parts) > 1 else [word]
+    return {tuple(pattern.words), tuple(split)}
+
+
+def _has_all(pattern_words: Sequence[Word], pattern: Command, command: Command) -> bool:
     words, pieces = _words_of(command)
-    wanted = pattern.words
+    wanted = pattern_words
     if wanted and wanted[0].text[:1] not in (ANY_TEXT, ANY_CHARACTER):
         name = posixpath.basename(wanted[0].shape).casefold()
         if not any(matches(name, each) for each in _programs_in(command)):
@@ -87,10 +105,10 @@ def _may_be(pattern: Command, command: Command) -> bool:
         wanted = wanted[1:]
         if name == "git" and not pieces and not _may_be_subcommand(wanted, command.arguments):
             return False
-    knows_program = len(wanted) < len(pattern.words)
+    knows_program = len(wanted) < len(pattern_words)
     return (
-        all(_has(each, [*words, *pieces], command, in_any_folder=knows_program) for each in (*wanted, *pattern.reads))
-        and all(_has(each, [*command.writes], command, in_any_folder=True) for each in pattern.writes)
+        all(_has(each, [*words, *pieces], command, is_specific=knows_program) for each in (*wanted, *pattern.reads))
+        and all(_has(each, [*command.writes], command, is_specific=True) for each in pattern.writes)
         and all(any(overlap(each.shape, word.shape) for word in words) for each in pattern.assignments)
     )
 
@@ -127,7 +145,8 @@ def _may_be_subcommand(wanted: Sequence[Word], arguments: Sequence[Word]) -> boo
     return could_shift or any(word.may_be(name) for word in arguments[index : index + 1] for name in names)
 
 
-def _has(wanted: Word, words: Sequence[Word], command: Command, *, in_any_folder: bool) -> bool:
+def _has(wanted: Word, words: Sequence[Word], command: Command, *, is_specific: bool) -> bool:
+    """`is_specific` says that the glob names a program or a redirect, so that looser readings catch little else."""
     shape = wanted.shape
     if not shape.strip(ANY_TEXT):
         return bool(words)
@@ -135,9 +154,11 @@ def _has(wanted: Word, words: Sequence[Word], command: Command, *, in_any_folder
         return True
     if shape.startswith("-"):
         return _has_option(shape.casefold(), words)
+    if is_specific and shape.startswith(f"{ANY_TEXT}-") and _has_option(shape[1:].casefold(), words):
+        return True
     glob = to_glob(shape)
     return any(
-        _may_be_path(shape, word, command, in_any_folder=in_any_folder)
+        _may_be_path(shape, word, command, in_any_folder=is_specific)
         # `HEAD:main`, `refs/heads/main` and `--branch=main` all name `main`.
         or matches(shape.casefold(), re.split("[:=+/]", word.text.casefold())[-1])
         or globs.may_match(glob, word.text)
