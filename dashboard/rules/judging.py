@@ -149,9 +149,10 @@ def may_concern(rule: Rule, field: str, unquoted_script: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _program_of(glob: str) -> str:
-    """The program that the glob starts with, or empty if it could be about any."""
+    """The program that the glob starts with, without its version, or empty if it could be about any."""
     found, patterns = _PROGRAM.match(glob.strip()), _patterns(glob.strip())
-    return found[0] if found and patterns and patterns[0].program.rstrip(wildcards.ANY_TEXT) == found[0] else ""
+    name = found[0] if found and patterns and patterns[0].program.rstrip(wildcards.ANY_TEXT) == found[0] else ""
+    return forbidding.without_version(name)
 
 
 def _matches(

@@ -7,10 +7,20 @@ from tests.rules.test_commands import GROUPS
 SCRIPTS = [
     *(text for group in GROUPS if group["field"] == "command" for text, _ in group["cases"]),
     *("g'it' push", "gi\\\nt push", "$g push", "g?t push", "$'\\x67it' push", "ssh a 'g\"\"it push'", "GIT push"),
-    *("ssh a '$g push'", "echo x | sh", "ls 'open", "if ls; then ls; fi", ""),
+    *("ssh a '$g push'", "echo x | sh", "ls 'open", "if ls; then ls; fi", "", "pip install x"),
     *("ssh a <<< $'\\x67it push'", "echo $'\\x67it push' | ssh a", "ssh a push < $'\\x67it'"),
 ]
-GLOBS = ["git push*", "git *", "rm -rf*", "pytest*", "cd * && git *", "* | tee*", "if ls; then ls; fi"]
+GLOBS = [
+    "git push*",
+    "git *",
+    "rm -rf*",
+    "pytest*",
+    "cd * && git *",
+    "* | tee*",
+    "if ls; then ls; fi",
+    "pip3 *",
+    "git*push*",
+]
 
 
 def test_a_skipped_rule_would_have_changed_no_verdict(monkeypatch):

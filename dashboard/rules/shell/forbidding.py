@@ -100,7 +100,7 @@ def _has_all(pattern_words: Sequence[Word], pattern: Command, command: Command) 
     wanted = pattern_words
     if wanted and wanted[0].text[:1] not in (ANY_TEXT, ANY_CHARACTER):
         name = posixpath.basename(wanted[0].shape).casefold()
-        if not any(matches(name, each) for each in _programs_in(command)):
+        if not _may_run(name, command):
             return False
         wanted = wanted[1:]
         if name == "git" and not pieces and not _may_be_subcommand(wanted, command.arguments):
@@ -127,12 +127,27 @@ def _words_of(command: Command) -> tuple[list[Word], list[Word]]:
     return words, [Word(piece, piece, re.sub(r"\$[A-Za-z_]\w*", ANY_TEXT, piece)) for piece in pieces]
 
 
+def without_version(program: str) -> str:
+    return program.rstrip("0123456789.") or program
+
+
+def _may_run(name: str, command: Command) -> bool:
+    """`python3` may be `python` or `python3.12`, but not `python2`."""
+    plain = name.rstrip(ANY_TEXT)
+    stem = without_version(plain)
+    return any(
+        matches(name, each) or (its_stem == stem and (each.startswith(plain) or plain.startswith(each)))
+        for each, its_stem in _programs_in(command).items()
+    )
+
+
 @lru_cache(maxsize=512)
-def _programs_in(command: Command) -> set[str]:
+def _programs_in(command: Command) -> dict[str, str]:
+    """Each name that it may run, and that name without its version."""
     names = {
         posixpath.basename(text).casefold() for text in (command.program, *(w.text for w in _words_of(command)[1]))
     }
-    return names | {name.rstrip("0123456789.") for name in names}
+    return {name: without_version(name) for name in names}
 
 
 def _may_be_subcommand(wanted: Sequence[Word], arguments: Sequence[Word]) -> bool:
