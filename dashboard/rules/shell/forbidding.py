@@ -17,6 +17,7 @@ from dashboard.rules.wildcards import ANY_CHARACTER, ANY_TEXT, WILDCARDS, matche
 _RUN_NOTHING = re.compile(
     r"awk|cat|cd|cp|cut|diff|echo|find|git|grep|head|jq|ls|mkdir|mv|printf|rg|rm|sed|sort|tail|test|touch|wc|which|\["
 )
+_TAKES_FILES = re.compile("cat|cd|cp|diff|head|less|ln|ls|mkdir|mv|rm|rmdir|shred|tail|tee|touch|unlink|wc")
 _PIECES = re.compile(r"""[^\s;&|`(){}\[\]<>"',=!\\]+""")
 _BETWEEN_WORDS = "\x1f"
 _MAX_MERGED_FLAGS = 4
@@ -60,10 +61,10 @@ def _names_something(patterns: Sequence[Command]) -> bool:
     )
 
 
-def _is_same(pattern: Command, command: Command) -> bool:
+def _is_same(pattern: Command, command: Command, *, all_are_paths: bool = False) -> bool:
     wanted = _joined(pattern, [word.text for word in (*pattern.assignments, *pattern.words)], pattern)
     texts = [word.text for word in command.words]
-    resolved = [text if text.startswith(("-", "~", "$")) else command.resolve(text) for text in texts[1:]]
+    resolved = [_resolved(text, pattern, command, is_path=all_are_paths) for text in texts[1:]]
     return any(
         matches(
             each,
@@ -74,6 +75,16 @@ def _is_same(pattern: Command, command: Command) -> bool:
     )
 
 
+def _resolved(text: str, pattern: Command, command: Command, *, is_path: bool) -> str:
+    """Only a path is put in the command's folder: the `get` of `kubectl get` is not one."""
+    if text.startswith(("-", "~", "$")):
+        return text
+    both_look_like_paths = re.search("[./]", text) and any(word.text.startswith("/") for word in pattern.arguments)
+    if is_path or both_look_like_paths or _TAKES_FILES.fullmatch(command.program):
+        return command.resolve(text)
+    return posixpath.normpath(text)
+
+
 def _joined(command: Command, words: list[str], pattern: Command) -> str:
     """Redirects count only if the glob has some."""
     writes = [f">{word.text}" for word in command.writes if pattern.writes]
@@ -82,6 +93,8 @@ def _joined(command: Command, words: list[str], pattern: Command) -> str:
 
 
 def _may_be(pattern: Command, command: Command) -> bool:
+    if command.folder and _is_same(pattern, command, all_are_paths=True):
+        return True
     return any(_has_all(wanted, pattern, command) for wanted in _readings(pattern))
 
 
