@@ -24,6 +24,9 @@ _URL = regex.compile(r"[a-z*]+://", regex.I)
 _ADDRESS = regex.compile(rf"({_URL.pattern})?((?:(?!\[\?\])[^/?#\\])*)(.*)", regex.DOTALL | regex.I)
 # A wildcard in a host or port that no scheme announces, as in `*.example.com/` and `localhost:*`.
 _WILD_HOST = r"(?=[^/]*\*)(?:[\w*.\-]*\.[a-z]{2,}|localhost)(?:/|:(?:\*|[0-9]+)(?!\w))"
+_ADDRESS_PARTS = regex.compile(
+    r"\A([a-z]+://)?(?:[^/?#]*@)?([^/?#]*?)\.?(:[0-9]{0,5})?(/[^?#]*)?([?#].*)?\Z", regex.DOTALL
+)
 _USUAL_PORT = regex.compile(r"(?<=://[^/\s]{1,260}):(?:80|443)\b")
 _SIGNS = regex.compile(r"(\[[*?]\]|[*?])")
 _SHELL_BREAKS = regex.compile(r"[;&|\n\r`(){}]")
@@ -77,6 +80,12 @@ def may_match(glob: str, text: str, field: str = "") -> bool:
         return True
     glob, text = _plain(glob).casefold(), _plain(text).casefold()
     spellings = {(glob, text), (" ".join(glob.split()), text), (_any_scheme(glob), _any_scheme(text))}
+    if field in _PATH_FIELDS and not glob.startswith("/"):  # It does not say which folder it starts from.
+        spellings.add((regex.sub(r"^(?:[.~]/)?", "*/", glob), text))
+    if field in _ADDRESS_FIELDS or _URL.match(text):
+        wide = _any_scheme(glob)
+        if any(matches(wide, each) for each in _addresses(text.strip())):
+            return True
     return any(
         matches(wide, each)
         for wide, spelled in spellings
@@ -120,6 +129,18 @@ def _plain(text: str) -> str:
 
 def _any_scheme(text: str) -> str:
     return _USUAL_PORT.sub("", text).replace("https://", "http://")
+
+
+def _addresses(text: str) -> set[str]:
+    """The address with and without each part that a glob may leave out."""
+    scheme, host, port, path, query = _ADDRESS_PARTS.findall(text)[0]
+    path = _resolved(path) or "/"
+    return {
+        start + host + each_port + end
+        for start in ("", _any_scheme(scheme) or "http://")
+        for each_port in ("", port)
+        for end in ("", path, f"{path}/", path + query)
+    }
 
 
 def _climbs(text: str) -> int:

@@ -193,6 +193,27 @@ def test_a_forbidding_glob_sees_through_other_spellings(glob, text):
     assert verdict([("allow", "*"), ("deny", glob)], text) != "allow"
 
 
+@pytest.mark.parametrize(
+    ("field", "glob", "asked", "left_alone"),
+    [
+        ("file_path", "secrets/*", "/app/secrets/key", "/app/no-secrets/key"),
+        ("path", "./secrets/*", "/app/secrets", "/app/secrets.md"),
+        ("file_path", "~/.ssh/*", "/home/a/.ssh/key", "/home/a/ssh/key"),
+        ("url", "example.com/*", "https://example.com/a", "https://other.invalid/example.com/a"),
+        ("url", "*.example.com", "https://a.example.com/", "https://a.example.com.other.invalid/"),
+        ("url", "*.example.com", "https://me@a.example.com.:8443/b?c", "https://a.example.com@other.invalid/"),
+        ("url", "https://example.com/*", "https://example.com?a=1", "https://example.community?a=1"),
+        ("url", "https://example.com/*", "example.com#a", "ftp://example.com/a"),
+        ("url", "localhost:3000/admin", "http://localhost:3000/admin?a=1", "http://localhost:4000/admin"),
+        ("command", "curl example.com/*", "curl https://example.com/a", "curl https://other.invalid/a"),
+    ],
+)
+def test_a_forbidding_glob_asks_about_a_fuller_path_or_address(field, glob, asked, left_alone):
+    for action in ("deny", "ask"):
+        rules = [("allow", "*"), (action, glob)]
+        assert [verdict(rules, text, field=field) for text in (asked, left_alone)] == ["person", "allow"]
+
+
 @given(made_of("*", "?", "[", "]", "a", "!"), made_of("*", "?", "[", "]", "a", "!"))
 def test_a_literal_glob_matches_its_own_text_and_no_other(text, other):
     assert covers(literal(text), text)
