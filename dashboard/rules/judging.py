@@ -130,7 +130,7 @@ def _relevant(rules: Iterable[Rule], field: str, script: str, commands: Sequence
     texts = [script]
     for each in commands:  # Escapes such as `$'\\x67it'` can spell a name that the script's own text lacks.
         words = (*each.assignments, *each.words, *each.reads, *each.writes)
-        texts += [each.text, each.input_text or "", each.piped_text, *(word.text for word in words)]
+        texts += [each.text, *each.given_texts, *(word.text for word in words)]
     mentioned = unquoted(" ".join(dict.fromkeys(texts)))
     may_be_anything = any(each.problem for each in commands)
     for rule in rules:

@@ -110,6 +110,21 @@ def test_a_rule_allows_an_effect_that_it_spells_out_and_no_other(glob, allowed, 
     assert [verdict(allowing(glob), script) for script in (allowed, refused)] == ["allow", "person"]
 
 
+@pytest.mark.parametrize(
+    ("allowed", "refused"),
+    [
+        ("timeout 5 psql shop", "timeout 5 psql shop < drop.sql"),
+        ("timeout 5 cat < drop.sql", "timeout 5 sh -c 'psql shop' <<< 'DROP TABLE a'"),
+        ("psql shop; { cat; } < drop.sql", "{ cat; psql shop; } < drop.sql"),
+        ("psql shop; (cat) <<END\na\nEND", "for t in a; do timeout 5 psql shop; done <<END\nDROP TABLE a\nEND"),
+        ("timeout 9 psql test < seed.sql", "timeout 9 psql test < drop.sql"),
+    ],
+)
+def test_input_to_a_wrapper_or_a_block_is_input_to_the_commands_in_it(allowed, refused):
+    rules = allowing("psql shop", "timeout *", "sh *", "cat *", "timeout 9 psql test < seed.sql")
+    assert [verdict(rules, script) for script in (allowed, refused)] == ["allow", "person"]
+
+
 def test_a_relative_path_is_allowed_only_after_a_cd_that_must_have_worked():
     scripts = ["cd /app && cat a.py", "cd /app; cat a.py", "cd /app | cat a.py", "(cd /app) && cat a.py", "cat a.py"]
     assert [verdict(allowing("cd *", "cat /app/*"), script) for script in scripts] == ["allow", *["person"] * 4]
@@ -154,6 +169,12 @@ def test_a_deny_on_any_command_denies_the_call(glob, script):
         ("cat /app/secrets/*", "cd /tmp; cat key"),
         ("*secrets/*", "cd /app/secrets"),
         ("pip install*", "pip3 -q install x"),
+        ("cat /app/secrets/*", "timeout 5 cat < /app/secrets/key"),
+        ("psql *DROP TABLE*", 'for t in a b; do echo "DROP TABLE $t"; done | psql'),
+        ("psql *DROP TABLE*", "(echo 'DROP TABLE a'; ls) 2>&1 | psql"),
+        ("psql *DROP TABLE*", "echo 'DROP TABLE a' | while true; do ls; psql; done"),
+        ("psql *DROP TABLE*", "timeout 5 echo 'DROP TABLE a' | psql"),
+        ("psql *DROP TABLE*", "{ psql; } <<END\nDROP TABLE a\nEND"),
         ("python3 manage.py migrate*", "python manage.py migrate"),
         ("python3 manage.py migrate*", "python3.12 manage.py migrate"),
         ("pip3 install*", "pip install x"),
@@ -178,6 +199,10 @@ def test_what_might_be_the_forbidden_command_is_never_allowed(glob, script):
         ("git push --force*", "git push -u origin main"),
         *(("cat /app/secrets/*", each) for each in ("cat /app/a.py", "cd /tmp && cat key", "cat /app/src/*.py")),
         ("*/.env", "cat *.py"),
+        ("cat /app/secrets/*", "timeout 5 cat < /app/a.py"),
+        ("psql *DROP TABLE*", "echo 'DROP TABLE a'; for t in a b; do echo 'SELECT 1'; done | psql"),
+        ("psql *DROP TABLE*", "echo 'DROP TABLE a' | { cat; }; psql"),
+        ("psql *DROP TABLE*", "(echo 'DROP TABLE a') || psql"),
         ("kubectl *prod*", "cd /workspace && kubectl get pods"),
         ("python2 *", "python3 x.py"),
         ("pip3 install*", "pipx install x"),

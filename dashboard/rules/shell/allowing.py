@@ -47,7 +47,8 @@ def _is_joined_alike(patterns: Sequence[Command], run: Sequence[Command]) -> boo
 
 
 def _covers(pattern: Command, command: Command) -> bool:
-    if pattern.text == command.text and pattern.input_text == command.input_text:
+    has_same_texts = (pattern.input_text, pattern.outer_texts) == (command.input_text, command.outer_texts)
+    if pattern.text == command.text and has_same_texts and pattern.reads == command.reads:
         return True
     if command.problem or not (pattern.words or pattern.assignments):
         return False
@@ -56,9 +57,7 @@ def _covers(pattern: Command, command: Command) -> bool:
     given = command.words[: len(words)] if takes_more else command.words
     if len(words) != len(given) or not all(_word_fits(pattern, command, index) for index in range(len(words))):
         return False
-    if not takes_more and not (
-        pattern.input_text == command.input_text and _all_fit(pattern.reads, command.reads, command)
-    ):
+    if not takes_more and not (has_same_texts and _all_fit(pattern.reads, command.reads, command)):
         return False
     return (
         _assignments_fit(pattern, command, takes_more=takes_more)

@@ -21,9 +21,12 @@ class Command:
     """Where its output is redirected, apart from `/dev/null` and other descriptors."""
     overwrites: bool = False
     reads: list[Word] = field(default_factory=list)
+    """Where its input is redirected from, and that of the wrappers and blocks around it."""
     input_text: str | None = None
     """A heredoc's or here-string's text."""
-    piped_text: str = ""
+    outer_texts: set[str] = field(default_factory=set)
+    """The heredocs and here-strings of the wrappers and blocks around it."""
+    piped_texts: set[str] = field(default_factory=set)
     """What an `echo` or a heredoc earlier in its pipeline may send it."""
     substituted: list["Command"] = field(default_factory=list)
     """The commands in its `$(…)`."""
@@ -42,6 +45,11 @@ class Command:
     @property
     def arguments(self) -> list[Word]:
         return self.words[1:]
+
+    @property
+    def given_texts(self) -> set[str]:
+        """All the text that the script may send to its input."""
+        return {self.input_text or "", *self.outer_texts, *self.piped_texts} - {""}
 
     def with_inner(self) -> Iterator["Command"]:
         yield self

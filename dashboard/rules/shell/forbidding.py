@@ -130,7 +130,7 @@ def _has_all(pattern_words: Sequence[Word], pattern: Command, command: Command) 
 def _words_of(command: Command) -> tuple[list[Word], list[Word]]:
     """Its words, and the pieces of them and of its input that it could run as a command of its own."""
     words = [*command.assignments, *command.words, *command.reads, *command.writes]
-    given = f"{command.input_text or ''} {command.piped_text}".strip()
+    given = " ".join(command.given_texts)
     is_understood = _RUN_NOTHING.fullmatch(command.program) or (command.wrapped and not given)
     if is_understood and not command.writes and not effects_of(command):
         return words, []

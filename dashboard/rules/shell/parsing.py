@@ -2,9 +2,8 @@
 
 import re
 from functools import lru_cache, partial
-from itertools import pairwise
 
-from dashboard.rules.shell import wrappers
+from dashboard.rules.shell import inheriting, wrappers
 from dashboard.rules.shell.commands import Command
 from dashboard.rules.shell.grouping import HEREDOC_OPERATORS, Group, group_by_command
 from dashboard.rules.shell.tokens import NOT_PARSED, Kind, Token, parse_tree, tokens_of
@@ -60,14 +59,7 @@ class _Reader:
         if depth > MAX_NESTING:
             raise Unreadable(f"Its commands are nested more than {MAX_NESTING} deep.")
         commands = [self._read_command(group, depth) for group in group_by_command(self.script, tokens)]
-        for before, command in pairwise(commands):
-            if command.joiner.startswith("|") and not command.joiner.startswith("||"):
-                command.piped_text = _text_passed_on(before)
-        for index, command in enumerate(commands):
-            if not command.words and command.joiner.endswith((")", "}", "done", "fi")):
-                # In `{ cat; } < file`, any command before the redirect may be the one that reads the file.
-                for earlier in commands[:index]:
-                    earlier.reads += command.reads
+        inheriting.pass_on_input(commands)
         return commands
 
     def _read_command(self, group: Group, depth: int) -> Command:
@@ -133,11 +125,6 @@ class _Reader:
 
 def _join_lines(escape: re.Match[str]) -> str:
     return "" if escape[1] == "\n" else escape[0]
-
-
-def _text_passed_on(command: Command) -> str:
-    printed = [word.text for word in command.arguments] if command.program in ("echo", "printf") else []
-    return " ".join([command.piped_text, command.input_text or "", *printed]).strip()
 
 
 def _add_redirect(command: Command, operator: str, target: Word) -> None:

@@ -1,0 +1,54 @@
+"""What a command gets from the pipes, blocks and wrappers around it."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from dashboard.rules.shell.commands import Command
+
+_OPENERS = ("(", "{", "if", "while", "until", "for")
+_CLOSERS = (")", "}", "fi", "done")
+# `||` and `elif` are here so that they are not taken for `|` and `if`.
+_SIGNS = re.compile("|".join(map(re.escape, ("||", "elif", "|", *_OPENERS, *_CLOSERS))))
+
+
+def pass_on_input(commands: Sequence[Command]) -> None:
+    """Any command in a block or behind a wrapper may be the one that reads its input, or writes its output."""
+    blocks: list[int] = []  # Where each open block begins.
+    piped: list[set[str]] = [set()]  # What is piped into the script, and into each open block.
+    stage = 0  # Where the command or block that has just ended begins.
+    for index, command in enumerate(commands):
+        texts = piped[-1]
+        for sign in _SIGNS.findall(command.joiner) + (["for"] if command.program == "for" else []):
+            if sign == "|":
+                texts = {text for each in _with_inner(commands[stage:index]) for text in _texts_passed_on(each)}
+            elif sign in _OPENERS:
+                blocks.append(index)
+                piped.append(texts)
+            elif sign in _CLOSERS and blocks:
+                stage = blocks.pop()
+                piped.pop()
+                texts = piped[-1]
+        for each in command.with_inner():
+            each.piped_texts |= texts
+        # The redirect of `{ cat; } < file` is parsed as a command without words.
+        if not command.words and not command.assignments and command.joiner.endswith(_CLOSERS):
+            _share_redirects(command, commands[stage:index])
+        else:
+            _share_redirects(command, command.wrapped)
+            stage = index
+
+
+def _share_redirects(outer: Command, commands: Sequence[Command]) -> None:
+    for each in _with_inner(commands):
+        each.reads += outer.reads
+        if outer.input_text is not None:
+            each.outer_texts.add(outer.input_text)
+
+
+def _texts_passed_on(command: Command) -> set[str]:
+    printed = command.arguments if command.program in ("echo", "printf") else []
+    return command.given_texts | {word.text for word in printed}
+
+
+def _with_inner(commands: Sequence[Command]) -> Iterator[Command]:
+    return (each for command in commands for each in command.with_inner())
