@@ -17,6 +17,8 @@ class Command:
     """The operators between it and the command before, such as `&&`. A line break is `;`."""
     words: list[Word] = field(default_factory=list)
     assignments: list[Word] = field(default_factory=list)
+    environment: list[Word] = field(default_factory=list)
+    """The assignments that may be in force when it runs: its own, its wrappers', and those that the script keeps."""
     writes: list[Word] = field(default_factory=list)
     """Where its output is redirected, apart from `/dev/null` and other descriptors."""
     overwrites: bool = False

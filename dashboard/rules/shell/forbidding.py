@@ -122,7 +122,10 @@ def _has_all(pattern_words: Sequence[Word], pattern: Command, command: Command) 
     return (
         all(_has(each, [*words, *pieces], command, is_specific=knows_program) for each in (*wanted, *pattern.reads))
         and all(_has(each, [*command.writes], command, is_specific=True) for each in pattern.writes)
-        and all(any(overlap(each.shape, word.shape) for word in words) for each in pattern.assignments)
+        and all(
+            any(overlap(each.shape, word.shape) for word in (*words, *command.environment))
+            for each in pattern.assignments
+        )
     )
 
 

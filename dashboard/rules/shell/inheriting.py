@@ -1,12 +1,15 @@
-"""What a command gets from the pipes, blocks and wrappers around it."""
+"""What a command gets from the script around it: input and variables."""
 
 import re
 from collections.abc import Iterator, Sequence
 
 from dashboard.rules.shell.commands import Command
+from dashboard.rules.shell.effects import variable_name
+from dashboard.rules.shell.words import Word
 
 _OPENERS = ("(", "{", "if", "while", "until", "for")
 _CLOSERS = (")", "}", "fi", "done")
+_DECLARES = ("export", "declare", "typeset", "local", "readonly")
 # `||` and `elif` are here so that they are not taken for `|` and `if`.
 _SIGNS = re.compile("|".join(map(re.escape, ("||", "elif", "|", *_OPENERS, *_CLOSERS))))
 
@@ -36,6 +39,24 @@ def pass_on_input(commands: Sequence[Command]) -> None:
         else:
             _share_redirects(command, command.wrapped)
             stage = index
+
+
+def pass_on_variables(commands: Sequence[Command], outer: Sequence[Word] = ()) -> None:
+    """Order is ignored, as a loop can undo it. So is `export`, as an earlier call may have exported the name."""
+    if not commands:
+        return
+    kept = dict.fromkeys([*outer, *(word for each in _with_inner(commands) for word in _kept_assignments(each))])
+    for command in commands:
+        replaced = {variable_name(word) for word in command.assignments}
+        command.environment = [*command.assignments, *(word for word in kept if variable_name(word) not in replaced)]
+        pass_on_variables(command.substituted, list(kept))
+        pass_on_variables(command.wrapped, command.environment)
+
+
+def _kept_assignments(command: Command) -> list[Word]:
+    if command.program in _DECLARES:
+        return [*command.assignments, *command.arguments]
+    return [] if command.words else command.assignments
 
 
 def _share_redirects(outer: Command, commands: Sequence[Command]) -> None:

@@ -38,6 +38,7 @@ def parse_pattern(script: str) -> tuple[Command, ...]:
     if sum(1 for command in commands for _ in command.with_inner()) > MAX_COMMANDS:
         return (_unreadable(script, f"It has more than {MAX_COMMANDS} commands."),)
     _follow_cd(commands, "", is_certain=False)
+    inheriting.pass_on_variables(commands)
     return tuple(commands)
 
 
