@@ -115,8 +115,8 @@ def test_a_rule_allows_an_effect_that_it_spells_out_and_no_other(glob, allowed, 
     [
         ("timeout 5 psql shop", "timeout 5 psql shop < drop.sql"),
         ("timeout 5 cat < drop.sql", "timeout 5 sh -c 'psql shop' <<< 'DROP TABLE a'"),
-        ("psql shop; { cat; } < drop.sql", "{ cat; psql shop; } < drop.sql"),
-        ("psql shop; (cat) <<END\na\nEND", "for t in a; do timeout 5 psql shop; done <<END\nDROP TABLE a\nEND"),
+        ("{ cat; } < drop.sql; psql shop", "{ cat; psql shop; } < drop.sql"),
+        ("(cat) <<END\na\nEND\npsql shop", "for t in a; do timeout 5 psql shop; done <<END\nDROP TABLE a\nEND"),
         ("timeout 9 psql test < seed.sql", "timeout 9 psql test < drop.sql"),
     ],
 )

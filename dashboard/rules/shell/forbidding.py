@@ -152,7 +152,9 @@ def _may_run(name: str, command: Command) -> bool:
     plain = name.rstrip(ANY_TEXT)
     stem = without_version(plain)
     return any(
-        matches(name, each) or (its_stem == stem and (each.startswith(plain) or plain.startswith(each)))
+        matches(name, each)
+        or matches(name, its_stem)
+        or (its_stem == stem and (each.startswith(plain) or plain.startswith(each)))
         for each, its_stem in _programs_in(command).items()
     )
 

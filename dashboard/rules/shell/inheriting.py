@@ -33,9 +33,9 @@ def pass_on_input(commands: Sequence[Command]) -> None:
                 texts = piped[-1]
         for each in command.with_inner():
             each.piped_texts |= texts
-        # The redirect of `{ cat; } < file` is parsed as a command without words.
+        # The redirect of `{ cat; } < file` is a command without words. To be safe, it counts for all before it.
         if not command.words and not command.assignments and command.joiner.endswith(_CLOSERS):
-            _share_redirects(command, commands[stage:index])
+            _share_redirects(command, commands[:index])
         else:
             _share_redirects(command, command.wrapped)
             stage = index
