@@ -67,3 +67,55 @@ def test_names_count_in_json_and_a_replacement_may_decline():
     value = {"db_password": password(), github_token(1): [github_token(2)], "n": 1}
     assert mask(value) == {"db_password": "⟦password⟧", "⟦GitHub token⟧": ["⟦GitHub token⟧"], "n": 1}
     assert replace_secrets(value, lambda _: None) == value
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        "Password:",
+        "**Password:**",
+        "**Password**:",
+        "_Password:_",
+        "- **DB_PASSWORD**:",
+        "`DB_PASSWORD`:",
+        "**DB_PW**:",
+    ],
+)
+@pytest.mark.parametrize(
+    ("form", "value"),
+    [
+        ("{}", "Xk9mP2vLq8Rt4"),
+        ("`{}`", "Xk9mP2vLq8Rt4"),
+        ("`{}` for now", "Xk9!mP2&vL#8"),
+        ("**{}**", "Xk9mP2vLq8Rt4"),
+        ("**`{}`**", "Xk9mP2vLq8Rt4"),
+    ],
+)
+def test_markdown_does_not_hide_a_password(label, form, value):
+    assert mask(f"{label} {form.format(value)}") == f"{label} {form.format('⟦password⟧')}"
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [("**Password: {}**", "password"), ("**Authorization:** `Basic {}`", "token"), ("Token: `DB_PASS={}`", "password")],
+)
+def test_a_mask_leaves_the_markdown_around_it(text, kind):
+    assert mask(text.format("Xk9mP2vLq8Rt4")) == text.format(f"⟦{kind}⟧")
+
+
+@pytest.mark.parametrize("label", ["**Password:**", "Token:", "**DB_PASSWORD**:"])
+@pytest.mark.parametrize(
+    "rest",
+    [
+        *("required", "**required**", "see the vault", "********", "`<your-password>`", "`$DB_PASSWORD`"),
+        *("`DB_PASSWORD`", "`db_password`", "`dbPassword`", "`S3_PASSWORD`", "`oauth2_token`", "`process.env.S3_KEY`"),
+        *("`get_token()`", "`Optional[str]`", "`os.environ['S3_KEY']`", "`config.s3.login`", "`cat token1.txt`"),
+    ],
+)
+def test_prose_and_code_after_a_markdown_label_stay(label, rest):
+    assert mask(f"{label} {rest}") == f"{label} {rest}"
+
+
+@pytest.mark.parametrize("text", ["TOKEN=`bin/token2.sh`", "DB_PASSWORD=`pwgen2x16`", "**Password: required**"])
+def test_a_shells_backticks_and_a_bold_sentence_stay(text):
+    assert mask(text) == text

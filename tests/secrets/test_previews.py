@@ -33,3 +33,8 @@ def test_the_rest_of_a_token_does_not_show_when_the_stream_opens_inside_it():
 
 def test_ordinary_words_are_not_held_back():
     assert shown(["Hel", "lo, wor"]) == "Hello, wor"
+
+
+@pytest.mark.parametrize("text", ["**Password:** {} ok", "Password: `{}` ok", "**DB_PASSWORD**: `{}` ok"])
+def test_a_password_in_markdown_is_held_back(text):
+    assert shown(text.format("xk9!mP2vLq8Rt4")) == text.format("⟦password⟧")

@@ -47,17 +47,26 @@ _TOKENS = (
 )
 
 _WORD = r"""[^\s"'`\\;&|<>(){}\[\],\x00-\x1f]{6,}"""
+_QUOTED = r"""[^\s"'`|<>\\\x00-\x1f]{6,}"""
 _NAME = r"password|passwd|passphrase|[_-]pass|_pwd|secret|token|(?:api|access|account|private|secret|signing)[_-]?key"
 _ASSIGNED = (
     rf"""(?P<name>(?i:{_NAME}))["']?(?P<sign>[ \t]{{0,40}}(?:=>|:=|=|:)[ \t]{{0,40}})"""
-    rf"""(?:["'](?P<quoted>[^\s"'`|<>\\\x00-\x1f]{{6,}})["']|["']?(?P<secret>{_WORD}))"""
+    rf"""(?:["'](?P<quoted>{_QUOTED})["']|["']?(?P<secret>{_WORD}))"""
+)
+_COLON = r"[*_`]{0,3}:[*_]{0,3}"
+"""With Markdown's marks. Backticks count only after a colon: after an equals sign, a shell runs what is in them."""
+# The closing quote may be missing at the end of the text, as in a live preview.
+_IN_MARKDOWN = (
+    rf"""(?P<name>(?i:{_NAME}))(?P<sign>{_COLON}[ \t]{{1,40}})(?:\*\*)?"""
+    rf"""(?:["'`](?P<quoted>{_QUOTED})(?:["'`]|$)|["']?(?P<secret>{_WORD}))"""
 )
 _IN_URL = r"""://[^\s:/@"'`<>]{0,200}:(?P<secret>[^\s/"'`\\;|<>(){}\[\],\x00-\x1f]{3,300})@[\w\[]"""
 _AS_URL_USER = r"://(?P<secret>[A-Za-z0-9_-]{20,300})(?::x-oauth-basic|:)?@\w"
 # A line of a .env file, which needs no quotes around what a shell would act on.
 _ENV_LINE = (
     r"\b(?P<name>[A-Z0-9_]{0,60}(?:_KEY|SECRET|TOKEN|PASS(?:WORD|WD)?|_PW|_AUTH|_SALT)(?:_[A-Z0-9]{1,20}){0,3})"
-    r"""(?:=|: )["']?(?P<secret>[^\s"'`\\<>\x00-\x1f]{8,})(?:["'`]| *(?:[\r\n#]|$))"""
+    rf"(?:=|{_COLON} (?:\*\*)?`?)"
+    r"""["']?(?P<secret>[^\s"'`\\<>\x00-\x1f]{8,})(?:["'`]| *(?:[\r\n#]|$))"""
 )
 # Prose, tables, XML, SQL and the files of netrc, Docker and Kubernetes. Only a random value counts there.
 _NEAR_NAME = (
@@ -66,7 +75,7 @@ _NEAR_NAME = (
     r"(?P<secret>[A-Za-z0-9][\w+/-]{15,}={0,2})"
 )
 _IN_HEADER = (
-    r"""(?i:authorization["']?[ \t]*[:=][ \t]*["']?(?:(?:bearer|basic|token) +)?|\bbearer +)"""
+    rf"""(?i:authorization["']?[ \t]*(?:=|{_COLON}(?: `)?)[ \t]*["']?(?:(?:bearer|basic|token) +)?|\bbearer +)"""
     r"(?P<secret>\w[\w.~+/-]{11,}={0,2})"
 )
 _AFTER_OPTION = (
@@ -87,6 +96,10 @@ _PLACEHOLDER = re.compile(
 )
 _IDENTIFIER = re.compile(r"[A-Za-z_.-]+\d{0,2}[:.!?]?|[\d.]+")
 _ATTRIBUTE = re.compile(r"[a-z_][a-z0-9_]*+(?>\??\.[a-z_][a-z0-9_]*+)++")
+_NAME_IN_CODE = re.compile(
+    rf"(?:\w++\.)*+(?:[A-Za-z_-]++|[A-Z0-9]++(?:_[A-Z0-9]++)++|[a-z0-9_]+_(?:{_NAME}|key))(?:=[^=].*|[(\[](?:.*[)\]])?)?"
+)
+"""What prose puts in backticks: a variable, a call, or an assignment, whose value is matched by itself."""
 _NOT_SECRET_NAME = re.compile(
     r"PUBLI|CACHE|IDEMPOTENCY|PARTITION|PAGE|GPG|BYPASS"
     r"|_(?:ID|HASH|SHA\d*|COMMIT|NAME|FILE|PATH|DIR|UR[IL]|FINGERPRINT)$"
@@ -125,8 +138,8 @@ def _in_context(kind: str, pattern: str, *, may_be_word: bool) -> Shape:
 
 def _assigned(match: Any) -> tuple[str, int, int] | None:
     group = "quoted" if _group(match, "quoted") else "secret"
-    name, sign, value = _group(match, "name"), _group(match, "sign"), _group(match, group)
-    start, end = _span(match, group)
+    name, sign = _group(match, "name"), _group(match, "sign")
+    value, start, end = _without_markdown(match, group)
     is_password = "pass" in name.lower() or "pwd" in name.lower()
     is_code = group == "secret" and (
         match.string[end : end + 1] in (b"(", b"[")
@@ -141,11 +154,21 @@ def _assigned(match: Any) -> tuple[str, int, int] | None:
         return None
     if _IDENTIFIER.fullmatch(value):
         is_variable = name.isupper() and sign == "=" and not value.isupper() and (is_password or len(value) >= 12)
-        is_literal = is_password and (group == "quoted" or (sign.strip() == ":" and value[-1].isdigit()))
+        is_literal = is_password and (group == "quoted" or ("=" not in sign and value[-1].isdigit()))
         is_mixed = len(value) >= 20 and value.isalnum() and sum(map(str.isupper, value)) > len(value) / 4
         if not (is_variable or is_literal or is_mixed):
             return None
     return "password" if is_password else "token" if name.lower() == "token" else "secret", start, end
+
+
+def _without_markdown(match: Any, group: str) -> tuple[str, int, int]:
+    """The value and its span, without the end of bold text. Empty if it is a name in backticks."""
+    value, (start, _) = _group(match, group), _span(match, group)
+    if match.string[start - 1 : start] == b"`":
+        value = "" if _NAME_IN_CODE.fullmatch(value) else value
+    elif b"**" in match.string[max(0, match.start() - 40) : start] and not value.endswith("***"):
+        value = value.removesuffix("**")
+    return value, start, start + len(value)
 
 
 def is_random(text: str) -> bool:
@@ -168,14 +191,14 @@ def _url_user(match: Any) -> tuple[str, int, int] | None:
 
 
 def _env_line(match: Any) -> tuple[str, int, int] | None:
-    name, value = _group(match, "name"), _group(match, "secret")
+    name, (value, start, end) = _group(match, "name"), _without_markdown(match, "secret")
     is_password = "PASS" in name or "_PW" in name
     is_code = re.match(r"[A-Za-z_.]{3,}+\d{0,2}[(\[]|[(\[]", value) or _SECOND_COMMAND.search(value)
     is_word = _IDENTIFIER.fullmatch(value.rstrip(",)")) or not any(map(str.isdigit, value))
     is_name = not is_password and not re.search(r"[^\s_./:-]{16}", value)
     if is_code or is_word or is_name or _NOT_SECRET_NAME.search(name) or _PLACEHOLDER.search(value):
         return None
-    return "password" if is_password else "token" if "TOKEN" in name else "secret", *_span(match, "secret")
+    return "password" if is_password else "token" if "TOKEN" in name else "secret", start, end
 
 
 def _key_parts(text: str) -> Iterator[tuple[str, int, int]]:
@@ -236,6 +259,7 @@ def _compiled() -> tuple[Any, list[tuple[Any, Shape]]]:
         _in_context("token", _IN_HEADER, may_be_word=False),
         _in_context("secret", _AFTER_OPTION, may_be_word=False),
         Shape(_ASSIGNED, _assigned),
+        Shape(_IN_MARKDOWN, _assigned),
         Shape(_AS_URL_USER, _url_user),
         Shape(_ENV_LINE, _env_line),
         Shape(_NEAR_NAME, _near_name),
