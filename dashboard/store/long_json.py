@@ -22,6 +22,11 @@ def if_short(column: str) -> Case:
     return Case(When(LessThanOrEqual(Length(column), MAX_SHORT_LENGTH), then=F(column)))
 
 
+def read_long(model: type[Model], pk: int, column: str) -> str:
+    """The JSON that `if_short` left out. It is an empty object if the row has been deleted since."""
+    return next(iter(model._default_manager.filter(pk=pk).values_list(column, flat=True)), "{}")
+
+
 def defer_long(rows: QuerySet[M], *columns: str) -> QuerySet[M]:
     """Leaves out the columns' long values. Pass each row through `with_long` before reading these columns."""
     return rows.defer(*columns).annotate(**{_PREFIX + column: if_short(column) for column in columns})

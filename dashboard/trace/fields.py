@@ -60,8 +60,13 @@ def headline(content: Any) -> str:
 
 def main_text(tool_input: Any) -> str:
     """The command, path or query, or else the first text in a tool's input."""
+    return next(iter(main_member(tool_input).values()), "")
+
+
+def main_member(tool_input: Any) -> dict[str, str]:
+    """`main_text` under its name, which can be what shows it to be a credential."""
     named = mapping(tool_input)
-    return next((text for text in (*map(named.get, _MAIN_KEYS), *named.values()) if isinstance(text, str)), "")
+    return next(({key: named[key]} for key in (*_MAIN_KEYS, *named) if isinstance(named.get(key), str)), {})
 
 
 def said(event: Json) -> Any:

@@ -1,25 +1,27 @@
-"""The few events that tell what each session of a page is doing, in three queries whatever the logs' length."""
+"""The few events that tell what each session of a page is doing.
+
+They take three queries whatever the logs' length, and one more for each event with long JSON.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, TextField, Value, When
-from django.db.models.functions import Coalesce, Greatest, Left
+from django.db.models.functions import Coalesce, Greatest
 
 from dashboard.store.database.prepared import Prepared, slot, slots
+from dashboard.store.long_json import if_short, read_long
 from dashboard.store.models import Event, RequestState, Session, Thread, ToolRequest
-from dashboard.trace.activity import Latest, Step
+from dashboard.trace.activity import Latest, Step, text_to_quote
 from dashboard.trace.decoding import decode
 from dashboard.trace.events import PRIMARY, QUEUED, Category
-from dashboard.trace.fields import Json, mapping
-from dashboard.trace.secrets import mask
+from dashboard.trace.fields import mapping
 from dashboard.trace.status import AT_WORK, BUSY, State
 from dashboard.trace.timeline import MODEL_START
 
-_MAX_CUT_WORD = 200
-MAX_READ_LENGTH = 8000
-"""How much of an event's JSON is loaded."""
+MAX_KEPT_LENGTH = 8000
+"""How much of an event's text is kept."""
 MAX_RECENT_CALLS = 25
 """How far back to look for a call without a result."""
 MAX_RECENT_EVENTS = 100
@@ -101,15 +103,16 @@ _EVENTS = Prepared(
     lambda: Event.objects.filter(pk__in=slots("keys", "bigint")).values_list(
         "pk",
         "type",
+        "category",
         "tool_name",
         "position",
         Subquery(_its_thread().filter(is_child=True).values("agent_name")),
-        Left("raw", MAX_READ_LENGTH),
+        if_short("raw"),
     )
 )
 _REQUESTS = Prepared(
     lambda: ToolRequest.objects.filter(pk__in=slots("keys", "bigint")).values_list(
-        "pk", "kind", "state", "tool_name", "agent_name", Left("raw_call", MAX_READ_LENGTH)
+        "pk", "kind", "state", "tool_name", "agent_name", if_short("raw_call")
     )
 )
 
@@ -127,13 +130,18 @@ def latest_of_threads(session_id: str) -> dict[str, Latest]:
 
 def _load(keys: Sequence[tuple[Any, ...]]) -> dict[str, Latest]:
     events = {
-        pk: Step(event_type, read_start(raw), agent or "", tool, position)
-        for pk, event_type, tool, position, agent, raw in _EVENTS.rows(
+        pk: Step(event_type, _start(category, raw or read_long(Event, pk, "raw")), agent or "", tool, position)
+        for pk, event_type, category, tool, position, agent, raw in _EVENTS.rows(
             keys=[pk for row in keys for pk in row[2:] if pk]
         )
     }
     requests = {
-        pk: Step(kind if state == RequestState.PENDING else state, read_start(raw), agent, tool)
+        pk: Step(
+            kind if state == RequestState.PENDING else state,
+            _start(Category.CALL, raw or read_long(ToolRequest, pk, "raw_call")),
+            agent,
+            tool,
+        )
         for pk, kind, state, tool, agent, raw in _REQUESTS.rows(keys=[row[1] for row in keys if row[1]])
     }
     return {
@@ -142,19 +150,5 @@ def _load(keys: Sequence[tuple[Any, ...]]) -> dict[str, Latest]:
     }
 
 
-def read_start(raw: str) -> Json:
-    """The fields that begin within `raw`, which may be cut off. Credentials are masked."""
-    return mask(read_exact_start(raw))
-
-
-def read_exact_start(raw: str) -> Json:
-    try:
-        if len(raw) < MAX_READ_LENGTH:
-            return mapping(decode(raw))
-        from pydantic_core import from_json  # It takes 3 MiB, and only a long event needs it.
-
-        # The last word goes, since a credential that is cut short has no known shape.
-        whole_words = raw[: max(raw.rfind(" "), len(raw) - _MAX_CUT_WORD)]
-        return mapping(from_json(whole_words, allow_partial="trailing-strings"))
-    except ValueError:  # The partial parser refuses lone surrogates and deep nesting.
-        return {}
+def _start(category: str, raw: str) -> str:
+    return text_to_quote(category, mapping(decode(raw))).lstrip()[:MAX_KEPT_LENGTH]

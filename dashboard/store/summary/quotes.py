@@ -5,16 +5,18 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.db.models import QuerySet
-from django.db.models.functions import Left
 
+from dashboard.store.long_json import if_short, read_long
 from dashboard.store.models import Event
-from dashboard.store.sessions.latest import MAX_READ_LENGTH, read_exact_start, read_start
-from dashboard.trace.activity import error_text
+from dashboard.trace.activity import text_to_quote
+from dashboard.trace.decoding import decode
 from dashboard.trace.events import QUEUED, Category
-from dashboard.trace.fields import from_stamp, main_text, said, text_of
+from dashboard.trace.fields import from_stamp, mapping
 from dashboard.trace.readable import result_text
 
-_COLUMNS = ("event_id", "call_id", "thread_id", "tool_name", "category", "position")
+MAX_LENGTH = 8000
+
+_COLUMNS = ("pk", "event_id", "call_id", "thread_id", "tool_name", "category", "position")
 
 
 @dataclass(frozen=True)
@@ -26,32 +28,23 @@ class Quote:
     at: datetime | None
     text: str
     """A message's Markdown, a call's command or path, or the text of a result or an error."""
-    is_cut: bool
 
     @classmethod
-    def of(cls, row: tuple[str, str, str, str, str, int, str], *, exact: bool) -> "Quote":
-        event_id, call_id, thread_id, tool_name, category, position, raw = row
-        data = read_exact_start(raw) if exact else read_start(raw)
-        match category:
-            case Category.CALL:
-                text = main_text(data.get("input"))
-            case Category.RESULT:
-                text = result_text(text_of(data.get("content")))
-            case Category.ERROR:
-                text = error_text(data)
-            case _:
-                text = text_of(said(data))
+    def of(cls, row: tuple[int, str, str, str, str, str, int, str | None], *, exact: bool) -> "Quote":
+        pk, event_id, call_id, thread_id, tool_name, category, position, raw = row
+        whole = text_to_quote(category, mapping(decode(raw or read_long(Event, pk, "raw"))), exact=exact)
+        start = whole[:MAX_LENGTH]
+        text = result_text(start) if category == Category.RESULT else start
         at = None if position == QUEUED else from_stamp(position)
-        is_cut = len(raw) >= MAX_READ_LENGTH
-        return cls(event_id, call_id, thread_id, tool_name, at, text + "…" * is_cut, is_cut)
+        return cls(event_id, call_id, thread_id, tool_name, at, text + "…" * (len(whole) > MAX_LENGTH))
 
 
 def quotes_of(numbers: Collection[int], *, exact: bool = False) -> dict[int, Quote]:
-    """By the events' primary keys. Only the start of a large event is loaded."""
-    rows = Event.objects.filter(pk__in=numbers).values_list("pk", *_COLUMNS, Left("raw", MAX_READ_LENGTH))
-    return {row[0]: Quote.of(row[1:], exact=exact) for row in rows}
+    """By the events' primary keys."""
+    rows = Event.objects.filter(pk__in=numbers).values_list(*_COLUMNS, if_short("raw"))
+    return {row[0]: Quote.of(row, exact=exact) for row in rows}
 
 
 def first_quote(events: QuerySet[Event], *, exact: bool = False) -> Quote | None:
-    row = events.values_list(*_COLUMNS, Left("raw", MAX_READ_LENGTH)).first()
+    row = events.values_list(*_COLUMNS, if_short("raw")).first()
     return Quote.of(row, exact=exact) if row else None

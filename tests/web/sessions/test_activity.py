@@ -1,4 +1,5 @@
 import re
+import tracemalloc
 from datetime import timedelta
 from html import unescape
 
@@ -6,10 +7,11 @@ import pytest
 from django.utils import timezone
 
 from dashboard.store.models import Follower, Workspace
-from dashboard.store.sessions.latest import MAX_READ_LENGTH, latest_of
+from dashboard.store.sessions.latest import MAX_KEPT_LENGTH, latest_of
 from dashboard.trace.activity import Activity, Latest, Step, activity
 from dashboard.trace.status import STATE_GROUPS, State
 from tests.support.events import ask, call, confirm, event, idle, message, result, running, store, thread_created
+from tests.web.reading import query_count
 
 S = "sesn_1"
 
@@ -51,19 +53,53 @@ def test_a_failed_session_shows_its_error_until_it_goes_on(viewer, error, shown)
 
 
 @pytest.mark.parametrize("text", ["word ", "é", "😀", "a😀", "\\", "\0"])
-def test_only_the_start_of_a_long_message_is_loaded(viewer, text):
+def test_only_the_start_of_a_long_message_is_kept(viewer, text):
     store(S, message("Report " + text * 50_000))
-    assert len(latest_of([S])[S].message.data["content"][0]["text"]) < MAX_READ_LENGTH
+    assert len(latest_of([S])[S].message.text) == MAX_KEPT_LENGTH
     assert line(viewer).startswith("lead: Report ")
 
 
-def test_a_long_call_that_cannot_be_read_in_part_still_names_its_tool(viewer):
-    store(S, running(), call(input={"command": "\ud800 " * 9000}))
-    assert line(viewer) == "lead is running bash"
+def test_a_long_call_with_lone_surrogates_is_quoted(viewer):
+    store(S, running(), call(input={"command": "echo " + "\ud800 " * 9000}))
+    assert line(viewer).startswith("lead is running bash: echo ")
+
+
+@pytest.mark.parametrize("length", [9000, 90_000])
+@pytest.mark.parametrize("permission", ["allow", "ask"])
+def test_a_long_write_is_named_by_its_path_in_the_list_and_its_lane(viewer, length, permission):
+    store(S, running(), call("write", {"content": "x" * length, "file_path": "/w/a.py"}, permission=permission))
+    assert line(viewer).endswith(" write: /w/a.py")
+    assert " write: /w/a.py" in viewer.get(f"/sessions/{S}/timeline/").text
+
+
+def test_the_name_of_a_calls_only_text_can_show_it_to_be_a_password(viewer):
+    store(S, running(), call("login", {"password": "Xk9mP2vLq8Rt4"}))
+    assert line(viewer) == "lead is running login: ⟦password⟧"
+
+
+def test_ordinary_rows_share_their_queries(viewer):
+    store(S, running(), message("word " * 5000))
+    queries = query_count(viewer, "/sessions/")
+    for number in range(5):
+        store(f"other_{number}", running(), message("word " * 5000))
+    assert query_count(viewer, "/sessions/") == queries
+
+
+@pytest.mark.django_db
+def test_long_events_are_held_one_at_a_time():
+    ids, size = [f"sesn_{number}" for number in range(12)], 1_000_000
+    for session_id in ids:
+        store(session_id, running(), message("word " * (size // 5)))
+    tracemalloc.start()
+    try:
+        latest_of(ids)
+        assert tracemalloc.get_traced_memory()[1] < 6 * size
+    finally:
+        tracemalloc.stop()
 
 
 def test_the_wording_serves_one_thread():
-    latest = Latest(open_call=Step("agent.tool_use", {"input": {"path": "a.py"}}, tool_name="read"))
+    latest = Latest(open_call=Step("agent.tool_use", "a.py", tool_name="read"))
     assert activity(State.BLOCKED, latest, "tester #2") == Activity("tester #2 waits for the result of read", "a.py")
     assert activity(State.FINISHED, latest, "tester #2") is None
 
