@@ -20,18 +20,28 @@ _FILE_CONTENT_KEYS = {"write": ("content",), "edit": _EDIT_KEYS}
 
 def display_input(tool: str, value: Any, *, marks: Mapping[str, Runs] | None = None) -> SafeString:
     """The whole input as HTML. `marks` has further CSS classes for the text of a field that holds a script."""
-    return render_to_string("text/fields.html", {"fields": highlight_fields(tool, fields_of(value), marks)})
+    fields = highlight_fields(tool, with_diff(tool, fields_of(value)), marks)
+    return render_to_string("text/fields.html", {"fields": fields})
+
+
+def with_diff(tool: str, fields: list[Field]) -> list[Field]:
+    """Turns an edit's two texts into one diff. They must be whole, or it shows changes that were never made."""
+    texts = _texts(fields)
+    if tool == "edit" and all(side in texts for side in _EDIT_KEYS):
+        old, new = (texts[side] for side in _EDIT_KEYS)
+        if diff := render_diff(old, new, language_of_file(texts.get("file_path"))):
+            change = Field(" → ".join(_EDIT_KEYS), "", is_json=False, markup=diff, is_wide=True)
+            return [*(field for field in fields if field.name not in _EDIT_KEYS), change]
+    return fields
+
+
+def _texts(fields: list[Field]) -> dict[str | None, str]:
+    return {field.name: field.text for field in fields if not field.is_json}
 
 
 def highlight_fields(tool: str, fields: list[Field], marks: Mapping[str, Runs] | None = None) -> list[Field]:
-    """Highlights commands and file contents, and turns an edit's two texts into one diff."""
-    texts = {field.name: field.text for field in fields if not field.is_json}
-    language = language_of_file(texts.get("file_path"))
-    if tool == "edit" and all(side in texts for side in _EDIT_KEYS):
-        old, new = (texts[side] for side in _EDIT_KEYS)
-        if diff := render_diff(old, new, language):
-            change = Field(" → ".join(_EDIT_KEYS), "", is_json=False, markup=diff, is_wide=True)
-            return [*(field for field in fields if field.name not in _EDIT_KEYS), change]
+    """Highlights commands and file contents."""
+    language = language_of_file(_texts(fields).get("file_path"))
 
     def highlighted(field: Field) -> Field:
         if marks and field.name and field.name in marks:

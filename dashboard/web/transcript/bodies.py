@@ -19,7 +19,7 @@ from dashboard.web.text.highlight import highlight
 from dashboard.web.text.images import BrokenImage, decode_image
 from dashboard.web.text.markdown import render_markdown
 from dashboard.web.text.results import formatted
-from dashboard.web.text.tool_input import highlight_fields
+from dashboard.web.text.tool_input import highlight_fields, with_diff
 from dashboard.web.transcript.notes import Note, note_of
 
 MAX_BODY_LENGTH = 4_000
@@ -123,11 +123,11 @@ def _body(event: Event, note: Note | None, exact: bool, length: int | None) -> B
         parts = [part if part.kind else formatted(part, length) for part in parts]
     inputs = fields_of(data.get("input", {})) if event.category == Category.CALL else []
     others = fields_of({name: value for name, value in data.items() if name not in shown and value is not None})
-    return Body(event, parts, inputs, others, is_exact=exact)
+    return Body(event, parts, with_diff(label(data.get("name")), inputs), others, is_exact=exact)
 
 
 def body_of(event: Event, note: Note | None = None, clip: int = MAX_BODY_LENGTH, *, exact: bool = False) -> Body:
-    """The body, cut to a size that a page can hold hundreds of."""
+    """The body, cut to a size that a page can hold hundreds of. An edit's diff stays whole."""
     whole = _body(event, note, exact, clip)
     parts, room = [], clip
     for part in whole.parts[:_MAX_ITEMS]:

@@ -3,7 +3,9 @@ from base64 import b64decode
 
 import pytest
 from django.test import Client
+from django.urls import reverse
 
+from dashboard.store.models import Event
 from dashboard.trace.events import CATEGORIES
 from tests.support.events import ask, call, confirm, event, result, store
 from tests.web.catalogue import BLOCKS, EVENTS, PNG, image
@@ -80,3 +82,21 @@ def test_a_file_that_was_read_is_highlighted_by_its_name(viewer):
     called = call("read", {"file_path": "/a/b.py"})
     store("sesn_1", called, result(called, "import os"))
     assert '<span class="t-keyword">import</span>' in opened(viewer, row_of(viewer, called))
+
+
+def edit_body(viewer, old, new):
+    store("sesn_1", call("edit", {"file_path": "a.txt", "old_string": old, "new_string": new}))
+    return viewer.get(reverse("body", args=[Event.objects.get().pk])).text
+
+
+def test_a_long_edit_shows_only_the_changes_that_it_made(viewer):
+    old = "".join(f"Line {number} of the text as it was\n" for number in range(1000))
+    body = edit_body(viewer, old, "Added\n" * 100 + old)
+    assert (body.count("<ins"), body.count("<del"), "Show all" in body) == (100, 0, False)
+
+
+def test_the_starts_of_an_edit_too_long_to_compare_are_not_compared(viewer):
+    old = "".join(f"Line {number} of the text as it was\n" for number in range(6000))
+    body = edit_body(viewer, old, "Added\n" * 100 + old)
+    assert (body.count("<ins"), body.count("<del"), "Show all" in body) == (0, 0, True)
+    assert len(body) < 50_000
