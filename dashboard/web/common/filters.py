@@ -12,6 +12,10 @@ from django.utils.datastructures import MultiValueDict
 
 from dashboard.store.days import Days, read_zone
 
+# The words that the JSON API takes.
+_ON = ("1", "on", "t", "true", "y", "yes")
+_OFF = ("", "0", "off", "f", "false", "n", "no")
+
 
 class ParameterField(forms.Field):
     """Optional, and takes any text, where a CharField would refuse NUL. `parse` gets an absent one as empty text."""
@@ -90,6 +94,25 @@ def choice_field(choices: Mapping[str, str], label: str | None = None) -> forms.
         required=False,
         error_messages={"invalid_choice": f"must be one of {', '.join(choices)}"},
     )
+
+
+def is_on(text: str | None) -> bool:
+    return (text or "").lower() in _ON
+
+
+class _Checkbox(forms.CheckboxInput):
+    def value_from_datadict(self, data: Mapping[str, Any], files: Any, name: str) -> Any:
+        """Django's own reads any text but "false" as ticked, even "0"."""
+        return data.get(name)
+
+
+def checkbox_field() -> ParameterField:
+    def parse(text: str) -> bool:
+        if text.lower() not in _ON + _OFF:
+            raise ValueError("must be 1 or 0")
+        return is_on(text)
+
+    return ParameterField(parse, widget=_Checkbox({"value": "1"}, check_test=is_on))
 
 
 def number_field(max_value: int) -> forms.IntegerField:

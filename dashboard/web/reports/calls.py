@@ -21,7 +21,7 @@ from dashboard.trace.fields import label, main_text
 from dashboard.trace.secrets import mask
 from dashboard.web.common.downloads import download
 from dashboard.web.common.error_pages import notice
-from dashboard.web.common.filters import ParameterField, choice_field
+from dashboard.web.common.filters import ParameterField, checkbox_field, choice_field
 from dashboard.web.common.request import PageRequest, in_readers_zone
 from dashboard.web.common.scope import ScopedFilterForm
 from dashboard.web.text.escaping import spell_out
@@ -50,7 +50,7 @@ class CallFilterForm(ScopedFilterForm):
     outcome = choice_field(dict(CallOutcome.choices))
     agent = ParameterField(widget=forms.Select)
     decider = ParameterField(widget=forms.Select, label="Decided by")
-    writes = forms.BooleanField(required=False, widget=forms.CheckboxInput({"value": "1"}))
+    writes = checkbox_field()
     session_id = ParameterField(widget=forms.HiddenInput)
     before = ParameterField(_read_cursor)
 

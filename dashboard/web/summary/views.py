@@ -13,6 +13,7 @@ from dashboard.store.summary.files import files_of, texts_of
 from dashboard.store.summary.session import summary_of
 from dashboard.trace.fields import mapping
 from dashboard.trace.status import AT_WORK, State
+from dashboard.web.common.filters import is_on
 from dashboard.web.common.lookup import session_or_404
 from dashboard.web.common.participants import Participants
 from dashboard.web.live import swaps
@@ -59,7 +60,7 @@ def show(request: HttpRequest, session_id: str) -> HttpResponse:
     session = session_or_404(session_id)
     if request.GET.get("version") == _version(session):
         return HttpResponse(status=204)
-    return HttpResponse(swaps.morph(draw_summary(Participants.of(session), is_whole=bool(request.GET.get("whole")))))
+    return HttpResponse(swaps.morph(draw_summary(Participants.of(session), is_whole=is_on(request.GET.get("whole")))))
 
 
 @require_safe

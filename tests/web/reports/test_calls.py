@@ -131,3 +131,18 @@ def test_a_bad_filter_is_named(viewer, api, name):
         assert response.status_code == 400
         assert f"“{name}”" in response.text
     assert api.get("/calls", **{"page" if name == "before" else name: "|"}).status_code == 422
+
+
+@pytest.mark.parametrize("word", ["0", "false", "off", "No", "1", "true", "on", "Yes"])
+def test_writes_only_is_on_or_off_as_in_the_json(viewer, api, word):
+    ids, is_on = store_history(), word in ("1", "true", "on", "Yes")
+    listed = shown(viewer, writes=word)
+    assert listed == [row["call_id"] for row in api.rows("/calls", writes=word)]
+    assert (ids["read"] not in listed) == is_on
+    assert bool(re.search('name="writes"[^>]* checked', viewer.get("/calls/", {"writes": word}).text)) == is_on
+
+
+def test_writes_must_be_on_or_off(viewer):
+    response = viewer.get("/calls/?writes=maybe")
+    assert response.status_code == 400
+    assert "“writes” must be 1 or 0" in response.text
