@@ -12,6 +12,7 @@ from dashboard.store.models.sessions import Session
 from dashboard.trace.decoding import decode
 from dashboard.trace.events import OMITTED
 from dashboard.trace.fields import Json, encode, label, mapping
+from dashboard.trace.requests import Kind
 from dashboard.trace.secrets.erasing import PURGED_TEXT, has_marker
 
 
@@ -88,6 +89,10 @@ class ToolRequestQuerySet(models.QuerySet["ToolRequest"]):
     def inbox(self) -> "ToolRequestQuerySet":
         """Everything that waits for a person, oldest first."""
         return self.open().filter(in_inbox=True).order_by("opened_at", "pk")
+
+    def for_people(self) -> "ToolRequestQuerySet":
+        """Leaves out the custom tools that the user's own program answered before they reached the inbox."""
+        return self.filter(models.Q(kind=Kind.CONFIRMATION) | models.Q(in_inbox=True) | models.Q(answered_here=True))
 
     def known(self) -> "ToolRequestQuerySet":
         """Leaves out the open requests that are still held back from the inbox."""

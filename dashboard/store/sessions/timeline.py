@@ -4,14 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from django.db.models import Case, Q, QuerySet, Value, When
+from django.db.models import Case, QuerySet, Value, When
 
 from dashboard.runtime.grouping import group_by
 from dashboard.store.models import Event, Thread, ToolRequest
+from dashboard.store.models.requests import ToolRequestQuerySet
 from dashboard.trace.events import PRIMARY, QUEUED, RUN_CREATED, Category
 from dashboard.trace.fields import label, to_stamp
 from dashboard.trace.merging import with_running_times
-from dashboard.trace.requests import CUT_SHORT, Kind
+from dashboard.trace.requests import CUT_SHORT
 from dashboard.trace.timeline import DRAWN_TYPES, MODEL_START, Outcome, Pause, Span, Step, spans
 
 # Past either of these, reading the whole session is no slower than reading its changes.
@@ -22,8 +23,6 @@ MAX_DETAIL_EVENTS = 30_000
 _EVENTS_AROUND = 500
 
 _THREAD_CREATED = "session.thread_created"
-# A custom tool that the user's own program answered at once never waited for a person.
-_FOR_A_PERSON = Q(kind=Kind.CONFIRMATION) | Q(in_inbox=True) | Q(answered_here=True)
 _BY_RULE = Case(When(answered_here=True, decider_type="rule", then=True), default=False)
 # As text, which Django need not convert row by row.
 _OUTCOME = Case(
@@ -113,7 +112,7 @@ class Timeline:
     def _of_calls(self, call_ids: set[str]) -> QuerySet[Event]:
         return self._events().filter(call_id__in=call_ids)
 
-    def _requests(self) -> QuerySet[ToolRequest]:
+    def _requests(self) -> ToolRequestQuerySet:
         return ToolRequest.objects.filter(session_id=self.session_id)
 
     def _request_before(self, thread_id: str, position: int) -> int:
@@ -128,7 +127,7 @@ class Timeline:
 
 
 def _paired(
-    steps: Mapping[str, list[Step]], related: QuerySet[Event], requests: QuerySet[ToolRequest]
+    steps: Mapping[str, list[Step]], related: QuerySet[Event], requests: ToolRequestQuerySet
 ) -> dict[str, Iterator[Span]]:
     replies = related.filter(category=Category.RESULT, position__lt=QUEUED).order_by("-position", "-pk")
     results = {call: (at, outcome) for call, at, outcome in replies.values_list("call_id", "position", _OUTCOME)}
@@ -139,7 +138,7 @@ def _paired(
     # Both ends log a message. The coordinator is always one of them, and its log is never the one that is missing.
     peers = dict(related.filter(category=Category.DELEGATION, log=PRIMARY).values_list("event_id", "peer_thread_id"))
     pauses = defaultdict(list)
-    waits = requests.filter(_FOR_A_PERSON).order_by("kind")
+    waits = requests.for_people().order_by("kind")
     for call_id, opened, ended, is_denied, by_rule in waits.values_list(
         "call_id", "opened_at", "ended_at", "answer_denies", _BY_RULE
     ):

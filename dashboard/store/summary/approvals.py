@@ -11,7 +11,6 @@ from dashboard.store.models import Event, Session, ToolRequest
 from dashboard.store.models.requests import OPEN_STATES
 from dashboard.store.summary.quotes import Quote, quotes_of
 from dashboard.trace.fields import headline
-from dashboard.trace.requests import Kind
 
 MAX_DENIALS = 50
 _EXPIRED = Q(decider_type="deadline", answered_here=True)
@@ -56,9 +55,8 @@ class Waits:
 
 
 def waits_of(session: Session) -> Waits | None:
-    """Leaves out what a rule decided, and custom tools' results that came from the user's own program."""
-    for_people = Q(kind=Kind.CONFIRMATION) | Q(answered_here=True)
-    requests = session.requests.filter(for_people).exclude(answered_here=True, decider_type="rule")
+    """Leaves out what a rule decided."""
+    requests = session.requests.for_people().exclude(answered_here=True, decider_type="rule")
     rows, now = requests.values_list("opened_at", "ended_at", "state", "call_id"), timezone.now()
     periods = {
         (start, max(start, end or (now if state in OPEN_STATES else session.active_at)), call_id)

@@ -11,7 +11,21 @@ from dashboard.store.sessions.errors import errors_of
 from dashboard.store.summary import delegations, files
 from dashboard.store.summary.approvals import covered
 from dashboard.store.summary.session import summary_of
-from tests.support.events import START, ask, call, confirm, event, idle, message, result, running, store, thread_created
+from tests.support.credentials import github_token
+from tests.support.events import (
+    START,
+    ask,
+    call,
+    confirm,
+    custom_call,
+    event,
+    idle,
+    message,
+    result,
+    running,
+    store,
+    thread_created,
+)
 from tests.web.reading import words
 
 SESSION = "/sessions/sesn_1/"
@@ -162,3 +176,43 @@ def test_failures_that_differ_only_in_their_times_share_a_key(viewer):
         store("sesn_1", made := call(), result(made, output))
     first, second, third = re.findall(r'data-repeat="(\w+)"', viewer.get(SESSION).text)
     assert first == second != third
+
+
+def test_a_password_in_a_markdown_answer_is_masked(viewer):
+    store("sesn_1", message("**Password:** Xk9mP2vLq8Rt4\n\n**DB_PASSWORD**: `Zq7!mP2vL`"), idle())
+    for address in (SESSION, "/sessions/"):
+        assert not re.search("Xk9m|Zq7", viewer.get(address).text)
+    assert "Password: ⟦password⟧" in words(shown(viewer))
+
+
+def test_a_long_write_is_named_by_its_path(viewer):
+    store("sesn_1", call("write", {"content": "x " * 40_000, "file_path": "/w/a.py"}, permission="deny"), idle())
+    assert "Denied write /w/a.py Denied by policy" in words(shown(viewer))
+
+
+@pytest.mark.parametrize("letter", ["a", "汉", "😀"])
+@pytest.mark.parametrize("length", [8000, 8001, 60_000])
+def test_an_answer_is_cut_at_the_same_length_in_every_script(viewer, letter, length):
+    store("sesn_1", message(letter * length), idle())
+    assert f">{letter * 8000}{'…' * (length > 8000)}<" in shown(viewer)
+
+
+def test_no_cut_shows_a_part_of_a_credential():
+    for start in range(7600, 8010, 10):
+        session = store("sesn_1", message(f"{'-' * start}/{github_token()}/{'-' * 400}"))
+        assert "ghp_" not in summary_of(session).answer.text
+
+
+def test_a_custom_tool_waits_for_people_once_it_is_in_the_inbox(viewer):
+    store("sesn_1", running(), asked := custom_call(), idle(asked))
+    ToolRequest.objects.update(in_inbox=False)
+    assert "Waited for people" not in shown(viewer, f"{SESSION}?summary")
+    ToolRequest.objects.update(in_inbox=True)
+    assert re.search("Waited for people .* over 1 request", words(shown(viewer, f"{SESSION}?summary")))
+
+
+def test_whole_can_be_turned_off(viewer):
+    edits = [edit("a", "b", f"{number}.py") for number in range(26)]
+    store("sesn_1", *edits, *map(result, edits), idle())
+    assert "Show 1 more" in viewer.get(f"{SESSION}summary/?whole=0").text
+    assert "Show 1 more" not in viewer.get(f"{SESSION}summary/?whole=1").text
