@@ -9,7 +9,7 @@ from dashboard.store.attention import evidence
 from dashboard.store.database.changes import Changes, changed_rows
 from dashboard.store.database.prepared import Prepared, slots
 from dashboard.store.database.transactions import writing
-from dashboard.store.long_json import if_short
+from dashboard.store.long_json import if_short, read_long
 from dashboard.store.models import AttentionItem, AttentionKind, Event
 from dashboard.store.purging.erasers import current_eraser, name_of
 from dashboard.trace.decoding import decode
@@ -39,7 +39,7 @@ def examine(changes: Changes, oldest: int, now: int) -> Iterator[None]:
             yield
         events = _EVENTS.rows(keys=keys[start : start + MAX_EVENTS_PER_STEP])
         for session_id, thread_id, event_id, position, pk, short_raw in events:
-            if secrets := _secrets_of(short_raw or evidence.raw_of(pk)):
+            if secrets := _secrets_of(short_raw or read_long(Event, pk, "raw")):
                 _raise(secrets, session_id, thread_id, event_id, min(position, now))
 
 

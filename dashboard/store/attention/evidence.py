@@ -10,6 +10,7 @@ from django.db.models import Q, QuerySet
 
 from dashboard.store.database.changes import Changes, changed_rows
 from dashboard.store.database.prepared import Prepared, slot, slots
+from dashboard.store.long_json import read_long
 from dashboard.store.models import (
     AttentionItem,
     AttentionKind,
@@ -155,13 +156,7 @@ def new_calls(changes: Changes, oldest: int) -> Iterator[NewCall]:
     columns = (*NewCall._fields[:-1], f"CASE WHEN length(raw) <= {MAX_SHORT_LENGTH} THEN raw END", "id")
     for row in changed_rows(Event, changes, columns, is_new_call, oldest):
         *place, short_raw, pk = row
-        if raw := short_raw or raw_of(pk):
-            yield NewCall._make([*place, raw])
-
-
-def raw_of(event_pk: int) -> str:
-    """Empty if retention has removed the event."""
-    return Event.objects.filter(pk=event_pk).values_list("raw", flat=True).first() or ""
+        yield NewCall._make([*place, short_raw or read_long(Event, pk, "raw")])
 
 
 def latest_calls(session_id: str, thread_id: str, limit: int) -> list[tuple[int, Json]]:
