@@ -10,16 +10,13 @@ from dashboard.trace.fields import encode
 from dashboard.trace.secrets import mask
 from dashboard.web.secrets.drawing import draw_masks
 
-_OWN_CREDENTIALS = "dashboard.web.people."
-"""These pages show a new token or invitation to its owner, and nothing of a session."""
-
 
 class MaskingMiddleware(MiddlewareMixin):
     """Masks every page, and all JSON but that for an approver's or an admin's token."""
 
     def process_response(self, request: Any, response: HttpResponseBase) -> HttpResponseBase:
         route = request.resolver_match
-        if not isinstance(response, HttpResponse) or not route or route.func.__module__.startswith(_OWN_CREDENTIALS):
+        if not isinstance(response, HttpResponse) or not route:
             return response
         content_type = response.get("Content-Type", "")
         if content_type.startswith("text/html") and getattr(route.func, "login_required", True):
