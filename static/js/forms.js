@@ -13,7 +13,8 @@ const on = (type, listener, options) => document.addEventListener(type, listener
 const isAnswer = (xhr) => (xhr.status >= 200 && xhr.status < 300) || xhr.getResponseHeader("Form-Refused") !== null;
 const restored = new WeakSet();
 const [arrival] = performance.getEntriesByType("navigation");
-const isReturning = arrival?.type !== "navigate" || document.referrer.includes("/login/");
+const isReturning = arrival?.type !== "navigate" || sessionStorage.getItem("threadboard:signing-in");
+sessionStorage.removeItem("threadboard:signing-in");
 
 function note(form, text, tone = "") {
   form.querySelector(".form-note")?.remove();

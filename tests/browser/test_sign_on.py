@@ -103,3 +103,20 @@ def test_a_provider_that_is_down_leaves_a_way_in_and_comes_back_with_a_new_key(n
     sign_on(page, "dev2", address=None, link="Try again")
     expect(page).to_have_url("/rules/")
     assert "the-client-secret" not in server.output
+
+
+def test_a_review_keeps_its_ticks_when_the_login_ends_and_starts_afresh_on_a_new_visit(new_page, provider, server, sim):
+    session_id = sim.create_session("Fix the build")
+    calls = [sim.ask(session_id) for _ in range(2)]
+    provider.set_claims("dev3", groups=["on-call"])
+    page = sign_on(new_page(), "dev3")
+    expect(card(page, calls[-1])).to_be_visible()
+    tick = visit(page, "/bulk/matching/?session_id=" + session_id).get_by_label("Include").first
+    address = page.url
+    tick.uncheck()
+    button(visit(page.context.new_page(), "/"), "Log out").click()
+    sign_on(page, "dev3", address=None)
+    expect(page.locator("html")).to_have_attribute("data-connection", "online")
+    expect(tick).not_to_be_checked()
+    visit(visit(page, "/"), address)
+    expect(tick).to_be_checked()
