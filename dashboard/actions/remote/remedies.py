@@ -1,9 +1,14 @@
 """Steers the sessions of several attention items at once, and reports on each. `key` is as in `writes.send_once`."""
 
+import json
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import timedelta
+
+from django.utils import timezone
 
 from dashboard.actions import attention
 from dashboard.actions.errors import ActionError, Conflict
@@ -11,7 +16,8 @@ from dashboard.actions.permissions import Permission, require
 from dashboard.actions.remote import steering, writes
 from dashboard.store.attention.queries import with_sessions
 from dashboard.store.audit import Actor
-from dashboard.store.models import AttentionItem, AttentionKind, Session
+from dashboard.store.database.transactions import writing
+from dashboard.store.models import AttentionItem, AttentionKind, Session, Submission
 from dashboard.trace.dialect import Dialect
 from dashboard.trace.fields import dollars
 from dashboard.trace.status import AT_WORK, State
@@ -19,6 +25,8 @@ from dashboard.trace.steering import RUNS_GO_ON, SteeringState
 
 MAX_SECONDS = 30
 """No further request starts after this long, so that the report comes before the browser gives up."""
+MAX_UNCONFIRMED = timedelta(minutes=1)
+"""How long a retry that may have arrived blocks another. By then the log should have shown it."""
 RETRY_SESSION = "Your last turn ended with an error. Try again, and continue where you left off."
 RETRY_SUBAGENT = "The subagent in thread {} failed. If its task is still not done, delegate it again."
 
@@ -80,7 +88,8 @@ def retry(actor: Actor, item_ids: Collection[int], *, key: str) -> Report:
         if not can_retry(item):
             raise Conflict("It has gone on, or has ended.")
         text = RETRY_SUBAGENT.format(item.thread_id) if item.thread_id else RETRY_SESSION
-        steering.send_message(actor, session.id, text, key=key)
+        with _claiming_retry(actor, item):
+            steering.send_message(actor, session.id, text, key=key)
         if item.thread_id:  # The task may go to a new thread, and then nothing would clear this item.
             attention.acknowledge(actor, [item.pk], "Asked the coordinator to retry.")
 
@@ -99,6 +108,37 @@ def raise_budget(actor: Actor, item_ids: Collection[int], cents: int | None, *, 
         steering.change_budget(actor, session.id, cents, key=key)
 
     return _each(item_ids, send)
+
+
+@contextmanager
+def _claiming_retry(actor: Actor, item: AttentionItem) -> Iterator[None]:
+    """Lets one retry go out for an episode. The item stays open until the log shows it, and each press has a new key.
+
+    The other remedies need no claim: a budget is a total, and an interrupt may be needed again.
+    """
+    name = f"retry {item.pk}"
+    claim = Submission.objects.filter(key=name)
+    unconfirmed, sent = (json.dumps({"by": actor.name, "is_sent": is_sent}) for is_sent in (False, True))
+    with writing():
+        first, is_first = Submission.objects.select_for_update().get_or_create(
+            key=name, defaults={"raw_reply": unconfirmed}
+        )
+        if not is_first:
+            earlier = json.loads(first.raw_reply)
+            if earlier["is_sent"]:
+                raise Conflict(f"{earlier['by']} has already asked for a retry.")
+            if first.made_at > timezone.now() - MAX_UNCONFIRMED:
+                raise Conflict(f"A retry by {earlier['by']} is not confirmed yet. Wait a minute.")
+            claim.update(raw_reply=unconfirmed, made_at=timezone.now())
+    try:
+        yield
+    except ActionError as error:
+        if not (isinstance(error, writes.WriteFailed) and error.may_have_happened):
+            with writing():
+                claim.delete()
+        raise
+    with writing():
+        claim.update(raw_reply=sent)
 
 
 def _state(item: AttentionItem) -> SteeringState | None:

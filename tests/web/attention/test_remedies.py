@@ -1,8 +1,12 @@
 """What a row's buttons send to the API, and what they report."""
 
+from datetime import timedelta
+
 import pytest
+from django.db.models import F
 
 from dashboard.store.attention.items import clear_items
+from dashboard.store.models import Submission
 from tests.support.clients import Api, signed_in
 from tests.support.events import fatal_error, idle
 from tests.web.attention.items import item, press
@@ -53,3 +57,32 @@ def test_a_budget_is_raised_or_removed_but_never_lowered(rig, approver, choice):
     press(approver, "remove-budget", spending)
     assert rig.sim.session(session_id)["budget"] is None
     assert "Budget…" not in approver.get("/").text
+
+
+def test_a_failure_is_retried_once_whoever_presses(rig, approver, admin):
+    failure = item(session_id=failed_session(rig, "One"))
+    assert press(approver, "retry", failure).status_code == 200
+    for client in (approver, admin):
+        assert "approver has already asked for a retry" in press(client, "retry", failure, key="two").text
+    assert len(posts(rig, "/events")) == 1
+
+
+def test_a_retry_that_was_refused_can_be_pressed_again(rig, approver):
+    failure = item(session_id=failed_session(rig, "One"))
+    rig.sim.faults.refuse(400, method="POST", path="/events$")
+    assert [press(approver, "retry", failure, key=key).status_code for key in ("one", "two")] == [409, 200]
+
+
+def test_a_retry_that_may_have_arrived_can_be_pressed_again_only_later(rig, approver):
+    failure = item(session_id=failed_session(rig, "One"))
+    rig.sim.faults.refuse(500, method="POST", path="/events$")
+    assert "may have happened" in press(approver, "retry", failure).text
+    assert "not confirmed" in press(approver, "retry", failure, key="two").text
+    Submission.objects.update(made_at=F("made_at") - timedelta(minutes=2))
+    assert press(approver, "retry", failure, key="three").status_code == 200
+
+
+def test_a_second_person_does_not_change_a_budget_again(rig, approver, admin, choice):
+    spending = item("spending", Api("operator", "admin").post("/sessions", choice | {"budget_cents": 500}).json()["id"])
+    for action in ("raise-budget", "remove-budget"):
+        assert [press(each, action, spending, budget="9").status_code for each in (approver, admin)] == [200, 409]
