@@ -47,13 +47,19 @@ class ThresholdsForm(ActionForm):
         label="Interrupt a session in which a call ran unasked, though a deny rule covers it", required=False
     )
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for field in self.visible_fields():
+            field.field.show_hidden_initial = True
+
     @classmethod
     def showing(cls, settings: AttentionSettings) -> "ThresholdsForm":
         return cls(initial=vars(settings) | {"spending_dollars": Decimal(settings.spending_cents_per_hour) / 100})
 
     @property
-    def values(self) -> dict[str, Any]:
-        """As fields of `AttentionSettings`."""
-        values = {name: value for name, value in self.cleaned_data.items() if name != "key"}
-        values["spending_cents_per_hour"] = int(values.pop("spending_dollars") * 100)
+    def changes(self) -> dict[str, Any]:
+        """As fields of `AttentionSettings`. Only what this person changed, so a stale page undoes no other save."""
+        values = {name: self.cleaned_data[name] for name in self.changed_data if name != "key"}
+        if "spending_dollars" in values:
+            values["spending_cents_per_hour"] = int(values.pop("spending_dollars") * 100)
         return values

@@ -66,7 +66,7 @@ def raise_budget(request: PageRequest) -> HttpResponse:
 def thresholds(request: PageRequest) -> HttpResponse:
     require(request.user, Permission.CHANGE_THRESHOLDS)
     form = ThresholdsForm(request.POST) if request.method == "POST" else ThresholdsForm.showing(AttentionSettings.get())
-    if form.submit(request, lambda _: attention.change_settings(request.actor, form.values), "Thresholds saved."):
+    if form.submit(request, lambda _: attention.change_settings(request.actor, form.changes), "Thresholds saved."):
         return redirect("thresholds")
     return render(request, "attention/thresholds.html", {"form": form}, status=form.status)
 
