@@ -30,6 +30,7 @@ from dashboard.web.cards.context import CardContext
 from dashboard.web.cards.files import NamedFile
 from dashboard.web.cards.marks import Explanation, explanations_of, marks_of, moved_marks
 from dashboard.web.cards.outcomes import Outcome, outcome_of
+from dashboard.web.cards.proposals import Proposal
 from dashboard.web.common.addresses import path_of, with_query
 from dashboard.web.common.participants import Participants, Speaker, participants_of
 from dashboard.web.live import swaps
@@ -256,13 +257,17 @@ class Card:
             return replace(outcome, detail=f"{outcome.detail}\n{shown}" if outcome.detail else shown)
         return outcome
 
+    @cached_property
+    def proposal(self) -> Proposal | None:
+        return Proposal.of(self.request) if self.is_pending and self.can_decide else None
+
     @property
     def draft(self) -> str:
         """The text to offer again after a refused form or a failed delivery."""
         if self.form and self.form.errors:
             return self.form.data.get("reason") or self.form.data.get("text", "")
-        if self.is_pending and self.can_decide and self.wants_result and self.request.approvals:
-            return mask(self.request.approvals[-1].text)
+        if self.proposal:
+            return ""
         decision = self.request.decision if self.is_pending and self.can_decide else {}
         return text_of(decision.get("deny_message") or decision.get("content"))
 

@@ -53,7 +53,13 @@ class AllowForm(ActionForm):
             raise forms.ValidationError(_NOT_SHOWN) from None
 
 
-class ResultForm(IdempotentActionForm):
+class ProposalForm(IdempotentActionForm):
+    """`seen` is the digest of the proposed result that the card showed, if any."""
+
+    seen = forms.CharField(required=False)
+
+
+class ResultForm(ProposalForm):
     """Gives a custom tool's call its result."""
 
     result = forms.ChoiceField(

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -18,9 +19,17 @@ from dashboard.trace.fields import Json
 from dashboard.trace.requests import Kind
 from dashboard.trace.steering import RUNS_GO_ON
 from dashboard.web.cards.cards import Card, cards_of
-from dashboard.web.cards.forms import AllowForm, DecisionForm, HoldForm, ReasonForm, ReleaseForm, ResultForm
+from dashboard.web.cards.forms import (
+    AllowForm,
+    DecisionForm,
+    HoldForm,
+    ProposalForm,
+    ReasonForm,
+    ReleaseForm,
+    ResultForm,
+)
 from dashboard.web.cards.offers import render_offer, scopes_for
-from dashboard.web.cards.proposals import meant_result
+from dashboard.web.cards.proposals import check_typed_result, text_to_approve
 from dashboard.web.common.forms import ActionForm
 from dashboard.web.common.lookup import session_or_404
 from dashboard.web.common.request import PageRequest
@@ -109,10 +118,23 @@ def answer(request: PageRequest, session_id: str, call_id: str) -> HttpResponse:
     require(request.user, Permission.ANSWER)
 
     def act(data: Json) -> None:
-        text = meant_result(session_id, call_id, data["text"])
-        decisions.answer(request.actor, session_id, call_id, text, data["result"] == "error")
+        is_error = data["result"] == "error"
+        if not is_error and (call := _result_requests(session_id, call_id).first()):
+            check_typed_result(call, data["text"], data["seen"])
+        decisions.answer(request.actor, session_id, call_id, data["text"], is_error)
 
     return _submit(request, session_id, call_id, ResultForm(request.POST), act, Kind.RESULT)
+
+
+@require_POST
+def approve_result(request: PageRequest, session_id: str, call_id: str) -> HttpResponse:
+    require(request.user, Permission.ANSWER)
+
+    def act(data: Json) -> None:
+        text = text_to_approve(get_object_or_404(_result_requests(session_id, call_id)), data["seen"])
+        decisions.answer(request.actor, session_id, call_id, text)
+
+    return _submit(request, session_id, call_id, ProposalForm(request.POST), act, Kind.RESULT)
 
 
 @require_POST
@@ -141,6 +163,10 @@ def release(request: PageRequest, session_id: str, call_id: str) -> HttpResponse
         decisions.release(request.actor, session_id, call_id, data["holder"])
 
     return _submit(request, session_id, call_id, ReleaseForm(request.POST), act)
+
+
+def _result_requests(session_id: str, call_id: str) -> QuerySet[ToolRequest]:
+    return ToolRequest.objects.filter(session=session_id, call_id=call_id, kind=Kind.RESULT)
 
 
 def _with_refusal_as_message(request: PageRequest, form: ActionForm, response: HttpResponse) -> HttpResponse:

@@ -160,14 +160,30 @@ def test_a_proposed_result_is_shown_masked_and_sent_exact(team):
     browser_of("dev1").post(f"{page}result/", {"result": "ok", "text": f"Use\r\n{token}", "key": "1"})
     shown = dev2.get(page).text
     assert token not in shown
-    assert ">Use\n⟦GitHub token⟧</textarea>" in shown
+    assert ">Use\n⟦GitHub token⟧</p>" in shown
+    [seen] = set(re.findall(r'name="seen" value="(\w+)"', shown))
     entry = AuditEntry.objects.get(action="request.approval_added")
     [place] = set(re.findall(r"/secrets/(\w+)/reveal/", dev2.get(f"/audit/{entry.number}/").text))
     assert f">{token}<" in dev2.post(f"/secrets/{place}/reveal/").text
 
-    edited = dev2.post(f"{page}result/", {"result": "ok", "text": "Try ⟦GitHub token⟧", "key": "2"})
+    edited = dev2.post(f"{page}result/", {"result": "ok", "text": "Try ⟦GitHub token⟧", "seen": seen})
     assert (edited.status_code, ToolRequest.objects.get().approved_by) == (422, ["dev1"])
     for _ in range(2):
-        sent = dev2.post(f"{page}result/", {"result": "ok", "text": "Use\r\n⟦GitHub token⟧", "key": "3"})
+        sent = dev2.post(f"{page}result/approval/", {"seen": seen})
         assert sent.status_code == 302
     assert ToolRequest.objects.get().decision["content"] == [{"type": "text", "text": f"Use\n{token}"}]
+
+
+def test_a_result_replaces_only_a_proposal_that_its_page_showed(team):
+    require_approvals(tool="*", input={})
+    store(S, waiting := custom_call())
+    address, dev2 = f"/sessions/{S}/requests/{waiting['id']}/result/", browser_of("dev2")
+    browser_of("dev1").post(address, {"result": "ok", "text": "Refund $10"})
+    refused = dev2.post(address, {"result": "ok", "text": "Refund nothing"})
+    assert (refused.status_code, ToolRequest.objects.get().approved_by) == (409, ["dev1"])
+    assert ">Refund $10</p>" in refused.text
+    assert ">Refund nothing</textarea>" in refused.text
+    [seen] = set(re.findall(r'name="seen" value="(\w+)"', refused.text))
+    dev2.post(address, {"result": "ok", "text": "Refund nothing", "seen": seen})
+    assert ToolRequest.objects.get().approved_by == ["dev2"]
+    assert browser_of("dev3").post(f"{address}approval/", {"seen": seen}).status_code == 409
