@@ -12,17 +12,20 @@ const isEdited = (field) => (isTick(field) ? field.checked !== field.defaultChec
 export const fieldsOf = (form) => [...form.elements].filter(({ name, type }) => name && !NEVER_KEPT.includes(type));
 export const readDraft = (form) => JSON.parse(sessionStorage.getItem(nameOf(form)));
 export const dropDraft = (form) => sessionStorage.removeItem(nameOf(form));
+export const valuesOf = (fields) => fields.map((field) => [entryOf(field), field[propertyOf(field)]]);
 
-// An untouched field is null, so that it cannot undo another person's save. A field that a refusal left out is kept.
-export function saveDraft(form, key = readDraft(form)?.key) {
-  const values = new Map(readDraft(form)?.values);
-  const isTouched = (field) => isEdited(field) || values.get(entryOf(field)) != null;
-  for (const field of fieldsOf(form)) values.set(entryOf(field), isTouched(field) ? field[propertyOf(field)] : null);
-  sessionStorage.setItem(nameOf(form), JSON.stringify({ key, values: [...values] }));
+// `values` has only edits, so that it cannot undo another person's save. `sent` has all that a repeat must send again.
+export function saveDraft(form, key = readDraft(form)?.key, sent = key ? readDraft(form)?.sent : []) {
+  const earlier = new Map(readDraft(form)?.values); // Also of fields that a refusal has left out.
+  const edited = fieldsOf(form).filter((field) => isEdited(field) || earlier.has(entryOf(field)));
+  const values = [...new Map([...earlier, ...valuesOf(edited)])];
+  sessionStorage.setItem(nameOf(form), JSON.stringify({ key, values, sent }));
 }
 
+const keptIn = (draft) => new Map([...(draft?.sent ?? []), ...(draft?.values ?? [])]);
+
 export function restoreDraft(form) {
-  const values = new Map(readDraft(form)?.values.filter(([, value]) => value !== null));
+  const values = keptIn(readDraft(form));
   const differs = (field) => values.has(entryOf(field)) && values.get(entryOf(field)) !== field[propertyOf(field)];
   const changed = fieldsOf(form).filter((field) => !field.readOnly && !field.disabled && differs(field));
   for (const field of changed) field[propertyOf(field)] = values.get(entryOf(field));
@@ -32,6 +35,6 @@ export function restoreDraft(form) {
 // After Pause, a lost reply and Resume, the next Pause is a new request, though it looks like the first.
 export function dropDraftsWithoutFields() {
   for (const [name, draft] of Object.entries(sessionStorage)) {
-    if (name.startsWith(PREFIX) && !JSON.parse(draft).values.length) sessionStorage.removeItem(name);
+    if (name.startsWith(PREFIX) && !keptIn(JSON.parse(draft)).size) sessionStorage.removeItem(name);
   }
 }

@@ -1,6 +1,6 @@
 // Sends every POST form by htmx, once, and keeps its draft. web/common/forms.py is its counterpart on the server.
 
-import { dropDraft, dropDraftsWithoutFields, fieldsOf, readDraft, restoreDraft, saveDraft } from "./drafts.js";
+import { dropDraft, dropDraftsWithoutFields, fieldsOf, readDraft, restoreDraft, saveDraft, valuesOf } from "./drafts.js";
 import { toast } from "./toast.js";
 
 const POSTED = "form:is([method=post], [hx-post]):not([hx-disable])";
@@ -73,7 +73,7 @@ on("htmx:beforeSend", ({ target: form, detail: { xhr, requestConfig: { parameter
   const textBoxes = fieldsOf(form).filter((field) => field.matches("textarea, [type=text]"));
   const typed = new Map(textBoxes.map((field) => [field, field.value]));
   const unconfirmedKey = readDraft(form)?.key ?? null;
-  saveDraft(form, parameters.key);
+  saveDraft(form, parameters.key, valuesOf(fieldsOf(form)));
   note(form, "");
   form.toggleAttribute("data-own-sending", true);
   xhr.addEventListener("loadend", () => finish(form, xhr, typed, unconfirmedKey));
@@ -81,7 +81,8 @@ on("htmx:beforeSend", ({ target: form, detail: { xhr, requestConfig: { parameter
 
 function finish(form, xhr, typed, unconfirmedKey) {
   if (!xhr.getResponseHeader("HX-Redirect")) form.removeAttribute("data-own-sending"); // A leaving page stays locked.
-  if (xhr.status === 401) return; // The draft and its key wait for the next login.
+  // The draft and its key wait for the next login. This request did nothing, so it need not be repeated exactly.
+  if (xhr.status === 401) return unconfirmedKey || saveDraft(form, undefined, []);
   if (!isAnswer(xhr)) note(form, xhr.status ? explain(xhr) : NO_REPLY, "error");
   else if (xhr.getResponseHeader("Form-Preview")) saveDraft(form, unconfirmedKey); // A preview saves nothing.
   else if (xhr.status >= 300) saveDraft(form, null);

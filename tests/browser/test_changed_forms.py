@@ -1,5 +1,7 @@
 """A form that comes back with other rows or values keeps what the person changed, and only that."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -46,18 +48,22 @@ def test_a_refused_group_keeps_its_ticks_when_a_person_was_added(server, admin_p
     expect(page.get_by_label("approver")).to_be_checked()
 
 
-@pytest.mark.parametrize("reloads", [False, True])
-def test_stale_thresholds_do_not_undo_another_save(admin_page, reloads):
+@pytest.mark.parametrize(("detour", "minutes"), [("none", "30"), ("reload", "31"), ("login", "32")])
+def test_stale_thresholds_do_not_undo_another_save(admin_page, admin_name, detour, minutes):
     stale, other = visit(admin_page, "/thresholds/"), visit(admin_page.context.new_page(), "/thresholds/")
-    guard, minutes = "Interrupt a thread that repeats itself", str(30 + reloads)
+    guard = "Interrupt a thread that repeats itself"
     is_on = not other.get_by_label(guard).is_checked()
     stale.get_by_label("Silent").fill(minutes)
     other.get_by_label(guard).set_checked(is_on)
     button(other, "Save thresholds").click()
     expect(other.get_by_text("Thresholds saved")).to_be_visible()
-    if reloads:
+    if detour == "reload":
         stale.reload()
-        expect(stale.get_by_label("Silent")).to_have_value(minutes)
+    elif detour == "login":
+        stale.context.clear_cookies(name=re.compile("_session$"))
+        button(stale, "Save thresholds").click()
+        give_password(stale, admin_name)
+    expect(stale.get_by_label("Silent")).to_have_value(minutes)
     button(stale, "Save thresholds").click()
     expect(stale.get_by_text("Thresholds saved")).to_be_visible()
     expect(stale.get_by_label("Silent")).to_have_value(minutes)
