@@ -17,8 +17,8 @@ export const valuesOf = (fields) => fields.map((field) => [entryOf(field), field
 // `values` has only edits, so that it cannot undo another person's save. `sent` has all that a repeat must send again.
 export function saveDraft(form, key = readDraft(form)?.key, sent = key ? readDraft(form)?.sent : []) {
   const earlier = new Map(readDraft(form)?.values); // Also of fields that a refusal has left out.
-  const edited = fieldsOf(form).filter((field) => isEdited(field) || earlier.has(entryOf(field)));
-  const values = [...new Map([...earlier, ...valuesOf(edited)])];
+  const isKept = (field) => "wholeDraft" in form.dataset || isEdited(field) || earlier.has(entryOf(field));
+  const values = [...new Map([...earlier, ...valuesOf(fieldsOf(form).filter(isKept))])];
   sessionStorage.setItem(nameOf(form), JSON.stringify({ key, values, sent }));
 }
 
