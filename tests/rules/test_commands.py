@@ -74,6 +74,7 @@ def test_a_script_of_allowed_commands_is_allowed(script):
         *("printf %n PATH", "printf -- %n PATH", "RUFF_OUTPUT_FILE=x ls", "git ls-remote -u x .", "git config -e"),
         "ls" + " a" * MAX_TOKENS,
         "ls;" * (MAX_COMMANDS + 1),
+        f"cat <<E{' | cat' * 20}\n{'x' * 10_000}\nE",
         "echo $(" * (MAX_NESTING + 1) + "ls" + ")" * (MAX_NESTING + 1),
         "sudo " * 5_000 + "ls",
         "ls " + "x" * MAX_SCRIPT_LENGTH,
@@ -249,3 +250,15 @@ def test_each_command_has_its_own_verdict_and_its_place_in_the_script():
         ("sudo rm x", "sudo rm x", "allow"),
         ("sudo rm x", "rm x", "deny"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("glob", "script", "right"),
+    [
+        ("psql * < *", "{ timeout 5 psql shop; } < f", "deny"),
+        ("psql * < *", "timeout 5 psql shop; while read l; do echo $l; done < f", "person"),
+        ("git add .", 'cd /app && git add ""', "person"),
+    ],
+)
+def test_a_deny_rule_denies_only_what_is_certain(glob, script, right):
+    assert verdict([("deny", glob)], script) == right

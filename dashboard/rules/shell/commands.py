@@ -24,6 +24,8 @@ class Command:
     overwrites: bool = False
     reads: list[Word] = field(default_factory=list)
     """Where its input is redirected from, and that of the wrappers and blocks around it."""
+    unlikely_reads: list[Word] = field(default_factory=list)
+    """Those of `reads` that belong to a later block, and so are no ground for a denial."""
     input_text: str | None = None
     """A heredoc's or here-string's text."""
     outer_texts: set[str] = field(default_factory=set)

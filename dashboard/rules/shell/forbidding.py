@@ -77,7 +77,7 @@ def _is_same(pattern: Command, command: Command, *, all_are_paths: bool = False)
 
 def _resolved(text: str, pattern: Command, command: Command, *, is_path: bool) -> str:
     """Only a path is put in the command's folder: the `get` of `kubectl get` is not one."""
-    if text.startswith(("-", "~", "$")):
+    if not text or text.startswith(("-", "~", "$")):
         return text
     both_look_like_paths = re.search("[./]", text) and any(word.text.startswith("/") for word in pattern.arguments)
     if is_path or both_look_like_paths or _TAKES_FILES.fullmatch(command.program):
@@ -88,7 +88,7 @@ def _resolved(text: str, pattern: Command, command: Command, *, is_path: bool) -
 def _joined(command: Command, words: list[str], pattern: Command) -> str:
     """Redirects count only if the glob has some."""
     writes = [f">{word.text}" for word in command.writes if pattern.writes]
-    reads = [f"<{word.text}" for word in command.reads if pattern.reads]
+    reads = [f"<{word.text}" for word in command.reads if pattern.reads and word not in command.unlikely_reads]
     return _BETWEEN_WORDS.join([*words, *writes, *reads])
 
 

@@ -36,6 +36,8 @@ def pass_on_input(commands: Sequence[Command]) -> None:
         # The redirect of `{ cat; } < file` is a command without words. To be safe, it counts for all before it.
         if not command.words and not command.assignments and command.joiner.endswith(_CLOSERS):
             _share_redirects(command, commands[:index])
+            for each in _with_inner(commands[:stage]):
+                each.unlikely_reads += command.reads
         else:
             _share_redirects(command, command.wrapped)
             stage = index

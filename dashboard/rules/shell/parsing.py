@@ -13,6 +13,8 @@ from dashboard.rules.wildcards import has_wildcard
 MAX_SCRIPT_LENGTH = 50_000
 MAX_COMMANDS = 200
 MAX_NESTING = 10
+MAX_GIVEN_LENGTH = 150_000
+"""Of heredocs and piped text, counted for each command that may read it."""
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(\+?=|\[)", re.ASCII)
 
@@ -35,8 +37,11 @@ def parse_pattern(script: str) -> tuple[Command, ...]:
         commands = _parse(script, depth=0)
     except Unreadable as problem:
         return (_unreadable(script, str(problem)),)
-    if sum(1 for command in commands for _ in command.with_inner()) > MAX_COMMANDS:
+    every = [each for command in commands for each in command.with_inner()]
+    if len(every) > MAX_COMMANDS:
         return (_unreadable(script, f"It has more than {MAX_COMMANDS} commands."),)
+    if sum(len(text) for each in every for text in each.given_texts) > MAX_GIVEN_LENGTH:
+        return (_unreadable(script, "It gives a long text to too many commands."),)
     _follow_cd(commands, "", is_certain=False)
     inheriting.pass_on_variables(commands)
     return tuple(commands)
