@@ -48,16 +48,20 @@ def test_a_refused_group_keeps_its_ticks_when_a_person_was_added(server, admin_p
     expect(page.get_by_label("approver")).to_be_checked()
 
 
-@pytest.mark.parametrize(("detour", "minutes"), [("none", "30"), ("reload", "31"), ("login", "32")])
+@pytest.mark.parametrize(("detour", "minutes"), [("none", "30"), ("reload", "31"), ("login", "32"), ("lost", "33")])
 def test_stale_thresholds_do_not_undo_another_save(admin_page, admin_name, detour, minutes):
     stale, other = visit(admin_page, "/thresholds/"), visit(admin_page.context.new_page(), "/thresholds/")
     guard = "Interrupt a thread that repeats itself"
     is_on = not other.get_by_label(guard).is_checked()
     stale.get_by_label("Silent").fill(minutes)
+    if detour == "lost":
+        stale.route("**/thresholds/", lambda route: route.abort(), times=1)
+        button(stale, "Save thresholds").click()
+        expect(stale.get_by_text("did not answer")).to_be_visible()
     other.get_by_label(guard).set_checked(is_on)
     button(other, "Save thresholds").click()
     expect(other.get_by_text("Thresholds saved")).to_be_visible()
-    if detour == "reload":
+    if detour in ("reload", "lost"):
         stale.reload()
     elif detour == "login":
         stale.context.clear_cookies(name=re.compile("_session$"))
@@ -68,3 +72,15 @@ def test_stale_thresholds_do_not_undo_another_save(admin_page, admin_name, detou
     expect(stale.get_by_text("Thresholds saved")).to_be_visible()
     expect(stale.get_by_label("Silent")).to_have_value(minutes)
     assert stale.get_by_label(guard).is_checked() == is_on
+
+
+def test_a_draft_does_not_bring_back_a_choice_that_was_not_touched(admin_page):
+    stale, other = visit(admin_page, "/rules/"), visit(admin_page.context.new_page(), "/rules/")
+    stale.get_by_label("Reason that the agent reads").fill("Too late")
+    other.get_by_label("Deny after").fill("2")
+    other.get_by_label("Unit").select_option("hours")
+    with other.expect_navigation():
+        other.get_by_label("Deny after").press("Enter")
+    stale.reload()
+    expect(stale.get_by_label("Reason that the agent reads")).to_have_value("Too late")
+    expect(stale.get_by_label("Unit")).to_have_value("hours")
