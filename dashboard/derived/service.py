@@ -20,8 +20,8 @@ _REBUILDS_PER_PASS = 50
 
 class Deriver:
     def __init__(self) -> None:
-        self.failed: list[str] = []
-        """The sessions that could not be rebuilt."""
+        self.failed: set[str] = set()
+        """The sessions from which something could not be derived."""
         self._failures = FailureLog("Deriving from a session")
         self._steps: Iterator[None] | None = None
 
@@ -68,8 +68,9 @@ class Deriver:
         """An agent writes the events, and none may hold up the other sessions. An outage is raised again."""
         if is_outage(error):
             raise error
+        error.add_note(f"In the session {session_id}.")
         self._failures.add(error)
-        self.failed.append(session_id)
+        self.failed.add(session_id)
 
 
 def _derive(changes: Changes) -> Iterator[None]:

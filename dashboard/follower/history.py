@@ -55,10 +55,8 @@ class History:
             # Discovery does not look for a session that has ended, so this is the only sign of its deletion.
             return await self._run(snapshots.record_deletion, plan.id)
         retry_in = _RETRY_SECONDS[min(self._failures[plan.id], len(_RETRY_SECONDS) - 1)]
-        if isinstance(error, ApiError) and error.status in (None, 401, 429, 503, 529):
-            retry_in = min(
-                retry_in, _MAX_RETRY_AFTER_OUTAGE
-            )  # These say nothing of the session, and end for all at once.
+        if isinstance(error, ApiError) and error.affects_all_requests:
+            retry_in = min(retry_in, _MAX_RETRY_AFTER_OUTAGE)
         self._failures[plan.id] += 1
         log_failure(error, f"Reading {plan.id}")
         await self._run(progress.read_failed, plan.id, describe_failure(error), self._context.id, retry_in)

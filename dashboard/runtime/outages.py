@@ -5,7 +5,7 @@ from django.db import InterfaceError, InternalError, OperationalError
 LOCKED = "another process has locked it, or it is too slow"
 _UNREACHABLE = "it does not answer"
 _CAUSE_BY_CODE = {
-    ("SQLITE_BUSY",): LOCKED,
+    ("SQLITE_BUSY", "25P03", "40", "55P03", "57014"): LOCKED,
     ("SQLITE_FULL", "53100"): "its disk is full",
     ("SQLITE_IOERR", "SQLITE_CANTOPEN", "58"): "its disk is full or failing",
     ("SQLITE_READONLY", "25006"): "it is read-only",

@@ -58,6 +58,11 @@ class ApiError(ExpectedError):
         return self.status in (401, 403)
 
     @property
+    def affects_all_requests(self) -> bool:
+        """The API is unreachable or busy, or refuses the key."""
+        return self.status in (401, 429, 503, 529) or (self.status is None and not self.may_have_arrived)
+
+    @property
     def may_still_arrive(self) -> bool:
         """The reply was lost or timed out, so the API may be working on the request even now."""
         return self.may_have_arrived and self.status in (None, 408, 504)

@@ -2,8 +2,9 @@ import io
 
 import pytest
 from django.core.management import call_command
-from django.db import connection
+from django.db import InternalError, connection
 from django.db.migrations.executor import MigrationExecutor
+from psycopg import errors
 
 from dashboard.actions import imports
 from dashboard.attention.detector import Detector
@@ -148,3 +149,17 @@ def test_a_call_that_cannot_be_derived_holds_up_no_other_session(monkeypatch):
     catch_up()
     assert list(ToolCall.objects.values_list("session_id", flat=True)) == ["sesn_b"]
     assert progress.behind().sessions == 0
+
+
+@pytest.mark.parametrize("cause", [errors.DeadlockDetected, errors.IdleInTransactionSessionTimeout])
+def test_deriving_is_tried_again_after_an_error_that_passes(monkeypatch, cause):
+    def fail(_call):
+        raise InternalError from cause()
+
+    store(S, call())
+    with monkeypatch.context() as patched:
+        patched.setattr(service, "may_write", fail)
+        with pytest.raises(InternalError):
+            catch_up()
+    catch_up()
+    assert ToolCall.objects.count() == 1

@@ -24,5 +24,6 @@ class Command(ThreadboardCommand):
                 time.sleep(time.monotonic() - began)  # Leaves the write lock to a server for half of the time.
                 began = time.monotonic()
         if deriver.failed:
-            raise Refusal(f"These sessions could not be rebuilt, and the log says why: {', '.join(deriver.failed)}")
+            failed = ", ".join(sorted(deriver.failed))
+            raise Refusal(f"These sessions could not be rebuilt, and the log says why: {failed}")
         self.say(f"Rebuilt {counted}.")
