@@ -97,7 +97,7 @@ _PLACEHOLDER = re.compile(
 _IDENTIFIER = re.compile(r"[A-Za-z_.-]+\d{0,2}[:.!?]?|[\d.]+")
 _ATTRIBUTE = re.compile(r"[a-z_][a-z0-9_]*+(?>\??\.[a-z_][a-z0-9_]*+)++")
 _NAME_IN_CODE = re.compile(
-    rf"(?:\w++\.)*+(?:[A-Za-z_-]++|[A-Z0-9]++(?:_[A-Z0-9]++)++|[a-z0-9_]+_(?:{_NAME}|key))(?:=[^=].*|[(\[](?:.*[)\]])?)?"
+    rf"(?>\w++\.)*+(?:[A-Za-z_-]++|[A-Z0-9]++(?>_[A-Z0-9]++)++|[a-z0-9_]+_(?:{_NAME}|key))(?:=[^=].*|[(\[](?:.*[)\]])?)?"
 )
 """What prose puts in backticks: a variable, a call, or an assignment, whose value is matched by itself."""
 _NOT_SECRET_NAME = re.compile(
