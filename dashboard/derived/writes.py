@@ -2,7 +2,7 @@
 
 import re
 
-from dashboard.rules.shell.commands import Command
+from dashboard.rules.shell.commands import Command, all_commands
 from dashboard.rules.shell.effects import effects_of, git_subcommand
 from dashboard.rules.shell.parsing import parse_script
 from dashboard.rules.shell.words import LITERAL
@@ -35,7 +35,7 @@ def may_write(call: Json) -> bool:
         return call.get("input") != {"restart": True}
     if _PLAIN_READ.fullmatch(script):
         return False
-    return not all(_only_reads(each) for command in parse_script(script) for each in command.with_inner())
+    return not all(map(_only_reads, all_commands(parse_script(script))))
 
 
 def _only_reads(command: Command) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 
 from dashboard.rules import globs, wildcards
 from dashboard.rules.shell import allowing, forbidding
-from dashboard.rules.shell.commands import Command
+from dashboard.rules.shell.commands import Command, all_commands
 from dashboard.rules.shell.parsing import parse_pattern, parse_script
 from dashboard.store.models import Rule, RuleAction, ToolRequest
 from dashboard.store.sessions.context import SessionContext, context_of
@@ -71,7 +71,7 @@ def judge(rules: Iterable[Rule], request: ToolRequest, context: SessionContext |
     requiring: dict[int, Rule] = {}  # By identity, since a rule that is being tested has no key.
     try:
         outer = parse_script(script)
-        commands = _with_inner(outer)
+        commands = all_commands(outer)
         by_command: defaultdict[Command | None, list[Finding]] = defaultdict(list)
         for rule in _relevant(rules, field, script, commands) if commands else rules:
             for command, match in _matches(rule, request, context, field, outer):
@@ -98,10 +98,6 @@ def shell_field(tool_input: Any) -> str:
 def as_text(value: Any) -> str:
     """What a glob is matched against."""
     return value if isinstance(value, str) else encode(value)
-
-
-def _with_inner(commands: Iterable[Command]) -> list[Command]:
-    return [each for command in commands for each in command.with_inner()]
 
 
 def _finding(rule: Rule, match: Match) -> Finding:
@@ -170,18 +166,18 @@ def _matches(
     if rule.action == RuleAction.ALLOW and glob.strip() == "*":
         # Another tool's `script` need not be shell at all.
         is_bash = request.tool_name == "bash"
-        yield from ((each, match) for each in _with_inner(commands) if not (is_bash and each.problem))
+        yield from ((each, match) for each in all_commands(commands) if not (is_bash and each.problem))
     else:
         found = _in_script(rule, glob, request.input[field], commands)
         if request.input_purged and rule.action != RuleAction.ALLOW:  # The rule may be about what was erased.
-            found = dict.fromkeys(_with_inner(commands), Match.MAYBE) | found
+            found = dict.fromkeys(all_commands(commands), Match.MAYBE) | found
         yield from ((each, min(match, certainty)) for each, certainty in found.items())
 
 
 def _in_script(rule: Rule, glob: str, script: str, commands: Sequence[Command]) -> dict[Command, Match]:
     """Takes the caller's own parse of the script, since commands are compared by identity."""
     glob = glob.strip()  # A stray space must not switch a rule off.
-    every = _with_inner(commands)
+    every = all_commands(commands)
     if rule.action == RuleAction.ALLOW:
         is_exact = glob == globs.literal(script.strip())
         return dict.fromkeys(every if is_exact else allowing.covered(_patterns(glob), commands), Match.YES)
@@ -254,7 +250,7 @@ def _field_match(rule: Rule, glob: str, field: str, value: Any) -> Match:
     elif field in globs.SHELL_FIELDS and glob != "*":  # A second script, beside the one that is judged by command.
         script = as_text(value)
         commands = parse_script(script)
-        is_covered = set(_with_inner(commands)) <= _in_script(rule, glob, script, commands).keys()
+        is_covered = set(all_commands(commands)) <= _in_script(rule, glob, script, commands).keys()
     else:
         is_covered = globs.covers(glob, as_text(value), field)
     return Match.YES if is_covered else Match.MAYBE

@@ -15,6 +15,7 @@ from dashboard.automation.authoring.backtest import newest
 from dashboard.rules import globs
 from dashboard.rules.judging import Verdict, judge, shell_field
 from dashboard.rules.shell.allowing import needs_no_rule
+from dashboard.rules.shell.commands import all_commands
 from dashboard.rules.shell.parsing import parse_script
 from dashboard.store.models import RequestState, Rule, RuleAction, ToolRequest
 from dashboard.trace.fields import encode, label
@@ -76,7 +77,7 @@ def _drafts(request: ToolRequest) -> Iterator[Draft]:
     if secrets_in(request.input):
         return
     if field := shell_field(request.input):
-        commands = (each for command in parse_script(request.input[field]) for each in command.with_inner())
+        commands = all_commands(parse_script(request.input[field]))
         found = (drafting.glob_for(each) for each in commands if not needs_no_rule(each))
         inputs = [{field: glob} for glob in found if glob]
     else:

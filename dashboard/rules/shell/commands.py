@@ -1,7 +1,7 @@
 """One simple command of a script."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from dashboard.rules.shell.words import Word
@@ -64,3 +64,8 @@ class Command:
         """The path without `.` and `..`, from the root if the script has said where it runs."""
         resolved = posixpath.normpath(posixpath.join(self.folder, path))
         return resolved[1:] if resolved.startswith("//") else resolved
+
+
+def all_commands(outer: Iterable[Command]) -> list[Command]:
+    """With those in their substitutions and behind their wrappers, at any depth."""
+    return [each for command in outer for each in command.with_inner()]

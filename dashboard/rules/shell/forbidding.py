@@ -8,7 +8,7 @@ from functools import lru_cache
 import regex
 
 from dashboard.rules import globs
-from dashboard.rules.shell.commands import Command
+from dashboard.rules.shell.commands import Command, all_commands
 from dashboard.rules.shell.effects import effects_of, git_subcommand
 from dashboard.rules.shell.words import Word
 from dashboard.rules.wildcards import ANY_CHARACTER, ANY_TEXT, WILDCARDS, matches, overlap, to_glob
@@ -39,7 +39,7 @@ def named(patterns: Sequence[Command], commands: Sequence[Command]) -> Iterator[
 
 def suspected(glob: str, patterns: Sequence[Command], commands: Sequence[Command]) -> list[Command]:
     """The commands that have all that the glob names, in any order, or that could have it at run time."""
-    every = [each for command in commands for each in command.with_inner()]
+    every = all_commands(commands)
     found = [each for each in every if each.problem]
     if len(found) == len(every):  # This also keeps a script that is too long to read out of the caches below.
         return found

@@ -1,9 +1,9 @@
 """What a command gets from the script around it: input and variables."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from dashboard.rules.shell.commands import Command
+from dashboard.rules.shell.commands import Command, all_commands
 from dashboard.rules.shell.effects import variable_name
 from dashboard.rules.shell.words import Word
 
@@ -23,7 +23,7 @@ def pass_on_input(commands: Sequence[Command]) -> None:
         texts = piped[-1]
         for sign in _SIGNS.findall(command.joiner) + (["for"] if command.program == "for" else []):
             if sign == "|":
-                texts = {text for each in _with_inner(commands[stage:index]) for text in _texts_passed_on(each)}
+                texts = {text for each in all_commands(commands[stage:index]) for text in _texts_passed_on(each)}
             elif sign in _OPENERS:
                 blocks.append(index)
                 piped.append(texts)
@@ -36,7 +36,7 @@ def pass_on_input(commands: Sequence[Command]) -> None:
         # The redirect of `{ cat; } < file` is a command without words. To be safe, it counts for all before it.
         if not command.words and not command.assignments and command.joiner.endswith(_CLOSERS):
             _share_redirects(command, commands[:index])
-            for each in _with_inner(commands[:stage]):
+            for each in all_commands(commands[:stage]):
                 each.unlikely_reads += command.reads
         else:
             _share_redirects(command, command.wrapped)
@@ -47,7 +47,7 @@ def pass_on_variables(commands: Sequence[Command], outer: Sequence[Word] = ()) -
     """Order is ignored, as a loop can undo it. So is `export`, as an earlier call may have exported the name."""
     if not commands:
         return
-    kept = dict.fromkeys([*outer, *(word for each in _with_inner(commands) for word in _kept_assignments(each))])
+    kept = dict.fromkeys([*outer, *(word for each in all_commands(commands) for word in _kept_assignments(each))])
     for command in commands:
         replaced = {variable_name(word) for word in command.assignments}
         command.environment = [*command.assignments, *(word for word in kept if variable_name(word) not in replaced)]
@@ -62,7 +62,7 @@ def _kept_assignments(command: Command) -> list[Word]:
 
 
 def _share_redirects(outer: Command, commands: Sequence[Command]) -> None:
-    for each in _with_inner(commands):
+    for each in all_commands(commands):
         each.reads += outer.reads
         if outer.input_text is not None:
             each.outer_texts.add(outer.input_text)
@@ -71,7 +71,3 @@ def _share_redirects(outer: Command, commands: Sequence[Command]) -> None:
 def _texts_passed_on(command: Command) -> set[str]:
     printed = command.arguments if command.program in ("echo", "printf") else []
     return command.given_texts | {word.text for word in printed}
-
-
-def _with_inner(commands: Sequence[Command]) -> Iterator[Command]:
-    return (each for command in commands for each in command.with_inner())

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache, partial
 
 from dashboard.rules.shell import inheriting, wrappers
-from dashboard.rules.shell.commands import Command
+from dashboard.rules.shell.commands import Command, all_commands
 from dashboard.rules.shell.grouping import HEREDOC_OPERATORS, Group, group_by_command
 from dashboard.rules.shell.tokens import NOT_PARSED, Kind, Token, parse_tree, tokens_of
 from dashboard.rules.shell.words import Unreadable, Word, read_heredoc, read_word
@@ -37,7 +37,7 @@ def parse_pattern(script: str) -> tuple[Command, ...]:
         commands = _parse(script, depth=0)
     except Unreadable as problem:
         return (_unreadable(script, str(problem)),)
-    every = [each for command in commands for each in command.with_inner()]
+    every = all_commands(commands)
     if len(every) > MAX_COMMANDS:
         return (_unreadable(script, f"It has more than {MAX_COMMANDS} commands."),)
     if sum(len(text) for each in every for text in each.given_texts) > MAX_GIVEN_LENGTH:

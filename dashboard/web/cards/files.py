@@ -9,6 +9,7 @@ from functools import cached_property
 from django.utils.safestring import SafeString
 
 from dashboard.rules.judging import Judgement
+from dashboard.rules.shell.commands import all_commands
 from dashboard.rules.shell.parsing import parse_script
 from dashboard.runtime.masks import masked
 from dashboard.store.approvals.file_changes import FILE_TOOLS, calls_changing
@@ -112,7 +113,7 @@ def _changes_by(call: Event) -> Iterator[Change]:
     if call.tool_name in FILE_TOOLS:
         yield Change(call, posixpath.normpath(label(given.get("file_path"))), replaces_all=call.tool_name == "write")
     elif isinstance(script := given.get("command"), str):
-        for command in (each for outer in parse_script(script) for each in outer.with_inner()):
+        for command in all_commands(parse_script(script)):
             for word in (*command.writes, *(command.arguments if command.program == "tee" else ())):
                 yield Change(call, command.resolve(word.text), command.overwrites and word in command.writes)
 
