@@ -10,9 +10,9 @@ const propertyOf = (field) => (isTick(field) ? "checked" : "value");
 const defaultOf = (field) => field.defaultValue ?? (field.querySelector("[selected]") ?? field.options[0])?.value;
 const isEdited = (field) => (isTick(field) ? field.checked !== field.defaultChecked : field.value !== defaultOf(field));
 // Django's `initial-` inputs say which values were edited, so a repeat needs them too.
-const isKept = ({ name, type }) => name && (!NEVER_KEPT.includes(type) || name.startsWith("initial-"));
+const mayBeKept = ({ name, type }) => name && (!NEVER_KEPT.includes(type) || name.startsWith("initial-"));
 
-export const fieldsOf = (form) => [...form.elements].filter(isKept);
+export const fieldsOf = (form) => [...form.elements].filter(mayBeKept);
 export const readDraft = (form) => JSON.parse(sessionStorage.getItem(nameOf(form)));
 export const dropDraft = (form) => sessionStorage.removeItem(nameOf(form));
 export const valuesOf = (fields) => fields.map((field) => [entryOf(field), field[propertyOf(field)]]);

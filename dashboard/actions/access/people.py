@@ -246,9 +246,10 @@ def _changing(name: str) -> Iterator[User]:
 
 
 def _refuse_if_last_admin(actor: Actor, leaving: User) -> None:
+    if leaving.role != Role.ADMIN or not leaving.is_active:
+        return
     others = User.objects.filter(role=Role.ADMIN, is_active=True).exclude(pk=leaving.pk)
-    one_stays = any(actor.is_person(other.username) or _can_sign_in(other) for other in others)
-    if leaving.role == Role.ADMIN and leaving.is_active and not one_stays:
+    if not any(actor.is_person(other.username) or _can_sign_in(other) for other in others):
         raise Conflict(f"{leaving.username} is the last active admin who can sign in. Make another one first.")
 
 
