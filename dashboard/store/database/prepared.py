@@ -120,12 +120,15 @@ def insert(model: type[Model], rows: Iterable[dict[str, Any]]) -> None:
 
 
 def _insert_into_sqlite(cursor: CursorWrapper, target: str, rows: list[dict[str, Any]]) -> None:
-    """Goes past Django's cursor, which would rewrite every placeholder."""
+    """Goes past Django's cursor, which would rewrite every placeholder.
+
+    Without OR FAIL, SQLite copies each page that it changes, to undo a failed statement. The transaction does that.
+    """
     places = f"({', '.join('?' * len(rows[0]))})"
     for start in range(0, len(rows), _ROWS_PER_INSERT):
         some = rows[start : start + _ROWS_PER_INSERT]
         values = list(chain.from_iterable(row.values() for row in some))
-        cursor.connection.execute(f"INSERT INTO {target} VALUES {', '.join([places] * len(some))}", values)
+        cursor.connection.execute(f"INSERT OR FAIL INTO {target} VALUES {', '.join([places] * len(some))}", values)
 
 
 def _copy_into_postgres(cursor: CursorWrapper, target: str, rows: list[dict[str, Any]]) -> None:

@@ -4,6 +4,7 @@ import secrets
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 from time import monotonic, sleep
 
 from django.db import connection
@@ -41,6 +42,7 @@ class _ThreadState(threading.local):
 
 
 _pauses = _Pauses()
+_request_key = ContextVar("pause key of the request", default="")
 _this_thread = _ThreadState()
 _writer = threading.Condition()
 _bulk_writer = threading.RLock()
@@ -51,8 +53,9 @@ def mark_background_thread(*, is_bulk: bool) -> None:
 
 
 def expect_write() -> None:
-    """For a request that may write, while it checks the login and the form."""
-    _pause_everywhere(secrets.token_hex(8), _BEFORE_WRITE_SECONDS)
+    """For a request that may write, while it checks the login and the form. The pause of its write replaces this."""
+    _request_key.set(key := secrets.token_hex(8))
+    _pause_everywhere(key, _BEFORE_WRITE_SECONDS)
 
 
 def pausing_for_other_processes() -> AbstractContextManager[None]:
@@ -83,7 +86,7 @@ def write_turn() -> Iterator[None]:
 
 @contextmanager
 def _pausing() -> Iterator[None]:
-    _pause_everywhere(key := secrets.token_hex(8), MAX_PAUSE_SECONDS)
+    _pause_everywhere(key := _request_key.get() or secrets.token_hex(8), MAX_PAUSE_SECONDS)
     try:
         yield
     finally:

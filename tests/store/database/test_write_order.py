@@ -1,5 +1,6 @@
 import asyncio
 import random
+from contextvars import Context
 
 import pytest
 from django.db import connection
@@ -70,9 +71,19 @@ def test_a_requests_write_pauses_only_while_it_lasts_and_ends_no_other_pause():
     seen = []
     write(lambda: seen.append(is_paused()))
     seen.append(is_paused())
-    expect_write()
+    Context().run(expect_write)
     write()
     assert [*seen, is_paused()] == [True, False, True]
+
+
+def test_bulk_work_goes_on_once_the_expected_write_is_done():
+    def request():
+        expect_write()
+        was_paused = is_paused()
+        write()
+        return was_paused, is_paused()
+
+    assert Context().run(request) == (True, False)
 
 
 @pytest.mark.parametrize("seed", range(5))
