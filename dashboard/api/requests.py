@@ -98,8 +98,7 @@ def list_requests(request: HttpRequest, query: Query[RequestQuery]) -> HttpRespo
     wanted = {"state": query.state, "session_id": query.session_id, "agent_name": query.agent, "tool_name": query.tool}
     requests = ToolRequest.objects.known().filter(**{column: value for column, value in wanted.items() if value})
     requests, rules = requests.filter(query.scope().condition("session")), RuleSet.in_force()
-    rows = defer_long(requests, "raw_call", "raw_answer")
-    return page_of(rows, "opened_at", query, lambda row: _shape(with_long(row), rules))
+    return page_of(defer_long(requests), "opened_at", query, lambda row: _shape(with_long(row), rules))
 
 
 @router.post(

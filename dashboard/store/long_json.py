@@ -10,11 +10,13 @@ from django.db.models import Case, F, Model, QuerySet, When
 from django.db.models.functions import Length
 from django.db.models.lookups import LessThanOrEqual
 
+from dashboard.store.models import Event, ToolRequest
 from dashboard.store.models.sessions import MAX_SHORT_LENGTH
 
 M = TypeVar("M", bound=Model)
 
 _PREFIX = "short_"
+_LONG_COLUMNS: dict[type[Model], tuple[str, ...]] = {Event: ("raw",), ToolRequest: ("raw_call", "raw_answer")}
 
 
 def if_short(column: str) -> Case:
@@ -27,8 +29,9 @@ def read_long(model: type[Model], pk: int, column: str) -> str:
     return next(iter(model._default_manager.filter(pk=pk).values_list(column, flat=True)), "{}")
 
 
-def defer_long(rows: QuerySet[M], *columns: str) -> QuerySet[M]:
-    """Leaves out the columns' long values. Pass each row through `with_long` before reading these columns."""
+def defer_long(rows: QuerySet[M]) -> QuerySet[M]:
+    """Leaves out the API's JSON where it is long. Pass each row through `with_long` before reading that JSON."""
+    columns = _LONG_COLUMNS[rows.model]
     return rows.defer(*columns).annotate(**{_PREFIX + column: if_short(column) for column in columns})
 
 

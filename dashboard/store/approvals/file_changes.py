@@ -37,7 +37,7 @@ def calls_changing(session_ids: Collection[str], names: Collection[str]) -> list
         .exclude(Q(tool_name__in=FILE_TOOLS) & Exists(results.filter(is_error=True)))
         .annotate(failed=Subquery(results.values("is_error")[:1]), size=Length("raw"))
     )
-    return list(defer_long(calls, "raw").order_by("-position", "-pk")[:MAX_CALLS])
+    return list(defer_long(calls).order_by("-position", "-pk")[:MAX_CALLS])
 
 
 def _naming(names: Collection[str]) -> Q:

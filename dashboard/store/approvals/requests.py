@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils import timezone
 
 from dashboard.runtime import bus
@@ -12,7 +12,8 @@ from dashboard.runtime.grouping import group_by
 from dashboard.store import audit, models
 from dashboard.store.approvals import outcomes
 from dashboard.store.archive.parsing import WHEN_SAVED
-from dashboard.store.database.prepared import Prepared, slot, slots
+from dashboard.store.database.changes import of_calls
+from dashboard.store.database.prepared import Prepared, slots
 from dashboard.store.database.revisions import Revision, revising, revising_one
 from dashboard.store.database.transactions import announce
 from dashboard.store.ingest import crossposts, workflows
@@ -49,17 +50,8 @@ _OUTCOME_ACTIONS = ("request.answered", "request.closed", "request.ran", "reques
 _NOT_AUDITED = Q(audited="") & ~Q(state__in=OPEN_STATES)
 
 
-def _of_calls() -> Q:
-    return Q(session_id=slot("session_id"), call_id__in=slots("call_ids"))
-
-
-def _short(requests: QuerySet[ToolRequest]) -> QuerySet[ToolRequest]:
-    """An answer is long when it is a custom tool's result."""
-    return defer_long(requests, "raw_call", "raw_answer")
-
-
-_EVENTS = Prepared(lambda: defer_long(models.Event.objects.filter(_of_calls()).exclude(call_id=""), "raw"))
-_REQUESTS = Prepared(lambda: _short(ToolRequest.objects.filter(_of_calls())))
+_EVENTS = Prepared(lambda: defer_long(models.Event.objects.filter(of_calls()).exclude(call_id="")))
+_REQUESTS = Prepared(lambda: defer_long(ToolRequest.objects.filter(of_calls())))
 _REQUESTED = Prepared(lambda: ToolRequest.objects.filter(call_id__in=slots("call_ids")).values_list("call_id"))
 
 
@@ -180,7 +172,7 @@ def confirm_held(revision: Revision, log: str) -> None:
     session, now = revision.session, timezone.now()
     if log == PRIMARY and session.needs_rebuild:
         _rebuild(revision)
-    held = _short(session.requests.filter(Q(due_at=None) | _NOT_AUDITED))
+    held = defer_long(session.requests.filter(Q(due_at=None) | _NOT_AUDITED))
     for request in map(with_long, held if log == PRIMARY else held.filter(thread_id=log, due_at=None)):
         before = request.due_at, request.audited
         request.due_at = request.due_at or max(now, min(now, request.opened_at) + _grace(request, now))

@@ -5,6 +5,8 @@ from typing import Any
 
 from django.db import connection, models
 
+from dashboard.store.database.prepared import slot, slots
+
 Changes = Mapping[str, tuple[int, int]]
 """For each session, the change number that was examined last, and the one that it has now."""
 
@@ -21,6 +23,11 @@ def changed_rows(
 def rows_of_calls(model: type[models.Model], calls: Collection[tuple[str, str]], columns: Sequence[str]) -> list[Any]:
     """`calls` are pairs of a session's id and a call's."""
     return _joined(model, list(calls), columns, "session_id = listed.column1 AND call_id = listed.column2", ())
+
+
+def of_calls() -> models.Q:
+    """For a prepared query about the `call_ids` of one `session_id`."""
+    return models.Q(session_id=slot("session_id"), call_id__in=slots("call_ids"))
 
 
 def _joined(

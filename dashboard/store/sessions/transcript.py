@@ -11,6 +11,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from dashboard.runtime.grouping import group_by
 from dashboard.store.approvals import chains
+from dashboard.store.database.changes import of_calls
 from dashboard.store.database.prepared import Prepared, slot, slots
 from dashboard.store.long_json import defer_long, with_long
 from dashboard.store.models import Event, ToolRequest
@@ -52,20 +53,11 @@ def _in_span() -> Q:
     return Q(session_id=slot("session_id"), change__gt=slot("after"), change__lte=slot("head"))
 
 
-def _of_calls() -> Q:
-    return Q(session_id=slot("session_id"), call_id__in=slots("call_ids"))
-
-
-def _short(events: QuerySet[Event]) -> QuerySet[Event]:
-    """Leaves out JSON that is long, for `Entry.opened` to read."""
-    return defer_long(events, "raw")
-
-
 _CHANGED_EVENTS = Prepared(lambda: Event.objects.filter(_in_span()).values_list(*_Changed._fields)[: _MAX_CHANGES + 1])
 _CHANGED_REQUESTS = Prepared(lambda: ToolRequest.objects.filter(_in_span()).values_list("call_id"))
-_NUMBERS_OF_CALLS = Prepared(lambda: Event.objects.filter(_of_calls()).values_list("pk"))
-_REPLIES = Prepared(lambda: _short(Event.objects.filter(_of_calls(), is_copy=False).exclude(category=Category.CALL)))
-_REQUESTS = Prepared(lambda: defer_long(ToolRequest.objects.known().filter(_of_calls()), "raw_call", "raw_answer"))
+_NUMBERS_OF_CALLS = Prepared(lambda: Event.objects.filter(of_calls()).values_list("pk"))
+_REPLIES = Prepared(lambda: defer_long(Event.objects.filter(of_calls(), is_copy=False).exclude(category=Category.CALL)))
+_REQUESTS = Prepared(lambda: defer_long(ToolRequest.objects.known().filter(of_calls())))
 
 
 class TranscriptFilter(StrEnum):
@@ -210,7 +202,7 @@ class Transcript:
 
     @cached_property
     def _shown_by_number(self) -> Prepared[Event]:
-        return Prepared(lambda: _short(self._shown.filter(pk__in=slots("numbers", "bigint"))))
+        return Prepared(lambda: defer_long(self._shown.filter(pk__in=slots("numbers", "bigint"))))
 
     def _kept(self) -> Q:
         is_call = Q(category=Category.CALL)
@@ -251,9 +243,9 @@ class Transcript:
         calls = [event.call_id for event in events if event.category == Category.CALL]
         if not calls:
             return [Entry(event) for event in events]
-        of_calls = {"session_id": self.session_id, "call_ids": calls}
-        replies = group_by(sorted(_REPLIES.models(**of_calls), key=EventKey.of), lambda reply: reply.call_id)
-        requests = group_by(_REQUESTS.models(**of_calls), lambda request: request.call_id)
+        slot_values = {"session_id": self.session_id, "call_ids": calls}
+        replies = group_by(sorted(_REPLIES.models(**slot_values), key=EventKey.of), lambda reply: reply.call_id)
+        requests = group_by(_REQUESTS.models(**slot_values), lambda request: request.call_id)
         return [
             Entry(event, replies[event.call_id], sorted(requests[event.call_id], key=lambda request: request.kind))
             for event in events
@@ -264,11 +256,11 @@ class Transcript:
 def _newest(row_filter: TranscriptFilter, count: int) -> Prepared[Event]:
     """What a session's page opens with."""
     openers = Transcript(slot("session_id"), None, row_filter).openers()
-    return Prepared(lambda: _short(openers.order_by("-position", "-pk"))[:count])
+    return Prepared(lambda: defer_long(openers.order_by("-position", "-pk"))[:count])
 
 
 def _first(events: QuerySet[Event], count: int) -> tuple[list[Event], EventKey | None]:
-    return _split(list(_short(events)[: count + 1]), count)
+    return _split(list(defer_long(events)[: count + 1]), count)
 
 
 def _split(found: list[Event], count: int) -> tuple[list[Event], EventKey | None]:

@@ -27,7 +27,7 @@ class ChangedFile:
     """Their primary keys, in order."""
 
     def events(self) -> Iterator[Event]:
-        events = defer_long(Event.objects.filter(pk__in=self.calls), "raw")
+        events = defer_long(Event.objects.filter(pk__in=self.calls))
         return map(with_long, events.order_by("position", "pk").iterator(EVENTS_AT_ONCE))
 
 

@@ -18,6 +18,7 @@ from dashboard.rules.judging import Judgement, Verdict, shell_field
 from dashboard.rules.requirements import Requirement
 from dashboard.runtime.masks import masked
 from dashboard.store.approvals.precedents import Precedent
+from dashboard.store.long_json import with_long
 from dashboard.store.models import RequestState, Session, ToolRequest
 from dashboard.store.sessions.context import SessionContext
 from dashboard.store.sessions.listing import by_id
@@ -98,6 +99,10 @@ class Card:
     def of(cls, request: ToolRequest, participants: Participants, can_decide: bool) -> "Card":
         """A card for a transcript."""
         return cls(request, participants, CardContext.for_transcript(participants.session), can_decide)
+
+    def opened(self) -> "Card":
+        """A copy that reads the request's long JSON, so that a list of cards holds only one such at a time."""
+        return replace(self, request=with_long(self.request))
 
     @property
     def session(self) -> Session:

@@ -15,7 +15,7 @@ from dashboard.trace.requests import Kind
 from dashboard.web.cards.files import NamedFile, named_files
 
 _PENDING = Prepared(
-    lambda: defer_long(ToolRequest.objects.filter(session__in=slots("ids"), state=RequestState.PENDING), "raw_call")
+    lambda: defer_long(ToolRequest.objects.filter(session__in=slots("ids"), state=RequestState.PENDING))
 )
 
 

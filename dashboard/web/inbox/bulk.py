@@ -1,10 +1,12 @@
 """Approves or denies several requests that someone ticked, after showing each of them in full."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
@@ -12,6 +14,7 @@ from dashboard.actions import approvals, decisions
 from dashboard.actions.errors import ActionError
 from dashboard.actions.permissions import Permission, require
 from dashboard.store.audit import Actor
+from dashboard.store.long_json import defer_long
 from dashboard.store.models import ToolRequest
 from dashboard.trace.secrets import mask
 from dashboard.web.cards.cards import Card, cards_of
@@ -24,15 +27,21 @@ from dashboard.web.text.tool_input import summarize_input
 
 @dataclass(frozen=True)
 class Report:
-    """What became of one ticked request. It has no card if it is no longer stored."""
+    """What became of one ticked request. It keeps no card, whose input can be long."""
 
-    card: Card | None
+    link: str
+    """Empty if the request is no longer stored."""
     outcome: Outcome
-    is_recorded: bool = False
+    is_recorded: bool
 
-    @property
-    def input_summary(self) -> str:
-        return summarize_input(mask(self.card.request.input)) if self.card else ""
+    @classmethod
+    def of(cls, card: Card | None, outcome: Outcome, *, is_recorded: bool = False) -> "Report":
+        return cls(_link_to(card) if card else "", outcome, is_recorded)
+
+
+def _link_to(card: Card) -> str:
+    summary = summarize_input(mask(card.request.input))
+    return render_to_string("inbox/bulk_link.html", {"card": card, "summary": summary})
 
 
 @require_safe
@@ -92,15 +101,16 @@ def _review_page(request: PageRequest, form: TickedForm, status: int) -> HttpRes
         if card and card.can_decide_in_bulk:
             cards.append(card)
         else:
-            left_out.append(Report(card, _why_left_out(card, request.user.get_username())))
+            left_out.append(Report.of(card, _why_left_out(card, request.user.get_username())))
     return render(request, "inbox/bulk_review.html", {"form": form, "cards": cards, "reports": left_out}, status=status)
 
 
-def _ticked_cards(form: TickedForm) -> list[Card | None]:
+def _ticked_cards(form: TickedForm) -> Iterator[Card | None]:
     """Oldest first, then a None for each request that is not stored."""
     ticked = form.cleaned_data.get("request", [])
-    requests = list(ToolRequest.objects.known().filter(pk__in=ticked).order_by("opened_at", "pk"))
-    return [*cards_of(requests, can_decide=False), *[None] * (len(ticked) - len(requests))]
+    requests = list(defer_long(ToolRequest.objects.known().filter(pk__in=ticked).order_by("opened_at", "pk")))
+    yield from map(Card.opened, cards_of(requests, can_decide=False))
+    yield from [None] * (len(ticked) - len(requests))
 
 
 def _decide_each(actor: Actor, form: BulkDecisionForm) -> list[str]:
@@ -120,13 +130,13 @@ def _decide_each(actor: Actor, form: BulkDecisionForm) -> list[str]:
 
 def _report(card: Card | None, username: str, result: str) -> Report:
     if card and _is_decided_by(card, username) and card.request.result == result:
-        return Report(card, card.outcome, is_recorded=True)
+        return Report.of(card, card.outcome, is_recorded=True)
     if card and result == "allow" and card.is_pending and username in card.request.approved_by:
         words = f"Your approval is recorded. It needs {card.missing_approvals} more"
-        return Report(card, Outcome(words, "waiting"), is_recorded=True)
+        return Report.of(card, Outcome(words, "waiting"), is_recorded=True)
     if card and card.can_decide_in_bulk:
-        return Report(card, Outcome("Still waits in the inbox", "bad", card.request.problem))
-    return Report(card, _why_left_out(card, username))
+        return Report.of(card, Outcome("Still waits in the inbox", "bad", card.request.problem))
+    return Report.of(card, _why_left_out(card, username))
 
 
 def _why_left_out(card: Card | None, username: str) -> Outcome:

@@ -19,6 +19,7 @@ from django.views.decorators.http import require_safe
 from dashboard.actions.permissions import Permission, may
 from dashboard.runtime import bus
 from dashboard.store.approvals import chains
+from dashboard.store.long_json import defer_long
 from dashboard.store.models import Rule, ToolRequest
 from dashboard.web.attention.live import AttentionView
 from dashboard.web.cards.cards import Card, cards_of
@@ -79,7 +80,7 @@ class InboxView(View[InboxCursor, Listing]):
         html: list[str] = [swaps.remove(f"item-{pk}") for pk in shown.keys() - stored]
         # A waiting card is sent whole: the reader may have cleared it while it was closed.
         whole = {pk: card for pk, card in cards.items() if pk not in shown or card.is_pending}
-        html += [swap for pk, card in cards.items() if pk not in whole for swap in card.morph_changing_parts()]
+        html += [swap for pk in cards if pk not in whole for swap in cards[pk].opened().morph_changing_parts()]
         html += [swaps.upsert(item, into="cards") for item in self.items(head, whole)]
         recounted = {pk for pk, _ in set(cursor.identical) ^ set(latest.identical)}
         html += [swaps.morph(self._identical_link(head, pk)) for pk in recounted - whole.keys()]
@@ -89,7 +90,7 @@ class InboxView(View[InboxCursor, Listing]):
         return Update(html, latest)
 
     def cards(self, pks: list[int]) -> dict[int, Card]:
-        requests = _requests().defer("session__raw").filter(pk__in=pks)
+        requests = defer_long(_requests().defer("session__raw").filter(pk__in=pks))
         return {card.key: card for card in cards_of(list(requests), self.can_decide, in_inbox=True)}
 
     def items(self, listing: Listing, cards: dict[int, Card], csrf_token: str = "") -> Iterator[SafeString]:
@@ -116,7 +117,7 @@ class InboxView(View[InboxCursor, Listing]):
         }
 
     def _item(self, listing: Listing, card: Card, order: str, csrf_token: str) -> SafeString:
-        context = {"card": card, "order": order, "identical_link": self._identical_link(listing, card.key)}
+        context = {"card": card.opened(), "order": order, "identical_link": self._identical_link(listing, card.key)}
         return render_to_string("inbox/item.html", context | {"csrf_token": csrf_token})
 
     def _identical_link(self, listing: Listing, pk: int) -> SafeString:

@@ -6,6 +6,7 @@ from dashboard.store.models import ToolRequest
 from dashboard.web.inbox.forms import MAX_AT_ONCE
 from tests.support.clients import signed_in
 from tests.support.events import ask, confirm, store
+from tests.support.memory import with_peak_bytes
 from tests.web.reading import buttons, words
 
 
@@ -103,3 +104,18 @@ def test_a_viewer_cannot_decide_in_bulk(viewer, calls):
     assert 'type="checkbox"' not in viewer.get("/").text
     assert viewer.post("/bulk/decision/", {"request": numbers(*calls), "result": "allow"}).status_code == 403
     assert results() == ["", "", ""]
+
+
+@pytest.mark.parametrize("address", ["/", "/bulk/", "/bulk/result/"])
+def test_a_page_of_long_inputs_holds_few_at_once(approver, address, monkeypatch):
+    monkeypatch.setattr("django.test.client.store_rendered_templates", lambda *_, **__: None)  # It keeps each card.
+    size = 300_000
+    calls = [
+        ask(name="write", input={"file_path": f"{number}.txt", "content": "x " * (size // 2)}) for number in range(30)
+    ]
+    store("sesn_1", *calls)
+    query = {} if address == "/" else {"request": numbers(*calls), "result": "deny"}
+    approver.get(address, query)  # Compiles the templates.
+    page, peak = with_peak_bytes(lambda: approver.get(address, query).text)
+    assert page.count("too large") >= len(calls)
+    assert peak < 20 * size

@@ -1,5 +1,4 @@
 import re
-import tracemalloc
 from datetime import timedelta
 from html import unescape
 
@@ -11,6 +10,7 @@ from dashboard.store.sessions.latest import MAX_KEPT_LENGTH, latest_of
 from dashboard.trace.activity import Activity, Latest, Step, activity
 from dashboard.trace.status import STATE_GROUPS, State
 from tests.support.events import ask, call, confirm, event, idle, message, result, running, store, thread_created
+from tests.support.memory import with_peak_bytes
 from tests.web.reading import query_count
 
 S = "sesn_1"
@@ -90,12 +90,8 @@ def test_long_events_are_held_one_at_a_time():
     ids, size = [f"sesn_{number}" for number in range(12)], 1_000_000
     for session_id in ids:
         store(session_id, running(), message("word " * (size // 5)))
-    tracemalloc.start()
-    try:
-        latest_of(ids)
-        assert tracemalloc.get_traced_memory()[1] < 6 * size
-    finally:
-        tracemalloc.stop()
+    _, peak = with_peak_bytes(lambda: latest_of(ids))
+    assert peak < 6 * size
 
 
 def test_the_wording_serves_one_thread():

@@ -1,7 +1,5 @@
 """A session's page holds few long events at once, and its updates read only what changed."""
 
-import tracemalloc
-
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -11,6 +9,7 @@ from dashboard.store.models import Session
 from dashboard.store.sync.status import mark_watched
 from dashboard.web.transcript.live import TraceView
 from tests.support.events import call, event, message, result, store
+from tests.support.memory import with_peak_bytes
 
 LENGTH = 200_000
 
@@ -19,12 +18,7 @@ def test_a_page_of_long_results_holds_few_at_once(viewer):
     calls = [call() for _ in range(30)]
     store("sesn_1", *calls, *(result(each, "It broke\n" + "x " * (LENGTH // 2), is_error=True) for each in calls))
     viewer.get("/sessions/sesn_1/?show=tools")  # Compiles the templates.
-    tracemalloc.start()
-    try:
-        page = viewer.get("/sessions/sesn_1/?show=tools").text
-        _, peak = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
+    page, peak = with_peak_bytes(lambda: viewer.get("/sessions/sesn_1/?show=tools").text)
     assert page.count("It broke") == len(calls)
     assert peak < 15 * LENGTH
 
