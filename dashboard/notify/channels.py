@@ -69,6 +69,9 @@ class Channel:
     def _send(self, message: Message) -> str:
         if not (client := self._client()):
             return self._unusable
+        if not re.search(r"[?&;]rto=", self.url, re.IGNORECASE):
+            # Apprise waits only 4 s, so a slower destination would get the message again with each try.
+            client[0].socket_read_timeout = SEND_SECONDS
         result = client.notify(**plugins.prepare(client[0], message, self.url), log_level=logging.DEBUG)
         # Why a connection failed is a debug entry. The other debug entries quote the message, which could mislead.
         entries = [each for each in result.logs() if each.level != "DEBUG" or each.message.startswith("Socket")]

@@ -9,14 +9,15 @@ SECRET = "s3cret-hook"
 
 
 class Receiver(ThreadingHTTPServer):
-    def __init__(self, status=200):
+    def __init__(self, status=200, delay=0):
         """With no status, it never answers."""
         super().__init__(("127.0.0.1", 0), _Handler)
         self.status = status
+        self.delay = delay
         self.received = []
         self.paths = []
         self.closing = threading.Event()
-        self.url = f"json://127.0.0.1:{self.server_port}/{SECRET}?rto=600"
+        self.url = f"json://127.0.0.1:{self.server_port}/{SECRET}"
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
@@ -39,6 +40,7 @@ class _Handler(BaseHTTPRequestHandler):
         if not self.server.status:
             self.server.closing.wait()
             return
+        self.server.closing.wait(self.server.delay)
         self.send_response(self.server.status)
         self.end_headers()
         self.wfile.write(b"ok" if "/services/" in self.path else b'{"requestId": "1"}')  # As Slack and Opsgenie do.

@@ -29,3 +29,10 @@ def test_two_urls_joined_by_a_comma_each_get_the_message(db, settings, receiver)
         settings.THREADBOARD_NOTIFY_URLS = urls(f"{receiver.url},{second.url}")
         assert list(send_test("admin").values()) == ["", ""]
     assert (len(receiver.received), len(second.received)) == (1, 1)
+
+
+def test_a_slow_destination_is_waited_for_unless_its_url_sets_a_timeout(db, settings, monkeypatch):
+    monkeypatch.setattr("apprise.URLBase.socket_read_timeout", 0.05)  # Apprise's 4 s, scaled down.
+    with Receiver(delay=0.5) as slow:
+        settings.THREADBOARD_NOTIFY_URLS = [slow.url, f"{slow.url}?rto=0.05"]
+        assert list(send_test("admin").values()) == ["", "It could not be reached, or did not answer."]
