@@ -40,6 +40,20 @@ def test_a_groups_call_goes_to_the_group_and_later_to_everyone(alerted, settings
     assert alerted() == ["dba", "general"]
 
 
+def test_a_destination_finds_its_group_in_any_case(team, settings, receiver):
+    settings.THREADBOARD_NOTIFY_AFTER = 0
+    settings.THREADBOARD_NOTIFY_URLS = [receiver.url]
+    settings.THREADBOARD_NOTIFY_GROUP_URLS = [("dBA", receiver.url)]
+    destinations.register(configured := channels.configured())
+    team.name = "Dba"
+    team.save()
+    require_approvals(group="Dba")
+    store(S, ask(input=PUSH))
+    ToolRequest.objects.update(in_inbox=True, due_at=timezone.now())
+    detection.AlertDetector(configured).detect()
+    assert Alert.objects.get().destination_id == configured[1].digest
+
+
 def test_a_group_hears_of_nothing_else(alerted):
     store(S, ask())
     needs_attention("sesn_2")
