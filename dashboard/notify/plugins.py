@@ -106,6 +106,8 @@ def _set_incident(plugin: Plugin, entry: Entry, url: str) -> None:
         setattr(plugin, options.details, {key: value for key, value in details.items() if value} | given)
     if hasattr(plugin, "click"):
         plugin.click = plugin.click or entry.link
+    if name == "NotifySplunk" and not entry.is_resolved:
+        plugin.action = "critical"  # Its INFO opens no incident, and its WARNING only if the account is set up so.
     if name in _ALERT_ADDRESSES:
         plugin.action = "new"  # Mapped, a test would be a note on no alert, and nothing would be sent.
         if "priority=" not in url.lower():

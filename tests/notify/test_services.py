@@ -50,6 +50,14 @@ def test_pagerduty_gets_a_severity_a_link_and_details_beside_those_of_its_url(de
     assert {"team": "shop", "call_id": asked["id"]}.items() <= got["payload"]["custom_details"].items()
 
 
+def test_splunk_is_paged_by_a_waiting_call_and_by_a_test(desk_for, receiver):
+    desk = desk_for("splunk://routing@key")
+    store("sesn_1", ask())
+    desk.deliver()
+    destinations.send_test("admin")
+    assert [got["message_type"] for got in receiver.received] == ["CRITICAL", "CRITICAL"]
+
+
 def test_a_pager_whose_answer_was_lost_is_told_of_the_end(desk_for, receiver):
     desk, receiver.status = desk_for("pagerduty://routing@key"), 504
     store("sesn_1", asked := ask())
