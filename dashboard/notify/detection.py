@@ -1,7 +1,7 @@
 """Raises alerts. Any number of processes may do so at once: an alert's key is unique."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import timedelta
 from functools import partial
 
@@ -54,7 +54,7 @@ class AlertDetector:
         for destination, group in groups.items():
             if not group:
                 alerts += [*_sync_alerts(destination, sync, is_not_syncing), *_needing_attention(destination)]
-            alerts += [*_waiting(destination, partial(routing.is_for, group)), *_reminders(destination)]
+            alerts += [*_waiting(destination, group, routing), *_reminders(destination)]
         if alerts:
             with writing():
                 Alert.objects.bulk_create(alerts, ignore_conflicts=True)
@@ -67,15 +67,17 @@ def forget_old() -> None:
         old.filter(Q(has_ended=True) | Q(request_id=None, item_id=None)).delete()
 
 
-def _waiting(destination: Destination, is_for_it: Callable[[ToolRequest], bool]) -> Iterator[Alert]:
+def _waiting(destination: Destination, group: str, routing: Routing) -> Iterator[Alert]:
     entered_by = timezone.now() - timedelta(seconds=settings.THREADBOARD_NOTIFY_AFTER)
     raised = destination.alerts.filter(request_id=OuterRef("pk"), has_ended=False)
     requests = needing_a_person().filter(~Exists(raised), due_at__lte=entered_by)
-    for request in filter(is_for_it, requests.select_related("session").defer("raw_call", "session__raw")):
+    requests = requests.select_related("session").defer("raw_call", "session__raw")
+    for request in filter(partial(routing.is_for, group), requests):
         yield Alert(
             destination=destination,
             key=f"request:{request.pk}",
-            incident=incident_key(AlertKind.WAITING, request.session_id, request.call_id, request.kind),
+            # A group's incident can end first, and must not close the others in a pager that they share.
+            incident=incident_key(AlertKind.WAITING, request.session_id, request.call_id, request.kind, group),
             kind=AlertKind.WAITING,
             request_id=request.pk,
             session_id=request.session_id,

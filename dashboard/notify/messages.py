@@ -80,6 +80,6 @@ class Message:
 
 
 def incident_key(kind: str, *subject: str) -> str:
-    """The same in every process and for every destination. It is a hash, since a subject may hold an agent's text."""
+    """The same in every process. It is a hash, since a subject may hold an agent's text."""
     digest = hashlib.sha256(ascii([settings.THREADBOARD_URL, *subject]).encode()).hexdigest()
     return f"threadboard-{kind}-{digest[:20]}"

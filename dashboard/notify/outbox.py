@@ -34,7 +34,8 @@ def claim(channel: Channel) -> AlertBatch | None:
     # A decision on its way can fail and bring the card back, so its alert is held and not dropped.
     being_answered = ToolRequest.objects.filter(state=RequestState.SENDING).values("pk")
     unsent = Alert.objects.filter(destination=channel.digest, is_done=False).exclude(request_id__in=being_answered)
-    if not (_is_due(unsent, channel) or resolving.outdated(channel.digest).exists()):
+    outdated = resolving.outdated(channel)  # Before the write lock, since it may judge calls by the rules.
+    if not (_is_due(unsent, channel) or outdated.exists()):
         return None
     destination = Destination.objects.filter(pk=channel.digest)
     free = destination.exclude(Q(claimed_until__gt=now) | Q(quiet_until__gt=now))
@@ -43,7 +44,7 @@ def claim(channel: Channel) -> AlertBatch | None:
     with writing():
         if not free.update(claimed_until=now + _CLAIM):
             return None
-        resolving.end_outdated(channel.digest)
+        resolving.end(outdated, channel.digest)
         if not (_is_due(unsent, channel) and (alerts := list(unsent.order_by("pk")))):
             destination.update(claimed_until=None)
             return None
@@ -51,7 +52,8 @@ def claim(channel: Channel) -> AlertBatch | None:
             alerts = wording.by_incident(alerts)[0]
             # A try that seems to fail may still open an incident, and a pager ignores the end of one that it lacks.
             Alert.objects.filter(pk__in=[alert.pk for alert in alerts]).update(was_sent=True)
-        return AlertBatch([alert.pk for alert in alerts], wording.compose(alerts, destinations.origin(channel)))
+        message = wording.compose(alerts, destinations.origin(channel), channel.group)
+        return AlertBatch([alert.pk for alert in alerts], message)
 
 
 def _is_due(unsent: QuerySet[Alert], channel: Channel) -> bool:

@@ -96,8 +96,8 @@ def by_incident(alerts: Sequence[Alert]) -> list[list[Alert]]:
     return [list(group) for each in incidents.values() for _, group in groupby(each, lambda one: (one.stage, one.kind))]
 
 
-def compose(alerts: Sequence[Alert], origin: str) -> Message:
-    """One message for alerts given oldest first."""
+def compose(alerts: Sequence[Alert], origin: str, approvers: str) -> Message:
+    """One message for alerts given oldest first. `approvers` is the destination's group, if it has one."""
     latest = {alert.incident: alert.stage for alert in alerts}
     alerts = [alert for alert in alerts if alert.stage == latest[alert.incident]]
     asking = ToolRequest.objects.select_related("session").defer("raw_call", "session__raw")
@@ -105,7 +105,7 @@ def compose(alerts: Sequence[Alert], origin: str) -> Message:
     groups = by_incident(alerts)
     # The last entries may be left out, so those that matter least come last.
     groups.sort(key=lambda group: (group[0].stage == AlertStage.RESOLVED, group[0].kind == AlertKind.WAITING))
-    entries = tuple(_entry(group, requests.get(group[0].request_id), origin) for group in groups)
+    entries = tuple(_entry(group, requests.get(group[0].request_id), origin, approvers) for group in groups)
     return Message(_title(alerts), entries, _link(origin, "inbox"))
 
 
@@ -124,7 +124,7 @@ def _wording(alert: Alert) -> _Wording:
     return _REMINDER if alert.stage == AlertStage.REMINDER else _WORDINGS[alert.kind]
 
 
-def _entry(group: list[Alert], request: ToolRequest | None, origin: str) -> Entry:
+def _entry(group: list[Alert], request: ToolRequest | None, origin: str, approvers: str) -> Entry:
     first, inbox = group[0], _link(origin, "inbox")
     if first.kind == AlertKind.BLIND:
         text = f"Calls may be waiting unseen. {escape_for_alert(first.detail, _MAX_DETAIL_LENGTH)}"
@@ -137,7 +137,8 @@ def _entry(group: list[Alert], request: ToolRequest | None, origin: str) -> Entr
         if request:
             text, link = _request_text(request, first.stage), _link(origin, "request", *session_ids, request.call_id)
         else:
-            text, link = _group_text(group), _link(origin, "session", *session_ids) if len(session_ids) == 1 else inbox
+            text = _group_text(group, approvers)
+            link = _link(origin, "session", *session_ids) if len(session_ids) == 1 else inbox
     except (DatabaseError, InterfaceError):
         raise
     except Exception:  # Alerts go in order, so raising would hold back all later ones.
@@ -156,14 +157,15 @@ def _entry(group: list[Alert], request: ToolRequest | None, origin: str) -> Entr
     )
 
 
-def _group_text(group: list[Alert]) -> str:
+def _group_text(group: list[Alert], approvers: str) -> str:
     first, wording = group[0], _wording(group[0])
     if first.kind == AttentionKind.NOT_STARTED:
         runs = f" {len(group):,} runs failed this way." if len(group) > 1 else ""
         return escape_for_alert(first.detail, _MAX_DETAIL_LENGTH) + runs
     names = list({each.session_id: f"“{escape_for_alert(each.detail, _MAX_NAME_LENGTH)}”" for each in group}.values())
     if first.kind == AlertKind.WAITING:
-        return f"A request in {names[0]} no longer waits."
+        for_whom = f" for {escape_for_alert(approvers, _MAX_NAME_LENGTH)}" if approvers else ""
+        return f"A request in {names[0]} no longer waits{for_whom}."
     if len(names) == 1:
         return f"Session {names[0]} {wording.of_one}."
     rest = f" and {len(names) - MAX_NAMES:,} more" if len(names) > MAX_NAMES else ""

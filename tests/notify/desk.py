@@ -1,8 +1,9 @@
+from django.db.models import F
 from django.utils import timezone
 
 from dashboard.notify import channels, destinations, detection, outbox
 from dashboard.store.attention.items import raise_item
-from dashboard.store.models import Destination
+from dashboard.store.models import Alert, Destination
 from tests.support.events import discover
 
 
@@ -30,3 +31,7 @@ def needs_attention(session_id, kind="failed", **fields):
     discover(session_id)
     fields = {"summary": "It ran `cat secrets`.", "since": timezone.now(), **fields}
     return raise_item(f"{kind}:{session_id}", kind=kind, session_id=session_id, **fields)
+
+
+def age_alerts(by):
+    Alert.objects.update(raised_at=F("raised_at") - by)

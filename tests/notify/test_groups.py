@@ -5,10 +5,12 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db.models import F
 from django.utils import timezone
 
+from dashboard.actions import decisions
+from dashboard.actions.access import groups, people
 from dashboard.notify import channels, destinations, detection
 from dashboard.runtime.environment import Environment
 from dashboard.store.models import Alert, Destination, ToolRequest
-from tests.notify.desk import needs_attention
+from tests.notify.desk import Desk, age_alerts, needs_attention
 from tests.support.events import ask, store
 from tests.support.groups import PUSH, S, require_approvals, team
 
@@ -22,13 +24,13 @@ def alerted(team, settings, receiver):
     settings.THREADBOARD_NOTIFY_URLS = [receiver.url]
     settings.THREADBOARD_NOTIFY_GROUP_URLS = [("dba", receiver.url), ("ops", receiver.url)]
     destinations.register(configured := channels.configured())
-    groups = {channel.digest: channel.group or "general" for channel in configured}
+    names = {channel.digest: channel.group or "general" for channel in configured}
     require_approvals()
 
     def detect():
         ToolRequest.objects.filter(in_inbox=False).update(in_inbox=True, due_at=timezone.now())
         detection.AlertDetector(configured).detect()
-        return [groups[digest] for digest in Alert.objects.order_by("pk").values_list("destination", flat=True)]
+        return [names[digest] for digest in Alert.objects.order_by("pk").values_list("destination", flat=True)]
 
     return detect
 
@@ -52,6 +54,33 @@ def test_a_destination_finds_its_group_in_any_case(team, settings, receiver):
     ToolRequest.objects.update(in_inbox=True, due_at=timezone.now())
     detection.AlertDetector(configured).detect()
     assert Alert.objects.get().destination_id == configured[1].digest
+
+
+def test_a_groups_incident_ends_when_it_has_approved_and_returns_if_it_withdraws(team, desk, settings, receiver):
+    groups.create(people.COMMAND_LINE, "ops", ["root"])
+    require_approvals(approvals=1)
+    require_approvals(group="ops", approvals=1)
+    settings.THREADBOARD_NOTIFY_URLS = []
+    desks = []
+    for group in ("dba", "ops"):
+        settings.THREADBOARD_NOTIFY_GROUP_URLS = [(group, receiver.url)]
+        desks.append(Desk(receiver))
+    dba, ops = desks
+    store(S, asked := ask(input=PUSH))
+    ToolRequest.objects.update(in_inbox=True, due_at=timezone.now())
+    [for_dba], [for_ops] = dba.deliver()["alerts"], ops.deliver()["alerts"]
+    assert for_dba["key"] != for_ops["key"]  # Or one group's end would close the other's incident in a shared pager.
+
+    member = people.token_actor(people.add_token(people.COMMAND_LINE, "dev1"))
+    decisions.decide(member, S, asked["id"], "allow", "")
+    age_alerts(timedelta(minutes=15))
+    [ended] = dba.deliver()["alerts"]
+    assert (ended["key"], ended["status"]) == (for_dba["key"], "resolved")
+    assert ended["text"] == "Resolved: A request in “Fix the build” no longer waits for dba."
+    assert (dba.deliver(), ops.deliver()["severity"]) == (None, "critical")
+
+    decisions.withdraw(member, S, asked["id"])
+    assert [(each["key"], each["status"]) for each in dba.deliver()["alerts"]] == [(for_dba["key"], "firing")]
 
 
 def test_a_group_hears_of_nothing_else(alerted):

@@ -3,19 +3,14 @@
 from datetime import timedelta
 
 import pytest
-from django.db.models import F
 from django.utils import timezone
 
 from dashboard.notify import outbox
 from dashboard.store.attention.items import clear_items, raise_item
-from dashboard.store.models import Alert, AttentionItem, Session, ToolRequest
+from dashboard.store.models import AttentionItem, Session, ToolRequest
 from dashboard.store.models.attention import AttentionKind
-from tests.notify.desk import needs_attention
+from tests.notify.desk import age_alerts, needs_attention
 from tests.support.events import ask, confirm, store
-
-
-def age_alerts(by):
-    Alert.objects.update(raised_at=F("raised_at") - by)
 
 
 def test_a_call_keeps_its_key_through_one_reminder_to_its_end(desk):
