@@ -70,11 +70,11 @@ async def _deliver(database: DatabaseThread, channel: Channel) -> None:
 async def _report_outages(channel: Channel) -> None:
     """Uses no database, so it cannot share the work with other processes: each one reports its own outage."""
     while True:
-        problem = await _lasting_write_problem()
-        await _send_until_taken(channel, wording.database_failed(problem))
+        problem, since = await _lasting_write_problem(), timezone.now()
+        await _send_until_taken(channel, wording.database_failed(problem, since))
         while write_problem():
             await asyncio.sleep(_TICK)
-        await _send_until_taken(channel, wording.database_recovered())
+        await _send_until_taken(channel, wording.database_recovered(since))
 
 
 async def _lasting_write_problem() -> str:

@@ -9,6 +9,7 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from itertools import groupby
 from typing import NamedTuple
 from urllib.parse import quote
@@ -77,17 +78,19 @@ def test_message(sender: str, origin: str) -> Message:
     return Message("Threadboard: a test", (Entry(key, "test", Severity.INFO, text, _link(origin, "alerts")),))
 
 
-def database_failed(problem: str) -> Message:
-    return Message("Threadboard: the database fails", (_database_entry(f"Calls may be waiting unseen. {problem}"),))
+def database_failed(problem: str, since: datetime) -> Message:
+    entry = _database_entry(f"Calls may be waiting unseen. {problem}", since)
+    return Message("Threadboard: the database fails", (entry,))
 
 
-def database_recovered() -> Message:
-    entry = replace(_database_entry("It can be written again."), is_resolved=True)
+def database_recovered(since: datetime) -> Message:
+    entry = replace(_database_entry("It can be written again.", since), is_resolved=True)
     return Message("Threadboard: the database works again", (entry,))
 
 
-def _database_entry(text: str) -> Entry:
-    return Entry(incident_key("database"), "database", Severity.CRITICAL, text)
+def _database_entry(text: str, since: datetime) -> Entry:
+    # A restart leaves the incident open, and under the same key the next outage would page nobody.
+    return Entry(incident_key("database", since.isoformat()), "database", Severity.CRITICAL, text)
 
 
 def by_incident(alerts: Sequence[Alert]) -> list[list[Alert]]:

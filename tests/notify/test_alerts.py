@@ -135,6 +135,25 @@ def test_an_alert_is_not_left_to_be_sent_again_by_one_database_failure(transacti
     assert (has_failed(), len(desk.receiver.naming(asked["id"]))) == (True, 1)
 
 
+def test_an_outage_after_a_restart_is_a_new_incident(transactional_db, desk, receiver, settings, monkeypatch):
+    settings.THREADBOARD_NOTIFY_BLIND_AFTER = 0
+    problem = "dashboard.store.database.write_check._problem"
+    monkeypatch.setattr(problem, "The disk is full.")
+
+    async def run():
+        async with service.alerting():
+            await sync_to_async(until)(lambda: len(receiver.received) == 1)
+        async with service.alerting():
+            await sync_to_async(until)(lambda: len(receiver.received) == 2)
+            monkeypatch.setattr(problem, "")
+            await sync_to_async(until)(lambda: len(receiver.received) == 3)
+
+    async_to_sync(run)()
+    first, second, ended = (got["alerts"][0] for got in receiver.received)
+    assert first["key"] != second["key"]
+    assert (ended["key"], ended["status"]) == (second["key"], "resolved")
+
+
 def test_only_an_admin_sends_a_test_and_sees_each_outcome_without_the_urls(db, settings, receiver):
     with Receiver(404) as missing:
         settings.THREADBOARD_NOTIFY_URLS = [receiver.url, missing.url, f"nosuch://{SECRET}", receiver.url]
