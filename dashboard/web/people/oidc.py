@@ -45,7 +45,8 @@ def discover() -> dict[str, Any]:
         raise ProviderError(f"{issuer} is not an OpenID provider. Check THREADBOARD_OIDC_ISSUER.")
     if provider["issuer"].rstrip("/") != issuer:
         raise ProviderError(f"The provider calls itself {provider['issuer']}. Check THREADBOARD_OIDC_ISSUER.")
-    if issuer.startswith("https:") and not all(provider[name].startswith("https:") for name in _ENDPOINTS):
+    endpoints = (str(provider[name]) for name in (*_ENDPOINTS, "userinfo_endpoint") if provider.get(name))
+    if issuer.startswith("https:") and not all(url.startswith("https:") for url in endpoints):
         raise ProviderError("The provider names an endpoint without TLS. Check its public address.")
     return provider
 

@@ -214,6 +214,27 @@ def test_an_id_token_with_a_wrong_claim_or_key_is_refused(sign_on, token_request
     assert not User.objects.exists()
 
 
+@pytest.fixture
+def described(provider, monkeypatch):
+    """The provider's description of itself, which the test may change."""
+    get, path = requests.get, "/.well-known/openid-configuration"
+    reply = get(provider.url + path, timeout=20)
+    description = reply.json()
+    reply.json = lambda: description
+    monkeypatch.setattr(requests, "get", lambda url, **options: reply if url.endswith(path) else get(url, **options))
+    return description
+
+
+@pytest.mark.parametrize("name", ["authorization_endpoint", "token_endpoint", "jwks_uri", "userinfo_endpoint"])
+def test_a_provider_with_tls_must_use_it_for_every_endpoint(provider, described, settings, client, name):
+    plain, secure = described.pop(name), provider.url.replace("http:", "https:")
+    described |= {key: url.replace(provider.url, secure) for key, url in described.items() if isinstance(url, str)}
+    settings.THREADBOARD_OIDC_ISSUER = secure
+    assert client.get("/oidc/authenticate/").status_code == (302 if name == "userinfo_endpoint" else 502)
+    described[name] = plain
+    assert "without TLS" in client.get("/oidc/authenticate/").text
+
+
 def test_a_wrong_issuer_is_named(provider, settings, client):
     settings.THREADBOARD_OIDC_ISSUER = f"{provider.url}/realm"
     assert "HTTP 404" in client.get("/oidc/authenticate/").text
