@@ -7,7 +7,7 @@ checks. Nothing is cached, so a changed endpoint or signing key applies to the n
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, cast
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, quote, urlsplit
 
 import jwt
 import requests
@@ -89,7 +89,6 @@ class _Discovered:
         is_mapped = settings.THREADBOARD_OIDC_ROLES or settings.THREADBOARD_OIDC_GROUPS
         if is_mapped and claim in provider.get("scopes_supported", ()):
             scopes.append(claim)  # Okta and Dex send groups only when asked; others refuse a scope they do not know.
-        auth_methods = provider.get("token_endpoint_auth_methods_supported", ())
         self._settings = {
             "OIDC_OP_AUTHORIZATION_ENDPOINT": provider["authorization_endpoint"],
             "OIDC_OP_TOKEN_ENDPOINT": provider["token_endpoint"],
@@ -100,7 +99,6 @@ class _Discovered:
             "OIDC_RP_SCOPES": " ".join(scopes),
             "OIDC_RP_SIGN_ALGO": "RS256",  # Makes it use the provider's published keys; `_ALGORITHMS` has the rest.
             "OIDC_AUTHENTICATION_CALLBACK_URL": "sign_on_callback",
-            "OIDC_TOKEN_USE_BASIC_AUTH": "client_secret_post" not in auth_methods,
             "OIDC_TIMEOUT": MAX_WAIT_SECONDS,
             "OIDC_USE_PKCE": True,
         }
@@ -117,7 +115,13 @@ class _Redirect(_Discovered, OIDCAuthenticationRequestView):
 
 class _Exchange(_Discovered, OIDCAuthenticationBackend):
     def get_token(self, payload: dict[str, str]) -> dict[str, Any]:
-        return super().get_token(payload | _public_callback())
+        """The library does not form-encode the id and secret for Basic authentication, as RFC 6749 2.3.1 requires."""
+        data, auth = payload | _public_callback(), None
+        if "client_secret_post" not in self.provider.get("token_endpoint_auth_methods_supported", ()):
+            auth = quote(data["client_id"], safe=""), quote(data.pop("client_secret"), safe="")
+        response = requests.post(self.OIDC_OP_TOKEN_ENDPOINT, data=data, auth=auth, timeout=MAX_WAIT_SECONDS)
+        self.raise_token_response_error(response)
+        return response.json()
 
     def get_payload_data(self, token: str, key: jwt.PyJWK) -> dict[str, Any]:
         client_id = settings.THREADBOARD_OIDC_CLIENT_ID

@@ -169,7 +169,7 @@ def token_requests(provider, monkeypatch):
 
     def record(url, data, **options):
         reply = post(url, data=data, **options)
-        record.sent = data
+        record.sent, record.headers = data, reply.request.headers
         body = reply.json()
         header = jwt.get_unverified_header(body["id_token"])
         claims = jwt.decode(body["id_token"], options={"verify_signature": False}) | record.change
@@ -233,6 +233,15 @@ def test_a_provider_with_tls_must_use_it_for_every_endpoint(provider, described,
     assert client.get("/oidc/authenticate/").status_code == (302 if name == "userinfo_endpoint" else 502)
     described[name] = plain
     assert "without TLS" in client.get("/oidc/authenticate/").text
+
+
+def test_basic_authentication_form_encodes_the_id_and_the_secret(sign_on, described, settings, token_requests):
+    described["token_endpoint_auth_methods_supported"] = ["client_secret_basic"]
+    settings.THREADBOARD_OIDC_CLIENT_ID, settings.THREADBOARD_OIDC_CLIENT_SECRET = "urn:board", "a+b/%41 é"
+    assert sign_on().reply.status_code == 302
+    credentials = base64.b64decode(token_requests.headers["Authorization"].removeprefix("Basic "))
+    assert credentials == b"urn%3Aboard:a%2Bb%2F%2541%20%C3%A9"
+    assert (token_requests.sent["client_id"], "client_secret" in token_requests.sent) == ("urn:board", False)
 
 
 def test_a_wrong_issuer_is_named(provider, settings, client):
