@@ -13,7 +13,7 @@ import jwt
 import requests
 from django.conf import settings
 from django.core.exceptions import SuspiciousOperation
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import reverse
 from mozilla_django_oidc.auth import OIDCAuthenticationBackend
 from mozilla_django_oidc.views import OIDCAuthenticationRequestView
@@ -109,6 +109,11 @@ class _Discovered:
 
 
 class _Redirect(_Discovered, OIDCAuthenticationRequestView):
+    def get(self, request: HttpRequest) -> HttpResponseRedirect:
+        """The library adds a `?` even to an endpoint that has a query."""
+        endpoint, _, query = super().get(request).url.rpartition("?")
+        return HttpResponseRedirect(f"{endpoint}{'&' if '?' in endpoint else '?'}{query}")
+
     def get_extra_params(self, request: HttpRequest) -> dict[str, str]:
         return _public_callback()
 

@@ -244,6 +244,13 @@ def test_basic_authentication_form_encodes_the_id_and_the_secret(sign_on, descri
     assert (token_requests.sent["client_id"], "client_secret" in token_requests.sent) == ("urn:board", False)
 
 
+def test_an_authorization_endpoint_keeps_its_own_query(sign_on, described, client):
+    described["authorization_endpoint"] += "?p=staff"
+    asked = dict(parse_qsl(urlsplit(start(client)).query))
+    assert (asked["p"], asked["response_type"]) == ("staff", "code")
+    assert sign_on().reply.status_code == 302
+
+
 def test_a_wrong_issuer_is_named(provider, settings, client):
     settings.THREADBOARD_OIDC_ISSUER = f"{provider.url}/realm"
     assert "HTTP 404" in client.get("/oidc/authenticate/").text
