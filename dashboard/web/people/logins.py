@@ -6,6 +6,7 @@ from typing import Any
 from django.conf import settings
 from django.contrib import auth
 from django.contrib.auth.backends import ModelBackend
+from django.dispatch import receiver
 from django.http import HttpRequest
 
 from dashboard.store.models import User
@@ -27,6 +28,12 @@ def log_in(request: HttpRequest, user: User) -> None:
     else:
         auth.login(request, user, f"{__name__}.PasswordlessBackend")
         request.session.set_expiry(MAX_SIGN_ON_AGE)
+
+
+@receiver(auth.user_logged_in)
+def _reset_expiry(request: HttpRequest, **_: Any) -> None:
+    """A login keeps its session's data, and so would end as soon as a sign-on attempt that came before it."""
+    request.session.set_expiry(None)
 
 
 def lockout_name(request: HttpRequest, credentials: dict[str, Any] | None) -> str:

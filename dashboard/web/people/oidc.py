@@ -24,6 +24,7 @@ from dashboard.trace.fields import label, mapping
 
 MAX_WAIT_SECONDS = 5
 MAX_CLOCK_SKEW_SECONDS = 60
+MAX_ATTEMPT_SECONDS = 30 * 60
 
 _ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
 _ENDPOINTS = ("authorization_endpoint", "token_endpoint", "jwks_uri")
@@ -63,6 +64,8 @@ def start(request: HttpRequest) -> HttpResponse:
     (state,) = parse_qs(urlsplit(response.url).query)["state"]
     # The library keeps one next page for the whole session, but each tab has its own.
     request.session["oidc_states"][state]["next"] = request.session.pop("oidc_login_next")
+    if not request.user.is_authenticated:
+        request.session.set_expiry(MAX_ATTEMPT_SECONDS)  # Any visitor can have this row stored.
     return response
 
 

@@ -48,7 +48,7 @@ def callback(request: HttpRequest) -> HttpResponse:
     if attempt is None:
         if request.user.is_authenticated:
             return redirect("inbox")  # Back, after signing in.
-        return _failed(request, "This sign-in was used already, or began in another browser.", 400)
+        return _failed(request, "This sign-in was used already, took too long, or began in another browser.", 400)
     try:
         log_in(request, sign_on(oidc.verified_claims(request, attempt)))
     except ActionError as error:

@@ -8,6 +8,7 @@ import jwt
 import pytest
 import requests
 from authlib.jose import RSAKey
+from django.contrib.sessions.models import Session as Login
 from django.test import Client
 from django.utils import timezone
 
@@ -156,6 +157,15 @@ def test_a_callback_works_once_and_only_in_the_browser_that_began_it(provider, c
     assert client.get(callback).status_code == client.get(callback).status_code == 302  # The second is Back.
     client.post("/logout/")
     assert client.get(callback).status_code == 400
+
+
+def test_an_attempt_is_kept_briefly_and_shortens_no_login(client, settings):
+    people.add_user(COMMAND_LINE, "local", "admin", PASSWORD)
+    start(client)
+    assert Login.objects.get().expire_date <= timezone.now() + timedelta(minutes=30)
+    assert client.post("/login/", {"username": "local", "password": PASSWORD}).status_code == 302
+    start(client)
+    assert client.session.get_expiry_age() == settings.SESSION_COOKIE_AGE
 
 
 def test_a_refusal_at_the_provider_is_explained(provider, client):
