@@ -10,7 +10,7 @@ from dashboard.actions.remote import writes
 from dashboard.derived.service import Deriver
 from dashboard.runtime import bus
 from dashboard.runtime.tasks import Loop, every, supervising
-from dashboard.store import search
+from dashboard.store import logins, search
 from dashboard.store.archive import retention
 from dashboard.store.database.checkpoints import checkpoint_log
 from dashboard.store.database.statistics import analyze_growing_tables
@@ -32,6 +32,7 @@ async def housekeeping() -> AsyncIterator[None]:
             "Indexing for search": partial(batches.repeat, search.index_some, rest=0.5, busy_gap=5),
             "Deriving from events": partial(batches.repeat, Deriver().step, rest=0.5, busy_gap=5),
             "Removing old sessions": partial(batches.repeat, retention.prune_some, rest=5),
+            "Removing expired logins": partial(batches.repeat, logins.remove_expired, rest=600),
             "Purging credentials": partial(batches.repeat, purge_some, rest=1, busy_gap=0),
             "Merging long timelines": partial(batches.repeat, merged_timelines.merge_some, rest=10),
             "Ending abandoned API writes": partial(batches.repeat, writes.end_abandoned, rest=2),

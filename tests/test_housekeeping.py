@@ -1,9 +1,15 @@
 import asyncio
 import time
+from datetime import timedelta
+
+from asgiref.sync import async_to_sync, sync_to_async
+from django.contrib.sessions.models import Session as Login
+from django.utils import timezone
 
 from dashboard import housekeeping
 from dashboard.runtime import bus
 from dashboard.store.database.transactions import DatabaseThread
+from tests.support.waiting import until
 
 
 def test_batches_are_far_apart_while_any_writer_is_behind(monkeypatch):
@@ -27,3 +33,16 @@ def test_batches_are_far_apart_while_any_writer_is_behind(monkeypatch):
 
     asyncio.run(run())
     assert began_at[2] - began_at[0] > busy_gap
+
+
+def test_expired_logins_are_removed(transactional_db):
+    now, hour = timezone.now(), timedelta(hours=1)
+    Login.objects.bulk_create(Login(pk=f"expired{number}", expire_date=now - hour) for number in range(600))
+    Login.objects.create(pk="current", expire_date=now + hour)
+
+    async def run():
+        async with housekeeping.housekeeping():
+            await sync_to_async(until)(lambda: Login.objects.count() <= 1)
+
+    async_to_sync(run)()
+    assert Login.objects.get().pk == "current"
