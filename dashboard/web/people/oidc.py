@@ -7,13 +7,13 @@ checks. Nothing is cached, so a changed endpoint or signing key applies to the n
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, cast
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, quote, urlsplit
 
 import jwt
 import requests
 from django.conf import settings
 from django.core.exceptions import SuspiciousOperation
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import reverse
 from mozilla_django_oidc.auth import OIDCAuthenticationBackend
 from mozilla_django_oidc.views import OIDCAuthenticationRequestView
@@ -24,6 +24,7 @@ from dashboard.trace.fields import label, mapping
 
 MAX_WAIT_SECONDS = 5
 MAX_CLOCK_SKEW_SECONDS = 60
+MAX_ATTEMPT_SECONDS = 30 * 60
 
 _ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
 _ENDPOINTS = ("authorization_endpoint", "token_endpoint", "jwks_uri")
@@ -45,7 +46,8 @@ def discover() -> dict[str, Any]:
         raise ProviderError(f"{issuer} is not an OpenID provider. Check THREADBOARD_OIDC_ISSUER.")
     if provider["issuer"].rstrip("/") != issuer:
         raise ProviderError(f"The provider calls itself {provider['issuer']}. Check THREADBOARD_OIDC_ISSUER.")
-    if issuer.startswith("https:") and not all(provider[name].startswith("https:") for name in _ENDPOINTS):
+    endpoints = (str(provider[name]) for name in (*_ENDPOINTS, "userinfo_endpoint") if provider.get(name))
+    if issuer.startswith("https:") and not all(url.startswith("https:") for url in endpoints):
         raise ProviderError("The provider names an endpoint without TLS. Check its public address.")
     return provider
 
@@ -62,6 +64,8 @@ def start(request: HttpRequest) -> HttpResponse:
     (state,) = parse_qs(urlsplit(response.url).query)["state"]
     # The library keeps one next page for the whole session, but each tab has its own.
     request.session["oidc_states"][state]["next"] = request.session.pop("oidc_login_next")
+    if not request.user.is_authenticated:
+        request.session.set_expiry(MAX_ATTEMPT_SECONDS)  # Any visitor can have this row stored.
     return response
 
 
@@ -88,7 +92,6 @@ class _Discovered:
         is_mapped = settings.THREADBOARD_OIDC_ROLES or settings.THREADBOARD_OIDC_GROUPS
         if is_mapped and claim in provider.get("scopes_supported", ()):
             scopes.append(claim)  # Okta and Dex send groups only when asked; others refuse a scope they do not know.
-        auth_methods = provider.get("token_endpoint_auth_methods_supported", ())
         self._settings = {
             "OIDC_OP_AUTHORIZATION_ENDPOINT": provider["authorization_endpoint"],
             "OIDC_OP_TOKEN_ENDPOINT": provider["token_endpoint"],
@@ -99,7 +102,6 @@ class _Discovered:
             "OIDC_RP_SCOPES": " ".join(scopes),
             "OIDC_RP_SIGN_ALGO": "RS256",  # Makes it use the provider's published keys; `_ALGORITHMS` has the rest.
             "OIDC_AUTHENTICATION_CALLBACK_URL": "sign_on_callback",
-            "OIDC_TOKEN_USE_BASIC_AUTH": "client_secret_post" not in auth_methods,
             "OIDC_TIMEOUT": MAX_WAIT_SECONDS,
             "OIDC_USE_PKCE": True,
         }
@@ -110,13 +112,24 @@ class _Discovered:
 
 
 class _Redirect(_Discovered, OIDCAuthenticationRequestView):
+    def get(self, request: HttpRequest) -> HttpResponseRedirect:
+        """The library adds a `?` even to an endpoint that has a query."""
+        endpoint, _, query = super().get(request).url.rpartition("?")
+        return HttpResponseRedirect(f"{endpoint}{'&' if '?' in endpoint else '?'}{query}")
+
     def get_extra_params(self, request: HttpRequest) -> dict[str, str]:
         return _public_callback()
 
 
 class _Exchange(_Discovered, OIDCAuthenticationBackend):
     def get_token(self, payload: dict[str, str]) -> dict[str, Any]:
-        return super().get_token(payload | _public_callback())
+        """The library does not form-encode the id and secret for Basic authentication, as RFC 6749 2.3.1 requires."""
+        data, auth = payload | _public_callback(), None
+        if "client_secret_post" not in self.provider.get("token_endpoint_auth_methods_supported", ()):
+            auth = quote(data["client_id"], safe=""), quote(data.pop("client_secret"), safe="")
+        response = requests.post(self.OIDC_OP_TOKEN_ENDPOINT, data=data, auth=auth, timeout=MAX_WAIT_SECONDS)
+        self.raise_token_response_error(response)
+        return response.json()
 
     def get_payload_data(self, token: str, key: jwt.PyJWK) -> dict[str, Any]:
         client_id = settings.THREADBOARD_OIDC_CLIENT_ID

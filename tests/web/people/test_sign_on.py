@@ -8,6 +8,7 @@ import jwt
 import pytest
 import requests
 from authlib.jose import RSAKey
+from django.contrib.sessions.models import Session as Login
 from django.test import Client
 from django.utils import timezone
 
@@ -158,6 +159,15 @@ def test_a_callback_works_once_and_only_in_the_browser_that_began_it(provider, c
     assert client.get(callback).status_code == 400
 
 
+def test_an_attempt_is_kept_briefly_and_shortens_no_login(client, settings):
+    people.add_user(COMMAND_LINE, "local", "admin", PASSWORD)
+    start(client)
+    assert Login.objects.get().expire_date <= timezone.now() + timedelta(minutes=30)
+    assert client.post("/login/", {"username": "local", "password": PASSWORD}).status_code == 302
+    start(client)
+    assert client.session.get_expiry_age() == settings.SESSION_COOKIE_AGE
+
+
 def test_a_refusal_at_the_provider_is_explained(provider, client):
     assert "access_denied" in client.get(provider.authorize(start(client), action="deny")).text
 
@@ -169,7 +179,7 @@ def token_requests(provider, monkeypatch):
 
     def record(url, data, **options):
         reply = post(url, data=data, **options)
-        record.sent = data
+        record.sent, record.headers = data, reply.request.headers
         body = reply.json()
         header = jwt.get_unverified_header(body["id_token"])
         claims = jwt.decode(body["id_token"], options={"verify_signature": False}) | record.change
@@ -212,6 +222,43 @@ def test_an_id_token_with_a_wrong_claim_or_key_is_refused(sign_on, token_request
     token_requests.key = None if change else RSAKey.generate_key(is_private=True)
     assert "cannot be trusted" in sign_on().reply.text
     assert not User.objects.exists()
+
+
+@pytest.fixture
+def described(provider, monkeypatch):
+    """The provider's description of itself, which the test may change."""
+    get, path = requests.get, "/.well-known/openid-configuration"
+    reply = get(provider.url + path, timeout=20)
+    description = reply.json()
+    reply.json = lambda: description
+    monkeypatch.setattr(requests, "get", lambda url, **options: reply if url.endswith(path) else get(url, **options))
+    return description
+
+
+@pytest.mark.parametrize("name", ["authorization_endpoint", "token_endpoint", "jwks_uri", "userinfo_endpoint"])
+def test_a_provider_with_tls_must_use_it_for_every_endpoint(provider, described, settings, client, name):
+    plain, secure = described.pop(name), provider.url.replace("http:", "https:")
+    described |= {key: url.replace(provider.url, secure) for key, url in described.items() if isinstance(url, str)}
+    settings.THREADBOARD_OIDC_ISSUER = secure
+    assert client.get("/oidc/authenticate/").status_code == (302 if name == "userinfo_endpoint" else 502)
+    described[name] = plain
+    assert "without TLS" in client.get("/oidc/authenticate/").text
+
+
+def test_basic_authentication_form_encodes_the_id_and_the_secret(sign_on, described, settings, token_requests):
+    described["token_endpoint_auth_methods_supported"] = ["client_secret_basic"]
+    settings.THREADBOARD_OIDC_CLIENT_ID, settings.THREADBOARD_OIDC_CLIENT_SECRET = "urn:board", "a+b/%41 é"
+    assert sign_on().reply.status_code == 302
+    credentials = base64.b64decode(token_requests.headers["Authorization"].removeprefix("Basic "))
+    assert credentials == b"urn%3Aboard:a%2Bb%2F%2541%20%C3%A9"
+    assert (token_requests.sent["client_id"], "client_secret" in token_requests.sent) == ("urn:board", False)
+
+
+def test_an_authorization_endpoint_keeps_its_own_query(sign_on, described, client):
+    described["authorization_endpoint"] += "?p=staff"
+    asked = dict(parse_qsl(urlsplit(start(client)).query))
+    assert (asked["p"], asked["response_type"]) == ("staff", "code")
+    assert sign_on().reply.status_code == 302
 
 
 def test_a_wrong_issuer_is_named(provider, settings, client):
