@@ -2,7 +2,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from ninja import Query, Router
 
 from dashboard.actions import decisions
@@ -15,6 +15,7 @@ from dashboard.api.common.responses import Problem, respond, shaped
 from dashboard.api.common.scope import ScopeQuery
 from dashboard.rules.ruleset import RuleSet
 from dashboard.store.approvals import precedents
+from dashboard.store.audit import Actor
 from dashboard.store.long_json import defer_long, with_long
 from dashboard.store.models import RequestState, ToolRequest
 
@@ -93,13 +94,13 @@ _REPLY_RESPONSES = {202: Request, 403: Problem, 404: Problem, 409: TooLate, 422:
 
 
 @router.get("/requests", response={200: Page[Request], 422: Problem})
-def list_requests(request: HttpRequest, query: Query[RequestQuery]) -> HttpResponse:
+def list_requests(request: TokenRequest, query: Query[RequestQuery]) -> HttpResponse:
     """Tool calls that wait, or once waited, oldest first."""
     wanted = {"state": query.state, "session_id": query.session_id, "agent_name": query.agent, "tool_name": query.tool}
     requests = ToolRequest.objects.known().filter(**{column: value for column, value in wanted.items() if value})
     requests, rules = requests.filter(query.scope().condition("session")), RuleSet.in_force()
     rows = defer_long(requests, "raw_call", "raw_answer")
-    return page_of(rows, "opened_at", query, lambda row: _shape(with_long(row), rules))
+    return page_of(rows, "opened_at", query, lambda row: _shape(with_long(row), request.auth, rules))
 
 
 @router.post(
@@ -111,7 +112,7 @@ def decide(request: TokenRequest, session_id: str, call_id: str, body: Decision)
     The request stays pending while an ask rule needs more approvals.
     """
     decided = decisions.decide(request.auth, session_id, call_id, body.result, body.reason or "")
-    return respond(_shape(decided), 202)
+    return respond(_shape(decided, request.auth), 202)
 
 
 @router.delete(
@@ -121,7 +122,7 @@ def decide(request: TokenRequest, session_id: str, call_id: str, body: Decision)
 )
 def withdraw(request: TokenRequest, session_id: str, call_id: str) -> HttpResponse:
     """Takes back a decision or a result that has not reached the API."""
-    return respond(_shape(decisions.withdraw(request.auth, session_id, call_id)))
+    return respond(_shape(decisions.withdraw(request.auth, session_id, call_id), request.auth))
 
 
 @router.post(
@@ -130,26 +131,26 @@ def withdraw(request: TokenRequest, session_id: str, call_id: str) -> HttpRespon
 def answer(request: TokenRequest, session_id: str, call_id: str, body: Result) -> HttpResponse:
     """Gives a custom tool's call its result. It is recorded now, and the follower delivers it."""
     answered = decisions.answer(request.auth, session_id, call_id, body.text, bool(body.is_error))
-    return respond(_shape(answered), 202)
+    return respond(_shape(answered, request.auth), 202)
 
 
 @router.put("/sessions/{session_id}/requests/{call_id}/hold", auth=Bearer(Permission.HOLD), response=_HOLD_RESPONSES)
 def hold(request: TokenRequest, session_id: str, call_id: str, body: HoldNote) -> HttpResponse:
     """Until the call is released, only the token's owner can decide it."""
-    return respond(_shape(decisions.hold(request.auth, session_id, call_id, body.note)))
+    return respond(_shape(decisions.hold(request.auth, session_id, call_id, body.note), request.auth))
 
 
 @router.delete("/sessions/{session_id}/requests/{call_id}/hold", auth=Bearer(Permission.HOLD), response=_HOLD_RESPONSES)
 def release(request: TokenRequest, session_id: str, call_id: str) -> HttpResponse:
     """Ends the hold, whoever made it. The call's deadline starts again."""
-    return respond(_shape(decisions.release(request.auth, session_id, call_id)))
+    return respond(_shape(decisions.release(request.auth, session_id, call_id), request.auth))
 
 
 def already_decided(error: decisions.AlreadyDecided) -> TooLate:
     return shaped(TooLate, error.request, detail=str(error))
 
 
-def _shape(request: ToolRequest, rules: RuleSet | None = None) -> Request:
+def _shape(request: ToolRequest, reader: Actor, rules: RuleSet | None = None) -> Request:
     rules = rules or RuleSet.in_force()
     requirements = rules.requirements(request) if request.state == RequestState.PENDING else []
     counted = dict.fromkeys(name for each in requirements for name in each.approved_by)
@@ -163,6 +164,6 @@ def _shape(request: ToolRequest, rules: RuleSet | None = None) -> Request:
             shaped(Requirement, each, rule=each.rule.name, group=each.rule.group, approvals=each.rule.approvals)
             for each in requirements
         ],
-        commands=commands_of(rules.judge(request)),
+        commands=commands_of(rules.judge(request), reader),
         precedent=precedents.before(request),
     )

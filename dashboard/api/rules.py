@@ -127,11 +127,12 @@ def create_rule(request: TokenRequest, body: NewRule) -> HttpResponse:
 
 
 @router.post("/rules/check", response={200: Checked, 422: Problem})
-def check_call(request: HttpRequest, body: Call) -> HttpResponse:
+def check_call(request: TokenRequest, body: Call) -> HttpResponse:
     """What the rules in force would say of this call. It decides nothing."""
     judgement = try_call(body.tool, body.input, body.agent or "", body.session_id or "", body.mcp_server or "")
     name = judgement.finding.rule.name if judgement.finding.rule else None
-    return respond(Checked(judgement.finding.verdict, name, commands_of(judgement), required_by(judgement)))
+    commands = commands_of(judgement, request.auth)
+    return respond(Checked(judgement.finding.verdict, name, commands, required_by(judgement)))
 
 
 @router.post(

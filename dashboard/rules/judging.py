@@ -4,9 +4,9 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum, StrEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from dashboard.rules import globs, wildcards
@@ -18,6 +18,7 @@ from dashboard.store.sessions.context import SessionContext, context_of
 from dashboard.trace.decoding import is_deeper_than
 from dashboard.trace.fields import encode, label, mapping
 from dashboard.trace.secrets.erasing import has_marker
+from dashboard.trace.secrets.parts import MaskedParts
 
 logger = logging.getLogger(__name__)
 
@@ -27,6 +28,7 @@ MAX_INPUT_DEPTH = 100
 _BUILT_IN_TOOLS = ("bash", "edit", "glob", "grep", "read", "web_fetch", "web_search", "write")
 _PROGRAM = re.compile(r"[a-z][a-z0-9]*(?=[ *]|$)")
 _ENVIRONMENT_ID = re.compile(r"env_[0-9A-Za-z]{20,}")
+_QUOTED_WORDS = re.compile("`.*`", re.DOTALL)
 _QUOTING = re.compile(r"""\\\n|["'\\]""")
 
 
@@ -59,6 +61,16 @@ class Judgement:
     """Each command of the call's script, with those in substitutions and behind wrappers. Empty if it has none."""
     requiring: Sequence[Rule] = ()
     """The ask rules that name a group or several people, and cover any part of the call, or might."""
+    script: str = ""
+
+    @cached_property
+    def masked_parts(self) -> MaskedParts:
+        return MaskedParts(self.script)
+
+    @property
+    def masked_commands(self) -> list[tuple[Command, Finding]]:
+        """`commands`, with a `text` and a `problem` that hold no part of the script's credentials."""
+        return [(_masked(command, self.masked_parts), finding) for command, finding in self.commands]
 
 
 def judge(rules: Iterable[Rule], request: ToolRequest, context: SessionContext | None = None) -> Judgement:
@@ -86,7 +98,7 @@ def judge(rules: Iterable[Rule], request: ToolRequest, context: SessionContext |
     if not commands:
         return Judgement(_strongest(by_command[None]), requiring=list(requiring.values()))
     judged = [(each, _strongest(by_command[each], needs_rule=not allowing.needs_no_rule(each))) for each in commands]
-    return Judgement(_of_whole_call([finding for _, finding in judged]), judged, list(requiring.values()))
+    return Judgement(_of_whole_call([finding for _, finding in judged]), judged, list(requiring.values()), script)
 
 
 def shell_field(tool_input: Any) -> str:
@@ -98,6 +110,14 @@ def shell_field(tool_input: Any) -> str:
 def as_text(value: Any) -> str:
     """What a glob is matched against."""
     return value if isinstance(value, str) else encode(value)
+
+
+def _masked(command: Command, parts: MaskedParts) -> Command:
+    # A wrapped command has its wrapper's place, and may be written differently there.
+    text = parts.quote(command.text, command.start) or parts.between(command.start, command.end)
+    if text == command.text:
+        return command
+    return replace(command, text=text, problem=_QUOTED_WORDS.sub("this", command.problem))
 
 
 def _finding(rule: Rule, match: Match) -> Finding:

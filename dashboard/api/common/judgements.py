@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from dashboard.actions.permissions import Permission, may
 from dashboard.rules.judging import Judgement, Verdict
+from dashboard.store.audit import Actor
 
 
 @dataclass
@@ -24,8 +26,9 @@ def required_by(judgement: Judgement) -> list[RequiredApprovals]:
     return [RequiredApprovals(rule.name, rule.group or None, rule.approvals) for rule in judgement.requiring]
 
 
-def commands_of(judgement: Judgement) -> list[JudgedCommand]:
+def commands_of(judgement: Judgement, reader: Actor) -> list[JudgedCommand]:
+    commands = judgement.commands if may(reader, Permission.REVEAL) else judgement.masked_commands
     return [
         JudgedCommand(command.text, finding.verdict, finding.rule.name if finding.rule else None)
-        for command, finding in judgement.commands
+        for command, finding in commands
     ]

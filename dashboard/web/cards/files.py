@@ -87,7 +87,7 @@ def named_files(judgements: Mapping[ToolRequest, Judgement]) -> dict[int, list[N
             changes[call.session_id, posixpath.basename(change.path)].append(change)
     return {
         request.pk: [
-            NamedFile(path, may_run, found)
+            NamedFile(_masked_path(path, judgements[request]), may_run, found)
             for path, may_run in paths.items()
             if (found := _changes_to(path, request, changes[request.session_id, posixpath.basename(path)]))
         ]
@@ -106,6 +106,11 @@ def _paths_in(judgement: Judgement) -> dict[str, bool]:
             if is_name and not word.text.startswith("-") and len(paths) < MAX_PATHS:
                 paths[path] = paths.get(path, False) or command.program not in _NOT_RUNNING
     return paths
+
+
+def _masked_path(path: str, judgement: Judgement) -> str:
+    parts = judgement.masked_parts
+    return parts.quote(path) or parts.quote(posixpath.basename(path)) or "…"
 
 
 def _changes_by(call: Event) -> Iterator[Change]:

@@ -64,7 +64,7 @@ def explanations_of(judgement: Judgement) -> list[Explanation]:
         whole = judgement.finding
         return [Explanation(whole.verdict, _why(whole), [])] if whole.rule and whole.verdict is Verdict.PERSON else []
     held = defaultdict(list)
-    for command, finding in judgement.commands:
+    for command, finding in judgement.masked_commands:
         if finding.verdict is not Verdict.ALLOW:
             held[finding.verdict, _why(finding, command.problem)].append(command.text)
     explanations = [Explanation(verdict, words, commands) for (verdict, words), commands in held.items()]
