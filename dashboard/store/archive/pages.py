@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import permutations
 
-from dashboard.store.archive.parsing import Saved, of_events
+from dashboard.store.archive.parsing import Saved, children_in, coordinator_name, of_events
 from dashboard.store.models.sessions import MissingPages
 
 _RUNNING = "session.status_running"
@@ -20,13 +20,14 @@ class _Edges:
     coordinator: str
 
     @classmethod
-    def of(cls, page: Saved) -> "_Edges":
+    def of(cls, page: Saved, children: set[str]) -> "_Edges":
         statuses = [event.type for event in page.events if event.type.startswith("session.status_")]
         # The coordinator's thread reports that it runs straight after the session does.
         after_running = (b for a, b in zip(page.events, page.events[1:], strict=False) if a.type == _RUNNING)
-        name = page.session["agent"]["name"]
+        name = coordinator_name(page.events, children)
         threads = (event.thread_id for event in after_running if name and event.data.get("agent_name") == name)
-        return cls(page.is_paged, page.missing_pages, *page.stamps, statuses, next(threads, ""))
+        coordinator = next((thread_id for thread_id in threads if thread_id not in children), "")
+        return cls(page.is_paged, page.missing_pages, *page.stamps, statuses, coordinator)
 
     def may_precede(self, later: "_Edges") -> bool:
         is_cut_here = self.missing == MissingPages.LATER or later.missing == MissingPages.EARLIER
@@ -37,7 +38,9 @@ class _Edges:
 
 def group(pages: Sequence[Saved]) -> list[list[int]]:
     """The indexes of each log's pages, oldest first. Pages that could follow one another join, the nearest first."""
-    edges = [_Edges.of(page) for page in pages]
+    # A page need not be the one that shows its threads to be subagents.
+    children = children_in(event for page in pages for event in page.events)
+    edges = [_Edges.of(page, children) for page in pages]
     pairs = [(a, b) for a, b in permutations(range(len(pages)), 2) if edges[a].may_precede(edges[b])]
     logs = {index: [index] for index in range(len(pages))}
     for a, b in sorted(pairs, key=lambda pair: edges[pair[1]].first_stamp - edges[pair[0]].last_stamp):

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from dashboard.store.models.handover import MAX_NOTES
 from dashboard.store.models.sessions import MissingPages
 from dashboard.trace.events import PREVIEW_TYPES, PRIMARY, Event
 from dashboard.trace.fields import Json, encode, from_stamp, headline, label, mapping, moment
+from dashboard.trace.status import mentions
 
 FORMAT = 1
 MADE_UP_ID = "imported_"
@@ -287,7 +288,7 @@ def _session_of(events: Sequence[Event]) -> Json:
         "id": MADE_UP_ID + hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:24],
         "type": "session",
         "title": _title(events),
-        "agent": {"name": _coordinator(events)},
+        "agent": {"name": coordinator_name(events, children_in(events))},
         "created_at": from_stamp(first.stamp).isoformat() if first.stamp else None,
     }
 
@@ -300,9 +301,12 @@ def _title(events: Sequence[Event]) -> str:
     return ""
 
 
-def _coordinator(events: Sequence[Event]) -> str:
+def children_in(events: Iterable[Event]) -> set[str]:
+    return {mention.thread_id for event in events for mention in mentions(event) if mention.is_child}
+
+
+def coordinator_name(events: Sequence[Event], children: set[str]) -> str:
     """The coordinator reports its status under a thread that no event creates."""
-    children = {event.thread_id for event in events if event.type == "session.thread_created"}
     names = (
         label(event.data.get("agent_name"))
         for event in events

@@ -12,7 +12,7 @@ from dashboard.store.archive.markdown import as_markdown
 from dashboard.store.models import Event, Session, SessionNote
 from tests.store.archive.files import Refused, exported, import_all, load
 from tests.support.clients import Api
-from tests.support.events import idle, message, running, session_object
+from tests.support.events import event, idle, message, running, session_object, thread_created
 
 pytestmark = pytest.mark.django_db
 
@@ -120,3 +120,14 @@ def test_our_key_split_across_text_blocks_is_redacted(settings, around):
     session = load(around | {"events": [message("", "user.message") | {"content": blocks}]})
     assert [block["text"] for block in events_of(session)[0]["content"]] == ["sk-ant-[key]", ""]
     assert key[14:] not in str(list(Session.objects.values()))
+
+
+@pytest.mark.parametrize(
+    "mention",
+    [lambda: thread_created("sthr_a"), lambda: event("agent.thread_message_sent", to_session_thread_id="sthr_a")],
+)
+def test_a_page_that_begins_with_a_subagents_status_joins_its_log(mention):
+    first = [running(), running("sthr_0", agent_name="lead"), mention(), idle()]
+    second = [running(), running("sthr_a", agent_name="reviewer"), idle()]
+    import_all(*pages_of(first + second, len(first)))
+    assert [(session.agent_name, session.event_count) for session in Session.objects.all()] == [("lead", 7)]
