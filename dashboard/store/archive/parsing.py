@@ -11,8 +11,8 @@ from dashboard.store.archive import other_tools
 from dashboard.store.archive.json_reader import BrokenFile, JsonReader
 from dashboard.store.models.handover import MAX_NOTES
 from dashboard.store.models.sessions import MissingPages
-from dashboard.trace.events import PREVIEW_TYPES, PRIMARY, Event
-from dashboard.trace.fields import Json, encode, from_stamp, headline, label, mapping, moment
+from dashboard.trace.events import OUTCOME_DEFINED, PREVIEW_TYPES, PRIMARY, Event
+from dashboard.trace.fields import Json, encode, from_stamp, headline, label, mapping, moment, said
 from dashboard.trace.status import mentions
 
 FORMAT = 1
@@ -294,9 +294,9 @@ def _session_of(events: Sequence[Event]) -> Json:
 
 
 def _title(events: Sequence[Event]) -> str:
-    for event_type in ("user.message", "agent.message"):
+    for types in (("user.message", OUTCOME_DEFINED), ("agent.message",)):
         for event in events:
-            if event.type == event_type and (title := headline(event.data.get("content"))):
+            if event.type in types and (title := headline(said(event.data))):
                 return title
     return ""
 

@@ -131,3 +131,7 @@ def test_a_page_that_begins_with_a_subagents_status_joins_its_log(mention):
     second = [running(), running("sthr_a", agent_name="reviewer"), idle()]
     import_all(*pages_of(first + second, len(first)))
     assert [(session.agent_name, session.event_count) for session in Session.objects.all()] == [("lead", 7)]
+
+
+def test_a_log_that_starts_with_an_outcome_is_named_by_it():
+    assert load([event("user.define_outcome", description="Write the report"), *log()]).title == "Write the report"
