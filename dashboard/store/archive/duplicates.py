@@ -17,10 +17,15 @@ _IDS_PER_QUERY = 500
 def resolve(saved: Saved) -> tuple[Saved, list[str]]:
     """The file under the id to store it by, and the earlier imports that it replaces, whose events it takes over."""
     overlaps = _overlaps(saved)
-    if saved.is_bare and overlaps and (saved.id not in overlaps or len(overlaps) > 1):
-        session_id = min(overlaps, key=lambda each: (each.startswith(MADE_UP_ID), each != saved.id, each))
-        moved = [events.Event.read(overlaps[session_id][0], event.data) for event in saved.events]
-        saved = replace(saved, session=saved.session | {"id": session_id}, events=moved)
+    if saved.is_bare and overlaps:
+        # A session that knows the file as a subagent's log goes before one that was made of that log alone.
+        session_id = min(
+            overlaps, key=lambda each: (each.startswith(MADE_UP_ID), not overlaps[each][0], each != saved.id, each)
+        )
+        saved = replace(saved, session=saved.session | {"id": session_id})
+        if log := overlaps[session_id][0]:
+            saved = replace(saved, events=[events.Event.read(log, event.data) for event in saved.events])
+            overlaps = _overlaps(saved)
     replaced = [each for each in overlaps if each != saved.id and each.startswith(MADE_UP_ID)]
     known = {(event.log, event.id) for event in saved.events} if replaced else set()
     for session_id in replaced:
@@ -55,14 +60,16 @@ def missing_pages_with(saved: Saved) -> str:
 
 
 def _overlaps(saved: Saved) -> dict[str, tuple[str, str]]:
-    """The sessions that hold one of the file's events, with its log there and in the file."""
+    """The sessions that hold one of the file's events, with its thread there, and their primary log in the file."""
     # An event that names a thread may be in two logs, so it would not say which of them the file holds.
-    own = [event for event in saved.events if event.stamp and not event.data.get("session_thread_id")]
+    shared = {(event.log, event.id) for event in saved.events if event.data.get("session_thread_id")}
+    own = [event for event in saved.events if event.stamp and (event.log, event.id) not in shared]
     found: dict[str, tuple[str, str]] = {}
     for start in range(0, len(own), _IDS_PER_QUERY):
         logs = {(event.id, event.stamp): event.log for event in own[start : start + _IDS_PER_QUERY]}
         rows = Event.objects.filter(event_id__in=[event_id for event_id, _ in logs])
-        for session_id, log, event_id, position in rows.values_list("session_id", "log", "event_id", "position"):
-            if (event_id, position) in logs:
-                found.setdefault(session_id, (log, logs[event_id, position]))
+        # The thread, and not the log: a subagent's call may be stored only as its copy on the primary.
+        for session_id, thread, event_id, stamp in rows.values_list("session_id", "thread_id", "event_id", "position"):
+            if (event_id, stamp) in logs:
+                found.setdefault(session_id, (thread, events.PRIMARY if thread else logs[event_id, stamp]))
     return {session_id: logs for session_id, logs in found.items() if not retention.is_incomplete(session_id)}

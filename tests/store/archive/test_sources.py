@@ -12,7 +12,7 @@ from dashboard.store.archive.markdown import as_markdown
 from dashboard.store.models import Event, Session, SessionNote
 from tests.store.archive.files import Refused, exported, import_all, load
 from tests.support.clients import Api
-from tests.support.events import event, idle, message, running, session_object, thread_created
+from tests.support.events import ask, event, idle, message, own_copy, running, session_object, thread_created
 
 pytestmark = pytest.mark.django_db
 
@@ -135,3 +135,29 @@ def test_a_page_that_begins_with_a_subagents_status_joins_its_log(mention):
 
 def test_a_log_that_starts_with_an_outcome_is_named_by_it():
     assert load([event("user.define_outcome", description="Write the report"), *log()]).title == "Write the report"
+
+
+def two_logs():
+    opening = [message("Review it", "user.message"), running("sthr_0", agent_name="lead")]
+    asked = ask(thread="sthr_a", id="sevt_0")  # Its id sorts first, so it is the first match in the database.
+    return [*opening, asked, idle(asked)], [own_copy(asked), message("Looks fine")]
+
+
+def logs_of(session):
+    return tuple([row.data for row in session.events.filter(log=log).order_by("position")] for log in ("", "sthr_a"))
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0, 1)])
+def test_the_log_of_a_subagent_whose_call_waited_goes_to_its_thread(order):
+    logs = two_logs()
+    for index in order:
+        load(logs[index])
+    assert logs_of(Session.objects.get()) == logs
+
+
+def test_an_export_that_replaces_a_primary_log_leaves_its_events_with_the_coordinator():
+    primary, own = two_logs()
+    load(primary)
+    threads = [{"id": "sthr_a", "events": own}]
+    load({"format": 1, "session": session_object(), "events": primary[:3], "threads": threads})
+    assert logs_of(Session.objects.get()) == (primary, own)
