@@ -105,7 +105,8 @@ def _import_session(actor: Actor, files: list[_File], outcomes: dict[int, Outcom
     names = gateway.redact_key(", ".join(PurePath(file.name).name for file in files))
     saved, replaced = pages.join([file.saved for file in files]) if files[1:] else files[0].saved, list[str]()
     try:
-        saved, replaced = duplicates.resolve(imported.without_purged(saved))
+        saved, replaced = duplicates.resolve(saved)
+        saved = imported.without_purged(saved)
         session_id = saved.id
         if Session.objects.filter(pk=saved.id, imported=False).exists():
             summary = "Nothing changed: this session comes from the API, and a file cannot alter it."

@@ -5,7 +5,7 @@ from dataclasses import replace
 from django.db.models import Min
 
 from dashboard.store.archive import retention
-from dashboard.store.archive.parsing import MADE_UP_ID, Saved, in_time_order
+from dashboard.store.archive.parsing import MADE_UP_ID, Saved, in_time_order, of_events
 from dashboard.store.database.transactions import writing
 from dashboard.store.models import Event, Session, SessionNote
 from dashboard.store.models.sessions import MissingPages
@@ -34,6 +34,9 @@ def resolve(saved: Saved) -> tuple[Saved, list[str]]:
         extra = [event for event in earlier if (event.log, event.id) not in known]
         known.update((event.log, event.id) for event in extra)
         saved = replace(saved, events=in_time_order([saved.events, extra]))
+    if saved.is_bare and overlaps:
+        primary = [event for event in saved.events if event.log == events.PRIMARY]
+        saved = replace(saved, session=(of_events(primary).session if primary else {}) | {"id": saved.id})
     return saved, replaced
 
 

@@ -7,7 +7,7 @@ from dashboard.store.approvals import requests
 from dashboard.store.archive.parsing import MADE_UP_ID, WHEN_SAVED, Saved
 from dashboard.store.database.revisions import Revision
 from dashboard.store.ingest import context
-from dashboard.store.models import RequestState, SessionNote, ToolRequest
+from dashboard.store.models import RequestState, Session, SessionNote, ToolRequest
 from dashboard.store.models.sessions import SessionOrThread
 from dashboard.store.purging.erasers import current_eraser
 from dashboard.trace import dialect
@@ -26,10 +26,26 @@ def without_purged(saved: Saved) -> Saved:
 
 def describe(revision: Revision, saved: Saved) -> None:
     """Call it once the events are stored."""
-    if not saved.is_bare or saved.id.startswith(MADE_UP_ID):  # Events alone must not overwrite an export's objects.
+    if not saved.is_bare:
         _describe_objects(revision, saved)
+    elif saved.id.startswith(MADE_UP_ID):  # Events alone must not overwrite an export's objects.
+        _describe_from_events(revision.session, saved.session)
     revision.mark_state_stale()
     requests.settle_open(revision)
+
+
+def _describe_from_events(session: Session, made_up: Json) -> None:
+    """The part of the log that starts first knows best, and any other only fills its gaps."""
+    start = moment(made_up.get("created_at"))
+    session.created_at = min(session.created_at, start or session.created_at)
+    is_earliest = start == session.created_at
+    if session.raw == "{}" or is_earliest:
+        session.raw = encode(made_up)
+    if (name := label(mapping(made_up.get("agent")).get("name"))) and (is_earliest or not session.agent_name):
+        session.agent_name = name
+    # A title with a stamp was set by an event.
+    if (title := label(made_up.get("title"))) and (not session.title or (is_earliest and not session.title_stamp)):
+        session.set_title(title)
 
 
 def _describe_objects(revision: Revision, saved: Saved) -> None:

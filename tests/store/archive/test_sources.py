@@ -161,3 +161,28 @@ def test_an_export_that_replaces_a_primary_log_leaves_its_events_with_the_coordi
     threads = [{"id": "sthr_a", "events": own}]
     load({"format": 1, "session": session_object(), "events": primary[:3], "threads": threads})
     assert logs_of(Session.objects.get()) == (primary, own)
+
+
+@pytest.mark.parametrize("parts", [[(5, 9), (0, 9)], [(0, 6), (5, 9)], [(0, 3), (6, 9), (2, 7)], [(5, 9), (0, 6)]])
+def test_a_log_imported_in_parts_is_described_as_the_whole_is(parts):
+    def described():
+        return Session.objects.values("title", "agent_name", "created_at", "active_at").get()
+
+    events = [running("sthr_0", agent_name="lead"), *log()]
+    load(events)
+    whole = described()
+    Session.objects.all().delete()
+    for start, end in parts:
+        load({"data": events[start:end][::-1], "next_page": "page_x" if start else None})
+    assert described() == whole
+
+
+def test_a_title_that_the_log_sets_outlasts_its_earlier_pages():
+    events = [*log(), event("session.updated", title="Nightly")]
+    load(events[4:])
+    assert load(events).title == "Nightly"
+
+
+def test_a_subagents_log_does_not_rename_its_session():
+    session = [load(events) for events in two_logs()][-1]
+    assert (session.title, session.agent_name) == ("Review it", "lead")

@@ -131,8 +131,8 @@ def test_it_does_not_return_with_an_import_that_was_under_way(admin, monkeypatch
     discover(title=f"Use {TOKEN}")
     store(S, printed := message(TOKEN))
     saved = "".join(export.as_json(Session.objects.get(), exact=True)).replace(S, "sesn_imported")
-    resolve = duplicates.resolve
-    monkeypatch.setattr(duplicates, "resolve", lambda erased: purge(admin, printed) or resolve(erased))
+    missing_pages = duplicates.missing_pages_with
+    monkeypatch.setattr(duplicates, "missing_pages_with", lambda erased: purge(admin, printed) or missing_pages(erased))
     assert load(saved.replace("sevt_", "sevt_i")).pk == "sesn_imported"
     assert tables_with(PART)
     catch_up()
