@@ -139,6 +139,7 @@ def _store(actor: Actor, saved: Saved, replaced: list[str], **source: Any) -> st
         not replaced
         and not _new_events(saved)
         and not imported.new_notes(saved)
+        and not imported.has_new_decisions(saved)
         and Session.objects.filter(pk=saved.id, retry_at=None, missing_pages=missing_pages).exists()
         and not retention.is_incomplete(saved.id)
     ):

@@ -74,13 +74,29 @@ def _describe_objects(revision: Revision, saved: Saved) -> None:
 
 def credit(revision: Revision, listed: list[Json]) -> None:
     """The events say how each request was answered. The file adds by whom, and when one without an event ended."""
-    by_call = {(label(data.get("call_id")), label(data.get("kind"))): data for data in listed}
+    by_call = _by_call(listed)
     for request in revision.session.requests.filter(call_id__in={call_id for call_id, _ in by_call}):
         if data := by_call.get((request.call_id, request.kind)):
             _credit(request, data)
             request.change = revision.change
             request.save()
             revision.mark_errors_stale()
+
+
+def has_new_decisions(saved: Saved) -> bool:
+    """Whether `credit` would add to what is known. An older export differs too, but knows less."""
+
+    def known(request: ToolRequest) -> tuple[bool, int]:
+        return request.answered_here, to_stamp(request.decided_at) if request.decided_at else 0
+
+    by_call = _by_call(saved.requests)
+    for request in ToolRequest.objects.filter(session_id=saved.id).defer("raw_call", "raw_answer", "raw_decision"):
+        if data := by_call.get((request.call_id, request.kind)):
+            before = known(request)
+            _credit(request, data)
+            if known(request) > before:
+                return True
+    return False
 
 
 def new_notes(saved: Saved) -> list[SessionNote]:
@@ -126,6 +142,10 @@ def _describe_row(row: SessionOrThread, data: Json, observed: Json) -> None:
         stamp = to_stamp(moment(data.get("updated_at")) or row.created_at)
     if status in list(Status) and (observed or row.archived_at or stamp > row.status_stamp):
         row.reported_status, row.status_stamp = str(status), stamp
+
+
+def _by_call(listed: list[Json]) -> dict[tuple[str, str], Json]:
+    return {(label(data.get("call_id")), label(data.get("kind"))): data for data in listed}
 
 
 def _credit(request: ToolRequest, data: Json) -> None:

@@ -14,7 +14,7 @@ from dashboard.store.models import AuditEntry, Event, PrunedSession, Session, To
 from dashboard.store.sync import leases, plans
 from dashboard.store.sync.status import mark_watched, sync_status
 from dashboard.trace.workspace import KeyWorkspace
-from tests.store.archive.files import ONCALL, Refused, exported, load
+from tests.store.archive.files import ONCALL, Refused, exported, import_all, load
 from tests.support.events import ask, confirm, idle, message, result, running, session_object, store
 
 pytestmark = pytest.mark.django_db
@@ -237,3 +237,17 @@ def test_an_upload_says_what_happened_to_each_file(approver, viewer, monkeypatch
     page = approver.get(repeat.redirect_chain[-1][0]).text
     assert all(words in page for words in ("Imported 7 events", "bad.json", "Line 1, column 2", "limit of 1 MiB"))
     assert AuditEntry.objects.get(action="session.imported").details["file"] == "good.json"
+
+
+@pytest.mark.parametrize("earlier_states", [[], ["sending"]])
+def test_an_export_with_no_new_events_adds_its_deciders_once(earlier_states):
+    def export(state):
+        decided = {"decided_by": {"type": "user", "name": "ana"}, "decided_at": "2026-03-02T09:00:01Z"}
+        request = {"call_id": OPENING[-1]["id"], "kind": "confirmation", "state": state, **decided}
+        events = EVENTS if state == "answered" else OPENING
+        return {"format": 1, "session": session_object(), "events": events, "requests": [request]}
+
+    import_all(*map(export, earlier_states), {"session": session_object(), "events": EVENTS})
+    assert load(export("answered")).requests.get().decided_by["name"] == "ana"
+    again = import_all(export("answered"), export("sending"))
+    assert {outcome.summary for outcome in again} == {"Nothing changed: it was already imported."}
