@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from django.db.models import Case, QuerySet, Value, When
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Value, When
 
 from dashboard.runtime.grouping import group_by
 from dashboard.store.models import Event, Thread, ToolRequest
@@ -54,7 +54,9 @@ class Timeline:
         # A span can begin before the time, or end after it.
         earlier = positions.filter(position__lt=start).order_by("-position")[_EVENTS_AROUND:].first()
         later = positions.filter(position__gt=end).order_by("position")[_EVENTS_AROUND:].first()
-        events = self._events().filter(position__range=(earlier or 0, later or QUEUED))
+        near = earlier or 0, later or QUEUED
+        further = list(self._rest_of_turns(start, end, *near))
+        events = Event.objects.filter(Q(session_id=self.session_id, position__range=near) | Q(pk__in=further))
         return {
             thread_id: [
                 span
@@ -114,6 +116,28 @@ class Timeline:
 
     def _requests(self) -> ToolRequestQuerySet:
         return ToolRequest.objects.filter(session_id=self.session_id)
+
+    def _rest_of_turns(self, start: int, end: int, earlier: int, later: int) -> Iterator[int]:
+        """The events before `earlier` and after `later` of the turns that reach there from the time in between.
+
+        While one thread waits for a long call, the others can log any number of events.
+        """
+        for thread_id in self._threads_across(earlier, start):
+            turn = self._request_before(thread_id, start), earlier
+            own = self._events().filter(thread_id=thread_id, position__range=turn)
+            yield from own.order_by("-position").values_list("pk", flat=True)[:_EVENTS_AROUND]
+        for thread_id in self._threads_across(end, later):
+            own = self._events().filter(thread_id=thread_id, position__gt=end).order_by("position")
+            for number, event_type in own.values_list("pk", "type")[:_EVENTS_AROUND]:
+                yield number
+                if event_type == MODEL_START:
+                    break
+
+    def _threads_across(self, start: int, end: int) -> list[str]:
+        own = self._events().filter(thread_id=OuterRef("thread_id"))
+        across = Exists(own.filter(position__lte=start)), Exists(own.filter(position__gte=end))
+        threads = Thread.objects.filter(*across, session_id=self.session_id)
+        return [PRIMARY, *threads.values_list("thread_id", flat=True)]
 
     def _request_before(self, thread_id: str, position: int) -> int:
         requests = self._events().filter(thread_id=thread_id, position__lt=position, type=MODEL_START, is_copy=False)

@@ -8,8 +8,10 @@ from dashboard.store.sessions import timeline as reading
 from dashboard.trace import merging
 from dashboard.trace.fields import to_stamp
 from tests.benchmarks.corpus import Corpus
-from tests.support.events import START, message, store
-from tests.web.transcript.test_timeline import SECOND, at, fetch
+from tests.support.events import START, call, message, result, store
+from tests.web.transcript.test_timeline import SECOND, at, drawn, fetch
+from tests.web.transcript.test_timeline import end as model_end
+from tests.web.transcript.test_timeline import start as model_start
 
 S = "sesn_000001"
 
@@ -68,3 +70,15 @@ def test_zooming_in_gives_the_exact_spans_of_a_time_that_is_short_enough(viewer,
     monkeypatch.setattr(reading, "MAX_DETAIL_EVENTS", 10)
     assert viewer.get(address, query).json()["spans"] is None
     assert viewer.get(address, {"from": "x"}).status_code == 400
+
+
+@pytest.mark.parametrize(("quiet", "busy"), [("", "sthr_a"), ("sthr_a", "")])
+@pytest.mark.parametrize("second", [2, 50, 98])
+def test_zooming_into_a_long_call_shows_it_however_much_other_threads_log(viewer, monkeypatch, quiet, busy, second):
+    monkeypatch.setattr(reading, "_EVENTS_AROUND", 5)
+    called = call(**at(1))
+    store(S, model_start(0), model_end(1), called, result(called, **at(100)), model_start(101), log=quiet)
+    store(S, *(message(**at(number)) for number in range(110)), log=busy)
+    start = to_stamp(START) + second * SECOND
+    answer = viewer.get(f"/sessions/{S}/timeline/detail/", {"from": start, "to": start + SECOND}).json()
+    assert drawn(answer, quiet) == [("tool", 1 - second, 99, "")]
