@@ -1,6 +1,6 @@
 """Merges a long session's spans into about as many as a screen can tell apart."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
@@ -11,6 +11,8 @@ MAX_SPANS = 4000
 MAX_NOTABLE_SPANS = 1500
 """Errors, waits and people's messages are what a reader looks for, so they have a limit of their own."""
 _MAX_UNMERGED_TAIL = 20
+_UNMERGED = -1
+"""Stands for all groups of one span, since the page finds the overlaps among those itself."""
 
 _NOTABLE = (Kind.ERROR, Kind.WAIT, Kind.PROMPT)
 _BETWEEN_THREADS = (Kind.SENT, Kind.RECEIVED)
@@ -23,22 +25,22 @@ def merge(threads: Mapping[str, Iterable[Span]]) -> Threads:
     spans_of = {thread_id: list(spans) for thread_id, spans in threads.items()}
     if sum(map(len, spans_of.values())) <= MAX_SPANS:
         return spans_of
-    merged: Threads = {thread_id: [] for thread_id in spans_of}
+    groups: dict[str, list[list[Span]]] = {thread_id: [] for thread_id in spans_of}
     routine: defaultdict[tuple[str, ...], list[Span]] = defaultdict(list)
     notable: defaultdict[tuple[str, ...], list[Span]] = defaultdict(list)
     for thread_id, spans in spans_of.items():
         tail = _start_of_tail(spans)
         for span in with_running_times(spans):
             if span.end is None or span.position >= tail or (span.kind is Kind.RESUME and span.end == span.start):
-                merged[thread_id].append(span)
+                groups[thread_id].append([span])
             else:
                 series = notable if span.outcome or span.kind in _NOTABLE else routine
                 peer = span.subject if span.kind in _BETWEEN_THREADS else ""
                 series[thread_id, span.kind, span.outcome, peer].append(span)
     for series, limit in ((routine, MAX_SPANS - MAX_NOTABLE_SPANS), (notable, MAX_NOTABLE_SPANS)):
-        for thread_id, span in _merge_series(series, limit):
-            merged[thread_id].append(span)
-    return merged
+        for thread_id, group in _group_series(series, limit):
+            groups[thread_id].append(group)
+    return {thread_id: list(map(_joined, own, _shared_times(own))) for thread_id, own in groups.items()}
 
 
 def with_running_times(spans: Iterable[Span]) -> Iterator[Span]:
@@ -62,7 +64,7 @@ def _start_of_tail(spans: Sequence[Span]) -> float:
     return max((span.position for span in latest if span.kind is Kind.MODEL), default=float("inf"))
 
 
-def _merge_series(series: Mapping[tuple[str, ...], list[Span]], limit: int) -> Iterator[tuple[str, Span]]:
+def _group_series(series: Mapping[tuple[str, ...], list[Span]], limit: int) -> Iterator[tuple[str, list[Span]]]:
     for spans in series.values():
         spans.sort(key=lambda span: span.start)
     gaps = sorted((_gap(*pair) for spans in series.values() for pair in pairwise(spans)), reverse=True)
@@ -71,14 +73,35 @@ def _merge_series(series: Mapping[tuple[str, ...], list[Span]], limit: int) -> I
     for (thread_id, *_), spans in series.items():
         starts = [index for index, pair in enumerate(pairwise(spans), 1) if _gap(*pair) > widest_bridged]
         for first, after in pairwise([0, *starts, len(spans)]):
-            yield thread_id, _joined(spans[first:after])
+            yield thread_id, spans[first:after]
 
 
 def _gap(earlier: Span, later: Span) -> int:
     return later.start - (earlier.end or earlier.start)
 
 
-def _joined(spans: Sequence[Span]) -> Span:
+def _shared_times(groups: Sequence[Sequence[Span]]) -> list[int]:
+    """For each group of one thread, the time that would count twice if the groups' times were added up."""
+    timed = sorted(
+        (span.start, span.end, span.kind, index if len(group) > 1 else _UNMERGED)
+        for index, group in enumerate(groups)
+        for span in group
+        if span.end and span.end > span.start
+    )
+    shared = Counter[int]()
+    reached = Counter[tuple[Kind, int]]()
+    furthest: dict[Kind, int] = {}
+    for start, end, kind, owner in timed:
+        leader = furthest.get(kind, owner)
+        twice = min(end, reached[kind, leader]) - max(start, reached[kind, owner])
+        shared[leader if owner == _UNMERGED else owner] += max(twice, 0)
+        if end > reached[kind, leader]:
+            furthest[kind] = owner
+        reached[kind, owner] = max(reached[kind, owner], end)
+    return [shared[index] for index in range(len(groups))]
+
+
+def _joined(spans: Sequence[Span], shared: int) -> Span:
     first = spans[0]
     if len(spans) == 1:
         return first
@@ -88,4 +111,4 @@ def _joined(spans: Sequence[Span]) -> Span:
             busy += span.end - max(span.start, reached)
             reached = span.end
     positions = [span.position for span in spans]
-    return first._replace(position=min(positions), end=reached, merged=Merged(len(spans), busy, max(positions)))
+    return first._replace(position=min(positions), end=reached, merged=Merged(len(spans), busy, max(positions), shared))

@@ -55,6 +55,8 @@ class Merged(NamedTuple):
     busy: int
     """The time that they cover, without the gaps."""
     last_position: int
+    shared: int = 0
+    """How much of `busy` other spans of their thread and kind already count, as when a failed call overlaps them."""
 
 
 class Span(NamedTuple):

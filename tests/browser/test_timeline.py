@@ -5,8 +5,9 @@ from playwright.sync_api import expect
 from dashboard.store.archive.parsing import FORMAT
 from tests.benchmarks.corpus import Corpus
 from tests.browser.acting import button, card, visit
-from tests.support.events import START, blocks, idle
+from tests.support.events import START, blocks, call, idle, result, session_object
 from tests.support.waiting import until
+from tests.web.transcript.test_timeline import at
 
 
 def lanes(page):
@@ -93,3 +94,15 @@ def test_a_long_session_is_merged_until_it_is_zoomed_into(page, server, tmp_path
             plot.press("+")
     until(lambda: not any("zoom in to see each" in words for words in read_marks()))
     expect(page.locator("[data-total=model]")).to_have_text(total)
+
+
+def test_calls_that_overlap_count_once_in_a_long_session_whatever_their_outcomes(page, server, tmp_path):
+    events = []
+    for number in range(2100):
+        second = number * 10 + number**2 // 100  # Growing gaps leave the later calls unmerged.
+        fine, failed = call(**at(second)), call(**at(second + 1))
+        events += [fine, failed, result(fine, **at(second + 3)), result(failed, is_error=True, **at(second + 4))]
+    (tmp_path / "long.json").write_text(json.dumps({"format": FORMAT, "session": session_object(), "events": events}))
+    assert server.run("import_session", str(tmp_path / "long.json")).returncode == 0
+    visit(page, "/sessions/sesn_1/")
+    expect(page.locator("[data-total=tool]")).to_have_text("2h 20m")

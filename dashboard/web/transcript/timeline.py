@@ -74,7 +74,7 @@ def _rows(threads: Threads, origin: int) -> list[tuple[str, list[tuple[object, .
     def row(span: Span) -> tuple[object, ...]:
         at, event_id, kind, start, end, subject, outcome, merged = span
         own = at - origin, event_id, kind, start - at, None if end is None else end - start, shown(subject), outcome
-        return (*own, (merged.spans, merged.busy, merged.last_position - origin)) if merged else own
+        return (*own, (merged.spans, merged.busy, merged.last_position - origin, merged.shared)) if merged else own
 
     return [(thread_id, list(map(row, spans))) for thread_id, spans in threads.items()]
 

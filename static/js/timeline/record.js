@@ -144,7 +144,7 @@ const byStart = (one, other) => one.start - other.start;
 function readSpan([position, eventId, kind, delay, length, subject, outcome, several], origin) {
   const start = (origin + position + delay) / 1000;
   const [end, isOpen] = [start + length / 1000, length === null];
-  const merged = several && { count: several[0], busy: several[1] / 1000, lastPosition: several[2], share: several[1] / (length || 1) };
+  const merged = several && { count: several[0], busy: several[1] / 1000, lastPosition: several[2], countedElsewhere: several[3] / 1000, share: several[1] / (length || 1) };
   return { position, eventId, kind, start, end, subject, outcome, merged, isOpen, isRunning: false, lane: null };
 }
 
@@ -166,7 +166,7 @@ function totalsOf(spans) {
   const reached = { model: 0, tool: 0, wait: 0 };
   for (const span of spans) {
     if (isError(span)) totals.errors += span.merged?.count ?? 1;
-    if (span.merged && isTimed(span)) totals[span.kind] += span.merged.busy;
+    if (span.merged && isTimed(span)) totals[span.kind] += span.merged.busy - span.merged.countedElsewhere;
     if (span.merged || !isTimed(span) || span.end <= reached[span.kind]) continue;
     totals[span.kind] += span.end - Math.max(span.start, reached[span.kind]);
     reached[span.kind] = span.end;

@@ -1,8 +1,10 @@
+import json
 from collections import Counter
 
 import pytest
 
 from dashboard.store.ingest.snapshots import record_sessions
+from dashboard.store.models import MergedTimeline
 from dashboard.store.sessions import merged_timelines
 from dashboard.store.sessions import timeline as reading
 from dashboard.trace import merging
@@ -37,7 +39,7 @@ def rows(answer):
 def totals(answer):
     found = Counter()
     for thread, _, _, kind, _, length, _, outcome, *merged in rows(answer):
-        count, busy, _ = merged[0] if merged else (1, length or 0, 0)
+        count, busy, *_ = merged[0] if merged else (1, length or 0)
         found.update({(thread, kind, outcome, "count"): count, (thread, kind, outcome, "time"): busy})
     return found
 
@@ -82,3 +84,11 @@ def test_zooming_into_a_long_call_shows_it_however_much_other_threads_log(viewer
     start = to_stamp(START) + second * SECOND
     answer = viewer.get(f"/sessions/{S}/timeline/detail/", {"from": start, "to": start + SECOND}).json()
     assert drawn(answer, quiet) == [("tool", 1 - second, 99, "")]
+
+
+def test_spans_that_were_stored_without_their_shared_time_still_open(viewer, exact):
+    merged_timelines.merge_some()
+    threads = json.loads(MergedTimeline.objects.get().raw)
+    older = {thread: [[*span[:-1], span[-1] and span[-1][:3]] for span in spans] for thread, spans in threads.items()}
+    MergedTimeline.objects.update(raw=json.dumps(older))
+    assert totals(fetch(viewer, S)) == totals(exact)
