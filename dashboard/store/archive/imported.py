@@ -7,7 +7,7 @@ from dashboard.store.approvals import requests
 from dashboard.store.archive.parsing import MADE_UP_ID, WHEN_SAVED, Saved
 from dashboard.store.database.revisions import Revision
 from dashboard.store.ingest import context
-from dashboard.store.models import RequestState, SessionNote, ToolRequest
+from dashboard.store.models import RequestState, Session, SessionNote, ToolRequest
 from dashboard.store.models.sessions import SessionOrThread
 from dashboard.store.purging.erasers import current_eraser
 from dashboard.trace import dialect
@@ -26,10 +26,26 @@ def without_purged(saved: Saved) -> Saved:
 
 def describe(revision: Revision, saved: Saved) -> None:
     """Call it once the events are stored."""
-    if not saved.is_bare or saved.id.startswith(MADE_UP_ID):  # Events alone must not overwrite an export's objects.
+    if not saved.is_bare:
         _describe_objects(revision, saved)
+    elif saved.id.startswith(MADE_UP_ID):  # Events alone must not overwrite an export's objects.
+        _describe_from_events(revision.session, saved.session)
     revision.mark_state_stale()
     requests.settle_open(revision)
+
+
+def _describe_from_events(session: Session, made_up: Json) -> None:
+    """The part of the log that starts first knows best, and any other only fills its gaps."""
+    start = moment(made_up.get("created_at"))
+    session.created_at = min(session.created_at, start or session.created_at)
+    is_earliest = start == session.created_at
+    if session.raw == "{}" or is_earliest:
+        session.raw = encode(made_up)
+    if (name := label(mapping(made_up.get("agent")).get("name"))) and (is_earliest or not session.agent_name):
+        session.agent_name = name
+    # A title with a stamp was set by an event.
+    if (title := label(made_up.get("title"))) and (not session.title or (is_earliest and not session.title_stamp)):
+        session.set_title(title)
 
 
 def _describe_objects(revision: Revision, saved: Saved) -> None:
@@ -58,13 +74,29 @@ def _describe_objects(revision: Revision, saved: Saved) -> None:
 
 def credit(revision: Revision, listed: list[Json]) -> None:
     """The events say how each request was answered. The file adds by whom, and when one without an event ended."""
-    by_call = {(label(data.get("call_id")), label(data.get("kind"))): data for data in listed}
+    by_call = _by_call(listed)
     for request in revision.session.requests.filter(call_id__in={call_id for call_id, _ in by_call}):
         if data := by_call.get((request.call_id, request.kind)):
             _credit(request, data)
             request.change = revision.change
             request.save()
             revision.mark_errors_stale()
+
+
+def has_new_decisions(saved: Saved) -> bool:
+    """Whether `credit` would add to what is known. An older export differs too, but knows less."""
+
+    def known(request: ToolRequest) -> tuple[bool, int]:
+        return request.answered_here, to_stamp(request.decided_at) if request.decided_at else 0
+
+    by_call = _by_call(saved.requests)
+    for request in ToolRequest.objects.filter(session_id=saved.id).defer("raw_call", "raw_answer", "raw_decision"):
+        if data := by_call.get((request.call_id, request.kind)):
+            before = known(request)
+            _credit(request, data)
+            if known(request) > before:
+                return True
+    return False
 
 
 def new_notes(saved: Saved) -> list[SessionNote]:
@@ -110,6 +142,10 @@ def _describe_row(row: SessionOrThread, data: Json, observed: Json) -> None:
         stamp = to_stamp(moment(data.get("updated_at")) or row.created_at)
     if status in list(Status) and (observed or row.archived_at or stamp > row.status_stamp):
         row.reported_status, row.status_stamp = str(status), stamp
+
+
+def _by_call(listed: list[Json]) -> dict[tuple[str, str], Json]:
+    return {(label(data.get("call_id")), label(data.get("kind"))): data for data in listed}
 
 
 def _credit(request: ToolRequest, data: Json) -> None:

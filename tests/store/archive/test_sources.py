@@ -12,7 +12,7 @@ from dashboard.store.archive.markdown import as_markdown
 from dashboard.store.models import Event, Session, SessionNote
 from tests.store.archive.files import Refused, exported, import_all, load
 from tests.support.clients import Api
-from tests.support.events import idle, message, running, session_object
+from tests.support.events import ask, event, idle, message, own_copy, running, session_object, thread_created
 
 pytestmark = pytest.mark.django_db
 
@@ -120,3 +120,69 @@ def test_our_key_split_across_text_blocks_is_redacted(settings, around):
     session = load(around | {"events": [message("", "user.message") | {"content": blocks}]})
     assert [block["text"] for block in events_of(session)[0]["content"]] == ["sk-ant-[key]", ""]
     assert key[14:] not in str(list(Session.objects.values()))
+
+
+@pytest.mark.parametrize(
+    "mention",
+    [lambda: thread_created("sthr_a"), lambda: event("agent.thread_message_sent", to_session_thread_id="sthr_a")],
+)
+def test_a_page_that_begins_with_a_subagents_status_joins_its_log(mention):
+    first = [running(), running("sthr_0", agent_name="lead"), mention(), idle()]
+    second = [running(), running("sthr_a", agent_name="reviewer"), idle()]
+    import_all(*pages_of(first + second, len(first)))
+    assert [(session.agent_name, session.event_count) for session in Session.objects.all()] == [("lead", 7)]
+
+
+def test_a_log_that_starts_with_an_outcome_is_named_by_it():
+    assert load([event("user.define_outcome", description="Write the report"), *log()]).title == "Write the report"
+
+
+def two_logs():
+    opening = [message("Review it", "user.message"), running("sthr_0", agent_name="lead")]
+    asked = ask(thread="sthr_a", id="sevt_0")  # Its id sorts first, so it is the first match in the database.
+    return [*opening, asked, idle(asked)], [own_copy(asked), message("Looks fine")]
+
+
+def logs_of(session):
+    return tuple([row.data for row in session.events.filter(log=log).order_by("position")] for log in ("", "sthr_a"))
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0, 1)])
+def test_the_log_of_a_subagent_whose_call_waited_goes_to_its_thread(order):
+    logs = two_logs()
+    for index in order:
+        load(logs[index])
+    assert logs_of(Session.objects.get()) == logs
+
+
+def test_an_export_that_replaces_a_primary_log_leaves_its_events_with_the_coordinator():
+    primary, own = two_logs()
+    load(primary)
+    threads = [{"id": "sthr_a", "events": own}]
+    load({"format": 1, "session": session_object(), "events": primary[:3], "threads": threads})
+    assert logs_of(Session.objects.get()) == (primary, own)
+
+
+@pytest.mark.parametrize("parts", [[(5, 9), (0, 9)], [(0, 6), (5, 9)], [(0, 3), (6, 9), (2, 7)], [(5, 9), (0, 6)]])
+def test_a_log_imported_in_parts_is_described_as_the_whole_is(parts):
+    def described():
+        return Session.objects.values("title", "agent_name", "created_at", "active_at").get()
+
+    events = [running("sthr_0", agent_name="lead"), *log()]
+    load(events)
+    whole = described()
+    Session.objects.all().delete()
+    for start, end in parts:
+        load({"data": events[start:end][::-1], "next_page": "page_x" if start else None})
+    assert described() == whole
+
+
+def test_a_title_that_the_log_sets_outlasts_its_earlier_pages():
+    events = [*log(), event("session.updated", title="Nightly")]
+    load(events[4:])
+    assert load(events).title == "Nightly"
+
+
+def test_a_subagents_log_does_not_rename_its_session():
+    session = [load(events) for events in two_logs()][-1]
+    assert (session.title, session.agent_name) == ("Review it", "lead")

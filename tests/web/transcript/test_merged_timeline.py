@@ -1,15 +1,19 @@
+import json
 from collections import Counter
 
 import pytest
 
 from dashboard.store.ingest.snapshots import record_sessions
+from dashboard.store.models import MergedTimeline
 from dashboard.store.sessions import merged_timelines
 from dashboard.store.sessions import timeline as reading
 from dashboard.trace import merging
 from dashboard.trace.fields import to_stamp
 from tests.benchmarks.corpus import Corpus
-from tests.support.events import START, message, store
-from tests.web.transcript.test_timeline import SECOND, at, fetch
+from tests.support.events import START, call, message, result, store
+from tests.web.transcript.test_timeline import SECOND, at, drawn, fetch
+from tests.web.transcript.test_timeline import end as model_end
+from tests.web.transcript.test_timeline import start as model_start
 
 S = "sesn_000001"
 
@@ -35,7 +39,7 @@ def rows(answer):
 def totals(answer):
     found = Counter()
     for thread, _, _, kind, _, length, _, outcome, *merged in rows(answer):
-        count, busy, _ = merged[0] if merged else (1, length or 0, 0)
+        count, busy, *_ = merged[0] if merged else (1, length or 0)
         found.update({(thread, kind, outcome, "count"): count, (thread, kind, outcome, "time"): busy})
     return found
 
@@ -68,3 +72,23 @@ def test_zooming_in_gives_the_exact_spans_of_a_time_that_is_short_enough(viewer,
     monkeypatch.setattr(reading, "MAX_DETAIL_EVENTS", 10)
     assert viewer.get(address, query).json()["spans"] is None
     assert viewer.get(address, {"from": "x"}).status_code == 400
+
+
+@pytest.mark.parametrize(("quiet", "busy"), [("", "sthr_a"), ("sthr_a", "")])
+@pytest.mark.parametrize("second", [2, 50, 98])
+def test_zooming_into_a_long_call_shows_it_however_much_other_threads_log(viewer, monkeypatch, quiet, busy, second):
+    monkeypatch.setattr(reading, "_EVENTS_AROUND", 5)
+    called = call(**at(1))
+    store(S, model_start(0), model_end(1), called, result(called, **at(100)), model_start(101), log=quiet)
+    store(S, *(message(**at(number)) for number in range(110)), log=busy)
+    start = to_stamp(START) + second * SECOND
+    answer = viewer.get(f"/sessions/{S}/timeline/detail/", {"from": start, "to": start + SECOND}).json()
+    assert drawn(answer, quiet) == [("tool", 1 - second, 99, "")]
+
+
+def test_spans_that_were_stored_without_their_shared_time_still_open(viewer, exact):
+    merged_timelines.merge_some()
+    threads = json.loads(MergedTimeline.objects.get().raw)
+    older = {thread: [[*span[:-1], span[-1] and span[-1][:3]] for span in spans] for thread, spans in threads.items()}
+    MergedTimeline.objects.update(raw=json.dumps(older))
+    assert totals(fetch(viewer, S)) == totals(exact)
