@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+import msgspec
+
 MAX_DEPTH = 500
 """Half of Python's recursion limit, which leaves room to encode and compare the value from any caller."""
 TOO_DEEP = "Nested too deep to parse, so kept as text: "
@@ -17,6 +19,10 @@ _NEXT_BRACKET = re.compile(r'(?>[^"\[\]{}]++|"(?>[^"\\]++|\\.)*+"?)*+(?:(?P<open
 
 def decode(text: str) -> Any:
     """As `json.loads`, but an array or object below `MAX_DEPTH` becomes a string: `TOO_DEEP`, then its JSON."""
+    # msgspec is several times as fast, but refuses lone surrogates, NaN and huge numbers.
+    with suppress(ValueError, RecursionError):
+        if not _is_too_deep(value := msgspec.json.decode(text), text):
+            return value
     text = text.strip(" \t\r\n")
     value, end = decode_at(text, 0)
     if end < len(text):
@@ -28,8 +34,7 @@ def decode_at(text: str, start: int) -> tuple[Any, int]:
     """As `decode`, for the value that begins at `start`. Also gives its end. Raises `json.JSONDecodeError`."""
     with suppress(RecursionError):
         value, end = _DECODER.raw_decode(text, start)
-        brackets = text.count("[", start, end) + text.count("{", start, end)
-        if brackets <= MAX_DEPTH or not is_deeper_than(MAX_DEPTH, value):
+        if not _is_too_deep(value, text[start:end]):
             return value, end
     quoted, end = _quote_deep_values(text, start)
     try:
@@ -55,6 +60,10 @@ def is_deeper_than(depth: int, value: Any) -> bool:
             if isinstance(child, (dict, list))
         ]
     return bool(level)
+
+
+def _is_too_deep(value: Any, text: str) -> bool:
+    return text.count("[") + text.count("{") > MAX_DEPTH and is_deeper_than(MAX_DEPTH, value)
 
 
 def _quote_deep_values(text: str, start: int) -> tuple[str, int]:

@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from dashboard.trace import dialect
-from dashboard.trace.fields import Json, encode, label, mapping, moment, sequence, to_stamp
+from dashboard.trace.fields import Json, encode, encode_quickly, label, mapping, moment, sequence, to_stamp
 
 PRIMARY = ""
 """Stands for the session's own log, and for the coordinator's thread that writes it."""
@@ -144,7 +144,7 @@ class Event:
 
     def as_record(self) -> str:
         """The text to store. Past the size limit, large fields are replaced by a marker, and the rest is kept."""
-        record = encode(self.data)
+        record = encode_quickly(self.data)
         if len(record) <= MAX_EVENT_BYTES or len(_utf8(self.data)) <= MAX_EVENT_BYTES:
             return record
         sizes = {name: len(_utf8(value)) for name, value in self.data.items()}

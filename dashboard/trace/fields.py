@@ -2,8 +2,11 @@
 
 import json
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
+
+import msgspec
 
 from dashboard.trace.secrets import mask
 
@@ -22,6 +25,15 @@ _ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 def encode(value: Any) -> str:
     """ASCII-escaped JSON: the one form in which every database keeps NUL and lone surrogates."""
     return _ENCODER.encode(value)
+
+
+def encode_quickly(value: Any) -> str:
+    """As `encode`, but a float's exponent may be spelled otherwise. So it is not for hashes."""
+    with suppress(UnicodeError):
+        text = msgspec.json.encode(value).decode("ascii")
+        if "\x7f" not in text and "null" not in text:  # msgspec does not escape DEL, and writes NaN as null.
+            return text
+    return encode(value)
 
 
 def storable(text: str) -> str:

@@ -15,6 +15,8 @@ from tests.support.services import free_port
 from tests.support.waiting import until
 from tests.web.reading import subscribing, subscription
 
+API_KEY = "sk-ant-api03-" + "bench" * 19
+"""Of the real length, since events are not searched for a short one."""
 RULES = [
     {"name": "Read-only git", "action": "allow", "tool": "bash", "input": {"command": "git status*"}},
     {"name": "No deleting", "action": "deny", "tool": "bash", "input": {"command": "rm -rf*"}},
@@ -121,6 +123,7 @@ def following(kind, sim, session_ids, **settings):
             )
             subject = Relay(port, started.pid)
         else:
+            settings = {"ANTHROPIC_API_KEY": API_KEY, **settings}
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             subject = Product(stack.enter_context(Deployment(folder, sim.url, scaled=kind == "scaled", **settings)))
             until(lambda: subject.has_read(session_ids), timeout=600, every=0.5)

@@ -5,6 +5,7 @@ long to reach a viewer under load; docs/performance.md has the figures.
 """
 
 import json
+import sqlite3
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -22,6 +23,8 @@ M = TypeVar("M", bound=Model)
 
 _ROWS_PER_INSERT = 50
 """Few enough that SQLite meets the same statement again, and has it compiled."""
+
+sqlite3.register_adapter(bool, int)  # Or the module looks in three places for a way to convert each one.
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A transaction on a session: the rows that it alters share one change number, and state is derived again."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cache
@@ -132,7 +132,9 @@ class Revision:
 
 
 @contextmanager
-def revising(session_ids: Collection[str], follower: str | None = None) -> Iterator[dict[str, Revision]]:
+def revising(
+    session_ids: Collection[str], follower: str | None = None, before_commit: Callable[[], object] = lambda: None
+) -> Iterator[dict[str, Revision]]:
     """A transaction that holds these sessions' rows. With `follower`, only those on which it has the lease."""
     with writing():
         sessions = _LOCKED.models(ids=session_ids)
@@ -143,6 +145,7 @@ def revising(session_ids: Collection[str], follower: str | None = None) -> Itera
             _name_requests(stale)
         _save([altered for revision in revisions.values() for altered in revision.finish()])
         announce(*map(bus.session_topic, revisions), bus.SESSIONS)
+        before_commit()
 
 
 @contextmanager

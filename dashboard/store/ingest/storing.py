@@ -47,7 +47,7 @@ def ingest(
     # Before the transaction, since erasing a long event can take more time than Postgres allows one to be idle.
     eraser = current_eraser()
     encoded = [_encoded(batch.events, eraser) for batch in batches]
-    with revising({batch.session_id for batch in batches}, follower) as revisions:
+    with revising({batch.session_id for batch in batches}, follower, before_commit) as revisions:
         rows = _Rows(batches)
         new_events: defaultdict[Revision, list[tuple[Event, bool]]] = defaultdict(list)
         counts: list[int | None] = []
@@ -67,7 +67,6 @@ def ingest(
             if any(event.type in (RUN_CREATED, RUN_ENDED) for event, _ in events):
                 workflows.count_open_runs(revision)
         requests.settle_after(new_events)
-        before_commit()
     return counts
 
 
