@@ -15,6 +15,7 @@ from dashboard.rules.ruleset import RuleSet
 from dashboard.runtime.grouping import group_by
 from dashboard.runtime.outages import is_outage
 from dashboard.runtime.tasks import FailureLog
+from dashboard.runtime.urgency import giving_way
 from dashboard.store.attention import evidence, progress
 from dashboard.store.attention.evidence import SessionFacts, StoredItem
 from dashboard.store.database.changes import Changes
@@ -117,7 +118,7 @@ class Detector:
         changes = self._changes(sessions)
         lasting = [decisions.expired(request) for request in evidence.expired_requests(changes)]
         calls: defaultdict[str, defaultdict[str, list[tuple[int, int]]]] = defaultdict(lambda: defaultdict(list))
-        for row in evidence.new_calls(changes, oldest):
+        for row in giving_way(evidence.new_calls(changes, oldest)):
             call = decode(row.raw)
             calls[row.session_id][row.thread_id].append((row.position, repetition.call_hash(call)))
             if unasked := rules.finding(row, call):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from dashboard.attention.findings import Finding
 from dashboard.attention.reconciling import reconcile
+from dashboard.runtime.urgency import giving_way
 from dashboard.store import audit
 from dashboard.store.attention import evidence
 from dashboard.store.database.changes import Changes, changed_rows
@@ -38,7 +39,7 @@ def examine(changes: Changes, oldest: int, now: int) -> Iterator[None]:
         if start:
             yield
         events = _EVENTS.rows(keys=keys[start : start + MAX_EVENTS_PER_STEP])
-        for session_id, thread_id, event_id, position, pk, short_raw in events:
+        for session_id, thread_id, event_id, position, pk, short_raw in giving_way(events):
             if secrets := _secrets_of(short_raw or read_long(Event, pk, "raw")):
                 _raise(secrets, session_id, thread_id, event_id, min(position, now))
 

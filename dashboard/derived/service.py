@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dashboard.derived.writes import may_write
 from dashboard.runtime.outages import is_outage
 from dashboard.runtime.tasks import FailureLog
+from dashboard.runtime.urgency import giving_way
 from dashboard.store.calls import filling, progress
 from dashboard.store.database.changes import Changes
 from dashboard.store.database.locks import write_when_free
@@ -79,7 +80,7 @@ def _derive(changes: Changes) -> Iterator[None]:
         some = calls[start : start + _CALLS_PER_WRITE]
         traits = {
             pk: filling.CallTraits(may_write(call), call.get("evaluated_permission") == "allow")
-            for pk, call in filling.call_events(some)
+            for pk, call in giving_way(filling.call_events(some))
         }
         filling.save_calls(some, traits)
         if len(some) == _CALLS_PER_WRITE:

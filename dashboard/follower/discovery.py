@@ -30,7 +30,7 @@ _ARCHIVE_PACE = 0.02, 600
 """Each is a share of the read budget, and the shortest interval in seconds."""
 _MAX_ARCHIVE_PAUSE = 300
 MAX_POLL_TIME = timedelta(seconds=15)
-MAX_SESSIONS_PER_COMMIT = 10
+MAX_SESSIONS_PER_COMMIT = 25
 """Small, because a decision may have to wait for one such commit."""
 
 

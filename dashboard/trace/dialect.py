@@ -145,7 +145,10 @@ def is_preview_only(item: Json) -> bool:
         or ("to_thread_id" in item and "to_session_thread_id" not in item)
         or ("from_thread_id" in item and "from_session_thread_id" not in item)
         or (item.get("type") == "session_thread" and "agent_name" in item and "agent" not in item)
-        or any(
-            agent.get("callable_agents") and "multiagent" not in agent for agent in (item, mapping(item.get("agent")))
-        )
+        or _has_preview_roster(item)
+        or ("agent" in item and _has_preview_roster(mapping(item["agent"])))
     )
+
+
+def _has_preview_roster(agent: Json) -> bool:
+    return bool(agent.get("callable_agents")) and "multiagent" not in agent

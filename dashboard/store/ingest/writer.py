@@ -9,6 +9,7 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -16,6 +17,7 @@ from itertools import islice
 from dashboard.runtime import bus
 from dashboard.runtime.bus import Wakeup
 from dashboard.runtime.outages import is_outage
+from dashboard.runtime.urgency import urgent
 from dashboard.store.database.revisions import LeaseLost
 from dashboard.store.database.transactions import DatabaseThread
 from dashboard.store.database.write_order import is_paused
@@ -24,7 +26,7 @@ from dashboard.trace.events import Event
 
 logger = logging.getLogger(__name__)
 
-MAX_QUEUED_BYTES = 250_000
+MAX_QUEUED_BYTES = 500_000
 """Also the size of a commit. A decision waits for at most one such transaction."""
 _MAX_QUEUED_BYTES_DURING_REQUEST = 100_000
 """Streams stop early while a person's write is under way, which leaves the processor to it."""
@@ -161,7 +163,8 @@ class Writer:
         make_room = partial(asyncio.get_running_loop().call_soon_threadsafe, self._make_room)
         batches = [job.batch for job in group]
         try:
-            outcomes = await self._thread.run(ingest_isolating_failures, batches, self._follower, make_room)
+            with nullcontext() if self.is_under_load else urgent():
+                outcomes = await self._thread.run(ingest_isolating_failures, batches, self._follower, make_room)
         except Exception as error:
             logger.error("Could not store events: %r", error)
             outcomes = [error] * len(group)

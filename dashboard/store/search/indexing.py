@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from django.db import connection
 
+from dashboard.runtime.urgency import giving_way
 from dashboard.store.database.transactions import writing
 from dashboard.store.search.index import Entry, Index, run
 from dashboard.store.search.postgres import PostgresIndex
@@ -38,7 +39,7 @@ def _read_batch(index: Index) -> tuple[list[Entry], bool]:
         cursor.execute(
             f"SELECT id, session_id, length(raw), {_SEARCHED_RAW} {index.waiting(BATCH_EVENTS, _BATCH_CHARACTERS)}"
         )
-        for event_pk, session_id, length, raw in cursor:
+        for event_pk, session_id, length, raw in giving_way(cursor):
             entries.append(Entry.of(event_pk, session_id, raw))
             size += length
             if size >= _BATCH_CHARACTERS:

@@ -13,6 +13,7 @@ from django.utils.html import format_html
 
 from dashboard.runtime import bus
 from dashboard.runtime.tasks import FailureLog, keep_trying
+from dashboard.runtime.urgency import urgent
 from dashboard.store.database.transactions import DatabaseThread
 from dashboard.web.live import swaps
 from dashboard.web.live.views import Outdated, View
@@ -69,7 +70,8 @@ class Feed:
     async def _round(self) -> None:
         """A watcher with a full outbox is left out and keeps its cursor, so it misses nothing."""
         ready = [watcher for watcher in self.watchers if not watcher.outbox.full()]
-        deliveries = await _database.run(self._prepare, {watcher.cursor for watcher in ready})
+        with urgent():
+            deliveries = await _database.run(self._prepare, {watcher.cursor for watcher in ready})
         now = time.monotonic()
         for watcher in ready:
             if not (delivery := deliveries.get(watcher.cursor)):
