@@ -22,6 +22,7 @@ from dashboard.store.approvals import deliveries
 from dashboard.store.approvals.deliveries import Decision
 from dashboard.store.database.revisions import LeaseLost
 from dashboard.store.database.transactions import DatabaseThread
+from dashboard.store.database.write_order import note_decision_sent
 from dashboard.store.models import Delivery
 from dashboard.store.models.requests import AWAITING_REPLY
 from dashboard.upstream.budget import Priority
@@ -160,15 +161,16 @@ class DecisionSender:
         return delivery
 
     async def _send(self, decision: Decision, lease_ends: float) -> str:
-        def check_lease() -> None:
+        def before_body() -> None:
             # Use the lease as it was before the try: a later renewal does not regain a session that was taken over.
             if time.monotonic() > lease_ends:
                 raise ApiError("The follower's lease ran out before it could send.", may_have_arrived=False)
+            note_decision_sent()
 
         reply = json.loads(decision.raw_reply)
         async with Jobs() as jobs:
             jobs.ensure("watch", partial(self._watch_while_reply_is_late, decision))
-            return await self._context.api.reply(decision.session_id, decision.thread_id, reply, check_lease)
+            return await self._context.api.reply(decision.session_id, decision.thread_id, reply, before_body)
 
     async def _watch_while_reply_is_late(self, decision: Decision) -> None:
         await asyncio.sleep(_LATE_REPLY_SECONDS)

@@ -210,7 +210,7 @@ class Environment:
                 # SQLite's own checkpoints are unsafe beside writes; see `store.database.checkpoints`.
                 "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA wal_autocheckpoint=0;"
                 f" PRAGMA journal_size_limit={MAX_IDLE_LOG_BYTES}; PRAGMA temp_store=MEMORY;"
-                " PRAGMA secure_delete=ON",
+                " PRAGMA secure_delete=ON; PRAGMA cache_size=-8000",  # In KiB: room for a full commit of events.
             }
         else:
             _require(name, "psycopg_pool")

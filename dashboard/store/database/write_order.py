@@ -17,6 +17,7 @@ MAX_PAUSE_PER_WORK = 3
 _BEFORE_WRITE_SECONDS = 0.08
 _AFTER_WRITE_SECONDS = 0.03
 """For the follower to send the decision that was written."""
+_AFTER_WRITE_KEY = "after a write"
 _CHECK_SECONDS = 0.004
 
 
@@ -58,6 +59,11 @@ def expect_write() -> None:
     _pause_everywhere(key, _BEFORE_WRITE_SECONDS)
 
 
+def note_decision_sent() -> None:
+    """Ends the pause that follows a request's write."""
+    _pause_everywhere(_AFTER_WRITE_KEY, 0)
+
+
 def pausing_for_other_processes() -> AbstractContextManager[None]:
     return bus.listening(bus.PAUSE, lambda message: _pauses.set(*message))
 
@@ -90,7 +96,8 @@ def _pausing() -> Iterator[None]:
     try:
         yield
     finally:
-        _pause_everywhere(key, _AFTER_WRITE_SECONDS)
+        _pause_everywhere(_AFTER_WRITE_KEY, _AFTER_WRITE_SECONDS)
+        _pause_everywhere(key, 0)
 
 
 def _pause_everywhere(key: str, seconds: float) -> None:

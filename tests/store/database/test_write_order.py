@@ -8,7 +8,12 @@ from django.db import connection
 from dashboard.runtime import bus
 from dashboard.store.database import write_order
 from dashboard.store.database.transactions import DatabaseThread, writing
-from dashboard.store.database.write_order import expect_write, is_paused, pausing_for_other_processes
+from dashboard.store.database.write_order import (
+    expect_write,
+    is_paused,
+    note_decision_sent,
+    pausing_for_other_processes,
+)
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -86,6 +91,15 @@ def test_bulk_work_goes_on_once_the_expected_write_is_done():
     assert Context().run(request) == (True, False)
 
 
+def test_the_pause_after_a_write_ends_once_the_decision_is_sent_and_a_write_under_way_keeps_its_own(monkeypatch):
+    monkeypatch.setattr(write_order, "_AFTER_WRITE_SECONDS", 20)
+    seen = []
+    write(lambda: (note_decision_sent(), seen.append(is_paused())))
+    seen.append(is_paused())
+    note_decision_sent()
+    assert [*seen, is_paused()] == [True, True, False]
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_no_run_of_requests_leaves_bulk_work_less_than_a_quarter_of_the_time(monkeypatch, seed):
     chance, now, worked, next_request = random.Random(seed), 0, 0, 0
@@ -115,10 +129,10 @@ def test_a_write_pauses_the_bulk_work_of_other_processes_while_it_lasts():
             pass
         end_pauses()  # From here on, this is the other process.
         with pausing_for_other_processes():
-            for _ in range(2):
+            for _ in range(3):
                 bus.deliver(*await sent.get())
                 await asyncio.sleep(0)
                 seen.append(is_paused())
         return seen
 
-    assert asyncio.run(run()) == [True, False]
+    assert asyncio.run(run()) == [True, True, False]
