@@ -7,6 +7,7 @@ from dashboard.notify.channels import Channel
 from dashboard.notify.detection import needing_a_person
 from dashboard.notify.routing import Routing
 from dashboard.runtime.grouping import group_by
+from dashboard.store.long_json import defer_long, with_long
 from dashboard.store.models import Alert, AttentionItem, ToolRequest
 from dashboard.store.models.alerts import AlertStage
 
@@ -18,7 +19,8 @@ def outdated(channel: Channel) -> QuerySet[Alert]:
     item = AttentionItem.objects.open(timezone.now()).filter(pk=OuterRef("item_id"))
     is_over = Q(~Exists(request), request_id__isnull=False) | Q(~Exists(item), item_id__isnull=False)
     if channel.group:
-        routing, waiting = Routing(()), needing_a_person().filter(pk__in=current.values("request_id"))
+        routing, alerted = Routing(()), needing_a_person().filter(pk__in=current.values("request_id"))
+        waiting = map(with_long, defer_long(alerted))
         is_over |= Q(request_id__in=[each.pk for each in waiting if not routing.is_for(channel.group, each)])
     return current.filter(is_over)
 

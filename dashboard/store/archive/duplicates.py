@@ -53,6 +53,8 @@ def missing_pages_with(saved: Saved) -> str:
     session = Session.objects.filter(pk=saved.id).defer("raw").first()
     if session is None or retention.is_incomplete(saved.id):
         return saved.missing_pages
+    if saved.events and all(event.log != events.PRIMARY for event in saved.events):
+        return session.missing_pages or saved.missing_pages  # A subagent's log fills no gap in the session's.
     oldest = session.events.aggregate(oldest=Min("position"))["oldest"] or 0
     first, last = saved.stamps
     beyond = {MissingPages.LATER.value: last - session.newest_stamp, MissingPages.EARLIER.value: oldest - first}

@@ -87,7 +87,8 @@ def has_new_decisions(saved: Saved) -> bool:
     """Whether `credit` would add to what is known. An older export differs too, but knows less."""
 
     def known(request: ToolRequest) -> tuple[bool, int]:
-        return request.answered_here, to_stamp(request.decided_at) if request.decided_at else 0
+        was_overtaken = request.state == RequestState.ANSWERED and not request.answered_here
+        return request.answered_here, to_stamp(request.decided_at) if request.decided_at and not was_overtaken else 0
 
     by_call = _by_call(saved.requests)
     for request in ToolRequest.objects.filter(session_id=saved.id).defer("raw_call", "raw_answer", "raw_decision"):

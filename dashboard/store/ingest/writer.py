@@ -14,6 +14,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 
+from django.db import connection
+
 from dashboard.runtime import bus
 from dashboard.runtime.bus import Wakeup
 from dashboard.runtime.outages import is_outage
@@ -26,8 +28,8 @@ from dashboard.trace.events import Event
 
 logger = logging.getLogger(__name__)
 
-MAX_QUEUED_BYTES = 500_000
-"""Also the size of a commit. A decision waits for at most one such transaction."""
+MAX_QUEUED_BYTES = 500_000 if connection.vendor == "sqlite" else 250_000
+"""Also the size of a commit. A decision waits for at most one, and Postgres takes twice as long over it."""
 _MAX_QUEUED_BYTES_DURING_REQUEST = 100_000
 """Streams stop early while a person's write is under way, which leaves the processor to it."""
 _EVENT_OVERHEAD_BYTES = 1_000

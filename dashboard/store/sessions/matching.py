@@ -2,6 +2,7 @@
 
 import re
 from functools import cache, reduce
+from itertools import filterfalse
 from operator import or_
 from typing import NamedTuple
 
@@ -21,6 +22,8 @@ MAX_FIND_LENGTH = 200
 
 _REWRITING = ("\x1b", "\r", "\\u")
 """What makes a result read differently from how it is stored: colour codes, carriage returns and JSON's escapes."""
+_PART_OF_FLOAT = re.compile("[0-9]*[eE]|0?[0-9]")
+"""`3e-05` may be stored as `0.00003`."""
 _MAX_FILTERED_CHARACTERS = 4
 _END_OF_CASED_SCRIPTS = 0x1F000
 _CALLS_PER_QUERY = 500
@@ -53,7 +56,7 @@ def matches(transcript: Transcript, text: str) -> list[Match]:
 
 def _candidates(text: str) -> Q:
     """A filter that every matching event passes. In stored JSON each case of a non-ASCII letter is its own escape."""
-    longest_word = max(re.split("[^A-Za-z0-9]", text), key=len)
+    longest_word = max(filterfalse(_PART_OF_FLOAT.fullmatch, re.split("[^A-Za-z0-9]", text)), key=len, default="")
     # Markdown's marks can stand inside a word, as in `test`s.
     unmarked = Replace(Replace("raw", Value("`")), Value("*"), output_field=TextField())
     in_prose = Q(category__in=(Category.MESSAGE, Category.DELEGATION)) & Q(IContains(unmarked, longest_word))

@@ -251,3 +251,13 @@ def test_an_export_with_no_new_events_adds_its_deciders_once(earlier_states):
     assert load(export("answered")).requests.get().decided_by["name"] == "ana"
     again = import_all(export("answered"), export("sending"))
     assert {outcome.summary for outcome in again} == {"Nothing changed: it was already imported."}
+
+
+def test_an_older_export_whose_decision_never_arrived_changes_nothing():
+    request = {"call_id": OPENING[-1]["id"], "kind": "confirmation", "state": "answered"}
+    sending = {"state": "sending", "decided_by": {"type": "user", "name": "ana"}, "decided_at": "2026-03-02T09:00:01Z"}
+    load({"format": 1, "session": session_object(), "events": EVENTS, "requests": [request]})
+    [outcome] = import_all(
+        {"format": 1, "session": session_object(), "events": OPENING, "requests": [request | sending]}
+    )
+    assert outcome.summary == "Nothing changed: it was already imported."

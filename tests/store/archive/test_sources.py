@@ -186,3 +186,10 @@ def test_a_title_that_the_log_sets_outlasts_its_earlier_pages():
 def test_a_subagents_log_does_not_rename_its_session():
     session = [load(events) for events in two_logs()][-1]
     assert (session.title, session.agent_name) == ("Review it", "lead")
+
+
+def test_a_subagents_log_does_not_make_up_for_the_sessions_missing_pages():
+    primary, own = two_logs()
+    missing = load({"data": primary, "next_page": "page_2"}).missing_pages
+    assert missing
+    assert load(own).missing_pages == missing

@@ -66,3 +66,10 @@ def test_a_snippet_has_no_markdown(stored):
 def test_the_index_has_the_words_that_are_shown(markdown):
     said = message(f"Start {markdown}")
     assert words_of(readable_text(said, words_only=True)) == words_of(readable_text(said))
+
+
+@pytest.mark.parametrize("number", [3e-5, 1.25e-5, 1e-7, 1e16])
+def test_a_float_is_found_as_it_is_shown(number):
+    store("sesn_1", call(input={"rate": number}, id="sevt_x", processed_at=None))
+    for text in (repr(number), repr(number)[-3:]):
+        assert len(find(text)) == 1
