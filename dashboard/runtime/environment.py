@@ -277,7 +277,7 @@ def _check_password(name: str, url: str) -> None:
 
 def _require(name: str, module: str) -> None:
     if find_spec(module) is None:
-        raise ImproperlyConfigured(f'{name} needs more packages. Install Threadboard with: pip install ".[production]"')
+        raise ImproperlyConfigured(f'{name} needs more packages. Run: .venv/bin/pip install ".[production]"')
 
 
 def _is_url(text: str) -> bool:

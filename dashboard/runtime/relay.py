@@ -2,7 +2,6 @@
 
 import json
 import secrets
-from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
@@ -15,7 +14,8 @@ from dashboard.runtime import bus
 from dashboard.runtime.retry import ExpectedError
 from dashboard.runtime.tasks import Loop, supervising
 
-_MAX_UNSENT = 10_000
+MAX_UNSENT_BYTES = 1_000_000
+"""Later messages are dropped, as they are while Redis is down."""
 _QUIET_SECONDS = 5
 
 
@@ -24,18 +24,21 @@ class _Relay:
         self._redis = redis
         self._channel = channel
         self._sender = secrets.token_hex(8)
-        self._unsent: deque[tuple[str, Any]] = deque(maxlen=_MAX_UNSENT)
+        self._unsent: list[tuple[str, Any]] = []
+        self._unsent_bytes = 0
         self._has_unsent = bus.Wakeup()
 
     def forward(self, message: tuple[str, Any]) -> None:
-        self._unsent.append(message)
+        if self._unsent_bytes < MAX_UNSENT_BYTES:
+            self._unsent.append(message)
+            self._unsent_bytes += len(repr(message))
         self._has_unsent.wake()
 
     async def send(self) -> None:
         while await self._has_unsent.wait():
             hints = dict.fromkeys(topic for topic, payload in self._unsent if payload is None)
             messages = [message for message in self._unsent if message[1] is not None] + list(hints.items())
-            self._unsent.clear()
+            self._unsent, self._unsent_bytes = [], 0
             await self._redis.publish(self._channel, json.dumps([self._sender, messages]))
 
     async def receive(self) -> None:

@@ -1,6 +1,7 @@
 """An earlier commit, installed in a temporary folder and measured by its own benchmark."""
 
 import json
+import os
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ def installed(commit):
         archive = subprocess.check_output(["git", "archive", commit])
         subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
         subprocess.run(["make", "install"], cwd=folder, stdout=subprocess.DEVNULL, check=True)
+        os.sync()  # Or the first run would share the disk with the installation.
 
         def measure(name, kind, arguments):
             command = [f"{folder}/.venv/bin/python", "-c", _MEASURE, json.dumps([name, kind, arguments])]

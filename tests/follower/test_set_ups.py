@@ -3,9 +3,11 @@
 import time
 from email.utils import formatdate
 
+import anthropic
 import pytest
 
 from dashboard.actions.remote import agents, gateway
+from dashboard.simulator import Simulator, SimulatorServer
 from dashboard.trace.dialect import delegation_of
 from dashboard.upstream.errors import ApiError
 from tests.support.following import in_inbox, request_with
@@ -90,6 +92,19 @@ def test_a_team_is_created_and_started_on_a_self_hosted_server(rig, admin, api):
     environment = api.post("/environments", {"networking": {"type": "self_hosted"}}).json()
     session = api.post("/sessions", {"agent_id": lead["id"], "environment_id": environment["id"]}).json()
     assert "keeps no output files" in words(admin.get(f"/sessions/{session['id']}/inspector/files/").text)
+
+
+@pytest.mark.parametrize(
+    "fields", [{"tools": [{"type": "agent_toolset_20260401"}]}, {"skills": [{"type": "anthropic", "skill_id": "pdf"}]}]
+)
+def test_a_self_hosted_server_refuses_default_web_tools_and_prebuilt_skills(fields):
+    sim, agent = Simulator(pace=0), {"name": "a", "model": "claude-opus-4-7", **fields}
+    with SimulatorServer(sim) as server:
+        client = anthropic.Anthropic(base_url=server.url, api_key="sim-key")
+        client.beta.agents.create(**agent)
+        sim.faults.self_hosted()
+        with pytest.raises(anthropic.BadRequestError, match="this server"):
+            client.beta.agents.create(**agent)
 
 
 def test_the_routes_that_a_self_hosted_server_lacks_hide_no_call(rig, viewer):

@@ -212,6 +212,6 @@ class World:
             self._send_webhook(session, kind, **about)
 
     def _send_webhook(self, session: Session, kind: str, **fields: str) -> None:
-        if self.webhooks and not self.quirks.lose_webhooks:
+        if self.webhooks and not (self.quirks.lose_webhooks or self.quirks.self_hosted):
             data = {"type": kind, "id": session.id, "session_id": session.id, **fields}
             self.webhooks.send(data, self.clock.now, copies=2 if self.quirks.repeat_webhooks else 1)

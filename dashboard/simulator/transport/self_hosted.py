@@ -1,5 +1,6 @@
 """What the vendor's self-hosted server refuses. The statuses follow its guide; the words are ours."""
 
+from dashboard.simulator.state.toolsets import BUILTIN_TOOLSET
 from dashboard.simulator.transport.gate import Received
 from dashboard.simulator.wire import ApiError, Json
 
@@ -25,9 +26,10 @@ def _check_agent(agent: Json) -> None:
     if any(skill.get("type") == "anthropic" for skill in _objects(agent.get("skills"))):
         raise ApiError(400, "skills: this server has only the skills that were uploaded to it")
     for toolset in _objects(agent.get("tools")):
-        for tool in _objects(toolset.get("configs")):
-            if tool.get("name") in ("web_search", "web_fetch") and tool.get("enabled") is not False:
-                raise ApiError(400, f"tools: {tool['name']} is turned off on this server")
+        named = {tool.get("name"): tool for tool in _objects(toolset.get("configs"))}
+        for name in ("web_search", "web_fetch") if toolset.get("type") == BUILTIN_TOOLSET else ():
+            if (_object(toolset.get("default_config")) | named.get(name, {})).get("enabled") is not False:
+                raise ApiError(400, f"tools: {name} is turned off on this server")
 
 
 def _object(value: object) -> Json:

@@ -23,11 +23,33 @@ CHECK_SECONDS = 2.0
 """How often a feed checks without a hint from the bus. It then sends the cursor at least, as a heartbeat."""
 
 MAX_FRAME_LENGTH = 128 * 1024
+MAX_QUEUED_LENGTH = 2 * MAX_FRAME_LENGTH
+"""Of one socket, besides the update that crosses this limit."""
 _SUBSCRIPTION_INPUT = '<input type="hidden" id="subscription-{name}" name="{name}" value="{value}">'
 
 Frames = tuple[str, ...]
-Outbox = asyncio.Queue[Frames | None]
-"""None says that the page is outdated and must reload."""
+
+
+class Outbox(asyncio.Queue[Frames | None]):
+    """The updates that a socket has yet to send. None says that the page is outdated and must reload."""
+
+    _length = 0
+
+    def full(self) -> bool:
+        return super().full() or self._length >= MAX_QUEUED_LENGTH
+
+    def put_nowait(self, item: Frames | None) -> None:
+        super().put_nowait(item)
+        self._length += _length_of(item)
+
+    def get_nowait(self) -> Frames | None:
+        self._length -= _length_of(item := super().get_nowait())
+        return item
+
+
+def _length_of(frames: Frames | None) -> int:
+    return sum(map(len, frames or ()))
+
 
 _database = DatabaseThread("feeds")
 _feeds: dict[View[Any, Any], "Feed"] = {}

@@ -63,15 +63,16 @@ def test_a_change_is_drawn_once_for_all_who_watch(run):
     run(watch())
 
 
-def test_a_slow_watcher_holds_up_nobody_and_misses_nothing(run):
+@pytest.mark.parametrize(("max_updates", "first"), [(1, "a"), (8, "a" * feeds.MAX_QUEUED_LENGTH)], ids=["many", "long"])
+def test_a_slow_watcher_holds_up_nobody_and_misses_nothing(run, max_updates, first):
     async def watch():
-        view, slow, quick = Lines(["a"]), feeds.Outbox(1), feeds.Outbox(1)
+        view, slow, quick = Lines([first]), feeds.Outbox(max_updates), feeds.Outbox(max_updates)
         with feeds.watching(view, 0, slow), feeds.watching(view, 0, quick):
-            assert await next_lines(quick) == ["a"]
+            assert await next_lines(quick) == [first]
             for line in "bc":
                 view.add(line)
                 assert await next_lines(quick) == [line]
-            assert [await next_lines(slow), await next_lines(slow)] == [["a"], ["b", "c"]]
+            assert [await next_lines(slow), await next_lines(slow)] == [[first], ["b", "c"]]
 
     run(watch())
 
