@@ -87,7 +87,9 @@ def test_names_count_in_json_and_a_replacement_may_decline():
         ("{}", "Xk9mP2vLq8Rt4"),
         ("`{}`", "Xk9mP2vLq8Rt4"),
         ("`{}` for now", "Xk9!mP2&vL#8"),
+        ("*{}*", "Xk9mP2vLq8Rt4"),
         ("**{}**", "Xk9mP2vLq8Rt4"),
+        ("***{}***", "Xk9mP2vLq8Rt4"),
         ("**`{}`**", "Xk9mP2vLq8Rt4"),
     ],
 )
@@ -108,6 +110,7 @@ def test_a_mask_leaves_the_markdown_around_it(text, kind):
     "rest",
     [
         *("required", "**required**", "see the vault", "********", "`<your-password>`", "`$DB_PASSWORD`"),
+        *("*required*", "***REDACTED***", "*db_password", "ab12******"),
         *("`DB_PASSWORD`", "`db_password`", "`dbPassword`", "`S3_PASSWORD`", "`oauth2_token`", "`process.env.S3_KEY`"),
         *("`get_token()`", "`Optional[str]`", "`os.environ['S3_KEY']`", "`config.s3.login`", "`cat token1.txt`"),
     ],

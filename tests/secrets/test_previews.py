@@ -35,6 +35,8 @@ def test_ordinary_words_are_not_held_back():
     assert shown(["Hel", "lo, wor"]) == "Hello, wor"
 
 
-@pytest.mark.parametrize("text", ["**Password:** {} ok", "Password: `{}` ok", "**DB_PASSWORD**: `{}` ok"])
+@pytest.mark.parametrize(
+    "text", ["**Password:** {} ok", "Password: `{}` ok", "Password: *{}* ok", "**DB_PASSWORD**: `{}` ok"]
+)
 def test_a_password_in_markdown_is_held_back(text):
     assert shown(text.format("xk9!mP2vLq8Rt4")) == text.format("⟦password⟧")

@@ -57,7 +57,7 @@ _COLON = r"[*_`]{0,3}:[*_]{0,3}"
 """With Markdown's marks. Backticks count only after a colon: after an equals sign, a shell runs what is in them."""
 # The closing quote may be missing at the end of the text, as in a live preview.
 _IN_MARKDOWN = (
-    rf"""(?P<name>(?i:{_NAME}))(?P<sign>{_COLON}[ \t]{{1,40}})(?:\*\*)?"""
+    rf"""(?P<name>(?i:{_NAME}))(?P<sign>{_COLON}[ \t]{{1,40}})\*{{0,3}}"""
     rf"""(?:["'`](?P<quoted>{_QUOTED})(?:["'`]|$)|["']?(?P<secret>{_WORD}))"""
 )
 _IN_URL = r"""://[^\s:/@"'`<>]{0,200}:(?P<secret>[^\s/"'`\\;|<>(){}\[\],\x00-\x1f]{3,300})@[\w\[]"""
@@ -65,7 +65,7 @@ _AS_URL_USER = r"://(?P<secret>[A-Za-z0-9_-]{20,300})(?::x-oauth-basic|:)?@\w"
 # A line of a .env file, which needs no quotes around what a shell would act on.
 _ENV_LINE = (
     r"\b(?P<name>[A-Z0-9_]{0,60}(?:_KEY|SECRET|TOKEN|PASS(?:WORD|WD)?|_PW|_AUTH|_SALT)(?:_[A-Z0-9]{1,20}){0,3})"
-    rf"(?:=|{_COLON} (?:\*\*)?`?)"
+    rf"(?:=|{_COLON} \*{{0,3}}`?)"
     r"""["']?(?P<secret>[^\s"'`\\<>\x00-\x1f]{8,})(?:["'`]| *(?:[\r\n#]|$))"""
 )
 # Prose, tables, XML, SQL and the files of netrc, Docker and Kubernetes. Only a random value counts there.
@@ -162,12 +162,16 @@ def _assigned(match: Any) -> tuple[str, int, int] | None:
 
 
 def _without_markdown(match: Any, group: str) -> tuple[str, int, int]:
-    """The value and its span, without the end of bold text. Empty if it is a name in backticks."""
+    """The value and its span, without the stars that end bold or italic text. Empty if it is a name in backticks."""
     value, (start, _) = _group(match, group), _span(match, group)
-    if match.string[start - 1 : start] == b"`":
+    before = match.string[max(0, start - 3) : start]
+    stars = "*" * (len(before) - len(before.rstrip(b"*")))
+    if not stars and b"**" in match.string[max(0, match.start() - 40) : start]:  # The name may be in bold too.
+        stars = "**"
+    if before.endswith(b"`"):
         value = "" if _NAME_IN_CODE.fullmatch(value) else value
-    elif b"**" in match.string[max(0, match.start() - 40) : start] and not value.endswith("***"):
-        value = value.removesuffix("**")
+    elif not value.endswith(f"*{stars}"):
+        value = value.removesuffix(stars)
     return value, start, start + len(value)
 
 
