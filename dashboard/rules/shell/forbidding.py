@@ -19,6 +19,7 @@ _RUN_NOTHING = re.compile(
 )
 _TAKES_FILES = re.compile("cat|cd|cp|diff|head|less|ln|ls|mkdir|mv|rm|rmdir|shred|tail|tee|touch|unlink|wc")
 _PIECES = re.compile(r"""[^\s;&|`(){}\[\]<>"',=!\\]+""")
+_ASSIGNMENTS = re.compile(r"(?<![\w-])\w++=[^\s;&|()<>]*")
 _BETWEEN_WORDS = "\x1f"
 _MAX_MERGED_FLAGS = 4
 # After a slash, a star stands for a part of that path or address.
@@ -123,7 +124,7 @@ def _has_all(pattern_words: Sequence[Word], pattern: Command, command: Command) 
         all(_has(each, [*words, *pieces], command, is_specific=knows_program) for each in (*wanted, *pattern.reads))
         and all(_has(each, [*command.writes], command, is_specific=True) for each in pattern.writes)
         and all(
-            any(overlap(each.shape, word.shape) for word in (*words, *command.environment))
+            any(overlap(each.shape, word.shape) for word in (*words, *pieces, *command.environment))
             for each in pattern.assignments
         )
     )
@@ -139,7 +140,8 @@ def _words_of(command: Command) -> tuple[list[Word], list[Word]]:
         return words, []
     text = " ".join([*(word.text for word in words), given, command.program.replace("-", " ")])
     # Another shell would take off these quotes, and expand the variables.
-    pieces = {*_PIECES.findall(text), *_PIECES.findall(re.sub(r"""["'\\]""", "", text))}
+    unquoted = re.sub(r"""["'\\]""", "", text)
+    pieces = {*_PIECES.findall(text), *_PIECES.findall(unquoted), *_ASSIGNMENTS.findall(unquoted)}
     return words, [Word(piece, piece, re.sub(r"\$[A-Za-z_]\w*", ANY_TEXT, piece)) for piece in pieces]
 
 
