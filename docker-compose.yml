@@ -13,6 +13,7 @@ x-image: &image
 x-threadboard: &threadboard
   <<: *image
   restart: unless-stopped
+  stop_grace_period: 30s  # While Postgres is down, stopping waits for each connection attempt under way.
   env_file:
     - {path: .env, required: false}
   environment:
