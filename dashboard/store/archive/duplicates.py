@@ -1,6 +1,7 @@
 """Finds a file's session among the stored ones when their ids differ, since a file of events alone names none."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from django.db.models import Min
 
@@ -14,23 +15,32 @@ from dashboard.trace import events
 _IDS_PER_QUERY = 500
 
 
+class _Overlap(NamedTuple):
+    """What an event shows that a file and a stored session both hold."""
+
+    stored_thread: str
+    primary_log_in_file: str
+    """The file's name for the log that the session stores as its primary."""
+
+
 def resolve(saved: Saved) -> tuple[Saved, list[str]]:
     """The file under the id to store it by, and the earlier imports that it replaces, whose events it takes over."""
     overlaps = _overlaps(saved)
     if saved.is_bare and overlaps:
         # A session that knows the file as a subagent's log goes before one that was made of that log alone.
         session_id = min(
-            overlaps, key=lambda each: (each.startswith(MADE_UP_ID), not overlaps[each][0], each != saved.id, each)
+            overlaps,
+            key=lambda each: (each.startswith(MADE_UP_ID), not overlaps[each].stored_thread, each != saved.id, each),
         )
         saved = replace(saved, session=saved.session | {"id": session_id})
-        if log := overlaps[session_id][0]:
+        if log := overlaps[session_id].stored_thread:
             saved = replace(saved, events=[events.Event.read(log, event.data) for event in saved.events])
             overlaps = _overlaps(saved)
     replaced = [each for each in overlaps if each != saved.id and each.startswith(MADE_UP_ID)]
     known = {(event.log, event.id) for event in saved.events} if replaced else set()
     for session_id in replaced:
         rows = Event.objects.filter(session_id=session_id).order_by("position", "id")
-        earlier = (events.Event.read(row.log or overlaps[session_id][1], row.exact) for row in rows)
+        earlier = (events.Event.read(row.log or overlaps[session_id].primary_log_in_file, row.exact) for row in rows)
         extra = [event for event in earlier if (event.log, event.id) not in known]
         known.update((event.log, event.id) for event in extra)
         saved = replace(saved, events=in_time_order([saved.events, extra]))
@@ -49,12 +59,12 @@ def remove(replaced: list[str], kept: str) -> None:
 
 
 def missing_pages_with(saved: Saved) -> str:
-    """What the stored session lacks once the file is added. Whichever reaches further knows."""
+    """What the session's own log lacks once the file is added. Whichever reaches further knows."""
     session = Session.objects.filter(pk=saved.id).defer("raw").first()
     if session is None or retention.is_incomplete(saved.id):
         return saved.missing_pages
-    if saved.events and all(event.log != events.PRIMARY for event in saved.events):
-        return session.missing_pages or saved.missing_pages  # A subagent's log fills no gap in the session's.
+    if saved.is_subagents_log:
+        return session.missing_pages
     oldest = session.events.aggregate(oldest=Min("position"))["oldest"] or 0
     first, last = saved.stamps
     beyond = {MissingPages.LATER.value: last - session.newest_stamp, MissingPages.EARLIER.value: oldest - first}
@@ -64,17 +74,17 @@ def missing_pages_with(saved: Saved) -> str:
     return "" if is_filled else session.missing_pages
 
 
-def _overlaps(saved: Saved) -> dict[str, tuple[str, str]]:
-    """The sessions that hold one of the file's events, with its thread there, and their primary log in the file."""
+def _overlaps(saved: Saved) -> dict[str, _Overlap]:
+    """The sessions that hold one of the file's events."""
     # An event that names a thread may be in two logs, so it would not say which of them the file holds.
     shared = {(event.log, event.id) for event in saved.events if event.data.get("session_thread_id")}
     own = [event for event in saved.events if event.stamp and (event.log, event.id) not in shared]
-    found: dict[str, tuple[str, str]] = {}
+    found: dict[str, _Overlap] = {}
     for start in range(0, len(own), _IDS_PER_QUERY):
         logs = {(event.id, event.stamp): event.log for event in own[start : start + _IDS_PER_QUERY]}
         rows = Event.objects.filter(event_id__in=[event_id for event_id, _ in logs])
         # The thread, and not the log: a subagent's call may be stored only as its copy on the primary.
         for session_id, thread, event_id, stamp in rows.values_list("session_id", "thread_id", "event_id", "position"):
             if (event_id, stamp) in logs:
-                found.setdefault(session_id, (thread, events.PRIMARY if thread else logs[event_id, stamp]))
-    return {session_id: logs for session_id, logs in found.items() if not retention.is_incomplete(session_id)}
+                found.setdefault(session_id, _Overlap(thread, events.PRIMARY if thread else logs[event_id, stamp]))
+    return {session_id: each for session_id, each in found.items() if not retention.is_incomplete(session_id)}

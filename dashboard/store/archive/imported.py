@@ -84,20 +84,10 @@ def credit(revision: Revision, listed: list[Json]) -> None:
 
 
 def has_new_decisions(saved: Saved) -> bool:
-    """Whether `credit` would add to what is known. An older export differs too, but knows less."""
-
-    def known(request: ToolRequest) -> tuple[bool, int]:
-        was_overtaken = request.state == RequestState.ANSWERED and not request.answered_here
-        return request.answered_here, to_stamp(request.decided_at) if request.decided_at and not was_overtaken else 0
-
-    by_call = _by_call(saved.requests)
-    for request in ToolRequest.objects.filter(session_id=saved.id).defer("raw_call", "raw_answer", "raw_decision"):
-        if data := by_call.get((request.call_id, request.kind)):
-            before = known(request)
-            _credit(request, data)
-            if known(request) > before:
-                return True
-    return False
+    """Whether the file says who answered a call that is stored without that. Undelivered decisions show no order."""
+    credited = {key for key, data in _by_call(saved.requests).items() if _was_answered_here(data)}
+    uncredited = ToolRequest.objects.filter(session_id=saved.id, state=RequestState.ANSWERED, answered_here=False)
+    return not credited.isdisjoint(uncredited.values_list("call_id", "kind"))
 
 
 def new_notes(saved: Saved) -> list[SessionNote]:
@@ -154,14 +144,21 @@ def _credit(request: ToolRequest, data: Json) -> None:
         request.state, request.closure = RequestState.CLOSED, data["closure"]
     request.opened_at = moment(data.get("opened_at")) or request.opened_at
     request.ended_at = moment(data.get("ended_at")) or request.ended_at
-    decider = mapping(data.get("decided_by"))
-    is_ours = label(decider.get("type")) not in ("", "outside")
-    decider = decider if is_ours else {}
-    request.answered_here = is_ours and request.state == data.get("state") == RequestState.ANSWERED
+    decider = _our_decider(data)
+    request.answered_here = request.state == RequestState.ANSWERED and _was_answered_here(data)
     request.decider_type, request.decider_name = label(decider.get("type")), label(decider.get("name"))
     request.decider_detail = label(decider.get("detail"))
     request.decided_at = moment(data.get("decided_at"))
     request.raw_decision = encode(mapping(data.get("decision")))
+
+
+def _our_decider(data: Json) -> Json:
+    decider = mapping(data.get("decided_by"))
+    return {} if label(decider.get("type")) in ("", "outside") else decider
+
+
+def _was_answered_here(data: Json) -> bool:
+    return data.get("state") == RequestState.ANSWERED and bool(_our_decider(data))
 
 
 def _count(value: Any) -> int | None:

@@ -50,6 +50,10 @@ class Saved:
     missing_pages: str = ""
 
     @property
+    def is_subagents_log(self) -> bool:
+        return bool(self.events) and all(event.log != PRIMARY for event in self.events)
+
+    @property
     def stamps(self) -> tuple[int, int]:
         """The first and the last."""
         stamps = [event.stamp for event in self.events if event.stamp] or [0]

@@ -261,3 +261,15 @@ def test_an_older_export_whose_decision_never_arrived_changes_nothing():
         {"format": 1, "session": session_object(), "events": OPENING, "requests": [request | sending]}
     )
     assert outcome.summary == "Nothing changed: it was already imported."
+
+
+def test_an_older_export_whose_decision_was_withdrawn_changes_nothing():
+    request = {"call_id": OPENING[-1]["id"], "kind": "confirmation", "state": "pending"}
+    sending = {"state": "sending", "decided_by": {"type": "user", "name": "ana"}, "decided_at": "2026-03-02T09:00:01Z"}
+    newer, older = (
+        {"format": 1, "session": session_object(), "events": OPENING, "requests": [each]}
+        for each in (request, request | sending)
+    )
+    load(newer)
+    [outcome] = import_all(older)
+    assert outcome.summary == "Nothing changed: it was already imported."

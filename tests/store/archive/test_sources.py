@@ -193,3 +193,11 @@ def test_a_subagents_log_does_not_make_up_for_the_sessions_missing_pages():
     missing = load({"data": primary, "next_page": "page_2"}).missing_pages
     assert missing
     assert load(own).missing_pages == missing
+
+
+def test_a_page_of_a_subagents_log_leaves_no_mark_that_its_whole_log_cannot_clear():
+    primary, own = two_logs()
+    load(primary)
+    [outcome] = import_all({"data": own[:-1], "next_page": "page_2"})
+    assert outcome.summary.endswith("Pages of this subagent's log are missing.")
+    assert not load(own).missing_pages
