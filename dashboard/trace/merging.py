@@ -89,8 +89,8 @@ def _shared_times(groups: Sequence[Sequence[Span]]) -> list[int]:
         if span.end and span.end > span.start
     )
     shared = Counter[int]()
-    reached = Counter[tuple[Kind, int]]()
-    furthest: dict[Kind, int] = {}
+    reached = Counter[tuple[Kind, int]]()  # The latest end so far, by kind and group.
+    furthest: dict[Kind, int] = {}  # The group with the latest end so far.
     for start, end, kind, owner in timed:
         leader = furthest.get(kind, owner)
         twice = min(end, reached[kind, leader]) - max(start, reached[kind, owner])

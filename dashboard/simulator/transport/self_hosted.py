@@ -26,8 +26,10 @@ def _check_agent(agent: Json) -> None:
     if any(skill.get("type") == "anthropic" for skill in _objects(agent.get("skills"))):
         raise ApiError(400, "skills: this server has only the skills that were uploaded to it")
     for toolset in _objects(agent.get("tools")):
+        if toolset.get("type") != BUILTIN_TOOLSET:
+            continue
         named = {tool.get("name"): tool for tool in _objects(toolset.get("configs"))}
-        for name in ("web_search", "web_fetch") if toolset.get("type") == BUILTIN_TOOLSET else ():
+        for name in ("web_search", "web_fetch"):
             if (_object(toolset.get("default_config")) | named.get(name, {})).get("enabled") is not False:
                 raise ApiError(400, f"tools: {name} is turned off on this server")
 

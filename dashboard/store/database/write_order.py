@@ -60,7 +60,7 @@ def expect_write() -> None:
 
 
 def note_decision_sent() -> None:
-    """Ends the pause that follows a request's write."""
+    """Ends the pause that follows a write, which all requests share."""
     _pause_everywhere(_AFTER_WRITE_KEY, 0)
 
 

@@ -164,8 +164,9 @@ class Writer:
         # Streams go on once only the disk is at work. Any sooner, they would vie with us for the interpreter lock.
         make_room = partial(asyncio.get_running_loop().call_soon_threadsafe, self._make_room)
         batches = [job.batch for job in group]
+        is_urgent = not self.is_under_load and any(batch.is_live for batch in batches)
         try:
-            with nullcontext() if self.is_under_load else urgent():
+            with urgent() if is_urgent else nullcontext():
                 outcomes = await self._thread.run(ingest_isolating_failures, batches, self._follower, make_room)
         except Exception as error:
             logger.error("Could not store events: %r", error)
