@@ -1,7 +1,7 @@
 """Finds a thread that makes one call, or a short cycle of calls, again and again with the same failing result."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from dashboard.attention import outputs
@@ -69,7 +69,7 @@ def call_hash(call: Json) -> int:
 def shortened(event: Event) -> Event:
     """A result with no more of its text than is compared."""
     text = text_of(event.data.get("content")) if event.category is Category.RESULT else ""
-    return replace(event, data=event.data | {"content": text[-outputs.MAX_COMPARED_LENGTH :]}) if text else event
+    return event.with_data(event.data | {"content": text[-outputs.MAX_COMPARED_LENGTH :]}) if text else event
 
 
 def may_repeat(identities: Sequence[int], repeats: int) -> bool:

@@ -19,10 +19,14 @@ _NEXT_BRACKET = re.compile(r'(?>[^"\[\]{}]++|"(?>[^"\\]++|\\.)*+"?)*+(?:(?P<open
 
 def decode(text: str) -> Any:
     """As `json.loads`, but an array or object below `MAX_DEPTH` becomes a string: `TOO_DEEP`, then its JSON."""
-    # msgspec is several times as fast, but refuses lone surrogates, NaN and huge numbers.
-    with suppress(ValueError, RecursionError):
-        if not _is_too_deep(value := msgspec.json.decode(text), text):
-            return value
+    try:
+        value = msgspec.json.decode(text)
+    except (ValueError, RecursionError):  # It refuses lone surrogates, NaN and huge numbers.
+        return _decode_slowly(text)
+    return _decode_slowly(text) if _is_too_deep(value, text) else value
+
+
+def _decode_slowly(text: str) -> Any:
     text = text.strip(" \t\r\n")
     value, end = decode_at(text, 0)
     if end < len(text):

@@ -2,9 +2,10 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
+
+import msgspec
 
 from dashboard.trace import dialect
 from dashboard.trace.fields import Json, encode, encode_quickly, label, mapping, moment, sequence, to_stamp
@@ -68,11 +69,11 @@ CATEGORIES = {
     }.items()
     for event_type in event_types
 }
+REPLIES = (Category.CONFIRMATION, Category.RESULT)
 PREVIEW_TYPES = ("event_start", "event_delta")
 
 
-@dataclass(frozen=True, slots=True)
-class Event:
+class Event(msgspec.Struct, frozen=True):
     """One event of one log. Any JSON value makes one, so that nothing the API sends can stop a log."""
 
     log: str
@@ -91,10 +92,7 @@ class Event:
         category = CATEGORIES.get(event_type, Category.OTHER)
         event_id = label(data.get("id")) or _id_from_content(data)
         processed_at = moment(data.get("processed_at"))
-        if category is Category.CALL:
-            call_id = event_id
-        else:
-            call_id = dialect.answered_call(data) if category in (Category.CONFIRMATION, Category.RESULT) else ""
+        answered_call = dialect.answered_call(data) if category in REPLIES else ""
         return cls(
             log=log,
             id=event_id,
@@ -103,9 +101,12 @@ class Event:
             stamp=to_stamp(processed_at) if processed_at else None,
             # A child's own events name no thread; only their copies on the primary do.
             thread_id=log or label(data.get("session_thread_id")),
-            call_id=call_id,
+            call_id=event_id if category is Category.CALL else answered_call,
             data=data,
         )
+
+    def with_data(self, data: Json) -> "Event":
+        return msgspec.structs.replace(self, data=data)
 
     @property
     def is_queued(self) -> bool:
@@ -135,7 +136,8 @@ class Event:
 
     @property
     def stop_reason(self) -> str:
-        return label(mapping(self.data.get("stop_reason")).get("type"))
+        reason = self.data.get("stop_reason")
+        return label(reason.get("type")) if isinstance(reason, dict) else ""
 
     @property
     def blocking_calls(self) -> list[str]:

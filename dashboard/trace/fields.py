@@ -2,7 +2,6 @@
 
 import json
 import re
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -29,11 +28,11 @@ def encode(value: Any) -> str:
 
 def encode_quickly(value: Any) -> str:
     """As `encode`, but a float's exponent may be spelled otherwise. So it is not for hashes."""
-    with suppress(UnicodeError):
+    try:
         text = msgspec.json.encode(value).decode("ascii")
-        if "\x7f" not in text and "null" not in text:  # msgspec does not escape DEL, and writes NaN as null.
-            return text
-    return encode(value)
+    except UnicodeError:
+        return encode(value)
+    return encode(value) if "\x7f" in text or "null" in text else text  # msgspec leaves DEL, and writes NaN as null.
 
 
 def storable(text: str) -> str:

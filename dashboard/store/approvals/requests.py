@@ -22,7 +22,7 @@ from dashboard.store.models import AuditEntry, Backlog, Delivery, RequestState, 
 from dashboard.store.models.requests import AWAITING_REPLY, OPEN_STATES
 from dashboard.store.models.sessions import EVENTS_AT_ONCE
 from dashboard.trace.decoding import decode
-from dashboard.trace.events import PRIMARY, Category, Event
+from dashboard.trace.events import PRIMARY, REPLIES, Category, Event
 from dashboard.trace.fields import encode, from_stamp, label
 from dashboard.trace.requests import (
     MAX_CANCELLATION_LAG,
@@ -66,7 +66,7 @@ def settle_after(new_events: Mapping[Revision, Sequence[tuple[Event, bool]]]) ->
         for event, is_live in events:
             for named_id in _calls_named_by(event):
                 call_id = primary_ids.get((revision.session.pk, named_id), named_id)
-                is_reply = event.category in (Category.CONFIRMATION, Category.RESULT)
+                is_reply = event.category in REPLIES
                 if is_reply and call_id != named_id:
                     crossposts.move_replies(revision, named_id, named_id, call_id)
                 elif is_reply and call_id not in requested:
@@ -272,7 +272,7 @@ def _rebuild(revision: Revision) -> None:
     session = revision.session
     calls = (row.parsed for row in session.events.filter(category=Category.CALL).iterator(EVENTS_AT_ONCE))
     # Their inputs can be long, and are not needed here.
-    waiting = [replace(call, data=call.data | {"input": None}) for call in calls if may_wait(call)]
+    waiting = [call.with_data(call.data | {"input": None}) for call in calls if may_wait(call)]
     _link_copies(revision, waiting)
     call_ids = list(dict.fromkeys(call.id for call in waiting))
     for start in range(0, len(call_ids), _MAX_CALLS_AT_ONCE):
@@ -288,7 +288,7 @@ def _set_outcome(revision: Revision, request: ToolRequest, wait: Wait, now: date
     if wait.answers:
         if eraser := revision.eraser:  # Our decision is known by its text, which a purge may have erased on one side.
             request.raw_decision = eraser.json(request.raw_decision)
-            wait = replace(wait, answers=[replace(each, data=eraser.value(each.data)) for each in wait.answers])
+            wait = replace(wait, answers=[each.with_data(eraser.value(each.data)) for each in wait.answers])
         if outcomes.awaits_reply(request, wait.answers):
             return
         request.state, request.closure, request.problem = RequestState.ANSWERED, "", ""

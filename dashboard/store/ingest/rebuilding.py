@@ -1,10 +1,10 @@
 """Derives a session's state, counts and requests again from its events. It can be repeated, or stopped at any point."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from django.db.models import Q
 from django.utils import timezone
+from msgspec.structs import replace
 
 from dashboard.store.approvals import requests
 from dashboard.store.database.revisions import Revision, revising

@@ -5,7 +5,7 @@ Repeating, overlapping or reordering batches gives the same state: an event neve
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from django.utils import timezone
@@ -95,7 +95,7 @@ class _Rows:
                 continue  # Without an id, it could not be matched to the processed copy that follows.
             previous = event.stamp or previous or session.newest_stamp or to_stamp(session.created_at)
             position = QUEUED if event.is_queued else previous
-            copies = self._positions[session.pk, event.id]
+            copies = self._positions[session.id, event.id]
             if event.log not in copies:
                 self._add(revision, event, record, position, is_copy=bool(copies))
             elif event.stamp and (copies[event.log] == QUEUED or copies[event.log] < event.stamp):
@@ -108,27 +108,27 @@ class _Rows:
 
     def _add(self, revision: Revision, event: Event, record: str, position: int, *, is_copy: bool) -> None:
         session = revision.session
-        self._new[session.pk, event.id, event.log] = dict(  # noqa: C408 - these are the model's fields
-            session_id=session.pk,
-            log=event.log,
-            event_id=event.id,
-            type=event.type,
-            category=event.category.value,
-            position=position,
-            thread_id=event.thread_id,
-            call_id=event.call_id,
-            tool_name=label(event.data.get("name")) if event.category is Category.CALL else "",
-            is_error=event.is_error,
-            is_copy=is_copy,
-            is_denied_by_policy=event.is_denied_by_policy,
-            stop_reason=event.stop_reason,
-            peer_thread_id=event.peer_thread_id,
-            raw=record,
-            change=revision.change,
-        )
+        row = self._new[session.id, event.id, event.log] = {
+            "session_id": session.id,
+            "log": event.log,
+            "event_id": event.id,
+            "type": event.type,
+            "category": str(event.category),
+            "position": position,
+            "thread_id": event.thread_id,
+            "call_id": event.call_id,
+            "tool_name": label(event.data.get("name")) if event.category is Category.CALL else "",
+            "is_error": event.is_error,
+            "is_copy": is_copy,
+            "is_denied_by_policy": event.is_denied_by_policy,
+            "stop_reason": event.stop_reason,
+            "peer_thread_id": event.peer_thread_id,
+            "raw": record,
+            "change": session.change,
+        }
         if not is_copy:
             session.event_count += 1
-        if event.is_error or event.is_denied_by_policy:
+        if row["is_error"] or row["is_denied_by_policy"]:
             revision.mark_errors_stale()
 
     def _restamp(self, revision: Revision, event: Event, record: str, position: int) -> None:
@@ -148,7 +148,7 @@ def _encoded(events: Sequence[Event], eraser: Eraser | None) -> list[tuple[Event
     for event in events:
         record = event.as_record()
         erased = eraser.json(record) if eraser else record
-        records.append((event if erased is record else replace(event, data=decode(erased)), erased))
+        records.append((event if erased is record else event.with_data(decode(erased)), erased))
     return records
 
 
@@ -165,6 +165,12 @@ def apply(revision: Revision, event: Event, now: datetime) -> None:
             thread.agent_name = thread.agent_name or mention.agent_name
             revision.mark_state_stale()
 
+    if not event.call_id:  # Calls and their replies count through requests.
+        _apply_status(revision, event, stamp, happened_at, now)
+
+
+def _apply_status(revision: Revision, event: Event, stamp: int, happened_at: datetime, now: datetime) -> None:
+    session = revision.session
     if event.type == "session.thread_created" and event.thread_id != PRIMARY:
         revision.thread(event.thread_id, happened_at).note_workflow_run(event.data)
     if report := reported_status(event):
