@@ -90,6 +90,7 @@ def test_names_count_in_json_and_a_replacement_may_decline():
         ("*{}*", "Xk9mP2vLq8Rt4"),
         ("**{}**", "Xk9mP2vLq8Rt4"),
         ("***{}***", "Xk9mP2vLq8Rt4"),
+        ("***{}***.", "Xk9mP2vLq8Rt4"),
         ("**`{}`**", "Xk9mP2vLq8Rt4"),
     ],
 )
@@ -99,7 +100,15 @@ def test_markdown_does_not_hide_a_password(label, form, value):
 
 @pytest.mark.parametrize(
     ("text", "kind"),
-    [("**Password: {}**", "password"), ("**Authorization:** `Basic {}`", "token"), ("Token: `DB_PASS={}`", "password")],
+    [
+        ("**Password: {}**", "password"),
+        ("**Password: *{}***", "password"),
+        ("***Password: {}***", "password"),
+        ("Password: *{} for now*", "password"),
+        ("* **Password:** *{}*", "password"),
+        ("**Authorization:** `Basic {}`", "token"),
+        ("Token: `DB_PASS={}`", "password"),
+    ],
 )
 def test_a_mask_leaves_the_markdown_around_it(text, kind):
     assert mask(text.format("Xk9mP2vLq8Rt4")) == text.format(f"⟦{kind}⟧")
@@ -110,7 +119,8 @@ def test_a_mask_leaves_the_markdown_around_it(text, kind):
     "rest",
     [
         *("required", "**required**", "see the vault", "********", "`<your-password>`", "`$DB_PASSWORD`"),
-        *("*required*", "***REDACTED***", "*db_password", "ab12******"),
+        *("*required*", "***REDACTED***", "*required*.", "**required**.", "ab12******"),
+        *("*db_password", "*pg15_password", "*oauth2Token,", "***a1b2c3d4"),
         *("`DB_PASSWORD`", "`db_password`", "`dbPassword`", "`S3_PASSWORD`", "`oauth2_token`", "`process.env.S3_KEY`"),
         *("`get_token()`", "`Optional[str]`", "`os.environ['S3_KEY']`", "`config.s3.login`", "`cat token1.txt`"),
     ],

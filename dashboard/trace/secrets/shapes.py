@@ -162,17 +162,28 @@ def _assigned(match: Any) -> tuple[str, int, int] | None:
 
 
 def _without_markdown(match: Any, group: str) -> tuple[str, int, int]:
-    """The value and its span, without the stars that end bold or italic text. Empty if it is a name in backticks."""
+    """The value and its span, without the stars that end bold or italic text. Empty if it is a name in code."""
     value, (start, _) = _group(match, group), _span(match, group)
-    before = match.string[max(0, start - 3) : start]
-    stars = "*" * (len(before) - len(before.rstrip(b"*")))
-    if not stars and b"**" in match.string[max(0, match.start() - 40) : start]:  # The name may be in bold too.
-        stars = "**"
+    before = match.string[max(0, match.start() - 40) : start]
+    stars = _open_stars(before)
     if before.endswith(b"`"):
         value = "" if _NAME_IN_CODE.fullmatch(value) else value
-    elif not value.endswith(f"*{stars}"):
-        value = value.removesuffix(stars)
+    elif stars and (closed := re.fullmatch(rf"(.*[^*])\*{{{stars}}}[.:!?]?", value)):
+        value = closed[1]
+    elif before.endswith((b" *", b" ***")) and not is_random(value):  # A pointer, a YAML alias or a hidden start.
+        value = ""
     return value, start, start + len(value)
+
+
+def _open_stars(text: bytes) -> int:
+    """How many stars of emphasis the text's last line leaves open. One before a space is a bullet, or closes."""
+    opened: list[bytes] = []
+    for run in re.finditer(rb"(\*+)(\s?)", text.rpartition(b"\n")[2]):
+        if opened[-1:] == [run[1]]:
+            opened.pop()
+        elif not run[2]:
+            opened.append(run[1])
+    return sum(map(len, opened))
 
 
 def is_random(text: str) -> bool:
