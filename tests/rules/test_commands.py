@@ -177,6 +177,10 @@ def test_a_deny_on_any_command_denies_the_call(glob, script):
         ("RAILS_ENV=production rails *", "ssh web1 'cd /app && RAILS_ENV=production rails db:drop'"),
         ("RAILS_ENV=production rails *", "docker exec web sh -c 'RAILS_ENV=\"production\" rails db:drop'"),
         ("RAILS_ENV=production rails *", "ssh web1 <<END\nRAILS_ENV=production rails db:drop\nEND"),
+        *(
+            ("A=prod rails *", f"ssh web1 'A={each} rails db:drop'")
+            for each in ("$E", "${E:-x}", "$(cat e)", "`cat e`")
+        ),
         ("cat /app/secrets/*", "timeout 5 cat < /app/secrets/key"),
         ("psql *DROP TABLE*", 'for t in a b; do echo "DROP TABLE $t"; done | psql'),
         ("psql *DROP TABLE*", "(echo 'DROP TABLE a'; ls) 2>&1 | psql"),
@@ -210,7 +214,7 @@ def test_what_might_be_the_forbidden_command_is_never_allowed(glob, script):
         ("RAILS_ENV=production rails *", "export RAILS_ENV=test && rails db:drop"),
         ("RAILS_ENV=production rails *", "RAILS_ENV=production ls; rails db:drop"),
         ("RAILS_ENV=production rails *", "export RAILS_ENV=production; RAILS_ENV=test timeout 60 rails db:drop"),
-        ("RAILS_ENV=production rails *", "ssh web1 'RAILS_ENV=test rails db:drop'"),
+        ("RAILS_ENV=production rails *", "ssh web1 'cd $APP && RAILS_ENV=test rails db:drop'"),
         ("cat /app/secrets/*", "timeout 5 cat < /app/a.py"),
         ("psql *DROP TABLE*", "echo 'DROP TABLE a'; for t in a b; do echo 'SELECT 1'; done | psql"),
         ("psql *DROP TABLE*", "echo 'DROP TABLE a' | { cat; }; psql"),

@@ -19,6 +19,7 @@ _RUN_NOTHING = re.compile(
 )
 _TAKES_FILES = re.compile("cat|cd|cp|diff|head|less|ln|ls|mkdir|mv|rm|rmdir|shred|tail|tee|touch|unlink|wc")
 _PIECES = re.compile(r"""[^\s;&|`(){}\[\]<>"',=!\\]+""")
+_QUOTES = re.compile(r"""["'\\]""")
 _ASSIGNMENTS = re.compile(r"(?<![\w-])\w++=[^\s;&|()<>]*")
 _BETWEEN_WORDS = "\x1f"
 _MAX_MERGED_FLAGS = 4
@@ -124,7 +125,9 @@ def _has_all(pattern_words: Sequence[Word], pattern: Command, command: Command) 
         all(_has(each, [*words, *pieces], command, is_specific=knows_program) for each in (*wanted, *pattern.reads))
         and all(_has(each, [*command.writes], command, is_specific=True) for each in pattern.writes)
         and all(
-            any(overlap(each.shape, word.shape) for word in (*words, *pieces, *command.environment))
+            any(
+                overlap(each.shape, word.shape) for word in (*words, *command.environment, *_inner_assignments(command))
+            )
             for each in pattern.assignments
         )
     )
@@ -140,9 +143,17 @@ def _words_of(command: Command) -> tuple[list[Word], list[Word]]:
         return words, []
     text = " ".join([*(word.text for word in words), given, command.program.replace("-", " ")])
     # Another shell would take off these quotes, and expand the variables.
-    unquoted = re.sub(r"""["'\\]""", "", text)
-    pieces = {*_PIECES.findall(text), *_PIECES.findall(unquoted), *_ASSIGNMENTS.findall(unquoted)}
+    pieces = {*_PIECES.findall(text), *_PIECES.findall(_QUOTES.sub("", text))}
     return words, [Word(piece, piece, re.sub(r"\$[A-Za-z_]\w*", ANY_TEXT, piece)) for piece in pieces]
+
+
+@lru_cache(maxsize=512)
+def _inner_assignments(command: Command) -> list[Word]:
+    """The variables that are set inside text which it could run, as in `ssh host 'A=1 make'`."""
+    words, pieces = _words_of(command)
+    text = " ".join([*(word.text for word in words), *command.given_texts]) if pieces else ""
+    found = set(_ASSIGNMENTS.findall(_QUOTES.sub("", text)))
+    return [Word(each, each, re.sub(r"[$`].*", ANY_TEXT, each)) for each in found]
 
 
 def without_version(program: str) -> str:
