@@ -114,7 +114,7 @@ def _import_session(actor: Actor, files: list[_File], outcomes: dict[int, Outcom
         else:
             summary = _store(actor, saved, replaced, file=names, sha256=", ".join(file.sha256 for file in files))
             if saved.is_subagents_log and saved.missing_pages:
-                summary += " Pages of this subagent's log are missing."
+                summary += " This is only part of a subagent's log."
     except Conflict as refusal:
         session_id, summary = "", str(refusal)
     except DatabaseError as error:

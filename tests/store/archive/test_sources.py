@@ -199,5 +199,5 @@ def test_a_page_of_a_subagents_log_leaves_no_mark_that_its_whole_log_cannot_clea
     primary, own = two_logs()
     load(primary)
     [outcome] = import_all({"data": own[:-1], "next_page": "page_2"})
-    assert outcome.summary.endswith("Pages of this subagent's log are missing.")
+    assert outcome.summary.endswith("This is only part of a subagent's log.")
     assert not load(own).missing_pages
