@@ -57,22 +57,26 @@ _REQUESTED = Prepared(lambda: ToolRequest.objects.filter(call_id__in=slots("call
 
 def settle_after(new_events: Mapping[Revision, Sequence[tuple[Event, bool]]]) -> None:
     """Settles the calls that newly stored events, each paired with whether it is live, can have affected."""
-    named = {call_id for events in new_events.values() for event, _ in events for call_id in _calls_named_by(event)}
+    naming = {
+        revision: [(call_id, event, is_live) for event, is_live in events for call_id in _calls_named_by(event)]
+        for revision, events in new_events.items()
+    }
+    named = {revision.session.pk: {call_id for call_id, _, _ in calls} for revision, calls in naming.items()}
     primary_ids = crossposts.primary_ids(named)
-    requested = {call_id for (call_id,) in _REQUESTED.rows(call_ids=named)} if named else set()
+    all_named = set().union(*named.values())
+    requested = {call_id for (call_id,) in _REQUESTED.rows(call_ids=all_named)} if all_named else set()
     for revision, events in new_events.items():
         call_ids: set[str] = set()
         live_ids: set[str] = set()
-        for event, is_live in events:
-            for named_id in _calls_named_by(event):
-                call_id = primary_ids.get((revision.session.pk, named_id), named_id)
-                is_reply = event.category in REPLIES
-                if is_reply and call_id != named_id:
-                    crossposts.move_replies(revision, named_id, named_id, call_id)
-                elif is_reply and call_id not in requested:
-                    continue
-                call_ids.add(call_id)
-                live_ids.update([call_id] if is_live else ())
+        for named_id, event, is_live in naming[revision]:
+            call_id = primary_ids.get((revision.session.pk, named_id), named_id)
+            is_reply = event.category in REPLIES
+            if is_reply and call_id != named_id:
+                crossposts.move_replies(revision, named_id, named_id, call_id)
+            elif is_reply and call_id not in requested:
+                continue
+            call_ids.add(call_id)
+            live_ids.update([call_id] if is_live else ())
         linked = _link_copies(revision, (event for event, _ in events))
         call_ids |= linked
         live_ids.update(linked if all(is_live for _, is_live in events) else ())

@@ -1,18 +1,22 @@
 """Finds a file's session among the stored ones when their ids differ, since a file of events alone names none."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import Min
+from django.db.models import Exists, Min, OuterRef, QuerySet, TextField
+from django.db.models.functions import Cast
 
 from dashboard.store.archive import retention
 from dashboard.store.archive.parsing import MADE_UP_ID, Saved, in_time_order, of_events
+from dashboard.store.database.changes import rows_of_events
+from dashboard.store.database.prepared import Prepared, slot, slots
 from dashboard.store.database.transactions import writing
 from dashboard.store.models import Event, Session, SessionNote
 from dashboard.store.models.sessions import MissingPages
 from dashboard.trace import events
 
 _IDS_PER_QUERY = 500
+_PLACE = ("session_id", "thread_id", "event_id", "position")
 
 
 class _Overlap(NamedTuple):
@@ -74,17 +78,31 @@ def missing_pages_with(saved: Saved) -> str:
     return "" if is_filled else session.missing_pages
 
 
+def _sharing_an_id() -> QuerySet[Event, Any]:
+    """Of the sessions with events between two stamps, those that have one of the ids."""
+    between = Event.objects.filter(session=OuterRef("pk"), position__range=(slot("first"), slot("last")))
+    meanwhile = Event.objects.filter(session__in=Session.objects.filter(Exists(between)).values("pk"))
+    # The cast has SQLite read each session's ids once, instead of looking for each of the file's in each session.
+    sharing = meanwhile.alias(own_id=Cast("event_id", TextField())).filter(own_id__in=slots("ids"))
+    return sharing.values_list("session_id").distinct()
+
+
+_SHARING_AN_ID = Prepared(_sharing_an_id)
+
+
 def _overlaps(saved: Saved) -> dict[str, _Overlap]:
     """The sessions that hold one of the file's events."""
     # An event that names a thread may be in two logs, so it would not say which of them the file holds.
     shared = {(event.log, event.id) for event in saved.events if event.data.get("session_thread_id")}
     own = [event for event in saved.events if event.stamp and (event.log, event.id) not in shared]
+    stamps = [event.stamp or 0 for event in own] or [0]
+    candidates = _SHARING_AN_ID.rows(ids={event.id for event in own}, first=min(stamps), last=max(stamps))
     found: dict[str, _Overlap] = {}
     for start in range(0, len(own), _IDS_PER_QUERY):
         logs = {(event.id, event.stamp): event.log for event in own[start : start + _IDS_PER_QUERY]}
-        rows = Event.objects.filter(event_id__in=[event_id for event_id, _ in logs])
+        ids = {session_id: {event_id for event_id, _ in logs} for (session_id,) in candidates}
         # The thread, and not the log: a subagent's call may be stored only as its copy on the primary.
-        for session_id, thread, event_id, stamp in rows.values_list("session_id", "thread_id", "event_id", "position"):
+        for session_id, thread, event_id, stamp in rows_of_events(ids, _PLACE):
             if (event_id, stamp) in logs:
                 found.setdefault(session_id, _Overlap(thread, events.PRIMARY if thread else logs[event_id, stamp]))
     return {session_id: each for session_id, each in found.items() if not retention.is_incomplete(session_id)}

@@ -1,29 +1,19 @@
 """Gives both copies of a subagent's call, and their replies, the same `call_id`: the id on the primary log."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
-from django.db.models import F
-
-from dashboard.store.database.prepared import Prepared, slots
+from dashboard.store.database.changes import rows_of_events
 from dashboard.store.database.revisions import Revision
 from dashboard.store.models import Event
 from dashboard.trace.crossposts import MAX_COPY_LAG, pair
 from dashboard.trace.events import PRIMARY, Category
 
-_LINKED = Prepared(
-    lambda: (
-        Event.objects.filter(event_id__in=slots("ids"))
-        .exclude(call_id="")
-        .exclude(call_id=F("event_id"))
-        .values_list("session_id", "event_id", "call_id")
-    )
-)
 
-
-def primary_ids(call_ids: Collection[str]) -> dict[tuple[str, str], str]:
-    """For those of the calls that have another id on the primary log: that id, by session and own id."""
-    return {(session_id, own): primary for session_id, own, primary in _LINKED.rows(ids=call_ids)} if call_ids else {}
+def primary_ids(call_ids: Mapping[str, Collection[str]]) -> dict[tuple[str, str], str]:
+    """For those of each session's calls that have another id on the primary log: that id, by session and own id."""
+    linked = rows_of_events(call_ids, ("session_id", "event_id", "call_id"), "call_id NOT IN ('', event_id)")
+    return {(session_id, own): primary for session_id, own, primary in linked}
 
 
 def link(revision: Revision, thread_id: str, tool_name: str) -> set[str]:

@@ -12,7 +12,8 @@ from django.utils import timezone
 
 from dashboard.store import models
 from dashboard.store.approvals import requests
-from dashboard.store.database.prepared import Prepared, insert, slots
+from dashboard.store.database.changes import rows_of_events
+from dashboard.store.database.prepared import insert
 from dashboard.store.database.revisions import Revision, revising
 from dashboard.store.ingest import context, workflows
 from dashboard.store.models.sessions import SessionOrThread
@@ -23,11 +24,7 @@ from dashboard.trace.fields import Json, cents, from_stamp, headline, label, map
 from dashboard.trace.secrets.erasing import Eraser
 from dashboard.trace.status import GAVE_UP, Status, mentions, reported_status
 
-_STORED = Prepared(
-    lambda: models.Event.objects.filter(event_id__in=slots("event_ids")).values_list(
-        "session_id", "event_id", "log", "position"
-    )
-)
+_PLACE = ("session_id", "event_id", "log", "position")
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +69,7 @@ def ingest(
 
 def unseen(session_id: str, events: Sequence[Event]) -> list[Event]:
     """Leaves out the events that are stored already, with the same stamp."""
-    stored = set(_STORED.rows(event_ids={event.id for event in events}))
+    stored = set(rows_of_events({session_id: {event.id for event in events}}, _PLACE))
     return [event for event in events if (session_id, event.id, event.log, event.stamp) not in stored]
 
 
@@ -82,8 +79,10 @@ class _Rows:
     def __init__(self, batches: Sequence[Batch]) -> None:
         self._positions: defaultdict[tuple[str, str], dict[str, int]] = defaultdict(dict)
         self._new: dict[tuple[str, str, str], Json] = {}
-        event_ids = {event.id for batch in batches for event in batch.events}
-        for session_id, event_id, log, position in _STORED.rows(event_ids=event_ids):
+        event_ids: defaultdict[str, set[str]] = defaultdict(set)
+        for batch in batches:
+            event_ids[batch.session_id].update([event.id for event in batch.events])
+        for session_id, event_id, log, position in rows_of_events(event_ids, _PLACE):
             self._positions[session_id, event_id][log] = position
 
     def upsert(self, revision: Revision, records: Sequence[tuple[Event, str]]) -> Iterator[Event]:

@@ -268,7 +268,8 @@ class Event(Mirrored):
     raw = _raw()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["event_id", "session", "log"], name="event_once_per_log")]
+        # Ids are random. With the id first, each new event would rewrite a page of this index.
+        constraints = [models.UniqueConstraint("session", "event_id", "log", name="event_once_per_log")]
         indexes = [
             models.Index(fields=["session", "position", "id"], name="event_in_order"),
             models.Index(fields=["session", "thread_id", "position", "id"], name="event_of_thread"),

@@ -4,9 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 from weakref import WeakKeyDictionary
 
-from django.db.models import BooleanField, OuterRef, Q, Subquery
+from django.db.models import BooleanField, OuterRef, Q, QuerySet, Subquery
 from django.db.models.expressions import RawSQL
 
 from dashboard.store.models import Event, Session, Thread
@@ -17,6 +18,9 @@ from dashboard.store.search.lookup import Lookup
 from dashboard.store.search.query import Piece, Query
 from dashboard.store.search.text import searchable_text
 from dashboard.trace.fields import storable
+
+_EVENT_ID = re.compile(r"sevt_\S+|(?=\S*\d)[^\W_]+[_-][\w-]+")
+"""The API's, or another server's with a prefix or the form of a UUID."""
 
 _lookups: WeakKeyDictionary[Query, Lookup] = WeakKeyDictionary()
 
@@ -55,8 +59,7 @@ def matching(query: Query) -> Q:
     named = Q(*(_names_contain(storable(part)) for part in query.parts))
     if not query.terms:
         return named
-    events = Event.objects.filter(event_id=_as_id(query)).values("session")
-    owners = events.union(Thread.objects.filter(thread_id=_as_id(query)).values("session"))
+    owners = _owners_of(_as_id(query))
     lookup = _lookup(query)
     if lookup.is_common:
         return named | Q(pk__in=owners) | _condition(lookup.exists("session_id", "store_session.id"))
@@ -91,6 +94,14 @@ def _condition(sql: Sql) -> Q:
 
 def _as_id(query: Query) -> str:
     return storable(" ".join(query.parts))
+
+
+def _owners_of(name: str) -> QuerySet[Any, Any]:
+    """The sessions with a thread or an event of this id. The latter takes a lookup in each, so it is not for words."""
+    owners = Thread.objects.filter(thread_id=name).values("session")
+    if not _EVENT_ID.fullmatch(name):
+        return owners
+    return owners.union(Event.objects.filter(session__in=Session.objects.values("pk"), event_id=name).values("session"))
 
 
 def _names_contain(part: str) -> Q:

@@ -7,7 +7,8 @@ from datetime import datetime, timedelta
 from django.db.models import Q
 from django.utils import timezone
 
-from dashboard.store.models import Event, Session, ToolRequest
+from dashboard.store.database.changes import rows_of_events
+from dashboard.store.models import Session, ToolRequest
 from dashboard.store.models.requests import OPEN_STATES
 from dashboard.store.summary.quotes import Quote, quotes_of
 from dashboard.trace.fields import headline
@@ -28,9 +29,7 @@ def denials_of(session: Session) -> tuple[list[Denial], bool]:
     refused = session.requests.filter(Q(answer_denies=True) | _EXPIRED).defer("raw_call").order_by("opened_at")
     requests = {request.call_id: request for request in refused[: MAX_DENIALS + 1]}
     by_policy = session.events.filter(is_denied_by_policy=True, is_copy=False).order_by("position")
-    # The session is tested here, so that the database looks these events up by their ids.
-    asked = Event.objects.filter(event_id__in=requests).values_list("position", "pk", "session_id", "is_copy")
-    places = {(position, pk) for position, pk, owner, is_copy in asked if owner == session.pk and not is_copy}
+    places = set(rows_of_events({session.pk: requests.keys()}, ("position", "id"), "NOT is_copy"))
     places.update(by_policy.values_list("position", "pk")[: MAX_DENIALS + 1])
     numbers = [number for _, number in sorted(places)[:MAX_DENIALS]]
     calls = quotes_of(numbers)

@@ -1,5 +1,6 @@
 import pytest
 from django.core.management import call_command
+from django.db import IntegrityError
 from django.utils import timezone
 
 from dashboard.actions import decisions
@@ -66,3 +67,23 @@ def test_an_upgrade_fills_the_columns_as_storing_does_and_is_not_fooled_by_a_too
         call_command("migrate", verbosity=0)
     assert derived_columns() == expected
     assert ToolRequest.objects.filter(fingerprint=fingerprint).exclude(fingerprint="").count() == 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kept", [0, 2])
+def test_an_upgrade_keeps_the_events_and_never_gives_out_a_deleted_ones_key_again(kept):
+    discover()
+    store(S, call(), call(), call())
+    rows = list(Event.objects.order_by("pk").values())
+    try:
+        call_command("migrate", "store", "0039", verbosity=0)
+        Event.objects.filter(pk__gte=rows[kept]["id"]).delete()
+    finally:
+        call_command("migrate", verbosity=0)
+    assert list(Event.objects.order_by("pk").values()) == rows[:kept]
+    store(S, call())
+    newest = Event.objects.latest("pk")
+    assert newest.pk > rows[-1]["id"]
+    newest.pk = None
+    with pytest.raises(IntegrityError):
+        newest.save()
