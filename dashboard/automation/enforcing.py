@@ -16,6 +16,7 @@ from dashboard.rules.ruleset import RuleSet
 from dashboard.runtime.outages import is_outage
 from dashboard.store.approvals import requests
 from dashboard.store.audit import Actor
+from dashboard.store.database.prepared import Prepared, slot, slots
 from dashboard.store.database.transactions import writing
 from dashboard.store.models import AuditEntry, Policy, RequestState, Rule, ToolRequest
 from dashboard.store.sessions.freezes import Freezes
@@ -24,6 +25,17 @@ from dashboard.trace.requests import Kind
 logger = logging.getLogger(__name__)
 
 DEADLINE = Actor("deadline", "the deadline")
+
+
+def _waiting() -> QuerySet[ToolRequest]:
+    """A follower's pending requests that nobody holds, in sessions whose stored log is complete and current."""
+    pending = ToolRequest.objects.filter(state=RequestState.PENDING, due_at__isnull=False, held_by="")
+    current = pending.filter(session__follower=slot("follower"), session__behind_since=None, session__imported=False)
+    return current.defer("raw_call").order_by("opened_at")
+
+
+_WAITING = Prepared(lambda: _waiting().values_list("pk", "agent_name", "session_id"))
+_WAITING_BY_KEY = Prepared(lambda: _waiting().filter(pk__in=slots("keys", "bigint")))
 
 
 class Enforcer:
@@ -37,21 +49,20 @@ class Enforcer:
         self._logged: set[int] = set()
 
     def enforce(self) -> None:
-        now = timezone.now()
-        rules, policy = list(Rule.objects.in_force(now)), Policy.get()
+        rule_set, policy = RuleSet.in_force(), Policy.get()
+        rules = rule_set.rules
         if not rules and not policy.deadline_seconds:
             return
         versions, freeze_ids = _versions(rules), [freeze.pk for freeze in Freezes().all]
         left_to_people = self._left_to_people if (versions, freeze_ids) == (self._versions, self._freeze_ids) else set()
         self._versions, self._freeze_ids, self._left_to_people = versions, freeze_ids, set()
-        waiting, rule_set = self._waiting(), RuleSet(rules)
+        rows = _WAITING.rows(follower=self._follower)
+        rule_set.for_sessions({session_id for _, _, session_id in rows})
+        listed = {(pk, agent, rule_set.context(session_id).for_rules) for pk, agent, session_id in rows}
         if not policy.deadline_seconds:  # With no deadline, only new requests need to be loaded.
-            rows = list(waiting.values_list("pk", "agent_name", "session_id"))
-            rule_set.for_sessions({session_id for _, _, session_id in rows})
-            listed = {(pk, agent, rule_set.context(session_id).for_rules) for pk, agent, session_id in rows}
             self._left_to_people = left_to_people & listed
-            waiting = waiting.filter(pk__in=[pk for pk, _, _ in listed - left_to_people])
-        rule_set.for_sessions({request.session_id for request in waiting})
+            listed -= left_to_people
+        waiting = _WAITING_BY_KEY.models(follower=self._follower, keys=[pk for pk, _, _ in listed]) if listed else []
         for request in map(copy, waiting):  # The call is read on first use, and is freed with the copy.
             seen = request.pk, request.agent_name, rule_set.context(request.session_id).for_rules
             # A decision that could not be delivered is for a person to look at, not for a rule to repeat.
@@ -69,12 +80,6 @@ class Enforcer:
                 if request.pk not in self._logged:  # The deadline tries again each second.
                     self._logged.add(request.pk)
                     logger.exception("Cannot decide the call %s, so it waits for a person", request.call_id)
-
-    def _waiting(self) -> QuerySet[ToolRequest]:
-        """This follower's pending requests that nobody holds, in sessions whose stored log is complete and current."""
-        pending = ToolRequest.objects.filter(state=RequestState.PENDING, due_at__isnull=False, held_by="")
-        current = pending.filter(session__follower=self._follower, session__behind_since=None, session__imported=False)
-        return current.defer("raw_call").order_by("opened_at")
 
 
 def decisions_by_rule() -> Counter[int]:
