@@ -6,6 +6,7 @@ from typing import Any
 from django.utils import timezone
 
 from dashboard.follower.context import Context
+from dashboard.runtime.urgency import giving_way
 from dashboard.store.ingest import snapshots, storing
 from dashboard.store.sync import progress
 from dashboard.store.sync.plans import ThreadPlan
@@ -67,5 +68,5 @@ async def _store(context: Context, session_id: str, log: str, pages: AsyncIterat
 
 def _unstored(session_id: str, log: str, page: list[Any]) -> tuple[list[Event], int]:
     """Returns the page's unstored events and its newest timestamp. Runs off the event loop and the writer's thread."""
-    events = [Event.read(log, item) for item in page]
+    events = [Event.read(log, item) for item in giving_way(page)]
     return storing.unseen(session_id, events), max(event.stamp or 0 for event in events)

@@ -1,4 +1,4 @@
-"""Has long loops leave the interpreter lock to events that are on their way to a viewer.
+"""Has background work leave the interpreter lock to events that are on their way to a viewer.
 
 Storing and drawing an event gives up that lock at each query, and a busy thread then keeps it for a millisecond.
 """
@@ -11,9 +11,16 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-MAX_WAIT_SECONDS = 0.05
-"""For a whole loop, so that steady traffic cannot stop it."""
+MAX_WAIT_SECONDS = 0.015
+MAX_WAIT_PER_WORK = 4
+"""A thread that has waited then works for a quarter as long, so that steady traffic cannot stop it."""
 
+
+class _ThreadState(threading.local):
+    works_until = 0.0
+
+
+_this_thread = _ThreadState()
 _under_way: set[object] = set()
 _ended = threading.Condition()
 
@@ -29,13 +36,15 @@ def urgent() -> Iterator[None]:
             _ended.notify_all()
 
 
+def give_way() -> None:
+    """Waits while urgent work is under way. Not for use inside a transaction."""
+    if _under_way and (began := monotonic()) >= _this_thread.works_until:
+        with _ended:
+            _ended.wait_for(lambda: not _under_way, MAX_WAIT_SECONDS)
+        _this_thread.works_until = monotonic() + (monotonic() - began) / MAX_WAIT_PER_WORK
+
+
 def giving_way(items: Iterable[T]) -> Iterator[T]:
-    """Waits before each item while urgent work is under way. Not for use inside a transaction."""
-    left = MAX_WAIT_SECONDS
     for item in items:
-        if _under_way and left > 0:
-            began = monotonic()
-            with _ended:
-                _ended.wait_for(lambda: not _under_way, left)
-            left -= monotonic() - began
+        give_way()
         yield item

@@ -54,9 +54,10 @@ def announce(*topics: str) -> None:
 class DatabaseThread:
     """Runs queries in order on a thread of its own, so that they stall neither the loop nor Django's shared thread."""
 
-    def __init__(self, name: str, *, is_bulk: bool = False) -> None:
-        """Bulk work pauses for a person's write."""
-        self._new_executor = partial(ThreadPoolExecutor, 1, name, partial(mark_background_thread, is_bulk=is_bulk))
+    def __init__(self, name: str, *, is_bulk: bool = False, has_urgent_work: bool = False) -> None:
+        """Bulk work pauses for a person's write. It also gives way to urgent work, unless that may be its own."""
+        mark = partial(mark_background_thread, is_bulk=is_bulk, gives_way=is_bulk and not has_urgent_work)
+        self._new_executor = partial(ThreadPoolExecutor, 1, name, mark)
         self._executor = self._new_executor()
 
     async def __aenter__(self) -> "DatabaseThread":

@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from time import monotonic, sleep
+from typing import Any
 
 from django.db import connection
 
 from dashboard.runtime import bus
+from dashboard.runtime.urgency import give_way
 
 MAX_PAUSE_SECONDS = 0.3
 MAX_PAUSE_PER_WORK = 3
@@ -39,6 +41,7 @@ class _Pauses:
 class _ThreadState(threading.local):
     serves_requests = True
     is_bulk = False
+    gives_way = False
     works_until = 0.0
 
 
@@ -49,8 +52,17 @@ _writer = threading.Condition()
 _bulk_writer = threading.RLock()
 
 
-def mark_background_thread(*, is_bulk: bool) -> None:
-    _this_thread.serves_requests, _this_thread.is_bulk = False, is_bulk
+def mark_background_thread(*, is_bulk: bool, gives_way: bool) -> None:
+    """Call it on the thread. One that gives way waits for urgent work before a query, unless it is writing."""
+    _this_thread.serves_requests, _this_thread.is_bulk, _this_thread.gives_way = False, is_bulk, gives_way
+    if gives_way:
+        connection.execute_wrappers.append(_execute_after_urgent_work)
+
+
+def _execute_after_urgent_work(execute: Callable[..., Any], *query: Any) -> Any:
+    if _this_thread.gives_way:
+        give_way()
+    return execute(*query)
 
 
 def expect_write() -> None:
@@ -84,10 +96,22 @@ def wait_while_paused(wait: Callable[[float], object] = sleep) -> None:
 @contextmanager
 def write_turn() -> Iterator[None]:
     with (
+        _without_giving_way() if _this_thread.gives_way else nullcontext(),
         _pausing() if _this_thread.serves_requests else nullcontext(),
         _sqlite_lock() if connection.vendor == "sqlite" else nullcontext(),
     ):
         yield
+
+
+@contextmanager
+def _without_giving_way() -> Iterator[None]:
+    """Urgent work may need the locks of the write that follows, so this is the last wait until it ends."""
+    give_way()
+    _this_thread.gives_way = False
+    try:
+        yield
+    finally:
+        _this_thread.gives_way = True
 
 
 @contextmanager

@@ -72,7 +72,7 @@ class _Job:
 class Writer:
     def __init__(self, follower: str) -> None:
         self._follower = follower
-        self._thread = DatabaseThread("writer", is_bulk=True)
+        self._thread = DatabaseThread("writer", is_bulk=True, has_urgent_work=True)
         self._streamed: dict[Callable[[], None], _Job] = {}
         self._streamed_bytes = 0
         self._listed: deque[_Job] = deque()

@@ -5,7 +5,8 @@ from contextvars import Context
 import pytest
 from django.db import connection
 
-from dashboard.runtime import bus
+from dashboard.runtime import bus, urgency
+from dashboard.runtime.urgency import urgent
 from dashboard.store.database import write_order
 from dashboard.store.database.transactions import DatabaseThread, writing
 from dashboard.store.database.write_order import (
@@ -14,6 +15,7 @@ from dashboard.store.database.write_order import (
     note_decision_sent,
     pausing_for_other_processes,
 )
+from dashboard.store.models import Session
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -114,7 +116,7 @@ def test_no_run_of_requests_leaves_bulk_work_less_than_a_quarter_of_the_time(mon
     monkeypatch.setattr(write_order, "MAX_PAUSE_SECONDS", 0.3)
     monkeypatch.setattr(write_order, "monotonic", lambda: now)
     monkeypatch.setattr(write_order, "_this_thread", write_order._ThreadState())
-    write_order.mark_background_thread(is_bulk=True)
+    write_order.mark_background_thread(is_bulk=True, gives_way=False)
     while now < 30:
         write_order.wait_while_paused(pass_time)
         pass_time(0.001)
@@ -136,3 +138,36 @@ def test_a_write_pauses_the_bulk_work_of_other_processes_while_it_lasts():
         return seen
 
     assert asyncio.run(run()) == [True, True, False]
+
+
+@pytest.mark.parametrize("work", [Session.objects.count, write])
+def test_bulk_work_gives_way_to_urgent_work_that_runs_on_another_thread(monkeypatch, work):
+    monkeypatch.setattr(urgency, "MAX_WAIT_SECONDS", 20)
+
+    async def scenario():
+        async with (
+            DatabaseThread("bulk", is_bulk=True) as bulk,
+            DatabaseThread("writer", is_bulk=True, has_urgent_work=True) as writer,
+        ):
+            with urgent():
+                waiting = asyncio.create_task(bulk.run(work))
+                await asyncio.to_thread(until, lambda: urgency._ended._waiters or waiting.done())
+                await asyncio.wait_for(writer.run(write, Session.objects.count), 10)
+                assert not waiting.done()
+            await asyncio.wait_for(waiting, 10)
+
+    asyncio.run(scenario())
+
+
+def test_a_write_that_has_begun_does_not_wait_for_urgent_work(monkeypatch):
+    monkeypatch.setattr(urgency, "MAX_WAIT_SECONDS", 20)
+
+    def count_during_urgent_work():
+        with urgent(), writing():
+            return Session.objects.count()
+
+    async def scenario():
+        async with DatabaseThread("bulk", is_bulk=True) as bulk:
+            await asyncio.wait_for(bulk.run(write, count_during_urgent_work), 10)
+
+    asyncio.run(scenario())
