@@ -7,10 +7,11 @@ from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, 
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import quote, urlencode
 
 import aiohttp
+import msgspec
 from yarl import URL
 
 from dashboard.runtime import http, network
@@ -58,7 +59,7 @@ class Connection:
         return headers | ({_WORKSPACE_HEADER: self.workspace_id} if self.workspace_id else {})
 
 
-class Frame(NamedTuple):
+class Frame(msgspec.Struct, frozen=True):
     data: Json | None
     """None if it cannot be read."""
     size: int

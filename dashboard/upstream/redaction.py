@@ -41,8 +41,10 @@ class PreviewRedactor:
         self._messages: dict[str, _PieceRedactor] = {}
 
     def redact(self, frame: Json | None) -> Json | None:
-        content = mapping(mapping(mapping(frame).get("delta")).get("content"))
-        if frame and isinstance(content.get("text"), str):
+        if not frame or "delta" not in frame:
+            return frame
+        content = mapping(mapping(frame["delta"]).get("content"))
+        if isinstance(content.get("text"), str):
             event_id = label(frame.get("event_id"))
             message = self._messages[event_id] = self._messages.pop(event_id, _PieceRedactor(self._key))
             content["text"] = message.redact(content["text"])

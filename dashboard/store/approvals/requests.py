@@ -13,7 +13,7 @@ from dashboard.store import audit, models
 from dashboard.store.approvals import outcomes
 from dashboard.store.archive.parsing import WHEN_SAVED
 from dashboard.store.database.changes import of_calls
-from dashboard.store.database.prepared import Prepared, slots
+from dashboard.store.database.prepared import Prepared, slot, slots
 from dashboard.store.database.revisions import Revision, revising, revising_one
 from dashboard.store.database.transactions import announce
 from dashboard.store.ingest import crossposts, workflows
@@ -53,6 +53,11 @@ _NOT_AUDITED = Q(audited="") & ~Q(state__in=OPEN_STATES)
 _EVENTS = Prepared(lambda: defer_long(models.Event.objects.filter(of_calls()).exclude(call_id="")))
 _REQUESTS = Prepared(lambda: defer_long(ToolRequest.objects.filter(of_calls())))
 _REQUESTED = Prepared(lambda: ToolRequest.objects.filter(call_id__in=slots("call_ids")).values_list("call_id"))
+_STATUSES = Prepared(
+    lambda: models.Event.objects.filter(
+        session_id=slot("session_id"), category=Category.STATUS, position__gte=slot("since"), type__in=STATUS_TYPES
+    ).values_list("log", "raw")
+)
 
 
 def settle_after(new_events: Mapping[Revision, Sequence[tuple[Event, bool]]]) -> None:
@@ -225,8 +230,7 @@ def _history(session: Session, call_ids: Collection[str]) -> tuple[dict[str, lis
     if not rows:
         return {}, []
     since = min(row.position for row in rows) - _MAX_IDLE_EVENT_LEAD
-    status_rows = session.events.filter(category=Category.STATUS, position__gte=since, type__in=STATUS_TYPES)
-    statuses = [Event.read(log, decode(raw)) for log, raw in status_rows.values_list("log", "raw")]
+    statuses = [Event.read(log, decode(raw)) for log, raw in _STATUSES.rows(session_id=session.pk, since=since)]
     return group_by(sorted(rows, key=lambda row: row.pk), lambda row: row.call_id), statuses
 
 

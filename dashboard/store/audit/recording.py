@@ -10,12 +10,17 @@ from typing import Any
 from django.db import connection
 from django.utils import timezone
 
+from dashboard.store.database.prepared import Prepared, slot
 from dashboard.store.database.transactions import writing
 from dashboard.store.models import ApiToken, AuditEntry, AuditHead, ToolRequest, User
 from dashboard.trace.fields import encode, storable, to_stamp
 
 _CHAIN_LOCK = 0x7462_0001
 _LEADING_RESULT = re.compile(r'\{"result":"(allow|deny|ok|error)"')
+_HEAD = Prepared(lambda: AuditHead.objects.order_by("pk").values_list("number", "hash")[:1])
+_NEWEST_AFTER = Prepared(
+    lambda: AuditEntry.objects.filter(number__gt=slot("number")).order_by("-number").values_list("number", "hash")[:1]
+)
 
 
 @dataclass(frozen=True)
@@ -86,9 +91,8 @@ def _lock_chain() -> None:
 
 def _end_of_chain() -> tuple[int, str]:
     """The stored head, so that a new entry cannot hide a removed one. If the head is behind, the newest entry."""
-    head = AuditHead.objects.values_list("number", "hash").first() or (0, "")
-    beyond = AuditEntry.objects.filter(number__gt=head[0]).order_by("-number")
-    return beyond.values_list("number", "hash").first() or head
+    head = next(iter(_HEAD.rows()), (0, ""))
+    return next(iter(_NEWEST_AFTER.rows(number=head[0])), head)
 
 
 def record_request(actor: Actor, action: str, request: ToolRequest, **details: Any) -> AuditEntry:
