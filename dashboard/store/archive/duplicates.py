@@ -16,7 +16,7 @@ from dashboard.store.models.sessions import MissingPages
 from dashboard.trace import events
 
 _IDS_PER_QUERY = 500
-_PLACE = ("session_id", "thread_id", "event_id", "position")
+_OVERLAP_COLUMNS = ("session_id", "thread_id", "event_id", "position")
 
 
 class _Overlap(NamedTuple):
@@ -81,9 +81,9 @@ def missing_pages_with(saved: Saved) -> str:
 def _sharing_an_id() -> QuerySet[Event, Any]:
     """Of the sessions with events between two stamps, those that have one of the ids."""
     between = Event.objects.filter(session=OuterRef("pk"), position__range=(slot("first"), slot("last")))
-    meanwhile = Event.objects.filter(session__in=Session.objects.filter(Exists(between)).values("pk"))
+    of_active = Event.objects.filter(session__in=Session.objects.filter(Exists(between)).values("pk"))
     # The cast has SQLite read each session's ids once, instead of looking for each of the file's in each session.
-    sharing = meanwhile.alias(own_id=Cast("event_id", TextField())).filter(own_id__in=slots("ids"))
+    sharing = of_active.alias(own_id=Cast("event_id", TextField())).filter(own_id__in=slots("ids"))
     return sharing.values_list("session_id").distinct()
 
 
@@ -102,7 +102,7 @@ def _overlaps(saved: Saved) -> dict[str, _Overlap]:
         logs = {(event.id, event.stamp): event.log for event in own[start : start + _IDS_PER_QUERY]}
         ids = {session_id: {event_id for event_id, _ in logs} for (session_id,) in candidates}
         # The thread, and not the log: a subagent's call may be stored only as its copy on the primary.
-        for session_id, thread, event_id, stamp in rows_of_events(ids, _PLACE):
+        for session_id, thread, event_id, stamp in rows_of_events(ids, _OVERLAP_COLUMNS):
             if (event_id, stamp) in logs:
                 found.setdefault(session_id, _Overlap(thread, events.PRIMARY if thread else logs[event_id, stamp]))
     return {session_id: each for session_id, each in found.items() if not retention.is_incomplete(session_id)}

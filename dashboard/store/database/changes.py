@@ -29,7 +29,7 @@ def rows_of_calls(model: type[models.Model], calls: Collection[tuple[str, str]],
 
 
 def rows_of_events(ids: Mapping[str, Collection[str]], columns: Sequence[str], condition: str = "TRUE") -> list[Any]:
-    """`ids` has the ids of events for each session's. The SQL is the same for any number, so it is compiled once."""
+    """`ids` maps a session's id to its events' ids. The SQL is the same for any number, so it is compiled once."""
     if not any(ids.values()):
         return []
     parameters: list[Any]

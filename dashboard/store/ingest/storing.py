@@ -24,7 +24,7 @@ from dashboard.trace.fields import Json, cents, from_stamp, headline, label, map
 from dashboard.trace.secrets.erasing import Eraser
 from dashboard.trace.status import GAVE_UP, Status, mentions, reported_status
 
-_PLACE = ("session_id", "event_id", "log", "position")
+_STORED_COLUMNS = ("session_id", "event_id", "log", "position")
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +69,7 @@ def ingest(
 
 def unseen(session_id: str, events: Sequence[Event]) -> list[Event]:
     """Leaves out the events that are stored already, with the same stamp."""
-    stored = set(rows_of_events({session_id: {event.id for event in events}}, _PLACE))
+    stored = set(rows_of_events({session_id: {event.id for event in events}}, _STORED_COLUMNS))
     return [event for event in events if (session_id, event.id, event.log, event.stamp) not in stored]
 
 
@@ -82,7 +82,7 @@ class _Rows:
         event_ids: defaultdict[str, set[str]] = defaultdict(set)
         for batch in batches:
             event_ids[batch.session_id].update([event.id for event in batch.events])
-        for session_id, event_id, log, position in rows_of_events(event_ids, _PLACE):
+        for session_id, event_id, log, position in rows_of_events(event_ids, _STORED_COLUMNS):
             self._positions[session_id, event_id][log] = position
 
     def upsert(self, revision: Revision, records: Sequence[tuple[Event, str]]) -> Iterator[Event]:

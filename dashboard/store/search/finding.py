@@ -19,8 +19,7 @@ from dashboard.store.search.query import Piece, Query
 from dashboard.store.search.text import searchable_text
 from dashboard.trace.fields import storable
 
-_EVENT_ID = re.compile(r"sevt_\S+|(?=\S*\d)[^\W_]+[_-][\w-]+")
-"""The API's, or another server's with a prefix or the form of a UUID."""
+_MAY_BE_EVENT_ID = re.compile(r"(?=.*[\d_])[^\s/]+")
 
 _lookups: WeakKeyDictionary[Query, Lookup] = WeakKeyDictionary()
 
@@ -97,9 +96,9 @@ def _as_id(query: Query) -> str:
 
 
 def _owners_of(name: str) -> QuerySet[Any, Any]:
-    """The sessions with a thread or an event of this id. The latter takes a lookup in each, so it is not for words."""
+    """The sessions with a thread or an event of this id."""
     owners = Thread.objects.filter(thread_id=name).values("session")
-    if not _EVENT_ID.fullmatch(name):
+    if not _MAY_BE_EVENT_ID.fullmatch(name):  # Spares words and paths a lookup in every session.
         return owners
     return owners.union(Event.objects.filter(session__in=Session.objects.values("pk"), event_id=name).values("session"))
 

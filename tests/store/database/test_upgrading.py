@@ -1,6 +1,6 @@
 import pytest
 from django.core.management import call_command
-from django.db import IntegrityError
+from django.db import IntegrityError, connection
 from django.utils import timezone
 
 from dashboard.actions import decisions
@@ -69,21 +69,39 @@ def test_an_upgrade_fills_the_columns_as_storing_does_and_is_not_fooled_by_a_too
     assert ToolRequest.objects.filter(fingerprint=fingerprint).exclude(fingerprint="").count() == 3
 
 
+def unique_indexes_of_events():
+    with connection.cursor() as cursor:
+        found = connection.introspection.get_constraints(cursor, "store_event").values()
+        if connection.vendor == "sqlite":
+            assert cursor.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+            return cursor.execute("SELECT count(*) FROM pragma_index_list('store_event') WHERE \"unique\"").fetchone()[
+                0
+            ]
+    return sum(each["unique"] and not each["primary_key"] for each in found)
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("kept", [0, 2])
-def test_an_upgrade_keeps_the_events_and_never_gives_out_a_deleted_ones_key_again(kept):
-    discover()
+@pytest.mark.parametrize("is_defensive", [False, True])
+def test_an_upgrade_reorders_the_index_on_ids_without_copying_the_events(is_defensive):
+    statements = []
+
+    def note(execute, sql, *others):
+        statements.append(sql)
+        return execute("SELECT 1" if is_defensive and "writable_schema" in sql else sql, *others)
+
     store(S, call(), call(), call())
     rows = list(Event.objects.order_by("pk").values())
     try:
         call_command("migrate", "store", "0039", verbosity=0)
-        Event.objects.filter(pk__gte=rows[kept]["id"]).delete()
+        Event.objects.filter(pk=rows[-1]["id"]).delete()
+        with connection.execute_wrapper(note):
+            call_command("migrate", "store", "0040", verbosity=0)
+        assert not [sql for sql in statements if sql.startswith("CREATE TABLE")]
+        assert unique_indexes_of_events() == (2 if is_defensive and connection.vendor == "sqlite" else 1)
+        assert list(Event.objects.order_by("pk").values()) == rows[:-1]
+        assert Event.objects.create(**rows[-1] | {"id": None}).pk > rows[-1]["id"]
+        with pytest.raises(IntegrityError):
+            Event.objects.create(**rows[0] | {"id": None})
     finally:
+        call_command("migrate", "store", "0039", verbosity=0)
         call_command("migrate", verbosity=0)
-    assert list(Event.objects.order_by("pk").values()) == rows[:kept]
-    store(S, call())
-    newest = Event.objects.latest("pk")
-    assert newest.pk > rows[-1]["id"]
-    newest.pk = None
-    with pytest.raises(IntegrityError):
-        newest.save()

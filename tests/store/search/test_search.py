@@ -185,6 +185,13 @@ def test_only_the_first_hits_of_each_session_are_given(either_way):
     assert Event.objects.filter(search.event_condition(Query("need"))).count() == 9
 
 
+@pytest.mark.parametrize("event_id", ["sevt_AbC", "e1", "evt:1.2", "01HZX3K9Q8W7", "b7e1c0de-5a4f-4c1b-9d3e"])
+def test_an_event_is_found_by_each_form_of_id(event_id):
+    store("sesn_1", message())
+    store("sesn_2", message() | {"id": event_id})
+    assert found(event_id) == ["sesn_2"]
+
+
 def test_the_id_of_an_event_or_a_thread_finds_it(either_way):
     status, said = event("session.status_running"), message("Hello")
     store("sesn_1", status, thread_created("sthr_01AbC", "reviewer"))
