@@ -29,7 +29,6 @@ _BUILT_IN_TOOLS = ("bash", "edit", "glob", "grep", "read", "web_fetch", "web_sea
 _PROGRAM = re.compile(r"[a-z][a-z0-9]*(?=[ *]|$)")
 _ENVIRONMENT_ID = re.compile(r"env_[0-9A-Za-z]{20,}")
 _QUOTED_WORDS = re.compile("`.*`", re.DOTALL)
-_QUOTING = re.compile(r"""\\\n|["'\\]""")
 
 
 class Verdict(StrEnum):
@@ -155,7 +154,7 @@ def _relevant(rules: Iterable[Rule], field: str, script: str, commands: Sequence
 
 
 def unquoted(script: str) -> str:
-    return _QUOTING.sub("", script).casefold()
+    return script.replace("\\\n", "").replace("\\", "").replace('"', "").replace("'", "").casefold()
 
 
 def may_concern(rule: Rule, field: str, unquoted_script: str) -> bool:

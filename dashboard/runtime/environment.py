@@ -19,8 +19,8 @@ from dashboard.runtime import network
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _MIN_SECRET_LENGTH = 32
-MAX_IDLE_LOG_BYTES = 32 * 2**20
-"""SQLite cuts its write-ahead log back to this size after a burst of writes."""
+MAX_IDLE_LOG_BYTES = 64 * 2**20
+"""SQLite cuts its write-ahead log back to this size. A smaller one would be cut and grown again under steady load."""
 _ENGINES = ("django.db.backends.sqlite3", "django.db.backends.postgresql")
 # Also before a mistyped URL, which is then refused and not sent to the first host as part of its path.
 _BEFORE_NEXT_URL = re.compile(r"""["']?\s*[,;][\s,;]*["']?(?=[\w+.-]*:/)""")

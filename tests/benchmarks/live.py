@@ -45,7 +45,7 @@ def search_lag(sim, subject, session_id):
     """Indexing gives way to a flood, so this is what the flood has left for later."""
     began = time.monotonic()
     sim.emit(sid=session_id, event={"type": "agent.message", "content": [{"type": "text", "text": "postscript"}]})
-    until(lambda: session_id in subject.browser.get("/sessions/?q=postscript").text, timeout=300, every=0.5)
+    until(lambda: session_id in subject.browser.get("/sessions/?q=postscript").text, timeout=600, every=0.5)
     return time.monotonic() - began
 
 
@@ -202,10 +202,10 @@ def endurance(sim, kind):
 MEASURES = {
     each.__name__: each for each in (throughput, latency, pages, audience, breadth, large_results, start, endurance)
 }
-ARGUMENTS = {"throughput": {"rate": 10_000, "seconds": 20}}
+ARGUMENTS = {"throughput": {"rate": 20_000, "seconds": 20}}
 """These are given to a baseline too, so that both meet the same load."""
 QUICK_ARGUMENTS = {
-    "throughput": {"rate": 10_000, "seconds": 10, "with_search": False, "THREADBOARD_READS_PER_MINUTE": WIDE_BUDGET},
+    "throughput": {"rate": 20_000, "seconds": 10, "with_search": False, "THREADBOARD_READS_PER_MINUTE": WIDE_BUDGET},
     "latency": {"seconds": 8},
     "pages": {},
 }
