@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
+from time import monotonic
 
 from django.db import connection
 
@@ -18,6 +19,9 @@ from dashboard.store.database.write_order import write_turn
 
 # The other modes take the write lock themselves, but wait for readers, and go on without it after a timeout.
 _CHECKPOINT = "PRAGMA wal_checkpoint(PASSIVE)"
+_MAX_PASSES = 3
+_SHORT_PASS_SECONDS = 0.02
+"""Writes add little to the log during such a pass, so little is left to copy under the lock."""
 
 
 def checkpoint_log() -> None:
@@ -25,13 +29,21 @@ def checkpoint_log() -> None:
     if connection.vendor != "sqlite":
         return
     with _new_connection() as copier:
-        with _new_connection() as reader:
-            # While it reads, either the log cannot start anew, or nothing can be copied.
-            reader.executescript("BEGIN; SELECT 1 FROM sqlite_master LIMIT 1")
-            copier.execute(_CHECKPOINT)
-        os.fsync(_descriptor(_name()))  # SQLite would leave this to the checkpoint under the lock.
+        for _ in range(_MAX_PASSES):
+            began = monotonic()
+            _copy_beside_writes(copier)
+            if monotonic() - began < _SHORT_PASS_SECONDS:
+                break
         with writing():
             copier.execute(_CHECKPOINT)
+
+
+def _copy_beside_writes(copier: sqlite3.Connection) -> None:
+    with _new_connection() as reader:
+        # While it reads, either the log cannot start anew, or nothing can be copied.
+        reader.executescript("BEGIN; SELECT 1 FROM sqlite_master LIMIT 1")
+        copier.execute(_CHECKPOINT)
+    os.fsync(_descriptor(_name()))  # SQLite would leave this to the checkpoint under the lock.
 
 
 def truncate_log() -> bool:

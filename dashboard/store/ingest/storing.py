@@ -145,9 +145,8 @@ def _encoded(events: Sequence[Event], eraser: Eraser | None) -> list[tuple[Event
     """Each event with the text to store, both without what has been purged."""
     records = []
     for event in events:
-        record = event.as_record()
-        erased = eraser.json(record) if eraser else record
-        records.append((event if erased is record else event.with_data(decode(erased)), erased))
+        erased = eraser.json(event.record) if eraser else event.record
+        records.append((event if erased is event.record else event.with_data(decode(erased)), erased))
     return records
 
 

@@ -28,9 +28,9 @@ from dashboard.trace.events import Event
 
 logger = logging.getLogger(__name__)
 
-MAX_QUEUED_BYTES = 500_000 if connection.vendor == "sqlite" else 250_000
-"""Also the size of a commit. A decision waits for at most one, and Postgres takes twice as long over it."""
-_MAX_QUEUED_BYTES_DURING_REQUEST = 100_000
+MAX_QUEUED_BYTES = 1_500_000 if connection.vendor == "sqlite" else 375_000
+"""Also the size of a commit. A decision waits for at most one, and Postgres takes far longer over it."""
+_MAX_QUEUED_BYTES_DURING_REQUEST = 150_000
 """Streams stop early while a person's write is under way, which leaves the processor to it."""
 _EVENT_OVERHEAD_BYTES = 1_000
 """What a parsed event takes besides its text."""
@@ -100,8 +100,10 @@ class Writer:
             await self._wait_for_room()
         job = self._streamed.get(on_lost) or self._streamed.setdefault(on_lost, _Job(session_id, [], on_lost=on_lost))
         job.events.append(event)
-        job.size += size + _EVENT_OVERHEAD_BYTES
-        self._streamed_bytes += size + _EVENT_OVERHEAD_BYTES
+        # Encoding it here, while the disk takes the last commit, shortens the next one.
+        size += len(event.record) + _EVENT_OVERHEAD_BYTES
+        job.size += size
+        self._streamed_bytes += size
         self._arrivals.append(time.monotonic())
         if self._is_full or (is_watched and not self.is_behind):
             self._commit_now.wake()

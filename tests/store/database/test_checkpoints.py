@@ -1,12 +1,15 @@
+import os
 import sqlite3
 from contextlib import closing
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 import pytest
 from django.db import OperationalError, connection
 
 from dashboard.runtime.environment import MAX_IDLE_LOG_BYTES
+from dashboard.store.database import checkpoints
 from dashboard.store.database.checkpoints import checkpoint_log
 from dashboard.store.models import Workspace
 
@@ -50,8 +53,26 @@ def test_a_log_that_starts_anew_as_a_checkpoint_begins_is_copied_only_under_the_
             return cursor
 
     monkeypatch.setattr(sqlite3, "connect", partial(connect, factory=WritingFirst))
+    monkeypatch.setattr(checkpoints, "_MAX_PASSES", 1)
     checkpoint_log()
     assert seen == [["copied"], ["raced"]]
+
+
+@pytest.mark.parametrize(("pass_seconds", "copied_before_the_lock"), [(0, "0"), (1, "2")])
+def test_what_is_written_during_a_long_pass_is_copied_by_a_few_more(monkeypatch, pass_seconds, copied_before_the_lock):
+    Workspace.objects.create(problem="0")
+    fsync, writing, writes, seen = os.fsync, checkpoints.writing, count(1), []
+
+    def write_meanwhile(descriptor):
+        fsync(descriptor)
+        Workspace.objects.update(problem=str(next(writes)))
+
+    monkeypatch.setattr(os, "fsync", write_meanwhile)
+    monkeypatch.setattr(checkpoints, "monotonic", count(0, pass_seconds).__next__)
+    monkeypatch.setattr(checkpoints, "writing", lambda: seen.extend(problems_in_the_file_itself()) or writing())
+    checkpoint_log()
+    assert seen == [copied_before_the_lock]
+    assert problems_in_the_file_itself() == [Workspace.objects.get().problem]
 
 
 def test_a_commit_makes_no_checkpoint_of_its_own():

@@ -1,5 +1,6 @@
 import asyncio
 from collections import defaultdict
+from itertools import starmap
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -15,22 +16,26 @@ from tests.support.events import discover, message
 SIZES = st.lists(st.sampled_from([10, MAX_QUEUED_BYTES // 3, 5 * MAX_QUEUED_BYTES]), max_size=6)
 
 
+def numbered(number, size):
+    return Event.read("", {"id": str(number), "size": size})
+
+
 async def stream(writer, name, sizes):
     def on_lost():
         raise AssertionError(name)
 
     for number, size in enumerate(sizes):
-        await writer.put(name, (number, size), size, is_watched=False, on_lost=on_lost)
+        await writer.put(name, numbered(number, size), size, is_watched=False, on_lost=on_lost)
 
 
 @settings(max_examples=30)
 @given(st.dictionaries(st.integers(), SIZES, max_size=30))
 def test_every_event_is_committed_in_its_logs_order_and_within_the_limit(streams):
     writer, committed, progress = Writer("follower"), defaultdict(list), asyncio.Event()
-    expected = {name: list(enumerate(sizes)) for name, sizes in streams.items() if sizes}
+    expected = {name: list(starmap(numbered, enumerate(sizes))) for name, sizes in streams.items() if sizes}
 
     async def commit(group):
-        sizes = [size for job in group for _, size in job.events]
+        sizes = [event.data["size"] for job in group for event in job.events]
         assert sum(sizes) - max(sizes) < MAX_QUEUED_BYTES
         await asyncio.sleep(0)
         for job in group:
