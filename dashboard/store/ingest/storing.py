@@ -43,16 +43,16 @@ def ingest(
     """Returns how many events of each batch were new, or None where `follower` has lost the session."""
     # Before the transaction, since erasing a long event can take more time than Postgres allows one to be idle.
     eraser = current_eraser()
-    encoded = [_encoded(batch.events, eraser) for batch in batches]
+    erased = [_without_purged(batch.events, eraser) for batch in batches]
     with revising({batch.session_id for batch in batches}, follower, before_commit) as revisions:
         rows = _Rows(batches)
         new_events: defaultdict[Revision, list[tuple[Event, bool]]] = defaultdict(list)
         counts: list[int | None] = []
-        for batch, records in zip(batches, encoded, strict=True):
+        for batch, kept in zip(batches, erased, strict=True):
             revision = revisions.get(batch.session_id)
             if revision and revision.eraser is not eraser:  # A purge has just begun.
-                records = _encoded(batch.events, revision.eraser)
-            fresh = list(rows.upsert(revision, records)) if revision else []
+                kept = _without_purged(batch.events, revision.eraser)
+            fresh = list(rows.upsert(revision, kept)) if revision else []
             if revision and fresh:
                 new_events[revision] += [(event, batch.is_live) for event in fresh]
             counts.append(len(fresh) if revision else None)
@@ -85,27 +85,27 @@ class _Rows:
         for session_id, event_id, log, position in rows_of_events(event_ids, _STORED_COLUMNS):
             self._positions[session_id, event_id][log] = position
 
-    def upsert(self, revision: Revision, records: Sequence[tuple[Event, str]]) -> Iterator[Event]:
+    def upsert(self, revision: Revision, events: Sequence[Event]) -> Iterator[Event]:
         """Yields the events that are new to their log, or newly stamped."""
         session = revision.session
         previous = None
-        for event, record in records:
+        for event in events:
             if event.is_queued and not event.data.get("id"):
                 continue  # Without an id, it could not be matched to the processed copy that follows.
             previous = event.stamp or previous or session.newest_stamp or to_stamp(session.created_at)
             position = QUEUED if event.is_queued else previous
             copies = self._positions[session.id, event.id]
             if event.log not in copies:
-                self._add(revision, event, record, position, is_copy=bool(copies))
+                self._add(revision, event, position, is_copy=bool(copies))
             elif event.stamp and (copies[event.log] == QUEUED or copies[event.log] < event.stamp):
-                self._restamp(revision, event, record, position)
+                self._restamp(revision, event, position)
             else:
                 continue
             copies[event.log] = position
             session.newest_stamp = max(session.newest_stamp, event.stamp or 0)
             yield event
 
-    def _add(self, revision: Revision, event: Event, record: str, position: int, *, is_copy: bool) -> None:
+    def _add(self, revision: Revision, event: Event, position: int, *, is_copy: bool) -> None:
         session = revision.session
         row = self._new[session.id, event.id, event.log] = {
             "session_id": session.id,
@@ -122,7 +122,7 @@ class _Rows:
             "is_denied_by_policy": event.is_denied_by_policy,
             "stop_reason": event.stop_reason,
             "peer_thread_id": event.peer_thread_id,
-            "raw": record,
+            "raw": event.record,
             "change": session.change,
         }
         if not is_copy:
@@ -130,24 +130,22 @@ class _Rows:
         if row["is_error"] or row["is_denied_by_policy"]:
             revision.mark_errors_stale()
 
-    def _restamp(self, revision: Revision, event: Event, record: str, position: int) -> None:
+    def _restamp(self, revision: Revision, event: Event, position: int) -> None:
         if row := self._new.get((revision.session.pk, event.id, event.log)):
-            row.update(position=position, raw=record)
+            row.update(position=position, raw=event.record)
         else:
             stored = revision.session.events.filter(event_id=event.id, log=event.log)
-            stored.update(position=position, raw=record, change=revision.change)
+            stored.update(position=position, raw=event.record, change=revision.change)
 
     def save(self) -> None:
         insert(models.Event, self._new.values())
 
 
-def _encoded(events: Sequence[Event], eraser: Eraser | None) -> list[tuple[Event, str]]:
-    """Each event with the text to store, both without what has been purged."""
-    records = []
-    for event in events:
-        erased = eraser.json(event.record) if eraser else event.record
-        records.append((event if erased is event.record else event.with_data(decode(erased)), erased))
-    return records
+def _without_purged(events: Sequence[Event], eraser: Eraser | None) -> Sequence[Event]:
+    if eraser is None:
+        return events
+    erased = ((event, eraser.json(event.record)) for event in events)
+    return [event if record is event.record else event.with_data(decode(record)) for event, record in erased]
 
 
 def apply(revision: Revision, event: Event, now: datetime) -> None:
