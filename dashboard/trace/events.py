@@ -3,7 +3,6 @@
 import hashlib
 import json
 from enum import StrEnum
-from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -74,7 +73,7 @@ REPLIES = (Category.CONFIRMATION, Category.RESULT)
 PREVIEW_TYPES = ("event_start", "event_delta")
 
 
-class Event(msgspec.Struct, frozen=True, dict=True):
+class Event(msgspec.Struct, frozen=True):
     """One event of one log. Any JSON value makes one, so that nothing the API sends can stop a log."""
 
     log: str
@@ -145,8 +144,7 @@ class Event(msgspec.Struct, frozen=True, dict=True):
         """The calls that an idle event lists as its reason to stop."""
         return [label(call_id) for call_id in sequence(mapping(self.data.get("stop_reason")).get("event_ids"))]
 
-    @cached_property
-    def record(self) -> str:
+    def as_record(self) -> str:
         """The text to store. Past the size limit, large fields are replaced by a marker, and the rest is kept."""
         record = encode_quickly(self.data)
         if len(record) <= MAX_EVENT_BYTES or len(_utf8(self.data)) <= MAX_EVENT_BYTES:

@@ -258,7 +258,7 @@ def _opened(revision: Revision, wait: Wait, now: datetime) -> ToolRequest:
         thread_id=call.thread_id,
         agent_name=revision.agent_name(call.thread_id),
         tool_name=label(call.data.get("name")),
-        raw_call=call.record,
+        raw_call=call.as_record(),
         opened_at=now,
     )
 

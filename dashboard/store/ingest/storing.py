@@ -35,6 +35,8 @@ class Batch:
     events: Sequence[Event]
     is_live: bool = False
     """The events came by stream. Otherwise a call among them may have an answer that is not read yet."""
+    records: Sequence[str] = ()
+    """Each event's `as_record()`, if they are encoded already."""
 
 
 def ingest(
@@ -43,16 +45,16 @@ def ingest(
     """Returns how many events of each batch were new, or None where `follower` has lost the session."""
     # Before the transaction, since erasing a long event can take more time than Postgres allows one to be idle.
     eraser = current_eraser()
-    erased = [_without_purged(batch.events, eraser) for batch in batches]
+    encoded = [_encoded(batch, eraser) for batch in batches]
     with revising({batch.session_id for batch in batches}, follower, before_commit) as revisions:
         rows = _Rows(batches)
         new_events: defaultdict[Revision, list[tuple[Event, bool]]] = defaultdict(list)
         counts: list[int | None] = []
-        for batch, kept in zip(batches, erased, strict=True):
+        for batch, records in zip(batches, encoded, strict=True):
             revision = revisions.get(batch.session_id)
             if revision and revision.eraser is not eraser:  # A purge has just begun.
-                kept = _without_purged(batch.events, revision.eraser)
-            fresh = list(rows.upsert(revision, kept)) if revision else []
+                records = _encoded(batch, revision.eraser)
+            fresh = list(rows.upsert(revision, records)) if revision else []
             if revision and fresh:
                 new_events[revision] += [(event, batch.is_live) for event in fresh]
             counts.append(len(fresh) if revision else None)
@@ -85,27 +87,27 @@ class _Rows:
         for session_id, event_id, log, position in rows_of_events(event_ids, _STORED_COLUMNS):
             self._positions[session_id, event_id][log] = position
 
-    def upsert(self, revision: Revision, events: Sequence[Event]) -> Iterator[Event]:
+    def upsert(self, revision: Revision, records: Sequence[tuple[Event, str]]) -> Iterator[Event]:
         """Yields the events that are new to their log, or newly stamped."""
         session = revision.session
         previous = None
-        for event in events:
+        for event, record in records:
             if event.is_queued and not event.data.get("id"):
                 continue  # Without an id, it could not be matched to the processed copy that follows.
             previous = event.stamp or previous or session.newest_stamp or to_stamp(session.created_at)
             position = QUEUED if event.is_queued else previous
             copies = self._positions[session.id, event.id]
             if event.log not in copies:
-                self._add(revision, event, position, is_copy=bool(copies))
+                self._add(revision, event, record, position, is_copy=bool(copies))
             elif event.stamp and (copies[event.log] == QUEUED or copies[event.log] < event.stamp):
-                self._restamp(revision, event, position)
+                self._restamp(revision, event, record, position)
             else:
                 continue
             copies[event.log] = position
             session.newest_stamp = max(session.newest_stamp, event.stamp or 0)
             yield event
 
-    def _add(self, revision: Revision, event: Event, position: int, *, is_copy: bool) -> None:
+    def _add(self, revision: Revision, event: Event, record: str, position: int, *, is_copy: bool) -> None:
         session = revision.session
         row = self._new[session.id, event.id, event.log] = {
             "session_id": session.id,
@@ -122,7 +124,7 @@ class _Rows:
             "is_denied_by_policy": event.is_denied_by_policy,
             "stop_reason": event.stop_reason,
             "peer_thread_id": event.peer_thread_id,
-            "raw": event.record,
+            "raw": record,
             "change": session.change,
         }
         if not is_copy:
@@ -130,22 +132,24 @@ class _Rows:
         if row["is_error"] or row["is_denied_by_policy"]:
             revision.mark_errors_stale()
 
-    def _restamp(self, revision: Revision, event: Event, position: int) -> None:
+    def _restamp(self, revision: Revision, event: Event, record: str, position: int) -> None:
         if row := self._new.get((revision.session.pk, event.id, event.log)):
-            row.update(position=position, raw=event.record)
+            row.update(position=position, raw=record)
         else:
             stored = revision.session.events.filter(event_id=event.id, log=event.log)
-            stored.update(position=position, raw=event.record, change=revision.change)
+            stored.update(position=position, raw=record, change=revision.change)
 
     def save(self) -> None:
         insert(models.Event, self._new.values())
 
 
-def _without_purged(events: Sequence[Event], eraser: Eraser | None) -> Sequence[Event]:
-    if eraser is None:
-        return events
-    erased = ((event, eraser.json(event.record)) for event in events)
-    return [event if record is event.record else event.with_data(decode(record)) for event, record in erased]
+def _encoded(batch: Batch, eraser: Eraser | None) -> list[tuple[Event, str]]:
+    """Each event with the text to store, both without what has been purged."""
+    records = []
+    for event, record in zip(batch.events, batch.records or map(Event.as_record, batch.events), strict=True):
+        erased = eraser.json(record) if eraser else record
+        records.append((event if erased is record else event.with_data(decode(erased)), erased))
+    return records
 
 
 def apply(revision: Revision, event: Event, now: datetime) -> None:

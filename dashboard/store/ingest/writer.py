@@ -10,7 +10,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 
@@ -52,11 +52,12 @@ class _Job:
     events: list[Event]
     done: asyncio.Future[int] | None = None
     on_lost: Callable[[], None] | None = None
+    records: list[str] = field(default_factory=list)
     size: int = 0
 
     @property
     def batch(self) -> Batch:
-        return Batch(self.session_id, self.events, is_live=self.done is None)
+        return Batch(self.session_id, self.events, is_live=self.done is None, records=self.records)
 
     def finish(self, outcome: int | Exception) -> None:
         if self.on_lost and isinstance(outcome, Exception):
@@ -98,10 +99,11 @@ class Writer:
         """Queues a streamed event. `on_lost` is called if it cannot be stored, and also identifies its log."""
         if self._is_full:
             await self._wait_for_room()
+        record = event.as_record()  # Done while the disk takes the last commit, this shortens the next one.
+        size += len(record) + _EVENT_OVERHEAD_BYTES  # The queue holds the event both parsed and encoded.
         job = self._streamed.get(on_lost) or self._streamed.setdefault(on_lost, _Job(session_id, [], on_lost=on_lost))
         job.events.append(event)
-        # Encoding it here, while the disk takes the last commit, shortens the next one.
-        size += len(event.record) + _EVENT_OVERHEAD_BYTES
+        job.records.append(record)
         job.size += size
         self._streamed_bytes += size
         self._arrivals.append(time.monotonic())
@@ -190,7 +192,7 @@ def ingest_isolating_failures(
             return [outcome for batch in batches for outcome in ingest_isolating_failures([batch], follower)]
         [batch] = batches
         if len(batch.events) > 1:
-            ingest_isolating_failures([replace(batch, events=[event]) for event in batch.events], follower)
+            ingest_isolating_failures([replace(batch, events=[event], records=()) for event in batch.events], follower)
         else:
             logger.error("Could not store an event of %s: %r", batch.session_id, error)
         return [error]

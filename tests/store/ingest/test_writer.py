@@ -90,9 +90,10 @@ def test_an_event_that_cannot_be_stored_costs_no_other_its_place(db, monkeypatch
             raise ValueError("unforeseen")
 
     monkeypatch.setattr(storing, "apply", refusing)
-    batches = [
-        storing.Batch(discover(session_id).pk, [Event.read("", message(id=each)) for each in ids])
-        for session_id, ids in {"sesn_1": ["a", "bad", "b"], "sesn_2": ["c"]}.items()
-    ]
+    batches = []
+    for session_id, ids in {"sesn_1": ["a", "bad", "b"], "sesn_2": ["c"]}.items():
+        events = [Event.read("", message(id=each)) for each in ids]
+        batches.append(storing.Batch(discover(session_id).pk, events, records=[each.as_record() for each in events]))
     assert list(map(repr, ingest_isolating_failures(batches, None))) == ["ValueError('unforeseen')", "1"]
-    assert list(models.Event.objects.order_by("pk").values_list("event_id", flat=True)) == ["a", "b", "c"]
+    assert [row.event_id for row in models.Event.objects.order_by("pk")] == ["a", "b", "c"]
+    assert all(row.data["id"] == row.event_id for row in models.Event.objects.all())
