@@ -15,6 +15,8 @@ _AS_INDEX = f"CREATE UNIQUE INDEX event_by_id ON store_event {_COLUMNS}"
 class RemoveConstraintInPlace(migrations.RemoveConstraint):
     """On SQLite, Django would copy the table, which takes its size in memory and three times that on disk."""
 
+    reduces_to_sql = False  # Or `sqlmigrate`, which should only print, would run it.
+
     def database_forwards(
         self, app_label: str, schema_editor: BaseDatabaseSchemaEditor, from_state: ProjectState, to_state: ProjectState
     ) -> None:

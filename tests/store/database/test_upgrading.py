@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing, suppress
+
 import pytest
 from django.core.management import call_command
 from django.db import IntegrityError, connection
@@ -69,15 +72,25 @@ def test_an_upgrade_fills_the_columns_as_storing_does_and_is_not_fooled_by_a_too
     assert ToolRequest.objects.filter(fingerprint=fingerprint).exclude(fingerprint="").count() == 3
 
 
+BY_ID, BY_SESSION = ("event_id", "session_id", "log"), ("session_id", "event_id", "log")
+
+
 def unique_indexes_of_events():
     with connection.cursor() as cursor:
-        found = connection.introspection.get_constraints(cursor, "store_event").values()
-        if connection.vendor == "sqlite":
-            assert cursor.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-            return cursor.execute("SELECT count(*) FROM pragma_index_list('store_event') WHERE \"unique\"").fetchone()[
-                0
-            ]
-    return sum(each["unique"] and not each["primary_key"] for each in found)
+        if connection.vendor != "sqlite":
+            found = connection.introspection.get_constraints(cursor, "store_event").values()
+            return sorted(tuple(each["columns"]) for each in found if each["unique"] and not each["primary_key"])
+        assert cursor.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        names = cursor.execute("SELECT name FROM pragma_index_list('store_event') WHERE [unique]").fetchall()
+        columns = "SELECT name FROM pragma_index_info(%s) ORDER BY seqno"
+        return sorted(tuple(column for (column,) in cursor.execute(columns, name).fetchall()) for name in names)
+
+
+def sqlite_can_edit_its_schema():
+    with closing(sqlite3.connect(":memory:")) as database, suppress(sqlite3.OperationalError):
+        database.executescript("PRAGMA writable_schema = ON; UPDATE sqlite_master SET sql = sql")
+        return sqlite3.sqlite_version_info >= (3, 35)
+    return False
 
 
 @pytest.mark.slow
@@ -93,11 +106,14 @@ def test_an_upgrade_reorders_the_index_on_ids_without_copying_the_events(is_defe
     rows = list(Event.objects.order_by("pk").values())
     try:
         call_command("migrate", "store", "0039", verbosity=0)
+        call_command("sqlmigrate", "store", "0040")
+        assert unique_indexes_of_events() == [BY_ID]
         Event.objects.filter(pk=rows[-1]["id"]).delete()
         with connection.execute_wrapper(note):
             call_command("migrate", "store", "0040", verbosity=0)
         assert not [sql for sql in statements if sql.startswith("CREATE TABLE")]
-        assert unique_indexes_of_events() == (2 if is_defensive and connection.vendor == "sqlite" else 1)
+        old_one_stays = connection.vendor == "sqlite" and (is_defensive or not sqlite_can_edit_its_schema())
+        assert unique_indexes_of_events() == ([BY_ID, BY_SESSION] if old_one_stays else [BY_SESSION])
         assert list(Event.objects.order_by("pk").values()) == rows[:-1]
         assert Event.objects.create(**rows[-1] | {"id": None}).pk > rows[-1]["id"]
         with pytest.raises(IntegrityError):
