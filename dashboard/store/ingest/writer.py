@@ -99,7 +99,7 @@ class Writer:
         """Queues a streamed event. `on_lost` is called if it cannot be stored, and also identifies its log."""
         if self._is_full:
             await self._wait_for_room()
-        record = event.as_record()  # Done while the disk takes the last commit, this shortens the next one.
+        record = event.as_record()  # Encoding here overlaps with the previous commit's wait for the disk.
         size += len(record) + _EVENT_OVERHEAD_BYTES  # The queue holds the event both parsed and encoded.
         job = self._streamed.get(on_lost) or self._streamed.setdefault(on_lost, _Job(session_id, [], on_lost=on_lost))
         job.events.append(event)
